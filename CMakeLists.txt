@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.25)
+project(hotline VERSION 0.1.0 LANGUAGES C CXX)
+
+option(HOTLINE_TESTS "Build the tests" ON)
+option(HOTLINE_WERROR "Treat compiler warnings as errors" OFF)
+
+include(GNUInstallDirs)
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+add_subdirectory(lib)
+add_subdirectory(tools)
+
+if(HOTLINE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

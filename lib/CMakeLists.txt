@@ -1,0 +1,5 @@
+file(GLOB libraries CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(library IN LISTS libraries)
+  cmake_path(GET library PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()

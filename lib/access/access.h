@@ -1,0 +1,44 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/address.h"
+#include "base/result.h"
+#include "base/unique_fd.h"
+
+struct perf_event_attr;
+
+namespace hotline {
+
+// What it takes to look into one process. The descriptors stay with that process though its PID
+// be reused; `memory` stays with the program that it ran when they were opened.
+struct ProcessFiles {
+  UniqueFd pidfd;
+  UniqueFd proc;             // Its directory in /proc.
+  UniqueFd memory;           // /proc/PID/mem, read-only.
+  UniqueFd root;             // Its root directory.
+  UniqueFd mount_namespace;  // Holding it keeps a container's files reachable after it has ended.
+  // Why `memory` is missing, if it is: native stacks of files still work without it.
+  Error memory_refusal;
+};
+
+// All that takes privilege, handed out as descriptors. The command line asks the kernel directly,
+// the daemon's workers ask their supervisor, and tests put a fake here. Any thread may call.
+class Access {
+ public:
+  virtual ~Access() = default;
+
+  // The error names the true cause: no such process, a zombie, a thread's id, another user's.
+  virtual Result<ProcessFiles> open_process(pid_t pid) = 0;
+
+  // The very file behind one of the process's mappings, even if it has been deleted since.
+  virtual Result<UniqueFd> open_mapped_file(pid_t pid, AddressRange mapping) = 0;
+
+  // perf_event_open() for one thread, on one CPU or (-1) on all. Errors carry the errno.
+  virtual Result<UniqueFd> open_counter(const perf_event_attr& attributes, pid_t tid, int cpu) = 0;
+
+  // /proc/kallsyms. Its addresses read as zero without the privilege.
+  virtual Result<UniqueFd> open_kernel_symbols() = 0;
+};
+
+}  // namespace hotline

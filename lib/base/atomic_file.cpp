@@ -1,0 +1,142 @@
+#include "base/atomic_file.h"
+
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdint>
+#include <filesystem>
+
+#include "base/file.h"
+
+namespace hotline {
+namespace {
+
+// A new file that removes itself unless it is given its final name.
+class TemporaryFile {
+ public:
+  TemporaryFile(int directory, std::string_view final_name, mode_t mode) : directory_(directory) {
+    constexpr size_t longest_stem = 200;  // Leaves room for the rest within NAME_MAX.
+    uint32_t salt = 0;
+    if (::getrandom(&salt, sizeof salt, GRND_NONBLOCK) < 0) salt = ::getpid();
+    name_ = fmt::format(".{}.{:08x}.tmp", final_name.substr(0, longest_stem), salt);
+    fd_.reset(::openat(directory, name_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+  }
+  TemporaryFile(const TemporaryFile&) = delete;
+  TemporaryFile& operator=(const TemporaryFile&) = delete;
+  ~TemporaryFile() {
+    if (fd_) ::unlinkat(directory_, name_.c_str(), 0);
+  }
+
+  explicit operator bool() const { return static_cast<bool>(fd_); }
+
+  Result<void> commit(std::string_view content, const std::string& final_name) {
+    if (auto written = write_all(fd_.get(), content); !written) return written;
+    // A network file system reports a full disk or quota only here.
+    if (::fdatasync(fd_.get()) != 0) return system_failure("cannot write");
+    if (::renameat(directory_, name_.c_str(), directory_, final_name.c_str()) != 0) {
+      return system_failure("cannot rename");
+    }
+    fd_.reset();
+    return {};
+  }
+
+ private:
+  int directory_;
+  std::string name_;
+  UniqueFd fd_;
+};
+
+// Where a regular output goes once links are followed.
+struct Destination {
+  UniqueFd directory;
+  std::string name;
+  mode_t mode = 0666;
+};
+
+bool is_stream(const std::string& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
+Result<Destination> find_destination(const std::string& path) {
+  std::error_code problem;
+  const auto resolved = std::filesystem::weakly_canonical(std::filesystem::absolute(path), problem);
+  if (problem) return Error{}.caused_by(problem.value());
+  auto directory = open_at(AT_FDCWD, resolved.parent_path(), O_PATH | O_DIRECTORY);
+  if (!directory) return directory.error();
+
+  Destination destination{std::move(*directory), resolved.filename()};
+  if (struct stat status{}; ::stat(resolved.c_str(), &status) == 0) {
+    if (S_ISDIR(status.st_mode)) return Error{}.caused_by(EISDIR);
+    if (::access(resolved.c_str(), W_OK) != 0) return Error{}.caused_by(errno);
+    destination.mode = status.st_mode & ACCESSPERMS;
+  }
+  return destination;
+}
+
+std::string fix_for_output(int code) {
+  switch (code) {
+    case ENOENT:
+      return "Create its folder, or choose another path with -o.";
+    case EISDIR:
+      return "Give -o the name of a file.";
+    case ENOSPC:
+    case EDQUOT:
+      return "Free some space, or choose another disk with -o.";
+    default:
+      return "Choose a path that you can write to with -o.";
+  }
+}
+
+Error output_failure(const std::string& path, int code) {
+  return failure("cannot write {}", path == "-" ? "to stdout" : path)
+      .caused_by(code)
+      .with_fix(fix_for_output(code));
+}
+
+Result<void> write_anywhere(const std::string& path, std::string_view content) {
+  if (path == "-" || path == "/dev/stdout") return write_all(STDOUT_FILENO, content);
+  if (is_stream(path)) {
+    const auto stream = open_at(AT_FDCWD, path, O_WRONLY);
+    if (!stream) return stream.error();
+    return write_all(stream->get(), content);
+  }
+  const auto destination = find_destination(path);
+  if (!destination) return destination.error();
+  return replace_file_at(destination->directory.get(), destination->name, content,
+                         destination->mode);
+}
+
+}  // namespace
+
+Result<void> replace_file_at(int directory, const std::string& name, std::string_view content,
+                             mode_t mode) {
+  TemporaryFile file(directory, name, mode);
+  if (!file) return system_failure("cannot create a file beside {}", name);
+  if (auto done = file.commit(content, name); !done) return done.error().within(name);
+  return {};
+}
+
+Result<void> write_output(const std::string& path, std::string_view content) {
+  if (path.empty()) return usage_failure("the output path is empty");
+  const auto written = write_anywhere(path, content);
+  if (!written) return output_failure(path, written.error().system_code);
+  return {};
+}
+
+Result<void> check_output(const std::string& path) {
+  if (path.empty()) return usage_failure("the output path is empty");
+  if (path == "-") return {};
+  if (is_stream(path)) {
+    if (::access(path.c_str(), W_OK) != 0) return output_failure(path, errno);
+    return {};
+  }
+  const auto destination = find_destination(path);
+  if (!destination) return output_failure(path, destination.error().system_code);
+  const TemporaryFile trial(destination->directory.get(), destination->name, destination->mode);
+  if (!trial) return output_failure(path, errno);
+  return {};
+}
+
+}  // namespace hotline

@@ -1,0 +1,1 @@
+hotline_library(code USES base LINKS PkgConfig::libdw)

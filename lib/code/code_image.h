@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/address.h"
+#include "base/byte_reader.h"
+#include "base/result.h"
+
+namespace hotline {
+
+struct UnwindRule;
+
+struct Function {
+  std::string_view symbol;  // Undecoded. Empty when only the extent is known, from CFI.
+  ImageRange range;
+};
+
+// One level of an inline chain, as debug info has it.
+struct SourceLocation {
+  std::string name;          // DW_AT_name.
+  std::string linkage_name;  // Undecoded. May be empty.
+  std::string file;          // Absolute where the debug info allows.
+  uint32_t line = 0;         // In a caller, the line of the call.
+  uint32_t function_line = 0;
+};
+
+// A body of code that is the same wherever it is mapped: an ELF file, the vDSO, a JIT's object or
+// one function that a JIT announced. Indices are built on first use, so only one thread may call.
+class CodeImage {
+ public:
+  virtual ~CodeImage() = default;
+
+  // Never the same for two images, so that a cache may outlive the image that it is about.
+  uint64_t id() const { return id_; }
+  // The file's name without its folder; for JIT code, a word for where it came from.
+  const std::string& module() const { return module_; }
+
+  virtual std::optional<Function> function_at(ImageAddress address) = 0;
+  // Outermost first. Empty without debug info.
+  virtual std::vector<SourceLocation> locations_at(ImageAddress address) = 0;
+  // How to reach the caller from an instruction: by CFI, or else by the function's machine code.
+  // Null if neither tells. The rule holds until the next call.
+  virtual const UnwindRule* unwind_rule_at(ImageAddress address) = 0;
+  // The machine code of `range`; empty if the image does not hold all of it.
+  virtual Bytes code_in(ImageRange range) = 0;
+  // What was found wrong so far: damage, a mismatched debug file, an unknown codec.
+  virtual std::vector<Advice> advice() const { return {}; }
+
+ protected:
+  explicit CodeImage(std::string module) : module_(std::move(module)) {}
+
+ private:
+  static uint64_t next_id();
+
+  uint64_t id_ = next_id();
+  std::string module_;
+};
+
+}  // namespace hotline

@@ -1,0 +1,66 @@
+#include "process/address_space.h"
+
+#include <iterator>
+#include <utility>
+
+namespace hotline {
+namespace {
+
+using Regions = AddressSpace::Regions;
+
+// The first region that ends above `address`.
+Regions::const_iterator first_reaching(const Regions& regions, Address address) {
+  const auto after = regions.upper_bound(address);
+  if (after == regions.begin()) return after;
+  const auto before = std::prev(after);
+  return before->second.range.contains(address) ? before : after;
+}
+
+const CodeRegion* find_in(const Regions& regions, Address address) {
+  const auto found = first_reaching(regions, address);
+  return found != regions.end() && found->first <= address ? &found->second : nullptr;
+}
+
+void insert_part(Regions& regions, CodeRegion region, AddressRange part) {
+  region.image_start = region.to_image(part.start);
+  region.range = part;
+  regions.emplace(part.start, std::move(region));
+}
+
+void clear_range(Regions& regions, AddressRange range) {
+  auto next = first_reaching(regions, range.start);
+  while (next != regions.end() && next->first < range.end) {
+    const CodeRegion old = std::move(regions.extract(next++).mapped());
+    if (old.range.start < range.start) insert_part(regions, old, {old.range.start, range.start});
+    if (range.end < old.range.end) insert_part(regions, old, {range.end, old.range.end});
+  }
+}
+
+}  // namespace
+
+void AddressSpace::add(CodeRegion region) {
+  const AddressRange range = region.range;
+  if (range.empty()) return;
+  // No record tells of an unmapping, but a file's code cannot share memory with a JIT's.
+  if (region.origin == CodeRegion::Origin::File) clear_range(jit_code_, range);
+  Regions& layer = region.origin == CodeRegion::Origin::Jit ? jit_code_ : mappings_;
+  clear_range(layer, range);
+  layer.emplace(range.start, std::move(region));
+}
+
+void AddressSpace::remove_jit_code(AddressRange range, const CodeImage& image) {
+  auto next = first_reaching(jit_code_, range.start);
+  while (next != jit_code_.end() && next->first < range.end) {
+    next = next->second.image.get() == &image ? jit_code_.erase(next) : std::next(next);
+  }
+}
+
+const CodeRegion* AddressSpace::find(Address address) const {
+  // A file's own symbols and CFI beat a JIT's word for it: V8 lists its built-ins in the perf map.
+  const CodeRegion* mapping = find_in(mappings_, address);
+  if (mapping != nullptr && mapping->image) return mapping;
+  const CodeRegion* jit = find_in(jit_code_, address);
+  return jit != nullptr ? jit : mapping;
+}
+
+}  // namespace hotline

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/address.h"
+#include "code/code_image.h"
+
+namespace hotline {
+
+// Executable memory of a process, and the code in it.
+struct CodeRegion {
+  enum class Origin {
+    File,       // An ELF file or the vDSO. `image` is an ElfImage, or null if it is unreadable.
+    Anonymous,  // No JIT has claimed it, and `image` is null. Memfds count as this.
+    Jit,
+  };
+
+  AddressRange range;
+  Origin origin = Origin::Anonymous;
+  std::shared_ptr<CodeImage> image;
+  ImageAddress image_start;  // Of range.start. Without an image: the offset in the file.
+  std::string path;          // As the target sees it. Empty if there is no file.
+
+  ImageAddress to_image(Address address) const { return image_start + (address - range.start); }
+  Address from_image(ImageAddress address) const { return range.start + (address - image_start); }
+};
+
+}  // namespace hotline

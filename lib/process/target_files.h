@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "base/result.h"
+#include "base/unique_fd.h"
+
+namespace hotline {
+
+// The file system as a target sees it, in a container too, and still after the target has ended.
+class TargetFiles {
+ public:
+  enum class Links { Follow, Refuse };
+
+  TargetFiles(UniqueFd root, UniqueFd mount_namespace);
+
+  // Opens a regular file for reading. Links resolve inside the target's root. A FIFO or a device
+  // is refused unopened. Links::Refuse applies to the last component.
+  Result<UniqueFd> open(const std::string& path, Links links = Links::Follow) const;
+  Result<std::string> read(const std::string& path, size_t limit) const;
+  bool exists(const std::string& path) const;
+
+ private:
+  Result<UniqueFd> resolve(const std::string& path, Links links) const;
+
+  UniqueFd root_;
+  UniqueFd mount_namespace_;
+};
+
+}  // namespace hotline

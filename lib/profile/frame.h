@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace hotline {
+
+enum class FrameKind : uint8_t {
+  Native,       // Compiled ahead of time: C, Fortran, Cython, Julia's system image.
+  Interpreted,  // Python bytecode.
+  Jit,
+  Kernel,
+  Marker,  // Not code: [truncated], [worker] and the like.
+  Root,    // The process name.
+};
+
+// One box of a flame graph: a function, and the line that it was at.
+struct Frame {
+  std::string name;
+  std::string file;    // As shown: "fit.py", "site-packages/numba/np/arraymath.py". May be empty.
+  std::string module;  // The Python module, or the binary's file name. May be empty.
+  uint32_t line = 0;   // 0 when unknown.
+  uint32_t function_line = 0;  // Where the function starts; 0 when unknown.
+  FrameKind kind = FrameKind::Native;
+  bool mine = false;        // The user's own code.
+  bool hides_line = false;  // Native library code: its text names the module though it has a line.
+
+  bool operator==(const Frame&) const = default;
+
+  template <class H>
+  friend H AbslHashValue(H hash, const Frame& frame) {
+    return H::combine(std::move(hash), frame.name, frame.file, frame.module, frame.line);
+  }
+};
+
+// "score (fit.py:7)_[j]": the frame as folded files, tables and flame graphs show it. The text is
+// printable and has no ';'.
+std::string frame_text(const Frame& frame);
+
+namespace markers {
+inline constexpr std::string_view truncated = "[truncated]";
+inline constexpr std::string_view unknown_python_caller = "[python?]";
+inline constexpr std::string_view worker = "[worker]";
+inline constexpr std::string_view off_cpu = "[off-cpu]";
+}  // namespace markers
+
+}  // namespace hotline

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <vector>
+
+#include "access/access.h"
+#include "base/clock.h"
+#include "base/result.h"
+#include "profile/profile.h"
+#include "sampling/sampler.h"
+
+namespace hotline {
+
+struct RecorderOptions {
+  SamplerOptions sampler;
+  bool internals = false;   // Keep interpreter, wrapper and dispatcher frames.
+  bool keep_source = true;  // Put the text of sampled lines into the profile.
+};
+
+// Joins sampler, unwinder, JIT sources and runtimes, and hands out Profiles. One thread calls it.
+class Recorder {
+ public:
+  static Result<std::unique_ptr<Recorder>> start(Access& access, const RecorderOptions& options);
+  virtual ~Recorder() = default;
+
+  // Follows a running process with its present and future threads and descendants.
+  virtual Result<void> attach(pid_t pid) = 0;
+  // Follows a child of ours from its exec() on.
+  virtual Result<void> await_exec(pid_t pid) = 0;
+  // Stops following what attach(pid) began to follow.
+  virtual void detach(pid_t pid) = 0;
+
+  // Works through the events that are ready, after waiting at most `timeout` for some.
+  virtual void run_for(Duration timeout) = 0;
+  // Stops sampling and works through the last events.
+  virtual void finish() = 0;
+
+  // The processes that are followed and alive.
+  virtual std::vector<pid_t> processes() const = 0;
+  // What has been collected since the last take_profile(), without source text or totals.
+  virtual const Profile& profile_so_far() const = 0;
+  // Completes that profile, hands it over and begins the next.
+  virtual Profile take_profile() = 0;
+
+  virtual SamplerSetup setup() const = 0;
+  // What would make the profile better, each point once.
+  virtual std::vector<Advice> advice() const = 0;
+};
+
+}  // namespace hotline

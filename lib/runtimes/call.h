@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/address.h"
+
+namespace hotline {
+
+enum class Language : uint8_t { Native, Python, Numba, Cython, Julia, OtherJit, Kernel, Marker };
+
+// Whose code a call is. Mostly its path tells, but a runtime may know better.
+enum class Owner : uint8_t { ByPath, User, Library };
+
+// A function at a line, in terms that hold for every process that runs it.
+struct Call {
+  std::string name;    // As its author wrote it.
+  std::string file;    // In the target's file system, absolute if known; or "<frozen os>".
+  std::string module;  // The Python module, or the binary's file name.
+  uint32_t line = 0;   // 0 when unknown.
+  uint32_t function_line = 0;
+  Language language = Language::Native;
+  Owner owner = Owner::ByPath;
+  bool jit = false;
+  bool named = true;
+  bool internal = false;  // Interpreter, wrapper or dispatcher: shown only with --internals.
+  std::string binary;     // The path of the file that holds its machine code, if any.
+  std::string symbol;     // Undecoded, of the machine code that it is in or is inlined into.
+};
+
+// Caches make each Call once and share it; later stages remember their work by the pointer.
+using SharedCall = std::shared_ptr<const Call>;
+
+struct StackFrame {
+  SharedCall call;
+  // Of the native frame that it is, or is inlined into. Zero for other frames.
+  Address pc;
+  AddressRange stack;
+};
+
+// One sample in source terms.
+struct CallStack {
+  std::vector<StackFrame> frames;  // Outermost first.
+  bool truncated = false;          // Its outer end is missing.
+};
+
+}  // namespace hotline

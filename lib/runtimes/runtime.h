@@ -1,0 +1,67 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "jit/jit_tracker.h"
+#include "process/process.h"
+#include "runtimes/call.h"
+#include "sampling/sampler.h"
+
+namespace hotline {
+
+// What an image says of one address.
+struct CodeSite {
+  const Process& process;  // The first one seen there.
+  const CodeRegion& region;
+  ImageAddress address;
+  std::optional<Function> function;
+  std::vector<SourceLocation> locations;  // Outermost first.
+};
+
+// An environment variable that makes a runtime tell more.
+struct HookVariable {
+  std::string name;
+  std::string value;
+  bool is_search_path =
+      false;  // `value` joins the existing list; otherwise an existing value wins.
+};
+
+// What Hotline knows of one language runtime. Each step does nothing unless overridden. All calls
+// come from the recorder's thread, in the order of events.
+class Runtime {
+ public:
+  virtual ~Runtime() = default;
+
+  // `data` is the installed share/hotline folder.
+  virtual std::vector<HookVariable> hooks(const std::filesystem::path& /*data*/) const {
+    return {};
+  }
+
+  // A file's code has entered `process.code`, or was there when we attached.
+  virtual void mapped(Process& /*process*/, const CodeRegion& /*region*/, JitTracker& /*jit*/,
+                      Sampler& /*sampler*/) {}
+  // The child has its parent's code, and mapped() is not called for that.
+  virtual void forked(const Process& /*parent*/, Process& /*child*/, Sampler& /*sampler*/) {}
+  // By exit() or exec().
+  virtual void ended(const Process& /*process*/, Sampler& /*sampler*/) {}
+
+  // Called once for each distinct address of an image. `calls` comes as native code would be
+  // named, outermost first, at least one; if the code is this runtime's, it rewrites them.
+  virtual void describe(const CodeSite& /*site*/, std::vector<Call>& /*calls*/) {}
+
+  // Called for each sample, with its native user frames in `stack`, internal ones included.
+  virtual void weave(const Process& /*process*/, const Event& /*sample*/, CallStack& /*stack*/) {}
+
+  // What the user could do for a better profile, going by what was seen.
+  virtual std::vector<Advice> advice() const { return {}; }
+};
+
+// One of each, in the order in which they get their turn.
+std::vector<std::unique_ptr<Runtime>> make_runtimes();
+
+}  // namespace hotline

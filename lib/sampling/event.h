@@ -1,0 +1,67 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/address.h"
+#include "base/clock.h"
+#include "base/registers.h"
+#include "sampling/interpreter_stack.h"
+
+namespace hotline {
+
+struct Sample {
+  uint64_t weight = 0;           // How much of the event it stands for.
+  Registers registers;           // Empty when the thread has no user context, as late in exit().
+  std::vector<std::byte> stack;  // The valid bytes from the stack pointer up.
+  std::vector<Address> kernel_frames;  // Innermost first.
+  InterpreterStack interpreter;
+  bool off_cpu = false;  // It stands for `weight` nanoseconds of sleep under this stack.
+};
+
+// Executable memory was mapped, or was made executable.
+struct CodeMapped {
+  AddressRange range;
+  FileOffset offset;
+  uint64_t device = 0;
+  uint64_t inode = 0;
+  std::string path;  // As the kernel gives it: also "//anon", "[vdso]", "/a (deleted)".
+};
+
+// A new thread; a new process too if its pid is not its parent's.
+struct ThreadStarted {
+  pid_t parent_pid = 0;
+  pid_t parent_tid = 0;
+};
+
+struct ThreadRenamed {
+  std::string name;
+};
+
+// The process replaced its program.
+struct Executed {
+  std::string name;
+};
+
+struct ThreadExited {};
+
+// A ring was full. The lost records may have been of any kind, and of any process.
+struct RecordsLost {
+  uint64_t count = 0;
+};
+
+struct Event {
+  Timestamp time;
+  pid_t pid = 0;
+  pid_t tid = 0;
+  std::variant<Sample, CodeMapped, ThreadStarted, ThreadRenamed, Executed, ThreadExited,
+               RecordsLost>
+      what;
+};
+
+}  // namespace hotline

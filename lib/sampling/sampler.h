@@ -1,0 +1,74 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "access/access.h"
+#include "base/clock.h"
+#include "base/result.h"
+#include "sampling/event.h"
+
+namespace hotline {
+
+enum class SamplerKind { Auto, Perf, Bpf };
+
+struct SamplerOptions {
+  std::string event;  // Empty: cycles, or cpu-clock without a PMU.
+  uint32_t frequency = 199;
+  SamplerKind kind = SamplerKind::Auto;
+  bool wall = false;
+  // How long records may wait in a ring. Short-lived processes can be read only while they live;
+  // each wake-up costs CPU time.
+  Duration latency = std::chrono::milliseconds(10);
+};
+
+// What is in force, once the kernel's refusals and limits have been met.
+struct SamplerSetup {
+  std::string event;
+  std::string unit;  // Of a sample's weight: "nanoseconds" or "count".
+  uint32_t frequency = 0;
+  SamplerKind kind = SamplerKind::Perf;
+  bool sees_kernel = false;
+  std::vector<Advice> advice;  // Each fallback, and how to do without it.
+};
+
+// Since the start.
+struct SamplerTotals {
+  uint64_t counted_weight = 0;  // What the counters read, sampled or not.
+  uint64_t lost_records = 0;
+  uint64_t throttles = 0;
+};
+
+enum class FollowFrom {
+  Now,
+  Exec,  // For a child that we hold before its exec().
+};
+
+// Samples the processes that it follows. A thread of its own drains the kernel's rings; one other
+// thread makes all the calls below.
+class Sampler {
+ public:
+  virtual ~Sampler() = default;
+
+  // Samples every thread of `pid`, once, and all threads and processes that they start later.
+  // Following a process that is already followed, by inheritance too, changes nothing.
+  virtual Result<void> follow(pid_t pid, FollowFrom from) = 0;
+  // Releases what follow() opened for `pid`; the descendants that inherited from it go with it.
+  virtual void unfollow(pid_t pid) = 0;
+
+  // The next events in time order. Waits at most `timeout` for the first.
+  virtual std::vector<Event> take(Duration timeout) = 0;
+  // Stops the counters, and returns all events not yet taken.
+  virtual std::vector<Event> finish() = 0;
+
+  virtual SamplerSetup setup() const = 0;
+  virtual SamplerTotals totals() const = 0;
+};
+
+Result<std::unique_ptr<Sampler>> start_sampler(Access& access, const SamplerOptions& options);
+
+}  // namespace hotline

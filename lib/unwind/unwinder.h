@@ -1,0 +1,43 @@
+#pragma once
+
+#include <vector>
+
+#include "base/address.h"
+#include "base/byte_reader.h"
+#include "base/registers.h"
+#include "process/process.h"
+
+namespace hotline {
+
+struct NativeFrame {
+  // An address inside the instruction in progress: in a caller, one below the return address.
+  Address pc;
+  // The frame's own part of the stack: from its stack pointer to its caller's. The end is 0 where
+  // the walk broke off.
+  AddressRange stack;
+  // Null outside known code. Holds until the process's address space changes.
+  const CodeRegion* region = nullptr;
+};
+
+struct NativeStack {
+  enum class End {
+    EntryPoint,  // The walk is whole.
+    StackCut,    // It needed bytes beyond the copy.
+    NoRule,      // No method gave a caller that passed the checks.
+  };
+
+  std::vector<NativeFrame> frames;  // Innermost first.
+  End end = End::NoRule;
+};
+
+// Turns registers and stack bytes into return addresses. One serves all processes.
+class Unwinder {
+ public:
+  // `stack` starts at the stack pointer. The result holds until the next call.
+  const NativeStack& walk(const Process& process, const Registers& registers, Bytes stack);
+
+ private:
+  NativeStack result_;
+};
+
+}  // namespace hotline

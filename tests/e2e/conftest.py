@@ -1,0 +1,58 @@
+import contextlib
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import BUILD, Profiler, Workspace  # noqa: E402
+
+SAMPLERS = ["perf"]
+
+
+@contextlib.contextmanager
+def public_directory():
+    """Unlike pytest's own folders, one that the ordinary user can enter."""
+    with tempfile.TemporaryDirectory(prefix="hotline-") as path:
+        os.chmod(path, 0o755)
+        yield Path(path)
+
+
+@pytest.fixture(scope="session")
+def prefix():
+    """An installed tree that has been moved since."""
+    with public_directory() as path:
+        subprocess.run(["cmake", "--install", BUILD, "--prefix", path / "first"],
+                       check=True, stdout=subprocess.DEVNULL)
+        yield (path / "first").rename(path / "moved")
+
+
+@pytest.fixture
+def workspace():
+    with public_directory() as path:
+        yield Workspace(path)
+
+
+@pytest.fixture
+def hotline(prefix, workspace):
+    """For tests that do not depend on the sampler."""
+    with contextlib.closing(Profiler(prefix / "bin" / "hotline", workspace)) as profiler:
+        yield profiler
+
+
+@pytest.fixture(params=SAMPLERS)
+def profiler(hotline, request):
+    """Runs the test once with each sampler."""
+    hotline.sampler = request.param
+    return hotline
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome = "failed"
+        report.longrepr = f"CI may skip nothing. {report.longrepr[2]}"

@@ -1,0 +1,19 @@
+# One program for each folder, which tests the library of that name: build/tests/unit/NAME_test.
+
+# The tests' own code is not worth optimising: it would double the time to build them.
+add_compile_options(-O0)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp */*/*_test.cpp)
+list(TRANSFORM tests REPLACE "/.*" "" OUTPUT_VARIABLE libraries)
+list(REMOVE_DUPLICATES libraries)
+
+foreach(library IN LISTS libraries)
+  hotline_sources(sources ${library})
+  add_executable(${library}_test ${sources})
+  target_link_libraries(${library}_test PRIVATE hotline::${library} GTest::gmock_main)
+  add_test(NAME ${library} COMMAND ${library}_test --gtest_brief=1)
+  set_tests_properties(${library} PROPERTIES TIMEOUT 600)
+  # A folder's extra.cmake adds what only its tests need.
+  include(${library}/extra.cmake OPTIONAL)
+endforeach()

@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+## lint [PART...]   Linters and type checkers: format, tidy[=TARGET], python, shell.
+## format   Format the C and C++ sources in place.
+
+# project_files PATTERN...: tracked or new, not ignored.
+project_files() {
+  local file
+  git ls-files --cached --others --exclude-standard -- "$@" | while read -r file; do
+    [[ ! -f $file ]] || echo "$file"
+  done
+}
+
+clang_format() {
+  debian_packages git clang-format-19
+  project_files '*.cpp' '*.c' '*.h' | xargs clang-format-19 "$@"
+}
+
+lint_format() { clang_format --dry-run --Werror; }
+
+# Each target is checked as one unit: parsing the libraries' headers is most of clang-tidy's time.
+lint_tidy() {
+  debian_packages clang-tidy-19
+  configure build/lint -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
+  compile build/lint generated
+  run-clang-tidy-19 -p build/lint -quiet -j "$(nproc)" "${1:-.}"
+}
+
+lint_python() {
+  debian_packages flake8 mypy
+  project_files '*.py' | xargs /usr/bin/python3 -m flake8
+}
+
+lint_shell() {
+  debian_packages shellcheck
+  # The parts of tools/dev share variables, which shellcheck sees when it reads them as one.
+  cat tools/dev tools/dev.d/*.sh | shellcheck -
+  project_files .ci/run '*.sh' ':!tools/dev.d' | xargs shellcheck
+}
+
+dev_lint() {
+  local part parts=(format python shell tidy)
+  (($# == 0)) || parts=("$@")
+  for part in "${parts[@]}"; do
+    say "lint: $part"
+    if [[ $part == *=* ]]; then "lint_${part%%=*}" "${part#*=}"; else "lint_$part"; fi
+  done
+}
+
+dev_format() { clang_format -i; }

@@ -1,0 +1,47 @@
+# shellcheck shell=bash
+## test [PYTEST ARG...]   Unit tests, and end-to-end tests on one version of each runtime.
+## test-full [PYTEST ARG...]   Also every runtime version, the sanitizers, systemd and Slurm.
+
+test_packages=(
+  binutils
+  cython3
+  gfortran
+  libc6-dbg
+  lld
+  nodejs
+  python3-dev
+  python3-numba
+  python3-pytest
+)
+
+install_test_runtimes() {
+  debian_packages "${test_packages[@]}"
+  conda_environment numba python=3.13 numba numpy 'libblas=*=*openblas' cython setuptools \
+    ipython ipykernel pip tbb scipy
+  conda_environment julia julia=1.12
+}
+
+install_every_runtime() {
+  install_test_runtimes
+  local version
+  for version in 3.9 3.10 3.11 3.12 3.13 3.14 3.15; do
+    conda_environment "python$version" "python=$version"
+  done
+  conda_environment python3.14t python=3.14 python-freethreading
+}
+
+run_tests() {
+  dev_build all
+  ctest --test-dir build --output-on-failure --parallel "$(nproc)"
+  /usr/bin/python3 -m pytest "$@"
+}
+
+dev_test() {
+  install_test_runtimes
+  run_tests "$@"
+}
+
+dev_test_full() {
+  install_every_runtime
+  run_tests -m '' "$@"
+}

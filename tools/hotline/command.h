@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "base/result.h"
+#include "tools/hotline/command_line.h"
+
+namespace hotline {
+
+// One subcommand of `hotline`. Each has a file of its own, and a row in main.cpp.
+class Command {
+ public:
+  virtual ~Command() = default;
+
+  // The words after "hotline NAME" in its help; one line for each form.
+  virtual std::string_view usage() const = 0;
+  virtual void declare(CommandLine& line) = 0;
+  // The exit status. An error is printed and gives 1, or 2 if it is one of usage.
+  virtual Result<int> run() = 0;
+};
+
+}  // namespace hotline

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/result.h"
+
+namespace hotline {
+
+// Whether `fd` is a terminal that takes escape sequences.
+bool is_terminal(int fd);
+// The same, unless NO_COLOR is set.
+bool wants_colour(int fd);
+
+// These write to stderr, and make what they are given printable.
+void print_error(const Error& error);
+void print_advice(const Advice& advice);
+
+// Writes to stderr as it is.
+void print_status(std::string_view text);
+
+}  // namespace hotline

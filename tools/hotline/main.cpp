@@ -1,0 +1,92 @@
+#include <algorithm>
+#include <new>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/atomic_file.h"
+#include "base/text.h"
+#include "tools/hotline/command.h"
+#include "tools/hotline/console.h"
+
+namespace hotline {
+namespace {
+
+struct Subcommand {
+  std::string_view name;
+  std::string_view summary;
+  std::unique_ptr<Command> (*make)();
+};
+
+const std::vector<Subcommand> subcommands = {};
+
+std::string overview() {
+  std::string text =
+      "Hotline shows which of your own lines lead to hot library code.\n\n"
+      "Usage: hotline COMMAND [OPTIONS]\n\n";
+  for (const Subcommand& each : subcommands) {
+    text += fmt::format("  {:<12}{}\n", each.name, each.summary);
+  }
+  return text + "\n`hotline COMMAND --help` lists a command's options.\n";
+}
+
+std::string help_for(const Subcommand& subcommand, const Command& command,
+                     const CommandLine& line) {
+  std::string text = fmt::format("{}.\n\n", subcommand.summary);
+  std::string_view label = "Usage:";
+  for (const std::string_view form : split(command.usage(), '\n')) {
+    text += fmt::format("{:<6} hotline {} {}\n", std::exchange(label, ""), subcommand.name, form);
+  }
+  return text + '\n' + line.help();
+}
+
+Result<int> print_and_succeed(std::string_view text) {
+  if (const auto written = write_output("-", text); !written) return written.error();
+  return 0;
+}
+
+Result<int> run_subcommand(const Subcommand& subcommand, std::span<const std::string> words) {
+  const std::unique_ptr<Command> command = subcommand.make();
+  CommandLine line;
+  bool wants_help = false;
+  command->declare(line);
+  line.flag("help,h", wants_help, "show this help");
+  if (const auto parsed = line.parse(words); !parsed) return parsed.error();
+  if (wants_help) return print_and_succeed(help_for(subcommand, *command, line));
+  return command->run();
+}
+
+Result<int> dispatch(std::span<const std::string> words) {
+  const std::string see_overview = "`hotline --help` lists the commands.";
+  if (words.empty()) return usage_failure("no command given").with_fix(see_overview);
+  const std::string& name = words.front();
+  if (name == "--help" || name == "-h" || name == "help") return print_and_succeed(overview());
+  if (name == "--version") return print_and_succeed("hotline " HOTLINE_VERSION "\n");
+
+  const auto subcommand = std::ranges::find(subcommands, name, &Subcommand::name);
+  if (subcommand == subcommands.end()) {
+    return usage_failure("unknown command '{}'", name).with_fix(see_overview);
+  }
+  Result<int> status = run_subcommand(*subcommand, words.subspan(1));
+  if (!status && status.error().is_usage && status.error().fix.empty()) {
+    return status.error().with_fix(fmt::format("See `hotline {} --help`.", name));
+  }
+  return status;
+}
+
+}  // namespace
+}  // namespace hotline
+
+int main(int argc, char** argv) try {
+  const hotline::Result<int> status =
+      hotline::dispatch(std::vector<std::string>(argv + 1, argv + argc));
+  if (status) return *status;
+  hotline::print_error(status.error());
+  return status.error().is_usage ? 2 : 1;
+} catch (const std::bad_alloc&) {
+  hotline::print_status("hotline: error: out of memory\n");
+  return 1;
+} catch (const std::exception& error) {
+  hotline::print_error({.cause = error.what()});
+  return 1;
+}
