@@ -19,6 +19,12 @@ inline std::string_view text_of(Bytes bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
+// The `size` bytes at `offset`; empty unless all of them are there.
+inline Bytes slice(Bytes bytes, uint64_t offset, uint64_t size) {
+  if (offset > bytes.size() || bytes.size() - offset < size) return {};
+  return bytes.subspan(offset, size);
+}
+
 template <class T>
 concept PlainData = std::is_trivially_copyable_v<T>;
 

@@ -9,10 +9,9 @@
 #include "base/address.h"
 #include "base/byte_reader.h"
 #include "base/result.h"
+#include "code/unwind_rule.h"
 
 namespace hotline {
-
-struct UnwindRule;
 
 struct Function {
   std::string_view symbol;  // Undecoded. Empty when only the extent is known, from CFI.
@@ -26,6 +25,7 @@ struct SourceLocation {
   std::string file;          // Absolute where the debug info allows.
   uint32_t line = 0;         // In a caller, the line of the call.
   uint32_t function_line = 0;
+  std::string scope;  // What `name` is declared in: "ns::Class", or a Fortran module.
 };
 
 // A body of code that is the same wherever it is mapped: an ELF file, the vDSO, a JIT's object or
@@ -42,9 +42,8 @@ class CodeImage {
   virtual std::optional<Function> function_at(ImageAddress address) = 0;
   // Outermost first. Empty without debug info.
   virtual std::vector<SourceLocation> locations_at(ImageAddress address) = 0;
-  // How to reach the caller from an instruction: by CFI, or else by the function's machine code.
-  // Null if neither tells. The rule holds until the next call.
-  virtual const UnwindRule* unwind_rule_at(ImageAddress address) = 0;
+  // How to reach the caller from an instruction, if the image says so. Not cached.
+  virtual std::optional<UnwindRule> unwind_rule_at(ImageAddress address) = 0;
   // The machine code of `range`; empty if the image does not hold all of it.
   virtual Bytes code_in(ImageRange range) = 0;
   // What was found wrong so far: damage, a mismatched debug file, an unknown codec.
