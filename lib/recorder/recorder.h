@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <memory>
 #include <vector>
 
@@ -17,6 +18,11 @@ struct RecorderOptions {
   SamplerOptions sampler;
   bool internals = false;   // Keep interpreter, wrapper and dispatcher frames.
   bool keep_source = true;  // Put the text of sampled lines into the profile.
+};
+
+struct RecorderProgress {
+  uint64_t samples = 0;
+  uint64_t lost = 0;
 };
 
 // Joins sampler, unwinder, JIT sources and runtimes, and hands out Profiles. One thread calls it.
@@ -39,9 +45,9 @@ class Recorder {
 
   // The processes that are followed and alive.
   virtual std::vector<pid_t> processes() const = 0;
-  // What has been collected since the last take_profile(), without source text or totals.
-  virtual const Profile& profile_so_far() const = 0;
-  // Completes that profile, hands it over and begins the next.
+  // Since the start.
+  virtual RecorderProgress progress() const = 0;
+  // Hands over what has been collected since the last call.
   virtual Profile take_profile() = 0;
 
   virtual SamplerSetup setup() const = 0;

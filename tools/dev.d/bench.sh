@@ -1,0 +1,22 @@
+# shellcheck shell=bash
+## bench [NAME...]   Measure Hotline beside its peers; NAME is a script in tests/bench.
+
+bench_packages=(
+  libdevel-nytprof-perl
+  linux-perf
+  llvm
+  time
+)
+
+dev_bench() {
+  install_test_runtimes
+  debian_packages "${bench_packages[@]}"
+  conda_environment peers python=3.13 py-spy pyinstrument
+  dev_build all
+  local name names=("$@")
+  (($#)) || mapfile -t names < <(basename -s .py tests/bench/*.py | grep -vx measure)
+  for name in "${names[@]}"; do
+    say "bench: $name"
+    /usr/bin/python3 "tests/bench/$name.py"
+  done
+}

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <vector>
+
+#include "recorder/recorder.h"
+#include "tools/hotline/command_line.h"
+
+namespace hotline {
+
+// What to sample and how: the options that `record` and `top` share.
+struct RecordOptions {
+  std::vector<pid_t> pids;
+  RecorderOptions recorder;
+
+  void declare(CommandLine& line);
+};
+
+}  // namespace hotline
