@@ -1,0 +1,67 @@
+// What the samplers know of an interpreter. Plain C, as the BPF program shares it.
+#pragma once
+
+#include <stdint.h>  // NOLINT(modernize-deprecated-headers)
+
+#ifdef __cplusplus
+namespace hotline {
+#endif
+
+// Just above the depth at which CPython raises RecursionError by default.
+enum { max_interpreter_frames = 1024 };
+// Ends the search in a list that is damaged or changing.
+enum { max_interpreter_threads = 4096 };
+
+// The offset of a field that this version does not have.
+enum { no_field = -1 };
+
+// How to tell which frames one call of the native evaluation loop runs.
+enum EntryMark {
+  every_frame_is_entry,  // Each frame has a native call of its own.
+  entry_has_flag,        // The byte at `frame_entry` is set in the first frame of each call.
+  entry_is_shim,         // Each call links in a dummy frame that lies on the native stack...
+};
+enum { first_shim_owner = 3 };  // ...and whose byte at `frame_entry` is at least this.
+
+// Byte offsets, named STRUCTURE_FIELD.
+struct InterpreterLayout {
+  uint64_t interpreters;  // The address of the pointer to the first interpreter.
+
+  int32_t interpreter_next;
+  int32_t interpreter_threads;
+
+  int32_t thread_next;
+  int32_t thread_pthread;
+  int32_t thread_frame;   // The innermost frame. Without this field, `cframe_frame` has it.
+  int32_t thread_cframe;  // A record on the native stack, one for each call of the loop.
+
+  int32_t cframe_frame;
+  int32_t cframe_previous;
+
+  int32_t frame_previous;
+  int32_t frame_code;
+  int32_t frame_instruction;  // A pointer; with every_frame_is_entry, a 32-bit index.
+  int32_t frame_entry;
+  int32_t entry_mark;  // An EntryMark.
+
+  int32_t code_name;
+  int32_t code_file;
+  int32_t code_lines;
+  int32_t code_first_line;
+  int32_t code_serial;  // A number that the interpreter gives to no two code objects.
+
+  int32_t string_hash;
+};
+
+struct InterpreterFrame {
+  uint64_t code;
+  uint64_t code_identity;  // Tells this code object from others that have had its address.
+  uint64_t instruction;
+  // In the outermost frame that a call of the evaluation loop runs: an address within that call's
+  // native frame, if the interpreter keeps one. Otherwise zero.
+  uint64_t anchor;
+};
+
+#ifdef __cplusplus
+}  // namespace hotline
+#endif
