@@ -1,24 +1,53 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "base/clock.h"
 #include "base/result.h"
+#include "jit/code_timeline.h"
 #include "process/process.h"
 
 namespace hotline {
+
+// One look at the sources of a process. What they find happened between `since` and `now`.
+struct Poll {
+  Process& process;
+  CodeTimeline& timeline;
+  Timestamp since;
+  Timestamp now;
+  bool thorough = false;  // Names are missing, so no work may be put off.
+
+  // The best guess at when something happened that carries no time.
+  Timestamp midway() const { return since + (now - since) / 2; }
+
+  void announce(CodeRegion region, Timestamp time) const {
+    timeline.announce(std::move(region), time, process.code);
+  }
+  void withdraw(CodeRegion region, Timestamp time) const {
+    timeline.withdraw(std::move(region), time, process.code);
+  }
+};
+
+// A JIT's image is laid out as its code is in the process.
+inline CodeRegion jit_region(std::shared_ptr<CodeImage> image, ImageRange range,
+                             CodeRegion::Detail detail) {
+  return {.range = {Address(range.start.value()), Address(range.end.value())},
+          .origin = CodeRegion::Origin::Jit,
+          .image = std::move(image),
+          .image_start = range.start,
+          .detail = detail};
+}
 
 // One way in which one process announces generated code.
 class JitSource {
  public:
   virtual ~JitSource() = default;
 
-  // Reads what has been announced since the last poll.
-  virtual void poll(const Process& process) = 0;
-  // Puts into `code` what came to be up to `time`, and takes out what ceased to. Cheap when there
-  // is nothing to do: it runs for every sample.
-  virtual void advance(Timestamp time, AddressSpace& code) = 0;
+  // Passes on what has changed since the last poll. Cheap when nothing has: it runs up to a
+  // hundred times a second.
+  virtual void poll(const Poll& poll) = 0;
   // The source of a child that has just forked off, or null if the child announces afresh.
   virtual std::unique_ptr<JitSource> fork() const = 0;
   virtual std::vector<Advice> advice() const = 0;

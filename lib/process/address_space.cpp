@@ -1,5 +1,6 @@
 #include "process/address_space.h"
 
+#include <algorithm>
 #include <iterator>
 #include <utility>
 
@@ -42,25 +43,45 @@ void AddressSpace::add(CodeRegion region) {
   const AddressRange range = region.range;
   if (range.empty()) return;
   // No record tells of an unmapping, but a file's code cannot share memory with a JIT's.
-  if (region.origin == CodeRegion::Origin::File) clear_range(jit_code_, range);
-  Regions& layer = region.origin == CodeRegion::Origin::Jit ? jit_code_ : mappings_;
+  if (region.origin == CodeRegion::Origin::File) {
+    for (Regions& layer : jit_layers_) clear_range(layer, range);
+  }
+  const bool is_jit = region.origin == CodeRegion::Origin::Jit;
+  Regions& layer = is_jit ? jit_layers_[static_cast<size_t>(region.detail)] : mappings_;
   clear_range(layer, range);
   layer.emplace(range.start, std::move(region));
 }
 
 void AddressSpace::remove_jit_code(AddressRange range, const CodeImage& image) {
-  auto next = first_reaching(jit_code_, range.start);
-  while (next != jit_code_.end() && next->first < range.end) {
-    next = next->second.image.get() == &image ? jit_code_.erase(next) : std::next(next);
+  for (Regions& layer : jit_layers_) {
+    auto next = first_reaching(layer, range.start);
+    while (next != layer.end() && next->first < range.end) {
+      next = next->second.image.get() == &image ? layer.erase(next) : std::next(next);
+    }
   }
+}
+
+bool AddressSpace::has_jit_code(AddressRange range) const {
+  return std::ranges::any_of(jit_layers_, [&](const Regions& layer) {
+    const auto found = first_reaching(layer, range.start);
+    return found != layer.end() && found->first < range.end;
+  });
+}
+
+size_t AddressSpace::jit_region_count() const {
+  size_t count = 0;
+  for (const Regions& layer : jit_layers_) count += layer.size();
+  return count;
 }
 
 const CodeRegion* AddressSpace::find(Address address) const {
   // A file's own symbols and CFI beat a JIT's word for it: V8 lists its built-ins in the perf map.
   const CodeRegion* mapping = find_in(mappings_, address);
   if (mapping != nullptr && mapping->image) return mapping;
-  const CodeRegion* jit = find_in(jit_code_, address);
-  return jit != nullptr ? jit : mapping;
+  for (const Regions& layer : jit_layers_) {
+    if (const CodeRegion* jit = find_in(layer, address)) return jit;
+  }
+  return mapping;
 }
 
 }  // namespace hotline

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 
 #include "process/code_region.h"
@@ -8,12 +9,15 @@ namespace hotline {
 
 // The code of one process at the moment that the event stream has reached. JIT regions lie over
 // the kernel's mappings, so they stay when the mapping under them grows or changes protection.
+// Where a JIT tells of the same code in several ways, the richest shows.
 class AddressSpace {
  public:
   // Puts `region` over what was there; a partly covered region keeps its rest.
   void add(CodeRegion region);
   // Withdraws the JIT regions in `range` that show `image`.
   void remove_jit_code(AddressRange range, const CodeImage& image);
+  bool has_jit_code(AddressRange range) const;
+  size_t jit_region_count() const;
 
   // Null outside executable memory. The pointer holds until the next change.
   const CodeRegion* find(Address address) const;
@@ -24,7 +28,7 @@ class AddressSpace {
 
  private:
   Regions mappings_;
-  Regions jit_code_;
+  std::array<Regions, 3> jit_layers_;  // By CodeRegion::Detail.
 };
 
 }  // namespace hotline

@@ -16,11 +16,19 @@ struct CodeRegion {
     Jit,
   };
 
+  // How much a JIT has told of its code, richest first.
+  enum class Detail {
+    Object,  // An ELF object: unwind rules, and perhaps lines and inline chains.
+    Record,  // A jitdump record: the machine code, and perhaps lines.
+    Name,    // A line of a perf map.
+  };
+
   AddressRange range;
   Origin origin = Origin::Anonymous;
   std::shared_ptr<CodeImage> image;
   ImageAddress image_start;  // Of range.start. Without an image: the offset in the file.
   std::string path;          // As the target sees it. Empty if there is no file.
+  Detail detail = Detail::Object;
 
   ImageAddress to_image(Address address) const { return image_start + (address - range.start); }
   Address from_image(ImageAddress address) const { return range.start + (address - image_start); }

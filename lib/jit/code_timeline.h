@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+
+#include "base/clock.h"
+#include "process/address_space.h"
+
+namespace hotline {
+
+// Sources are read in the present, while the samples being named lie a little in the past. This
+// holds each change to a process's JIT code back until the samples have reached its time.
+class CodeTimeline {
+ public:
+  // Ten times what a large Java server holds, and some 300 MB of our memory.
+  static constexpr size_t max_regions = 1'000'000;
+
+  void announce(CodeRegion region, Timestamp time, AddressSpace& code);
+  void withdraw(CodeRegion region, Timestamp time, AddressSpace& code);
+  // Makes the changes up to `time`.
+  void advance(Timestamp time, AddressSpace& code);
+
+  // Counts the changes made.
+  uint64_t version() const { return version_; }
+  // Counts the announcements that came while `max_regions` were live.
+  uint64_t refused() const { return refused_; }
+
+ private:
+  struct Change {
+    CodeRegion region;
+    bool is_withdrawal = false;
+  };
+
+  void schedule(Change change, Timestamp time, AddressSpace& code);
+  void make(Change change, AddressSpace& code);
+  void make_earliest(AddressSpace& code);
+
+  std::multimap<Timestamp, Change> pending_;  // Changes of equal time keep their order.
+  Timestamp reached_;
+  uint64_t version_ = 0;
+  uint64_t refused_ = 0;
+};
+
+}  // namespace hotline

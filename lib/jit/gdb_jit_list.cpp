@@ -1,0 +1,127 @@
+#include "jit/gdb_jit_list.h"
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+#include <utility>
+
+#include "base/text.h"
+
+namespace hotline {
+namespace {
+
+static_assert(sizeof(GdbJitList::Descriptor) == 24 && sizeof(GdbJitList::Entry) == 32);
+
+constexpr uint32_t gdb_interface_version = 1;
+
+// One walk may meet the target in the middle of an update. This many in a row mean damage.
+constexpr unsigned broken_walks_of_damage = 3;
+
+// malloc() often gives a new entry and its object the addresses of freed ones. The end of an
+// object tells them apart: its names and its sections' load addresses are there.
+size_t fingerprint_of(const GdbJitList::Entry& entry, const TargetMemory& memory) {
+  std::array<std::byte, 4096> buffer;
+  const auto tail = std::span(buffer).first(std::min<uint64_t>(buffer.size(), entry.object_size));
+  const size_t size = memory.read_some(entry.object + (entry.object_size - tail.size()), tail);
+  return StringHash{}(text_of(tail.first(size)));
+}
+
+}  // namespace
+
+void GdbJitList::poll(const Poll& poll) {
+  const auto descriptor = poll.process.memory.read<Descriptor>(descriptor_address_);
+  if (!descriptor || descriptor->version != gdb_interface_version) return;
+  if (std::exchange(descriptor_, *descriptor) != *descriptor) needs_whole_walk_ = true;
+
+  // Entries join at the head, so the new ones are found at once. Oldest first, so that what has
+  // to be left for the next poll is again at the head.
+  const Walk fresh = walk(poll.process.memory, Reach::NewEntries);
+  for (const Link& link : std::views::reverse(fresh.links)) {
+    needs_whole_walk_ = true;
+    if (!adopt(link, poll)) return;
+  }
+  // They leave from anywhere. That can wait, as new code covers the old at its address anyway.
+  if (needs_whole_walk_ && budget_.allows(length_, poll)) reconcile(poll);
+}
+
+GdbJitList::Walk GdbJitList::walk(const TargetMemory& memory, Reach reach) const {
+  Walk result;
+  const Address head = descriptor_.first_entry;
+  for (Address address = head; address; address = result.links.back().entry.next) {
+    const auto entry = memory.read<Entry>(address);
+    if (!entry || result.links.size() == max_entries) return result;
+    // With every back link checked, a cycle could only close at the head.
+    const bool follows =
+        result.links.empty() || (entry->previous == result.links.back().address && address != head);
+    if (!follows) return result;
+    const Link link{address, *entry};
+    if (reach == Reach::NewEntries && has_object(link, memory)) break;
+    result.links.push_back(link);
+  }
+  result.intact = true;
+  return result;
+}
+
+bool GdbJitList::has_entry(const Link& link) const {
+  const auto found = known_.find(link.address);
+  return found != known_.end() && found->second.entry.object == link.entry.object &&
+         found->second.entry.object_size == link.entry.object_size;
+}
+
+bool GdbJitList::has_object(const Link& link, const TargetMemory& memory) const {
+  return has_entry(link) &&
+         known_.at(link.address).fingerprint == fingerprint_of(link.entry, memory);
+}
+
+// False if the entry changed meanwhile, so that the copy may be of freed memory.
+bool GdbJitList::adopt(const Link& link, const Poll& poll) {
+  const TargetMemory& memory = poll.process.memory;
+  const size_t fingerprint = fingerprint_of(link.entry, memory);
+  auto bytes = loader_.copy(memory, link.entry.object, link.entry.object_size);
+  auto again = memory.read<Entry>(link.address);
+  if (!again) return false;
+  again->previous = link.entry.previous;  // It changes whenever a newer entry joins.
+  if (*again != link.entry) return false;
+
+  Known& known = known_[link.address];
+  loader_.unload(known.object, poll);
+  known = {link.entry, fingerprint, loader_.load(std::move(bytes), poll)};
+  return true;
+}
+
+void GdbJitList::reconcile(const Poll& poll) {
+  const Walk whole = walk(poll.process.memory, Reach::WholeList);
+  length_ = whole.links.size();
+  broken_walks_ = whole.intact ? 0 : broken_walks_ + 1;
+  needs_whole_walk_ = !whole.intact && broken_walks_ < broken_walks_of_damage;
+
+  HashSet<Address> listed;
+  for (const Link& link : std::views::reverse(whole.links)) {
+    listed.insert(link.address);
+    if (!has_entry(link) && !adopt(link, poll)) needs_whole_walk_ = true;
+  }
+  // What lies beyond a break may well be alive.
+  if (!whole.intact && known_.size() <= max_entries) return;
+  absl::erase_if(known_, [&](const auto& item) {
+    if (listed.contains(item.first)) return false;
+    loader_.unload(item.second.object, poll);
+    return true;
+  });
+}
+
+std::unique_ptr<JitSource> GdbJitList::fork() const { return std::make_unique<GdbJitList>(*this); }
+
+std::vector<Advice> GdbJitList::advice() const {
+  std::vector<Advice> result = loader_.advice();
+  if (broken_walks_ < broken_walks_of_damage) return result;
+  result.push_back(
+      {.problem = length_ == max_entries
+                      ? fmt::format("the GDB JIT list is over the limit of {} entries",
+                                    with_commas(max_entries))
+                      : fmt::format("the GDB JIT list has a cycle or a bad link after entry {}",
+                                    with_commas(length_)),
+       .fix = "Code that is listed beyond that point may have no names."});
+  return result;
+}
+
+}  // namespace hotline
