@@ -1,1 +1,1 @@
-hotline_library(runtimes USES process)
+hotline_library(runtimes USES jit)
