@@ -25,6 +25,7 @@ class AddressSpace {
   // By start address.
   using Regions = std::map<Address, CodeRegion>;
   const Regions& mappings() const { return mappings_; }
+  const Regions& jit_code() const { return jit_code_; }
 
  private:
   Regions mappings_;

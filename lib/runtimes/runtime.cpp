@@ -1,9 +1,12 @@
 #include "runtimes/runtime.h"
 
+#include "runtimes/numba/numba_runtime.h"
+
 namespace hotline {
 
 std::vector<std::unique_ptr<Runtime>> make_runtimes() {
   std::vector<std::unique_ptr<Runtime>> runtimes;
+  runtimes.push_back(make_numba_runtime());
   return runtimes;
 }
 

@@ -1,0 +1,174 @@
+#include "runtimes/numba/numba_runtime.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/bounded_cache.h"
+#include "base/text.h"
+#include "code/elf_image.h"
+#include "runtimes/numba/enclosing_function.h"
+#include "runtimes/numba/packages.h"
+#include "runtimes/numba/symbol.h"
+
+namespace hotline {
+namespace {
+
+// Each cache has an entry for a module, a loop or a call site; programs have far fewer.
+constexpr size_t numba_cache_size = 4096;
+
+// Numba's extension modules that only pass a call on.
+bool is_numba_plumbing(std::string_view path) {
+  constexpr std::array modules{"/numba/_dispatcher.",        "/numba/_dynfunc.",
+                               "/numba/np/ufunc/_internal.", "/numba/np/ufunc/omppool.",
+                               "/numba/np/ufunc/tbbpool.",   "/numba/np/ufunc/workqueue."};
+  return std::ranges::any_of(modules, [&](auto module) { return contains(path, module); });
+}
+
+bool is_numpy_core(const Call& call) { return call.module.starts_with("_multiarray_umath."); }
+
+// DWARF puts a folder before "<string>" as before any other name.
+std::string python_file(const std::string& path) {
+  const std::string_view name = file_name_of(path);
+  return name.starts_with('<') && name.ends_with('>') ? std::string(name) : path;
+}
+
+// LLVM drops a kernel from the object of its loop once it has inlined it there.
+bool loop_holds_kernel(const CodeSite& site, const NumbaSymbol& loop) {
+  auto* const object = dynamic_cast<ElfImage*>(site.region.image.get());
+  return object == nullptr || !object->find_symbol(loop.kernel);
+}
+
+// The kernel that is inlined into the loop at `site`, at its first line. Empty if none shows.
+SourceLocation inlined_kernel(const CodeSite& site) {
+  const ImageRange code = site.function->range;
+  // About the length of an instruction, and a bound on the work for a damaged symbol.
+  const uint64_t step = std::max<uint64_t>(4, code.size() / 4096);
+  for (uint64_t offset = 0; offset < code.size(); offset += step) {
+    auto locations = site.region.image->locations_at(code.start + offset);
+    if (locations.size() < 2) continue;
+    locations[1].line = locations[1].function_line;
+    return locations[1];
+  }
+  return {};
+}
+
+class NumbaRuntime final : public Runtime {
+ public:
+  std::vector<HookVariable> hooks(const std::filesystem::path& data) const override {
+    return {{.name = "PYTHONPATH", .value = data / "python", .is_search_path = true}};
+  }
+
+  void describe(const CodeSite& site, std::vector<Call>& calls) override {
+    if (site.region.origin == CodeRegion::Origin::Jit) {
+      describe_jit_code(site, calls);
+    } else if (is_numba_plumbing(site.region.path)) {
+      for (Call& call : calls) call.internal = true;
+    }
+  }
+
+  // NumPy's frames above a Numba ufunc only pass the call on. Elsewhere they are the work.
+  void weave(const Process& /*process*/, const Event& /*sample*/, CallStack& stack) override {
+    auto frame = std::ranges::find(stack.frames, Language::Numba,
+                                   [](const StackFrame& each) { return each.call->language; });
+    if (frame == stack.frames.end()) return;
+    while (frame != stack.frames.begin() && is_numpy_core(*(--frame)->call)) {
+      frame->call = hidden_.get(frame->call, [&] {
+        auto hidden = std::make_shared<Call>(*frame->call);
+        hidden->internal = true;
+        return hidden;
+      });
+    }
+  }
+
+  std::vector<Advice> advice() const override {
+    if (!lines_missing_) return {};
+    return {{.problem = "Numba code has no line numbers, and inlined functions no frames",
+             .fix = "Start the program with `hotline record -- COMMAND`, or after "
+                    "`eval \"$(hotline env)\"`; its speed stays the same."}};
+  }
+
+ private:
+  using Role = NumbaSymbol::Role;
+
+  void describe_jit_code(const CodeSite& site, std::vector<Call>& calls) {
+    const auto symbol = site.function ? parse_numba_symbol(site.function->symbol) : std::nullopt;
+    if (!symbol) return;
+    calls = {outermost_call(site, *symbol)};
+    for (size_t level = 1; level < site.locations.size(); ++level) {
+      const SourceLocation& location = site.locations[level];
+      calls.push_back(call_at(site, location.linkage_name, location));
+    }
+    const Call& outermost = calls.front();
+    lines_missing_ |=
+        site.locations.empty() && !outermost.internal && outermost.owner == Owner::User;
+  }
+
+  Call outermost_call(const CodeSite& site, const NumbaSymbol& symbol) {
+    const bool has_lines = !site.locations.empty();
+    if (symbol.kernel.empty()) {
+      return call_at(site, site.function->symbol, has_lines ? site.locations[0] : SourceLocation{});
+    }
+    // A loop stands for its kernel wherever that has no frame of its own.
+    if (site.locations.size() > 1 || !loop_holds_kernel(site, symbol)) {
+      Call loop = call_at(site, symbol.kernel, {});
+      loop.name.insert(0, "loop::");
+      loop.internal = true;
+      return loop;
+    }
+    if (!has_lines) return call_at(site, symbol.kernel, {});
+    const std::pair key(site.region.image->id(), site.function->range.start);
+    return call_at(site, symbol.kernel, kernels_.get(key, [&] { return inlined_kernel(site); }));
+  }
+
+  // `mangled` is empty for a function that Numba itself inlined, and `location` without debug info.
+  Call call_at(const CodeSite& site, std::string_view mangled, const SourceLocation& location) {
+    const NumbaSymbol symbol = parse_numba_symbol(mangled).value_or(NumbaSymbol{});
+    const bool name_is_generated = location.name.empty() || location.name.starts_with("__numba_");
+    const bool has_lines = !location.file.empty();
+    Call call{
+        .name = name_is_generated ? symbol.name : location.name,
+        .file = python_file(location.file),
+        .module = symbol.module,
+        .line = location.line,
+        .function_line = location.function_line,
+        .language = Language::Numba,
+        .jit = true,
+        .internal = symbol.role == Role::Glue || (symbol.role == Role::MethodCall && has_lines),
+        .symbol = std::string(site.function->symbol)};
+    if (symbol.role == Role::ParallelBody) name_after_enclosing(site.process, mangled, call);
+    if (!has_lines) call.owner = owner_of(site.process, call.module);
+    return call;
+  }
+
+  void name_after_enclosing(const Process& process, std::string_view body, Call& call) {
+    const auto& enclosing =
+        enclosing_.get(std::string(body), [&] { return find_enclosing_function(process, body); });
+    if (!enclosing) return;
+    call.name = enclosing->name;
+    call.module = enclosing->module;
+    if (call.file != "<string>") return;
+    // Numba's own debug info mixes the enclosing file's lines with those of the loop it wrote.
+    call.file = python_file(enclosing->file);
+    call.function_line = enclosing->function_line;
+    if (call.line < call.function_line) call.line = 0;
+  }
+
+  Owner owner_of(const Process& process, const std::string& module) {
+    return owners_.get({process.pid, module}, [&] {
+      return is_installed_module(process, module) ? Owner::Library : Owner::User;
+    });
+  }
+
+  BoundedCache<std::pair<pid_t, std::string>, Owner> owners_{numba_cache_size};
+  BoundedCache<std::string, std::optional<EnclosingFunction>> enclosing_{numba_cache_size};
+  BoundedCache<std::pair<uint64_t, ImageAddress>, SourceLocation> kernels_{numba_cache_size};
+  BoundedCache<SharedCall, SharedCall> hidden_{numba_cache_size};
+  bool lines_missing_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Runtime> make_numba_runtime() { return std::make_unique<NumbaRuntime>(); }
+
+}  // namespace hotline
