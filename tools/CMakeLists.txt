@@ -1,1 +1,2 @@
 add_subdirectory(hotline)
+add_subdirectory(python)

@@ -28,6 +28,9 @@ lint_tidy() {
 lint_python() {
   debian_packages flake8 mypy
   project_files '*.py' | xargs /usr/bin/python3 -m flake8
+  # Numba and IPython come without types, so they are not read.
+  /usr/bin/python3 -m mypy --strict --python-version 3.9 --no-site-packages \
+    --ignore-missing-imports --cache-dir build/mypy tools/python
 }
 
 lint_shell() {

@@ -1,0 +1,59 @@
+"""Where a statement of Numba's IR came from.
+
+Numba inlines some calls itself, before LLVM sees them: closures, inline="always", and the array
+functions that parallel=True turns into loops. The statements keep their file and line, but nothing
+says whose they were or where they were called, so we note that on their locations.
+"""
+
+from __future__ import annotations
+
+import copy
+from typing import Any, NamedTuple
+
+_NOTE = "_hotline_inlined_at"
+
+
+class Function(NamedTuple):
+    name: str
+    file: str
+    first_line: int
+
+
+class Position(NamedTuple):
+    function: Function
+    line: int
+
+
+def _calls_of(location: Any) -> tuple[tuple[str, int, str, int], ...]:
+    """(callee, its first line, the call's file, the call's line), innermost first.
+
+    These are plain tuples because Numba may pickle its IR for a process that lacks this package.
+    """
+    return getattr(location, _NOTE, ())
+
+
+def note_inlining(blocks: Any, callee: Any, call: Any) -> None:
+    """`blocks` is a copy of the body of `callee`, which has replaced the call at `call`."""
+    code = getattr(callee, "__code__", None) or callee.code  # A closure is not yet a function.
+    name = getattr(code, "co_qualname", None) or getattr(callee, "__qualname__", code.co_name)
+    calls = ((name, code.co_firstlineno, call.filename, call.line), *_calls_of(call))
+    for block in blocks.values():
+        for statement in block.body:
+            # Later passes make new statements from an expression's location too.
+            value = getattr(statement, "value", None)
+            for node in [statement, value] if hasattr(value, "op") else [statement]:
+                node.loc = copy.copy(node.loc)
+                setattr(node.loc, _NOTE, _calls_of(node.loc) + calls)
+
+
+def positions_of(location: Any, function: Function) -> tuple[Position, ...]:
+    """The chain of calls from `function` down to `location`. Empty if it is not known."""
+    chain = []
+    file, line = location.filename, location.line
+    for name, first_line, call_file, call_line in _calls_of(location):
+        chain.append(Position(Function(name, file, first_line), line))
+        file, line = call_file, call_line
+    chain.append(Position(function, line))
+    if file != function.file or not all((position.line or 0) > 0 for position in chain):
+        return ()
+    return tuple(reversed(chain))
