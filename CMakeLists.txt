@@ -10,6 +10,7 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(lib)
+add_subdirectory(flamegraph)
 add_subdirectory(tools)
 
 if(HOTLINE_TESTS)

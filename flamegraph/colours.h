@@ -1,0 +1,77 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+#include "profile/frame.h"
+
+namespace hotline {
+
+struct Colour {
+  uint32_t rgb = 0;
+
+  std::string hex() const;  // "#rrggbb"
+  // The colour of text that is legible on this one.
+  Colour ink() const;
+
+  bool operator==(const Colour&) const = default;
+};
+
+// A row of the legend.
+struct Swatch {
+  std::string_view label;
+  Colour colour;
+};
+
+// The user's code is warm and libraries are cool, the contrast that every common kind of colour
+// blindness leaves. Within each, the kinds of code differ in lightness.
+inline constexpr std::array<Swatch, 8> categories = {{
+    {"My Python", {0xFFE09A}},
+    {"My JIT code", {0xFFAE52}},
+    {"My native code", {0xEE7B47}},
+    {"Library Python", {0xC4E2FA}},
+    {"Library JIT code", {0x86BFF2}},
+    {"Library native code", {0x7F9CC0}},
+    {"Kernel", {0x54507E}},
+    {"Process or marker", {0xE8E6E1}},
+}};
+inline constexpr size_t neutral_category = categories.size() - 1;
+
+// An index into `categories`.
+size_t category_of(const Frame& frame);
+
+// Ownership is by category. The others are flamegraph.pl's, and vary with a hash of the name.
+enum class Palette : uint8_t {
+  Ownership,
+  Hot,
+  Memory,
+  Io,
+  Wakeup,
+  Chain,
+  Java,
+  JavaScript,
+  Perl,
+  Red,
+  Green,
+  Blue,
+  Aqua,
+  Yellow,
+  Purple,
+  Orange,
+};
+
+Result<Palette> parse_palette(std::string_view name);
+// "#rrggbb", or one of flamegraph.pl's names.
+Result<Colour> parse_background(std::string_view name);
+
+Colour colour_of(const Frame& frame, Palette palette);
+
+// A differential's colours, from gone through unchanged to new.
+using ChangeScale = std::array<Colour, 21>;
+ChangeScale change_scale(bool negate);
+Colour colour_of_change(const ChangeScale& scale, double before, double after);
+
+}  // namespace hotline

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "flamegraph/colours.h"
+#include "profile/profile.h"
+
+namespace hotline {
+
+// The width that a graph has where no window gives it one.
+inline constexpr uint32_t default_graph_width = 1200;
+
+// Most of these are flamegraph.pl's flags. Lengths are in pixels.
+struct FlameGraphOptions {
+  std::string title;  // Empty: the recorded command, or the kind of graph.
+  std::string subtitle;
+  std::string notes;  // Kept in the file, not drawn.
+  std::string count_name = "samples";
+  std::string name_type;  // Goes before a frame's name in its tooltip.
+
+  uint32_t width = 0;  // 0: that of the window.
+  uint32_t row_height = 20;
+  std::optional<double> min_share;  // Narrower boxes are left out; 1 is the whole width.
+  std::string font_family;
+  double font_size = 12;
+  Palette palette = Palette::Ownership;
+  Colour background{0xFFFFFF};
+
+  bool reverse = false;      // Merge stacks from their leaves.
+  bool inverted = false;     // The root is at the top.
+  bool flame_chart = false;  // Stacks keep their order.
+  bool negate = false;       // Swap the colours of growth and shrinkage.
+  bool normalise = false;    // Scale a differential's first profile to the total of its second.
+};
+
+// One self-contained SVG. It is a complete picture by itself; its script makes it interactive.
+std::string render_flame_graph(const Profile& profile, const FlameGraphOptions& options = {});
+
+// The same for a change. A box's width is the mean of its two counts, so that vanished stacks stay
+// in view; its colour is the change relative to that width.
+std::string render_differential_flame_graph(const Profile& before, const Profile& after,
+                                            const FlameGraphOptions& options = {});
+
+}  // namespace hotline

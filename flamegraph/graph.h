@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "flamegraph/flamegraph.h"
+#include "profile/profile.h"
+
+namespace hotline {
+
+// Outside a differential the two are equal.
+struct Counts {
+  double before = 0;
+  double after = 0;
+
+  double width() const { return before / 2 + after / 2; }
+
+  Counts& operator+=(Counts other) {
+    before += other.before;
+    after += other.after;
+    return *this;
+  }
+};
+
+// The stacks of a flame graph, from left to right. It needs no tree: a box is a run of neighbours
+// that agree up to its depth. The profiles must outlive it.
+class Graph {
+ public:
+  // All the frames that read alike.
+  struct Label {
+    std::string text;
+    const Frame* frame;
+    const Profile* profile;
+  };
+
+  struct Stack {
+    std::vector<uint32_t> path;  // Indices of labels, in the order drawn.
+    Counts counts;
+  };
+
+  // `before` is null unless this is a differential.
+  Graph(const Profile* before, const Profile& after, const FlameGraphOptions& options);
+
+  const Profile* before() const { return before_; }
+  const Profile& after() const { return after_; }
+  // In the order of siblings: by name, then by line.
+  std::span<const Label> labels() const { return labels_; }
+  std::span<const Stack> stacks() const { return stacks_; }
+  Counts total() const { return total_; }
+
+ private:
+  // Returns the label of each frame: first those of `after`, then those of `before`.
+  std::vector<uint32_t> make_labels();
+  void add_stacks(const Profile& profile, std::span<const uint32_t> label_of, Counts per_sample,
+                  bool reverse);
+
+  const Profile* before_;
+  const Profile& after_;
+  std::vector<Label> labels_;
+  std::vector<Stack> stacks_;
+  Counts total_;
+};
+
+}  // namespace hotline

@@ -1,0 +1,99 @@
+#include "flamegraph/header.h"
+
+#include <array>
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "flamegraph/markup.h"
+
+namespace hotline {
+namespace {
+
+void append_fact(std::string& facts, std::string_view fact) {
+  if (!facts.empty()) facts += " · ";
+  facts += fact;
+}
+
+std::string title_of(const Graph& graph, const FlameGraphOptions& options) {
+  if (!options.title.empty()) return options.title;
+  if (graph.before() != nullptr) return "Differential Flame Graph";
+  if (!graph.after().metadata.command.empty()) return graph.after().metadata.command;
+  if (options.flame_chart) return "Flame Chart";
+  return options.inverted ? "Icicle Graph" : "Flame Graph";
+}
+
+std::string duration_text(Duration duration) {
+  const double seconds = seconds_in(duration);
+  if (seconds < 120) return fmt::format("{:.1f} s", seconds);
+  if (seconds < 7200) return fmt::format("{:.1f} min", seconds / 60);
+  return fmt::format("{:.1f} h", seconds / 3600);
+}
+
+std::string facts_of(const Profile& profile, std::string_view count_name) {
+  const Metadata& metadata = profile.metadata;
+  std::string facts = metadata.event;
+  if (!facts.empty() && metadata.frequency != 0) {
+    facts += fmt::format(" at {} Hz", metadata.frequency);
+  }
+  if (metadata.wall) append_fact(facts, "wall time");
+  if (metadata.duration > Duration::zero()) append_fact(facts, duration_text(metadata.duration));
+  append_fact(facts, fmt::format("{} {}", count_text(profile.total().samples), count_name));
+  return facts;
+}
+
+void append_loss(std::string& loss, const Profile& profile, std::string_view when) {
+  const Quality& quality = profile.metadata.quality;
+  const auto append_share = [&](uint64_t part, double whole, std::string_view what) {
+    if (part == 0 || whole <= 0) return;
+    const double percent = 100 * static_cast<double>(part) / whole;
+    append_fact(loss, percent < 0.1 ? fmt::format("<0.1% {}{}", what, when)
+                                    : fmt::format("{:.1f}% {}{}", percent, what, when));
+  };
+  const double samples = profile.total().samples;
+  append_share(quality.lost_samples, samples + static_cast<double>(quality.lost_samples), "lost");
+  append_share(quality.truncated_samples, samples, "truncated");
+  append_share(quality.unnamed_samples, samples, "unnamed");
+  if (quality.throttles != 0) append_fact(loss, fmt::format("throttled{}", when));
+}
+
+std::vector<Swatch> legend_of(const Graph& graph, const FlameGraphOptions& options) {
+  if (graph.before() != nullptr) {
+    const ChangeScale scale = change_scale(options.negate);
+    return {{"Gone", scale.front()},
+            {"Halved", colour_of_change(scale, 2, 1)},
+            {"Unchanged", colour_of_change(scale, 1, 1)},
+            {"Doubled", colour_of_change(scale, 1, 2)},
+            {"New", scale.back()}};
+  }
+  if (options.palette != Palette::Ownership) return {};
+
+  std::array<bool, categories.size()> is_used{};
+  for (const Graph::Label& label : graph.labels()) is_used[category_of(*label.frame)] = true;
+  std::vector<Swatch> legend;
+  for (size_t category = 0; category < neutral_category; ++category) {
+    if (is_used[category]) legend.push_back(categories[category]);
+  }
+  return legend;
+}
+
+}  // namespace
+
+Header make_header(const Graph& graph, const FlameGraphOptions& options) {
+  Header header{.title = title_of(graph, options),
+                .subtitle = options.subtitle,
+                .facts = facts_of(graph.after(), options.count_name),
+                .legend = legend_of(graph, options)};
+  if (graph.before() == nullptr) {
+    append_loss(header.loss, graph.after(), "");
+    return header;
+  }
+  header.facts =
+      fmt::format("Before: {}{} → after: {}", facts_of(*graph.before(), options.count_name),
+                  options.normalise ? " (scaled to match)" : "", header.facts);
+  append_loss(header.loss, *graph.before(), " before");
+  append_loss(header.loss, graph.after(), " after");
+  return header;
+}
+
+}  // namespace hotline

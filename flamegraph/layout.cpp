@@ -1,0 +1,46 @@
+#include "flamegraph/layout.h"
+
+#include <algorithm>
+#include <functional>
+
+namespace hotline {
+namespace {
+
+void append_children(Box parent, double min_width, std::vector<Box>& boxes) {
+  const size_t level = parent.depth;
+  double left = parent.left;
+  for (auto first = parent.stacks.begin(); first != parent.stacks.end();) {
+    const bool goes_on = first->path.size() > level;
+    Counts counts = first->counts;
+    auto end = first + 1;
+    while (goes_on && end != parent.stacks.end() && end->path.size() > level &&
+           end->path[level] == first->path[level]) {
+      counts += end++->counts;
+    }
+    if (goes_on && counts.width() >= min_width) {
+      boxes.push_back({{first, end}, parent.depth + 1, left, counts});
+    }
+    left += counts.width();
+    first = end;
+  }
+}
+
+}  // namespace
+
+std::vector<Box> lay_out(const Graph& graph, double min_share) {
+  if (graph.stacks().empty()) return {};
+  std::vector<Box> boxes = {{graph.stacks(), 0, 0, graph.total()}};
+  for (size_t next = 0; next < boxes.size(); ++next) {
+    append_children(boxes[next], min_share * graph.total().width(), boxes);
+  }
+  return boxes;
+}
+
+void keep_widest(std::vector<Box>& boxes, size_t limit) {
+  if (boxes.size() <= limit) return;
+  std::ranges::stable_sort(boxes, std::greater{},
+                           [](const Box& box) { return box.counts.width(); });
+  boxes.resize(limit);
+}
+
+}  // namespace hotline

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "flamegraph/graph.h"
+
+namespace hotline {
+
+struct Box {
+  std::span<const Graph::Stack> stacks;
+  uint32_t depth = 0;  // 0 for the box of all stacks, which has no label.
+  double left = 0;     // The width of all stacks before its first.
+  Counts counts;
+
+  uint32_t label() const { return stacks.front().path[depth - 1]; }
+};
+
+// The boxes that have at least `min_share` of the whole width, row by row from the root.
+std::vector<Box> lay_out(const Graph& graph, double min_share);
+
+// Drops the narrowest boxes beyond `limit`, and no box before its children.
+void keep_widest(std::vector<Box>& boxes, size_t limit);
+
+}  // namespace hotline

@@ -1,0 +1,159 @@
+// Draws the boxes, and knows which one the reader points at.
+
+import { element } from './dom.js';
+import { layOut } from './layout.js';
+import { sumOf } from './view.js';
+
+/** @typedef {import('./layout.js').Box} Box */
+/** @typedef {import('./view.js').View} View */
+
+/** In pixels: what is narrower joins a group, and what has no room for three letters no label. */
+const MIN_BOX_WIDTH = 2;
+const MIN_LABELLED_WIDTH = 26;
+
+/**
+ * @param {View} view
+ * @param {Box} box
+ */
+function paintOf(view, box) {
+  const { changeScale, categories } = view.profile.settings;
+  if (changeScale) {
+    const { before, after } = sumOf(view.stacks.slice(box.first, box.end));
+    return changeScale[Math.round((after / (before + after)) * (changeScale.length - 1))];
+  }
+  return view.profile.frames[box.frame]?.paint ?? categories[categories.length - 1][1];
+}
+
+/**
+ * @param {View} view
+ * @param {Box} box
+ */
+function labelOf(view, box) {
+  const frame = view.profile.frames[box.frame];
+  if (!frame) return box.isGroup ? [] : [view.callee >= 0 ? 'callers of' : 'all'];
+  const place = frame.place.slice(frame.place.lastIndexOf('/') + 1);
+  return place ? [frame.name, ' ', element('span', '', place)] : [frame.name];
+}
+
+export class Chart {
+  constructor() {
+    this.sheet = element('div', 'sheet');
+    this.element = element('main', '', this.sheet);
+    this.element.tabIndex = 0;
+    this.element.setAttribute('aria-label', 'Flame graph; the arrow keys move between frames');
+    /** @type {Box[][]} */
+    this.rows = [];
+    /** @type {Map<Box, HTMLElement>} */
+    this.cells = new Map();
+    /** @type {WeakMap<Element, Box>} */
+    this.boxes = new WeakMap();
+    /** @type {Box | null} */
+    this.selected = null;
+    /** @type {View | null} */
+    this.view = null;
+  }
+
+  /**
+   * @param {View} view
+   * @param {Box[]} path From the root to the box that fills the width.
+   */
+  draw(view, path) {
+    const { rowHeight, minShare } = view.profile.settings;
+    const focus = path[path.length - 1];
+    const pixels = Math.max(this.sheet.clientWidth, 1);
+    this.rows = layOut(view, path, Math.max(minShare, MIN_BOX_WIDTH / pixels));
+    this.cells.clear();
+    this.selected = null;
+
+    const drawn = document.createDocumentFragment();
+    for (const boxes of view.hangs ? this.rows : [...this.rows].reverse()) {
+      const row = drawn.appendChild(element('div', 'row'));
+      for (const box of boxes) row.append(this.makeCell(view, box, focus, pixels));
+    }
+
+    // While the view stays, the sheet does not shrink, so that zooming moves no row.
+    const { style } = this.sheet;
+    const isNewView = view !== this.view;
+    const fromBottom = isNewView ? 0 : this.element.scrollHeight - this.element.scrollTop;
+    this.view = view;
+    style.minHeight = isNewView ? '' : `${this.sheet.offsetHeight}px`;
+    style.justifyContent = view.hangs ? 'flex-start' : 'flex-end';
+    style.setProperty('--row', `${rowHeight}px`);
+    this.sheet.replaceChildren(drawn);
+    if (!view.hangs) this.element.scrollTop = this.element.scrollHeight - fromBottom;
+    else if (isNewView) this.element.scrollTop = 0;
+    this.cells.get(this.rows[focus.depth]?.[0])?.scrollIntoView({ block: 'nearest' });
+  }
+
+  /**
+   * @param {View} view
+   * @param {Box} box
+   * @param {Box} focus
+   * @param {number} pixels
+   */
+  makeCell(view, box, focus, pixels) {
+    const { edges } = view;
+    const span = edges[focus.end] - edges[focus.first];
+    const left = Math.max(edges[box.first] - edges[focus.first], 0) / span;
+    const share = Math.min((edges[box.end] - edges[box.first]) / span, 1);
+    const label = share * pixels >= MIN_LABELLED_WIDTH ? labelOf(view, box) : [];
+
+    const cell = element('div', 'box', ...label);
+    cell.classList.toggle('group', box.isGroup);
+    cell.classList.toggle('ancestor', box.depth < focus.depth);
+    [cell.style.backgroundColor, cell.style.color] = paintOf(view, box);
+    cell.style.left = `${100 * left}%`;
+    cell.style.width = `${100 * share}%`;
+    this.cells.set(box, cell);
+    this.boxes.set(cell, box);
+    return cell;
+  }
+
+  /** @param {import('./view.js').Search | null} search */
+  highlight(search) {
+    this.sheet.classList.toggle('searching', search !== null);
+    for (const [box, cell] of this.cells) cell.classList.toggle('match', !!search?.finds(box));
+  }
+
+  /** @param {Event} event */
+  boxUnder(event) {
+    const cell = /** @type {Element} */ (event.target).closest('.box');
+    return (cell && this.boxes.get(cell)) ?? null;
+  }
+
+  /**
+   * Marks a box for the keyboard, and returns where it is.
+   * @param {Box} box
+   */
+  select(box) {
+    this.deselect();
+    this.selected = box;
+    const cell = /** @type {HTMLElement} */ (this.cells.get(box));
+    cell.classList.add('selected');
+    cell.scrollIntoView({ block: 'nearest' });
+    const { left, bottom } = cell.getBoundingClientRect();
+    return { clientX: left, clientY: bottom - 8 };
+  }
+
+  deselect() {
+    if (this.selected) this.cells.get(this.selected)?.classList.remove('selected');
+    this.selected = null;
+  }
+
+  /**
+   * The box beside `box`, its parent, or its widest child; `box` itself where there is none.
+   * @param {Box} box
+   * @param {string} key An arrow key.
+   */
+  neighbour(box, key) {
+    const { edges, hangs } = /** @type {View} */ (this.view);
+    if (key === 'ArrowLeft' || key === 'ArrowRight') {
+      const row = this.rows[box.depth];
+      return row[row.indexOf(box) + (key === 'ArrowLeft' ? -1 : 1)] ?? box;
+    }
+    const row = this.rows[box.depth + ((key === 'ArrowDown') === hangs ? 1 : -1)] ?? [];
+    const width = (/** @type {Box} */ each) => edges[each.end] - edges[each.first];
+    const touching = row.filter((other) => other.first < box.end && other.end > box.first);
+    return touching.sort((a, b) => width(b) - width(a))[0] ?? box;
+  }
+}

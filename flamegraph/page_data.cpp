@@ -1,0 +1,139 @@
+#include "flamegraph/page_data.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <span>
+
+#include <fmt/core.h>
+
+#include "flamegraph/markup.h"
+
+namespace hotline {
+namespace {
+
+// libxml2, and so xmllint and librsvg, refuses a text node of over 10 MB.
+constexpr size_t chunk_size = 1 << 20;
+// How many lines a tooltip shows on either side of a frame's own.
+constexpr uint32_t context_lines = 2;
+// Of a source line; a tooltip has no room for more.
+constexpr size_t max_source_bytes = 200;
+
+// Millions of numbers pass through here, too many for a format string each.
+template <class Number>
+void append_number(std::string& json, Number number) {
+  std::array<char, 32> digits{};
+  json.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
+}
+
+template <class Items, class ToJson>
+std::string json_array(const Items& items, ToJson to_json) {
+  std::string json = "[";
+  for (const auto& item : items) {
+    if (json.size() > 1) json += ',';
+    json += to_json(item);
+  }
+  return json + ']';
+}
+
+// Writes a long JSON array as several elements of one class.
+template <class Item, class Append>
+void append_chunks(std::string& svg, std::string_view name, std::span<const Item> items,
+                   Append append_item) {
+  for (auto item = items.begin(); item != items.end();) {
+    svg += fmt::format(R"(<metadata class="{}">[)", name);
+    const size_t limit = svg.size() + chunk_size;
+    for (; item != items.end() && svg.size() < limit; ++item) {
+      append_item(*item);
+      svg += ',';
+    }
+    svg.back() = ']';
+    svg += "</metadata>\n";
+  }
+}
+
+std::string paint_json(Colour colour) {
+  return fmt::format(R"(["{}","{}"])", colour.hex(), colour.ink().hex());
+}
+
+std::string swatch_json(const Swatch& swatch) {
+  return fmt::format("[{},{}]", json_string(swatch.label), paint_json(swatch.colour));
+}
+
+std::string settings_json(const Graph& graph, const Header& header,
+                          const FlameGraphOptions& options) {
+  return fmt::format(
+      R"({{"title":{},"subtitle":{},"facts":{},"loss":{},"legend":{},"categories":{},)"
+      R"("changeScale":{},"background":{},"countName":{},"nameType":{},"rowHeight":{},)"
+      R"("minShare":{},"reversed":{},"inverted":{},"keepsOrder":{}}})",
+      json_string(header.title), json_string(header.subtitle), json_string(header.facts),
+      json_string(header.loss), json_array(header.legend, swatch_json),
+      json_array(categories, swatch_json),
+      graph.before() == nullptr ? "null" : json_array(change_scale(options.negate), paint_json),
+      paint_json(options.background), json_string(options.count_name),
+      json_string(options.name_type), options.row_height, options.min_share.value_or(0),
+      options.reverse, options.inverted, options.flame_chart);
+}
+
+std::string source_line_json(const SourceText::value_type& line) {
+  std::string text;
+  for (const char c : std::string_view(line.second).substr(0, max_source_bytes)) {
+    text.append(c == '\t' ? 4 : 1, c == '\t' ? ' ' : c);
+  }
+  return fmt::format("[{},{}]", line.first, json_string(text));
+}
+
+// Null where the profile lacks the frame's line.
+std::string source_json(const Graph::Label& label) {
+  const uint32_t line = label.frame->line;
+  const auto file = label.profile->sources.find(label.frame->file);
+  if (label.frame->hides_line || file == label.profile->sources.end()) return "null";
+  const SourceText& text = file->second;
+  if (!text.contains(line)) return "null";
+  const uint32_t last = line + std::min(context_lines, UINT32_MAX - line);
+  const std::ranges::subrange lines(text.lower_bound(line - std::min(line, context_lines)),
+                                    text.upper_bound(last));
+  return fmt::format("[{},{}]", line, json_array(lines, source_line_json));
+}
+
+std::string label_json(const Graph::Label& label, Palette palette) {
+  const Frame& frame = *label.frame;
+  return fmt::format("[{},{},{:d},{:d},{},{}]", json_string(label.text), category_of(frame),
+                     frame.mine, frame.kind == FrameKind::Root,
+                     palette == Palette::Ownership ? "null" : paint_json(colour_of(frame, palette)),
+                     source_json(label));
+}
+
+void append_stacks(std::string& svg, const Graph& graph) {
+  std::span<const uint32_t> previous;
+  append_chunks(svg, "stacks", graph.stacks(), [&](const Graph::Stack& stack) {
+    const size_t shared = std::ranges::mismatch(previous, stack.path).in1 - previous.begin();
+    svg += '[';
+    if (graph.before() != nullptr) {
+      append_number(svg, stack.counts.before);
+      svg += ',';
+    }
+    append_number(svg, stack.counts.after);
+    svg += ',';
+    append_number(svg, shared);
+    for (const uint32_t label : std::span(stack.path).subspan(shared)) {
+      svg += ',';
+      append_number(svg, label);
+    }
+    svg += ']';
+    previous = stack.path;
+  });
+}
+
+}  // namespace
+
+void append_page_data(std::string& svg, const Graph& graph, const Header& header,
+                      const FlameGraphOptions& options) {
+  svg += fmt::format("<metadata class=\"settings\">[{}]</metadata>\n",
+                     settings_json(graph, header, options));
+  append_chunks(svg, "frames", graph.labels(),
+                [&](const Graph::Label& label) { svg += label_json(label, options.palette); });
+  append_stacks(svg, graph);
+}
+
+}  // namespace hotline
