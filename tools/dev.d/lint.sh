@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-## lint [PART...]   Linters and type checkers: format, tidy[=TARGET], python, shell.
+## lint [PART...]   Linters and type checkers: format, tidy[=TARGET], python, javascript, shell.
 ## format   Format the C and C++ sources in place.
 
 # project_files PATTERN...: tracked or new, not ignored.
@@ -33,6 +33,18 @@ lint_python() {
     --ignore-missing-imports --cache-dir build/mypy tools/python
 }
 
+lint_javascript() {
+  # Other builds of Node.js bring their own npm, and conflict with Debian's.
+  command -v npm >/dev/null || debian_packages nodejs npm
+  (
+    cd flamegraph/page || exit
+    [[ node_modules/.package-lock.json -nt package-lock.json ]] ||
+      npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
+    node_modules/.bin/eslint
+    node_modules/.bin/tsc
+  )
+}
+
 lint_shell() {
   debian_packages shellcheck
   # The parts of tools/dev share variables, which shellcheck sees when it reads them as one.
@@ -41,7 +53,7 @@ lint_shell() {
 }
 
 dev_lint() {
-  local part parts=(format python shell tidy)
+  local part parts=(format python javascript shell tidy)
   (($# == 0)) || parts=("$@")
   for part in "${parts[@]}"; do
     say "lint: $part"
