@@ -2,11 +2,10 @@
 
 #include <sys/types.h>
 
+#include "access/counter_request.h"
 #include "base/address.h"
 #include "base/result.h"
 #include "base/unique_fd.h"
-
-struct perf_event_attr;
 
 namespace hotline {
 
@@ -34,8 +33,8 @@ class Access {
   // The very file behind one of the process's mappings, even if it has been deleted since.
   virtual Result<UniqueFd> open_mapped_file(pid_t pid, AddressRange mapping) = 0;
 
-  // perf_event_open() for one thread, on one CPU or (-1) on all. Errors carry the errno.
-  virtual Result<UniqueFd> open_counter(const perf_event_attr& attributes, pid_t tid, int cpu) = 0;
+  // A perf event, not yet enabled. Errors carry the errno.
+  virtual Result<UniqueFd> open_counter(const CounterRequest& request) = 0;
 
   // /proc/kallsyms. Its addresses read as zero without the privilege.
   virtual Result<UniqueFd> open_kernel_symbols() = 0;

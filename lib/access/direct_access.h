@@ -9,7 +9,7 @@ class DirectAccess : public Access {
  public:
   Result<ProcessFiles> open_process(pid_t pid) override;
   Result<UniqueFd> open_mapped_file(pid_t pid, AddressRange mapping) override;
-  Result<UniqueFd> open_counter(const perf_event_attr& attributes, pid_t tid, int cpu) override;
+  Result<UniqueFd> open_counter(const CounterRequest& request) override;
   Result<UniqueFd> open_kernel_symbols() override;
 };
 

@@ -50,7 +50,8 @@ struct Executed {
 
 struct ThreadExited {};
 
-// A ring was full. The lost records may have been of any kind, and of any process.
+// A ring was full. The lost records may have been of any kind, and of any process. With a count of
+// zero, only the event's own process is meant: it ran for a moment before it was followed.
 struct RecordsLost {
   uint64_t count = 0;
 };

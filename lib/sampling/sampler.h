@@ -14,6 +14,8 @@
 
 namespace hotline {
 
+struct Machine;
+
 enum class SamplerKind { Auto, Perf, Bpf };
 
 struct SamplerOptions {
@@ -24,6 +26,8 @@ struct SamplerOptions {
   // How long records may wait in a ring. Short-lived processes can be read only while they live;
   // each wake-up costs CPU time.
   Duration latency = std::chrono::milliseconds(10);
+  // Samples that wait to be taken may fill this much memory. Further ones are counted as lost.
+  size_t queue_bytes = size_t{128} << 20;
 };
 
 // What is in force, once the kernel's refusals and limits have been met.
@@ -70,5 +74,8 @@ class Sampler {
 };
 
 Result<std::unique_ptr<Sampler>> start_sampler(Access& access, const SamplerOptions& options);
+// The same on a machine that a test has made up.
+Result<std::unique_ptr<Sampler>> start_sampler(Access& access, const SamplerOptions& options,
+                                               const Machine& machine);
 
 }  // namespace hotline

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "base/result.h"
+
+struct perf_event_attr;
+
+namespace hotline {
+
+// Something that the kernel can count.
+struct CountedEvent {
+  std::string_view name;  // As perf spells it.
+  uint32_t type = 0;      // With `config`, as in perf_event_attr.
+  uint64_t config = 0;
+
+  bool needs_pmu() const;
+  bool counts_time() const;
+};
+
+// All that `-e` takes.
+std::span<const CountedEvent> counted_events();
+const CountedEvent* find_counted_event(std::string_view name);
+
+// The most of a stack that fits in a perf record, whose size has 16 bits.
+inline constexpr uint32_t max_stack_copy = 65528;
+
+// What to open a perf event for. It is plain data without a byte that could be invalid, and can
+// ask for nothing but the events above on one thread. So whoever serves it to a less privileged
+// process has one thing left to check: that `tid` is the asker's own, or one that it may see.
+struct CounterRequest {
+  enum Flag : uint32_t {
+    kernel = 1 << 0,     // Sample in the kernel too, with its call chain.
+    inherit = 1 << 1,    // Pass on to new threads and processes.
+    from_exec = 1 << 2,  // Enable itself at the next exec().
+    changes = 1 << 3,    // Record mappings, names, forks and exits.
+    switches = 1 << 4,   // Record each time that the thread leaves or gets a CPU.
+  };
+
+  pid_t tid = 0;
+  int32_t cpu = -1;  // -1: wherever the thread runs.
+  uint32_t flags = 0;
+  uint32_t frequency = 0;  // 0: it takes no samples, and the fields below are unused.
+  uint32_t stack_bytes = 0;
+  uint32_t pmu = 0;  // On a hybrid CPU, the type of one kind of core's PMU.
+  uint32_t type = 0;
+  uint32_t config = 0;
+};
+
+// Refuses a request for anything but the above.
+Result<void> fill_attributes(const CounterRequest& request, perf_event_attr& attributes);
+
+}  // namespace hotline

@@ -1,0 +1,47 @@
+#include "access/process_status.h"
+
+#include <algorithm>
+
+#include "base/file.h"
+#include "base/text.h"
+
+namespace hotline {
+
+ProcessStatus parse_process_status(std::string_view text) {
+  ProcessStatus status;
+  while (!text.empty()) {
+    std::string_view value = take_until(text, '\n');
+    const std::string_view key = take_until(value, ':');
+    value = trim(value);
+    if (key == "Tgid") status.pid = parse_integer<pid_t>(value).value_or(0);
+    if (key == "PPid") status.parent = parse_integer<pid_t>(value).value_or(0);
+    if (key == "State") status.has_ended = value.starts_with('Z') || value.starts_with('X');
+    if (key == "VmSize") status.has_memory = true;
+    if (key == "CapEff") status.capabilities = parse_integer<uint64_t>(value, 16).value_or(0);
+    if (key == "Seccomp") status.has_seccomp_filter = value != "0";
+    if (key == "Uid") {
+      status.user = parse_integer<uid_t>(take_until(value, '\t')).value_or(0);
+      status.effective_user = parse_integer<uid_t>(take_until(value, '\t')).value_or(0);
+    }
+  }
+  return status;
+}
+
+Result<ProcessStatus> read_process_status(pid_t id) {
+  const auto text = read_file(fmt::format("/proc/{}/status", id));
+  if (!text) return text.error();
+  return parse_process_status(*text);
+}
+
+std::vector<pid_t> threads_of(pid_t pid) {
+  std::vector<pid_t> threads;
+  if (const auto names = list_directory_at(AT_FDCWD, fmt::format("/proc/{}/task", pid))) {
+    for (const std::string& name : *names) {
+      if (const auto tid = parse_integer<pid_t>(name)) threads.push_back(*tid);
+    }
+  }
+  std::ranges::sort(threads);
+  return threads;
+}
+
+}  // namespace hotline

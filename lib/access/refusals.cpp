@@ -1,0 +1,104 @@
+#include "access/refusals.h"
+
+#include <linux/capability.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+namespace hotline {
+namespace {
+
+// The highest level at which users may profile their own processes. Debian's kernels add a third.
+constexpr int highest_usable_paranoia = 2;
+
+Error refusal(int code, std::string cause, std::string fix) {
+  return {.cause = std::move(cause), .fix = std::move(fix), .system_code = code};
+}
+
+bool is_denial(int code) { return code == EACCES || code == EPERM; }
+
+}  // namespace
+
+std::optional<int> read_sysctl(std::string_view name) {
+  const auto text = read_file(fmt::format("/proc/sys/{}", name));
+  return text ? parse_integer<int>(trim(*text)) : std::nullopt;
+}
+
+Permissions Permissions::current() {
+  return {.self = parse_process_status(read_file("/proc/self/status").value_or("")),
+          .paranoid = read_sysctl("kernel/perf_event_paranoid"),
+          .ptrace_scope = read_sysctl("kernel/yama/ptrace_scope").value_or(0)};
+}
+
+Error explain_counter_refusal(int code, const Permissions& permissions) {
+  if (code == ENOSYS && !permissions.paranoid) {
+    return refusal(code, "this kernel has no perf events",
+                   "Use a kernel built with CONFIG_PERF_EVENTS. Sandboxes that stand in for the "
+                   "kernel, such as gVisor and WSL 1, have none.");
+  }
+  // A filter answers before the level is looked at, and not with the level's EACCES.
+  if (code == ENOSYS || (code == EPERM && permissions.self.has_seccomp_filter)) {
+    return refusal(code, "a seccomp filter, as containers have, blocks perf_event_open",
+                   "Start the container with `--cap-add PERFMON --cap-add SYS_PTRACE`, or run "
+                   "`hotline record -p PID` on the host. In a systemd unit, add "
+                   "`SystemCallFilter=perf_event_open`.");
+  }
+  if (!is_denial(code)) return failure("cannot open a counter").caused_by(code);
+
+  const int level = permissions.paranoid.value_or(highest_usable_paranoia);
+  if (level > highest_usable_paranoia && !permissions.has_capability(CAP_SYS_ADMIN)) {
+    return refusal(
+        code,
+        fmt::format("kernel.perf_event_paranoid is {}, which forbids profiling without {}", level,
+                    permissions.has_capability(CAP_PERFMON)
+                        ? "CAP_SYS_ADMIN; CAP_PERFMON is not enough"
+                        : "root"),
+        "Run `sudo sysctl kernel.perf_event_paranoid=2`, which lets users profile their own "
+        "processes, or run hotline with sudo.");
+  }
+  return refusal(code,
+                 fmt::format("a security module or the kernel's lockdown refuses perf events, "
+                             "though kernel.perf_event_paranoid is {}",
+                             level),
+                 "Look for a denial by SELinux or AppArmor with `sudo dmesg | tail`, or run "
+                 "hotline with sudo.");
+}
+
+Error explain_process_refusal(int code, const ProcessStatus& target,
+                              const Permissions& permissions) {
+  if (!is_denial(code)) return failure("cannot look into process {}", target.pid).caused_by(code);
+  const uid_t me = permissions.self.effective_user;
+  const std::string fix = me == 0 ? "Give hotline CAP_SYS_PTRACE: in a container, start it with "
+                                    "`--cap-add SYS_PTRACE`."
+                                  : fmt::format("Run `sudo hotline record -p {}`.", target.pid);
+  if (target.user != me) {
+    return refusal(
+        code, fmt::format("process {} belongs to another user (uid {})", target.pid, target.user),
+        fix);
+  }
+  return refusal(code,
+                 fmt::format("process {} is closed to its own user: it is setuid or setgid, has "
+                             "capabilities, or has made itself non-dumpable",
+                             target.pid),
+                 fix);
+}
+
+Error explain_memory_refusal(int code, pid_t pid, const Permissions& permissions) {
+  const int scope = permissions.ptrace_scope;
+  if (!is_denial(code) || scope == 0) {
+    return failure("cannot read the memory of process {}", pid).caused_by(code);
+  }
+  constexpr int scope_for_nobody = 3;
+  return refusal(
+      code,
+      fmt::format("kernel.yama.ptrace_scope is {}, which forbids reading the memory of process {}",
+                  scope, pid),
+      scope >= scope_for_nobody
+          ? "That setting holds until the next boot: lower it in /etc/sysctl.d."
+          : fmt::format(
+                "{}un `sudo sysctl kernel.yama.ptrace_scope=0`, or run hotline with sudo.",
+                scope == 1 ? "Start the program with `hotline record -- COMMAND`, r" : "R"));
+}
+
+}  // namespace hotline

@@ -1,0 +1,1 @@
+hotline_library(sampling USES access LINKS Threads::Threads)

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "access/access.h"
+#include "base/result.h"
+#include "sampling/machine.h"
+#include "sampling/sampler.h"
+
+namespace hotline {
+
+// Settles event, rate and sight of the kernel, by trying counters on the calling thread.
+Result<SamplerSetup> choose_event(Access& access, const Machine& machine,
+                                  const SamplerOptions& options);
+
+}  // namespace hotline

@@ -1,0 +1,62 @@
+#include "sampling/event_queue.h"
+
+#include <span>
+
+namespace hotline {
+namespace {
+
+size_t memory_of(const Event& event) {
+  if (const auto* sample = std::get_if<Sample>(&event.what)) {
+    return sizeof event + sample->stack.size() + std::span(sample->kernel_frames).size_bytes() +
+           std::span(sample->interpreter.frames).size_bytes();
+  }
+  const auto* mapping = std::get_if<CodeMapped>(&event.what);
+  return sizeof event + (mapping != nullptr ? mapping->path.size() : 0);
+}
+
+}  // namespace
+
+void EventQueue::push(Event event) {
+  const size_t reserve = std::holds_alternative<Sample>(event.what) ? 0 : capacity_ / 4;
+  const size_t bytes = memory_of(event);
+  const std::scoped_lock lock(mutex_);
+  if (bytes_ + bytes > capacity_ + reserve) {
+    drop(event);
+    return;
+  }
+  bytes_ += bytes;
+  events_.push_back(std::move(event));
+}
+
+void EventQueue::drop(const Event& event) {
+  ++dropped_;
+  if (std::holds_alternative<Sample>(event.what)) return;
+  if (events_.empty() || !std::holds_alternative<RecordsLost>(events_.back().what)) {
+    events_.push_back({.time = event.time, .what = RecordsLost{}});
+  }
+  ++std::get<RecordsLost>(events_.back().what).count;
+}
+
+void EventQueue::announce() {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (events_.empty()) return;
+    announced_ = true;
+  }
+  announcement_.notify_one();
+}
+
+std::vector<Event> EventQueue::take(Duration timeout) {
+  std::unique_lock lock(mutex_);
+  if (timeout > Duration::zero()) announcement_.wait_for(lock, timeout, [&] { return announced_; });
+  announced_ = false;
+  bytes_ = 0;
+  return std::exchange(events_, {});
+}
+
+uint64_t EventQueue::dropped() const {
+  const std::scoped_lock lock(mutex_);
+  return dropped_;
+}
+
+}  // namespace hotline

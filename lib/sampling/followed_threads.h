@@ -1,0 +1,73 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <list>
+#include <optional>
+#include <vector>
+
+#include "base/hash_map.h"
+#include "sampling/counter_factory.h"
+#include "sampling/record.h"
+#include "sampling/sampler.h"
+
+namespace hotline {
+
+// Knows every followed thread, and the one set of counters that speaks for it.
+//
+// A thread that starts while we attach may have inherited all, some or none of its parent's
+// counters, and the kernel does not say which. So it gets its own, and admit() drops what comes
+// from the others.
+class FollowedThreads {
+ public:
+  explicit FollowedThreads(CounterFactory& factory) : factory_(factory) {}
+
+  // `catch_up` must pass all records written so far to admit().
+  Result<void> follow(pid_t pid, FollowFrom from, const std::function<void()>& catch_up);
+  void unfollow(pid_t pid);
+  void stop();
+
+  // Takes each record in time order. False for one that repeats another.
+  bool admit(const Record& record);
+  // The processes that ran unobserved for a moment, since the last call.
+  std::vector<pid_t> take_late_processes() { return std::exchange(late_processes_, {}); }
+
+  void drain_rings(const RecordVisitor& visit);
+  Counter::Reading read_counters() const;
+  // Why some new thread is not followed.
+  const std::optional<Error>& last_failure() const { return failure_; }
+
+ private:
+  struct Source {
+    ThreadCounters counters;
+    pid_t root = 0;  // The argument of the follow() that led here.
+    Timestamp opened;
+    bool may_be_forking = false;  // Its thread was running when the counters were opened.
+  };
+  using Sources = std::list<Source>;
+
+  struct Thread {
+    pid_t pid = 0;
+    Sources::iterator source;
+  };
+
+  Result<void> add(pid_t pid, pid_t tid, pid_t root, RingLayout layout, FollowFrom from);
+  void add_late(pid_t pid, pid_t tid, const Source& like);
+  void on_start(const Event& event, pid_t parent);
+  void on_exec(pid_t pid);
+  void forget(pid_t tid);
+  void close(Sources::iterator source);
+  void recover_from_loss();
+
+  CounterFactory& factory_;
+  Sources sources_;
+  HashMap<pid_t, Thread> threads_;
+  Counter::Reading closed_;       // What the closed counters had counted.
+  uint64_t repeated_weight_ = 0;  // What two counters have both counted.
+  std::vector<pid_t> late_processes_;
+  std::optional<Error> failure_;
+  bool stopped_ = false;
+};
+
+}  // namespace hotline

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "access/counter_request.h"
+
+namespace hotline {
+
+// The performance counters of one kind of core.
+struct CorePmu {
+  uint32_t type = 0;
+  std::vector<int> cpus;
+};
+
+// What sampling needs to know of this computer.
+struct Machine {
+  std::vector<int> cpus;             // Those online.
+  std::vector<CorePmu> hybrid_pmus;  // Empty unless there are several kinds of core.
+  uint32_t max_frequency = 0;        // The kernel lowers it when interrupts take too long.
+
+  // Tests pass a `root` that holds a made-up sys and proc.
+  static Machine read(const std::string& root = "");
+
+  // The PMU to name in a counter for `cpu`; 0 where the kernel needs no telling.
+  uint32_t pmu_of(int cpu) const;
+  // The same for a thread that may run anywhere: it needs a counter for each.
+  std::vector<uint32_t> pmus_for(const CountedEvent& event) const;
+};
+
+// "0-2,8" as {0, 1, 2, 8}.
+std::vector<int> parse_cpu_list(std::string_view text);
+
+}  // namespace hotline

@@ -1,0 +1,46 @@
+#include "sampling/perf_ring.h"
+
+#include <linux/perf_event.h>
+#include <sys/mman.h>
+
+#include <atomic>
+
+namespace hotline {
+
+void read_ring(Bytes ring, uint64_t tail, uint64_t head, const RecordVisitor& visit) {
+  while (tail < head) {
+    // Records are aligned to 8 bytes, so a header never wraps.
+    const Bytes rest = ring.subspan(tail & (ring.size() - 1));
+    const size_t size = load<perf_event_header>(rest).value_or(perf_event_header{}).size;
+    if (size < sizeof(perf_event_header) || size > head - tail || size > ring.size()) return;
+    if (size <= rest.size()) {
+      visit(rest.first(size));
+    } else {
+      std::vector<std::byte> joined(size);
+      std::memcpy(joined.data(), rest.data(), rest.size());
+      std::memcpy(joined.data() + rest.size(), ring.data(), size - rest.size());
+      visit(joined);
+    }
+    tail += size;
+  }
+}
+
+Result<PerfRing> PerfRing::open(Access& access, pid_t tid, int cpu, size_t bytes) {
+  auto owner = access.open_counter({.tid = tid, .cpu = cpu});
+  if (!owner) return owner.error();
+  auto map =
+      MemoryMap::create(owner->get(), page_size() + bytes, PROT_READ | PROT_WRITE, MAP_SHARED);
+  if (!map) return map.error();
+  return PerfRing(std::move(*owner), std::move(*map));
+}
+
+void PerfRing::drain(const RecordVisitor& visit) {
+  auto& control = *reinterpret_cast<perf_event_mmap_page*>(map_.bytes().data());
+  // Acquire: the records up to the head are complete. Release: we have finished reading them.
+  const uint64_t head = std::atomic_ref(control.data_head).load(std::memory_order_acquire);
+  if (head == control.data_tail) return;
+  read_ring(map_.bytes().subspan(page_size()), control.data_tail, head, visit);
+  std::atomic_ref(control.data_tail).store(head, std::memory_order_release);
+}
+
+}  // namespace hotline

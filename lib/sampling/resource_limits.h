@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+namespace hotline {
+
+// How many descriptors counters may take, leaving the rest of the program its share. Raises our
+// soft limit to the hard one first if `wanted` would not fit.
+size_t spare_descriptors(size_t wanted);
+
+// How much memory rings may lock, if this user's other processes lock none.
+size_t lockable_bytes(size_t cpu_count);
+
+// Both limits in the shell's words, for messages.
+std::string describe_resource_limits();
+
+}  // namespace hotline

@@ -1,0 +1,130 @@
+#include "sampling/sampler.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <latch>
+#include <numeric>
+#include <thread>
+
+#include <gmock/gmock.h>
+
+#include "access/direct_access.h"
+#include "sampling/machine.h"
+#include "tests/unit/sampling/child.h"
+
+namespace hotline {
+namespace {
+
+using namespace std::chrono_literals;
+
+template <class What>
+auto count_of(const std::vector<Event>& events) {
+  return std::ranges::count_if(
+      events, [](const Event& event) { return std::holds_alternative<What>(event.what); });
+}
+
+class SamplerTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    const auto trial = start_sampler(access, options);
+    if (!trial) GTEST_SKIP() << trial.error().cause;
+  }
+
+  std::vector<Event> record(Child& child) {
+    sampler = start_sampler(access, options, machine).value();
+    for (int twice = 0; twice < 2; ++twice) {
+      const auto followed = sampler->follow(child.pid(), FollowFrom::Now);
+      EXPECT_TRUE(followed) << followed.error().cause;
+    }
+    child.run_to_end();
+    return sampler->finish();
+  }
+
+  // Two threads before the attach and two after it each spin for 100 ms.
+  void expect_four_like_threads() {
+    Child child([](const Child::Pause& pause) {
+      std::latch go(1);
+      const auto work = [&] {
+        go.wait();
+        std::this_thread::sleep_for(100ms);
+        spin_for(100ms);
+      };
+      const std::array before{std::jthread(work), std::jthread(work)};
+      pause();
+      const std::array after{std::jthread(work), std::jthread(work)};
+      go.count_down();
+    });
+    const std::vector<Event> events = record(child);
+    auto sums = milliseconds_by_thread(events);
+    sums.erase(child.pid());
+    EXPECT_EQ(sums.size(), 4);
+    for (const auto& [tid, milliseconds] : sums) EXPECT_NEAR(milliseconds, 100, 30);
+    EXPECT_EQ(count_of<ThreadStarted>(events), 2);
+    EXPECT_TRUE(std::ranges::is_sorted(events, {}, &Event::time));
+    EXPECT_NEAR(static_cast<double>(sampler->totals().counted_weight) / 1e6, 400, 80);
+  }
+
+  DirectAccess access;
+  Machine machine = Machine::read();
+  SamplerOptions options{.event = "cpu-clock", .frequency = 499, .kind = SamplerKind::Perf};
+  std::unique_ptr<Sampler> sampler;
+};
+
+TEST_F(SamplerTest, SamplesEachThreadOnce) { expect_four_like_threads(); }
+
+TEST_F(SamplerTest, GivesEachThreadARingWhenThereAreManyCpus) {
+  machine.cpus.resize(2048);
+  expect_four_like_threads();
+  EXPECT_THAT(sampler->setup().advice.back().problem, testing::HasSubstr("too many threads"));
+}
+
+TEST_F(SamplerTest, SamplesHaveRegistersAndTheStack) {
+  static constexpr uint64_t mark = 0x1122334455667788;
+  Child child([](const Child::Pause& pause) {
+    pause();
+    const volatile uint64_t on_stack = mark;
+    spin_for(50ms);
+    static_cast<void>(on_stack);
+  });
+  int marked = 0;
+  for (const Event& event : record(child)) {
+    const auto* sample = std::get_if<Sample>(&event.what);
+    if (sample == nullptr || !sample->registers.sp()) continue;
+    marked += !std::ranges::search(sample->stack, std::as_bytes(std::span(&mark, 1))).empty();
+  }
+  EXPECT_GE(marked, 15);
+}
+
+TEST_F(SamplerTest, ReportsMappingsForksAndExecs) {
+  Child child([](const Child::Pause& pause) {
+    pause();
+    std::this_thread::sleep_for(150ms);
+    if (::fork() == 0) ::execl("/bin/true", "true", nullptr);
+    ::wait(nullptr);
+  });
+  const std::vector<Event> events = record(child);
+  EXPECT_EQ(count_of<ThreadStarted>(events), 1);
+  EXPECT_EQ(count_of<Executed>(events), 1);
+  EXPECT_EQ(count_of<ThreadExited>(events), 2);
+  EXPECT_TRUE(std::ranges::any_of(events, [](const Event& event) {
+    const auto* mapping = std::get_if<CodeMapped>(&event.what);
+    return mapping != nullptr && mapping->path.ends_with("/true") && mapping->inode != 0;
+  }));
+}
+
+TEST_F(SamplerTest, CountsWhatAFullQueueDrops) {
+  options.queue_bytes = 64 << 10;
+  Child child([](const Child::Pause& pause) {
+    pause();
+    spin_for(200ms);
+  });
+  const std::vector<Event> events = record(child);
+  EXPECT_GT(sampler->totals().lost_records, 40);
+  EXPECT_NEAR(static_cast<double>(count_of<Sample>(events) + sampler->totals().lost_records), 100,
+              30);
+  EXPECT_EQ(count_of<ThreadExited>(events), 1);
+}
+
+}  // namespace
+}  // namespace hotline
