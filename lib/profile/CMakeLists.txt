@@ -1,1 +1,1 @@
-hotline_library(profile USES base)
+hotline_library(profile USES base LINKS PkgConfig::re2 ZLIB::ZLIB)

@@ -26,6 +26,9 @@ struct Frame {
   FrameKind kind = FrameKind::Native;
   bool mine = false;        // The user's own code.
   bool hides_line = false;  // Native library code: its text names the module though it has a line.
+  bool inlined = false;     // Its machine code is part of its caller's.
+
+  bool shows_line() const { return line != 0 && !file.empty() && !hides_line; }
 
   bool operator==(const Frame&) const = default;
 
@@ -36,14 +39,27 @@ struct Frame {
 };
 
 // "score (fit.py:7)_[j]": the frame as folded files, tables and flame graphs show it. The text is
-// printable and has no ';'.
+// printable and has no ';'. Frames that differ only in what it leaves out share a text.
 std::string frame_text(const Frame& frame);
+
+// The frame that has this text, with its kind and owner judged from the text alone. An outermost
+// frame that names no file or module is the process.
+Frame parse_frame(std::string_view text, bool outermost);
+
+// The frame that stands for all lines of the function: "score (fit.py)_[j]".
+Frame function_of(Frame frame);
+
+inline Frame marker_frame(std::string_view name) {
+  return {.name = std::string(name), .kind = FrameKind::Marker};
+}
 
 namespace markers {
 inline constexpr std::string_view truncated = "[truncated]";
 inline constexpr std::string_view unknown_python_caller = "[python?]";
 inline constexpr std::string_view worker = "[worker]";
 inline constexpr std::string_view off_cpu = "[off-cpu]";
+inline constexpr std::string_view unknown = "[unknown]";
+inline constexpr std::string_view filtered = "[filtered]";  // The filters left no frame.
 }  // namespace markers
 
 }  // namespace hotline

@@ -1,37 +1,51 @@
 #include "profile/profile.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace hotline {
-namespace {
 
-// The id of `value`, which is its index in `values`.
-template <class Value, class Ids>
-auto find_or_append(const Value& value, std::vector<Value>& values, Ids& ids) {
-  using Id = typename Ids::mapped_type;
-  const auto [found, is_new] = ids.try_emplace(value, static_cast<Id>(values.size()));
-  if (is_new) values.push_back(value);
+FrameId Profile::intern(const Frame& frame) {
+  // A frame whose hash is taken by another moves on to the next number.
+  for (size_t key = absl::Hash<Frame>{}(frame);; ++key) {
+    const auto [found, is_new] = frame_ids_.try_emplace(key, static_cast<FrameId>(frames_.size()));
+    if (is_new) frames_.push_back(frame);
+    if (is_new || this->frame(found->second) == frame) return found->second;
+  }
+}
+
+LabelsId Profile::intern(const Labels& labels) {
+  const auto [found, is_new] =
+      labels_ids_.try_emplace(labels, static_cast<LabelsId>(labels_.size()));
+  if (is_new) labels_.push_back(labels);
   return found->second;
 }
 
-}  // namespace
-
-FrameId Profile::intern(const Frame& frame) { return find_or_append(frame, frames_, frame_ids_); }
-
-LabelsId Profile::intern(const Labels& labels) {
-  return find_or_append(labels, labels_, labels_ids_);
-}
-
+// The new part of a stack is a run of nodes, each right after its caller. Those are found by their
+// position, so the index holds one node per distinct stack at most, not one per frame.
 StackId Profile::extend(StackId caller, FrameId callee) {
-  return find_or_append(Node{caller, callee}, nodes_, stack_ids_);
+  const Node node{caller, callee};
+  const size_t next = static_cast<size_t>(caller) + 1;
+  if (next == nodes_.size()) nodes_.push_back(node);
+  if (nodes_[next] == node) return static_cast<StackId>(next);
+
+  const auto [found, is_new] = stack_ids_.try_emplace(node, static_cast<StackId>(nodes_.size()));
+  if (is_new) nodes_.push_back(node);
+  return found->second;
 }
 
 void Profile::add(StackId stack, LabelsId labels, Cost cost) {
-  const auto [found, is_new] =
-      entry_indices_.try_emplace({stack, labels}, static_cast<uint32_t>(entries_.size()));
-  if (is_new) entries_.push_back({stack, labels, {}});
-  entries_[found->second].cost += cost;
+  auto index = static_cast<uint32_t>(entries_.size());
+  if (!keeps_order) index = entry_indices_.try_emplace({stack, labels}, index).first->second;
+  if (index == entries_.size()) entries_.push_back({stack, labels, {}});
+  entries_[index].cost += cost;
   total_ += cost;
+}
+
+void Profile::scale_weights(double factor) {
+  for (Entry& entry : entries_) entry.cost.weight *= factor;
+  total_.weight *= factor;
+  out_of_focus.weight *= factor;
 }
 
 std::vector<FrameId> Profile::frames_of(StackId stack) const {
@@ -39,6 +53,17 @@ std::vector<FrameId> Profile::frames_of(StackId stack) const {
   for (; stack != StackId::Empty; stack = caller_of(stack)) path.push_back(leaf_of(stack));
   std::ranges::reverse(path);
   return path;
+}
+
+double Profile::count_of(double weight) const {
+  const Cost all = whole();
+  return all.weight > 0 ? weight / (all.weight / all.samples) : 0;
+}
+
+bool Profile::has_fractions() const {
+  return std::ranges::any_of(entries_, [](const Entry& entry) {
+    return entry.cost.samples != std::floor(entry.cost.samples);
+  });
 }
 
 }  // namespace hotline

@@ -41,6 +41,7 @@ struct Cost {
     weight += other.weight;
     return *this;
   }
+  friend Cost operator+(Cost left, Cost right) { return left += right; }
 };
 
 // What a recording could not see. All of it adds up when profiles merge.
@@ -61,6 +62,7 @@ struct Metadata {
   Duration duration{};
   std::string command;
   Quality quality;
+  bool owners_from_text = false;  // Frame::mine was judged from names, not by the recorder.
 };
 
 // The sampled lines of one file and their neighbours, by line number.
@@ -77,12 +79,17 @@ class Profile {
 
   Metadata metadata;
   std::map<std::string, SourceText, std::less<>> sources;  // By Frame::file.
+  // Samples whose stacks --focus has removed. They still count towards the whole.
+  Cost out_of_focus;
+  // Makes add() keep every entry apart and in order, as a flame chart needs them.
+  bool keeps_order = false;
 
   FrameId intern(const Frame& frame);
   LabelsId intern(const Labels& labels);
   // The stack in which `caller` calls `callee`.
   StackId extend(StackId caller, FrameId callee);
   void add(StackId stack, LabelsId labels, Cost cost);
+  void scale_weights(double factor);
 
   const Frame& frame(FrameId id) const { return frames_[static_cast<size_t>(id)]; }
   const Labels& labels(LabelsId id) const { return labels_[static_cast<size_t>(id)]; }
@@ -97,7 +104,14 @@ class Profile {
   size_t stack_count() const { return nodes_.size(); }
   // One for each pair of stack and labels, in the order first added.
   std::span<const Entry> entries() const { return entries_; }
+  // Of the entries.
   Cost total() const { return total_; }
+  // What shares are shares of.
+  Cost whole() const { return total_ + out_of_focus; }
+  // A weight as the number of samples that we show: divided by the mean period.
+  double count_of(double weight) const;
+  // Whether the input had counts that were not whole numbers.
+  bool has_fractions() const;
 
  private:
   using Node = std::pair<StackId, FrameId>;
@@ -108,9 +122,9 @@ class Profile {
   std::vector<Entry> entries_;
   Cost total_;
 
-  HashMap<Frame, FrameId> frame_ids_;
+  HashMap<size_t, FrameId> frame_ids_;  // By hash, so that each frame is stored once.
   std::map<Labels, LabelsId> labels_ids_{{Labels{}, LabelsId::None}};
-  HashMap<Node, StackId> stack_ids_;
+  HashMap<Node, StackId> stack_ids_;  // Without the nodes that directly follow their caller.
   HashMap<std::pair<StackId, LabelsId>, uint32_t> entry_indices_;
 };
 

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "profile/label.h"
+#include "profile/pattern.h"
+#include "profile/profile.h"
+
+namespace hotline {
+
+// The filters that every reading command takes. Of several patterns in a list, any may match.
+struct Filter {
+  bool mine = false;
+  std::vector<Pattern> only;
+  std::vector<Pattern> hide;
+  std::vector<Pattern> focus;  // Sees the frames that the others remove.
+  bool no_lines = false;
+  std::vector<Label> split;
+
+  // Whether the frame passes `mine`, `only` and `hide`.
+  bool keeps(const Frame& frame) const;
+  bool changes_nothing() const;
+};
+
+// The process name stays at the root unless it is hidden. A stack of which nothing passes ends in
+// markers::filtered, and the stacks out of focus move to Profile::out_of_focus: the whole stays.
+Profile filtered(const Profile& profile, const Filter& filter);
+
+}  // namespace hotline

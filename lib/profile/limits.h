@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// What the readers refuse. Each is far above any real profile; docs/limits.md lists them.
+namespace hotline::profile_limits {
+
+inline constexpr size_t line_bytes = size_t{16} << 20;
+inline constexpr size_t stack_depth = 100'000;
+inline constexpr size_t inflated_bytes = size_t{1} << 30;
+// A pprof file is held in memory whole, where folded text streams through.
+inline constexpr size_t pprof_bytes = size_t{256} << 20;
+// A pprof file refers to its stacks and names by number, so a small one can spell out a huge one.
+inline constexpr size_t pprof_expanded_bytes = size_t{1} << 30;
+// Up to here a double counts exactly.
+inline constexpr uint64_t count = uint64_t{1} << 53;
+
+}  // namespace hotline::profile_limits
