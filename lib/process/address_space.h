@@ -25,7 +25,9 @@ class AddressSpace {
   // By start address.
   using Regions = std::map<Address, CodeRegion>;
   const Regions& mappings() const { return mappings_; }
-  const Regions& jit_code() const { return jit_code_; }
+  const Regions& jit_objects() const {
+    return jit_layers_[static_cast<size_t>(CodeRegion::Detail::Object)];
+  }
 
  private:
   Regions mappings_;

@@ -19,7 +19,7 @@ std::optional<EnclosingFunction> find_enclosing_function(const Process& process,
 
   std::optional<EnclosingFunction> enclosing;
   uint64_t latest = 0;
-  for (const auto& [start, region] : process.code.jit_code()) {
+  for (const auto& [start, region] : process.code.jit_objects()) {
     auto* const object = dynamic_cast<ElfImage*>(region.image.get());
     if (object == nullptr || !object->find_symbol(loop)) continue;
     const auto first = object->function_at(region.image_start);
