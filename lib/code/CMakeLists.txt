@@ -1,1 +1,2 @@
-hotline_library(code USES base LINKS PkgConfig::libdw)
+hotline_library(code USES base LINKS
+  PkgConfig::libdw PkgConfig::decompressors ZLIB::ZLIB Zydis::Zydis ${libiberty})

@@ -4,6 +4,8 @@
 #include <iterator>
 #include <utility>
 
+#include "code/cfi/frame_table.h"
+
 namespace hotline {
 
 AnnouncedImage::AnnouncedImage(std::string name, ImageRange range, std::string module)
@@ -30,8 +32,9 @@ std::vector<SourceLocation> AnnouncedImage::locations_at(ImageAddress address) {
   return {{.name = name_, .file = details_->files[line.file], .line = line.line}};
 }
 
-std::optional<UnwindRule> AnnouncedImage::unwind_rule_at(ImageAddress /*address*/) {
-  return std::nullopt;
+std::optional<UnwindRule> AnnouncedImage::unwind_rule_at(ImageAddress address) {
+  if (!details_) return std::nullopt;
+  return FrameTable({details_->eh_frame, details_->eh_frame_address}).rule_at(address);
 }
 
 Bytes AnnouncedImage::code_in(ImageRange range) {

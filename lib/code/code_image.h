@@ -15,6 +15,8 @@ namespace hotline {
 
 struct Function {
   std::string_view symbol;  // Undecoded. Empty when only the extent is known, from CFI.
+  // A part that has no symbol of its own, such as a stripped .cold, gives the function that it
+  // belongs to. So this need not contain the address that was asked for.
   ImageRange range;
 };
 

@@ -8,6 +8,7 @@ build_packages=(
   g++
   libabsl-dev
   libboost-program-options-dev
+  libdeflate-dev
   libdw-dev
   libexpected-dev
   libgmock-dev
@@ -16,6 +17,7 @@ build_packages=(
   libprotozero-dev
   libre2-dev
   libspdlog-dev
+  libzstd-dev
   libzydis-dev
   ninja-build
   nlohmann-json3-dev

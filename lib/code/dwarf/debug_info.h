@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "base/hash_map.h"
+#include "code/code_image.h"
+#include "code/dwarf/dwarf_handle.h"
+
+namespace hotline {
+
+// Lines and inline chains from DWARF. It indexes the units itself, because LLVM writes no
+// .debug_aranges, and the functions of a unit when an address first falls in it.
+class DebugInfo {
+ public:
+  // `supplement`, which may be null, is what dwz moved out of `dwarf`.
+  DebugInfo(std::unique_ptr<DwarfHandle> dwarf, std::unique_ptr<DwarfHandle> supplement);
+
+  // Outermost first. Code that has lines but is in no function gets one location without a name.
+  std::vector<SourceLocation> locations_at(ImageAddress address);
+
+ private:
+  // Finds a DIE by an address of its code.
+  class RangeIndex {
+   public:
+    void add(Dwarf_Die& die);
+    void sort();
+    std::optional<Dwarf_Off> find(ImageAddress address) const;
+
+   private:
+    struct Entry {
+      ImageRange range;
+      Dwarf_Off die = 0;
+    };
+    std::vector<Entry> entries_;
+  };
+
+  static void add_functions(Dwarf_Die& parent, RangeIndex& index, int depth);
+  std::vector<Dwarf_Die> functions_at(Dwarf_Die& unit, ImageAddress address);
+
+  std::unique_ptr<DwarfHandle> supplement_;
+  std::unique_ptr<DwarfHandle> dwarf_;
+  RangeIndex units_;
+  HashMap<Dwarf_Off, RangeIndex> functions_by_unit_;
+};
+
+}  // namespace hotline

@@ -1,0 +1,63 @@
+#include "code/dwarf/decompress.h"
+
+#include <endian.h>
+#include <libdeflate.h>
+#include <sys/mman.h>
+#include <zstd.h>
+
+#include <memory>
+
+namespace hotline {
+namespace {
+
+constexpr uint32_t zstd_codec = 2;  // ELFCOMPRESS_ZSTD, which glibc 2.36 lacks.
+
+// libdw wants a section whole. Beyond this, lines are not worth the memory of a compute node.
+constexpr uint64_t largest_inflated_section = uint64_t{512} << 20;
+
+bool inflate_zlib(Bytes input, std::span<std::byte> output) {
+  // Three times as fast as zlib, which counts: nearly every profile has libc's debug file in it.
+  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> state(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  return state && libdeflate_zlib_decompress(state.get(), input.data(), input.size(), output.data(),
+                                             output.size(), nullptr) == LIBDEFLATE_SUCCESS;
+}
+
+bool inflate_zstd(Bytes input, std::span<std::byte> output) {
+  return ZSTD_decompress(output.data(), output.size(), input.data(), input.size()) == output.size();
+}
+
+Elf64_Chdr read_compression_header(const Section& section, ByteReader& in) {
+  if ((section.header.sh_flags & SHF_COMPRESSED) != 0) return in.read<Elf64_Chdr>();
+  const uint32_t codec = text_of(in.take(4)) == "ZLIB" ? ELFCOMPRESS_ZLIB : 0;
+  return {.ch_type = codec, .ch_size = be64toh(in.read<uint64_t>())};
+}
+
+}  // namespace
+
+bool is_compressed(const Section& section) {
+  return (section.header.sh_flags & SHF_COMPRESSED) != 0 || section.name.starts_with(".zdebug_");
+}
+
+Result<MemoryMap> decompress(const Section& section) {
+  ByteReader in(section.bytes);
+  const Elf64_Chdr header = read_compression_header(section, in);
+  if (header.ch_type != ELFCOMPRESS_ZLIB && header.ch_type != zstd_codec) {
+    return failure("{} is compressed with the unknown codec {}", section.name, header.ch_type)
+        .with_fix("Build it with -gz=zlib, or run objcopy --decompress-debug-sections on it.");
+  }
+  if (header.ch_size > largest_inflated_section) {
+    return failure("{} inflates to over the limit of {} MiB", section.name,
+                   largest_inflated_section >> 20)
+        .with_fix("Run objcopy --decompress-debug-sections on it: plain sections have no limit.");
+  }
+  auto output =
+      MemoryMap::create(-1, header.ch_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
+  const auto inflate = header.ch_type == zstd_codec ? inflate_zstd : inflate_zlib;
+  if (!output || !inflate(in.rest(), output->bytes())) {
+    return failure("{} is damaged", section.name).with_fix("Rebuild or reinstall it.");
+  }
+  return output;
+}
+
+}  // namespace hotline

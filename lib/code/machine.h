@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "base/address.h"
+#include "base/byte_reader.h"
+#include "code/unwind_rule.h"
+
+// What reading an image takes that depends on the processor. Each has a folder that defines it.
+namespace hotline::arch {
+
+extern const uint16_t elf_machine;
+
+struct DataRelocation {
+  uint8_t size = 0;
+  bool is_relative = false;  // To the place that it fills.
+};
+
+// For the relocation types that .eh_frame and DWARF use.
+std::optional<DataRelocation> data_relocation(uint32_t type);
+
+// The size of a stub in a PLT whose section does not give one.
+extern const uint64_t default_plt_stub_size;
+
+// The GOT slot that the PLT stub in `code` jumps through.
+std::optional<ImageAddress> plt_slot(Bytes code, ImageAddress start);
+
+// Where the direct jumps in `code` lead, conditional ones too.
+std::vector<ImageAddress> jump_targets(Bytes code, ImageAddress start);
+
+// The rule that holds at the first instruction of any function.
+UnwindRule rule_on_entry();
+
+}  // namespace hotline::arch
