@@ -9,6 +9,8 @@ namespace hotline {
 
 // Just above the depth at which CPython raises RecursionError by default.
 enum { max_interpreter_frames = 1024 };
+// Each frame may have a shim, and the thread one more.
+enum { max_interpreter_steps = 2 * max_interpreter_frames + 2 };
 // Ends the search in a list that is damaged or changing.
 enum { max_interpreter_threads = 4096 };
 

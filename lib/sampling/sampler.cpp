@@ -12,6 +12,7 @@
 #include "sampling/event_choice.h"
 #include "sampling/event_queue.h"
 #include "sampling/followed_threads.h"
+#include "sampling/interpreter_reader.h"
 #include "sampling/perf_records.h"
 #include "sampling/time_order.h"
 
@@ -54,6 +55,17 @@ class RingSampler : public Sampler {
     const std::scoped_lock lock(mutex_);
     drain();
     threads_.unfollow(pid);
+  }
+
+  void watch_interpreter(pid_t pid, const InterpreterLayout& layout, TargetMemory memory) override {
+    const std::scoped_lock lock(mutex_);
+    interpreters_.watch(pid, layout, std::move(memory));
+    doorbell_.press();
+  }
+
+  void forget_interpreter(pid_t pid) override {
+    const std::scoped_lock lock(mutex_);
+    interpreters_.forget(pid);
   }
 
   std::vector<Event> take(Duration timeout) override { return queue_.take(timeout); }
@@ -108,7 +120,9 @@ class RingSampler : public Sampler {
     }
   }
 
-  bool must_wake_for_each_sample() const { return factory_.has_tight_rings(); }
+  bool must_wake_for_each_sample() const {
+    return factory_.has_tight_rings() || !interpreters_.empty();
+  }
 
   void stop_drain_thread() {
     if (!drain_thread_.joinable()) return;
@@ -142,6 +156,7 @@ class RingSampler : public Sampler {
     if (const auto* lost = std::get_if<RecordsLost>(&record->event.what)) {
       reported_lost_ += lost->count;
     }
+    interpreters_.complete(record->event);
     order_.add(std::move(*record));
   }
 
@@ -153,6 +168,7 @@ class RingSampler : public Sampler {
   mutable std::mutex mutex_;  // Guards all below. The drain thread holds it unless it sleeps.
   CounterFactory factory_;
   FollowedThreads threads_;
+  InterpreterReaders interpreters_;
   TimeOrder order_;
   uint64_t reported_lost_ = 0;
   uint64_t throttles_ = 0;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "access/access.h"
+#include "access/target_memory.h"
 #include "base/clock.h"
 #include "base/result.h"
 #include "sampling/event.h"
@@ -63,6 +64,11 @@ class Sampler {
   virtual Result<void> follow(pid_t pid, FollowFrom from) = 0;
   // Releases what follow() opened for `pid`; the descendants that inherited from it go with it.
   virtual void unfollow(pid_t pid) = 0;
+
+  // Gives the process's later samples their interpreter frames. `memory` is the process's.
+  virtual void watch_interpreter(pid_t pid, const InterpreterLayout& layout,
+                                 TargetMemory memory) = 0;
+  virtual void forget_interpreter(pid_t pid) = 0;
 
   // The next events in time order. Waits at most `timeout` for the first.
   virtual std::vector<Event> take(Duration timeout) = 0;

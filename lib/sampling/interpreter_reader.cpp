@@ -1,0 +1,112 @@
+#include "sampling/interpreter_reader.h"
+
+#include <algorithm>
+#include <chrono>
+
+namespace hotline {
+namespace {
+
+// Native threads are in no list however often we look. Listing a thread takes about 2 us, so this
+// pause for each listed thread keeps the cost at 0.2% of a core.
+constexpr Duration pause_per_listed_thread = std::chrono::milliseconds(1);
+// A thread that is listed may yet enter another interpreter.
+constexpr Duration thread_list_lifetime = std::chrono::seconds(1);
+
+// A walk breaks when the thread rebuilds its innermost frames under it. The next may be luckier.
+constexpr int walk_attempts = 3;
+
+// Reaches the interpreter from the deepest BLAS and LAPACK routines (228 KB) with room to spare.
+constexpr size_t max_later_stack = 512 << 10;
+
+}  // namespace
+
+InterpreterReader::InterpreterReader(const InterpreterLayout& layout, TargetMemory memory)
+    : layout_(layout), memory_(std::move(memory)) {}
+
+Address InterpreterReader::read(Address sp, bool is_first, InterpreterStack& stack) {
+  const Timestamp now = Clock::now();
+  if (now - listed_ > thread_list_lifetime) list_threads(now);
+  const InterpreterThread* thread = read_known_thread(sp, is_first, stack);
+  if (thread == nullptr && now - listed_ > pause_per_listed_thread * (threads_.size() + 1)) {
+    list_threads(now);
+    thread = read_known_thread(sp, is_first, stack);
+  }
+  return thread != nullptr ? thread->stack.end : Address();
+}
+
+void InterpreterReader::list_threads(Timestamp now) {
+  memory_.refresh();
+  threads_ = list_interpreter_threads(memory_, layout_, threads_);
+  listed_ = now;
+}
+
+const InterpreterThread* InterpreterReader::read_known_thread(Address sp, bool is_first,
+                                                              InterpreterStack& stack) {
+  // The first thread of a forked child runs on the stack of the thread that forked.
+  const bool on_pthread_stack = std::ranges::any_of(
+      threads_, [&](const InterpreterThread& thread) { return thread.stack.contains(sp); });
+  for (const InterpreterThread& thread : threads_) {
+    const bool matches =
+        on_pthread_stack ? thread.stack.contains(sp) : is_first && thread.stack.empty();
+    if (matches && read_thread(thread, stack)) return &thread;
+  }
+  return nullptr;
+}
+
+bool InterpreterReader::read_thread(const InterpreterThread& thread, InterpreterStack& stack) {
+  for (int attempt = 0; attempt < walk_attempts; ++attempt) {
+    memory_.refresh();
+    const uint64_t owner =
+        interpreter_pointer(&memory_, thread.state.value(), layout_.thread_pthread);
+    if (Address(owner) != thread.pthread) break;
+    if (walk(thread.state, stack)) return !stack.frames.empty();
+  }
+  stack = {};
+  return false;
+}
+
+bool InterpreterReader::walk(Address state, InterpreterStack& stack) {
+  stack = {};
+  InterpreterWalk walk{};
+  begin_interpreter_walk(&memory_, &layout_, state.value(), &walk);
+  for (int steps = 0; walk.frame != 0; ++steps) {
+    if (steps > max_interpreter_steps) return false;
+    InterpreterFrame frame{};
+    if (step_interpreter_walk(&memory_, &layout_, &walk, &frame) == 0) continue;
+    if (frame.code == 0) return false;
+    stack.cut = stack.frames.size() == max_interpreter_frames;
+    if (stack.cut) break;
+    stack.frames.push_back(frame);
+  }
+  // Only now, so that the frames are read in as short a time as can be.
+  for (InterpreterFrame& frame : stack.frames) {
+    frame.code_identity = interpreter_code_identity(&memory_, &layout_, frame.code);
+  }
+  return true;
+}
+
+void InterpreterReaders::watch(pid_t pid, const InterpreterLayout& layout, TargetMemory memory) {
+  readers_.insert_or_assign(pid, InterpreterReader(layout, std::move(memory)));
+}
+
+void InterpreterReaders::complete(Event& event) {
+  auto* const sample = std::get_if<Sample>(&event.what);
+  if (sample == nullptr || sample->registers.empty()) return;
+  const auto watched = readers_.find(event.pid);
+  if (watched == readers_.end()) return;
+
+  InterpreterReader& reader = watched->second;
+  InterpreterStack& stack = sample->interpreter;
+  const Address sp = sample->registers.sp();
+  const Address top = reader.read(sp, event.tid == event.pid, stack);
+  if (stack.frames.empty()) return;
+  stack.delay = std::max(Duration(1), Clock::now() - event.time);
+
+  stack_buffer_.resize(max_later_stack);
+  const auto wanted =
+      std::span(stack_buffer_).first(top ? std::min(top - sp, max_later_stack) : max_later_stack);
+  const auto copied = wanted.first(reader.target().read_some(sp, wanted));
+  stack.later_stack.assign(copied.begin(), copied.end());
+}
+
+}  // namespace hotline
