@@ -198,5 +198,6 @@ function start(svg) {
   page.draw();
 }
 
-// Pasted into another document, the graph stays a picture: that page's keys and URL are its own.
-if (document.documentElement.matches('svg.hotline')) start(document.documentElement);
+// Among other content the graph stays a picture: that page's keys and URL are its own.
+const graph = document.currentScript?.parentElement;
+if (graph?.matches(':root, body > :only-child')) start(graph);
