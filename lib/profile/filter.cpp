@@ -49,7 +49,10 @@ class FilterPass {
   Verdict judge(const Frame& frame) {
     Verdict verdict{.in_focus = any_matches(filter_.focus, frame), .passes = filter_.keeps(frame)};
     if (verdict.passes || (frame.kind == FrameKind::Root && !any_matches(filter_.hide, frame))) {
-      Frame shown = filter_.no_lines ? function_of(frame) : frame;
+      Frame shown = frame;
+      if (filter_.renamed_files.contains(frame.file))
+        shown.file = filter_.renamed_files.at(frame.file);
+      if (filter_.no_lines) shown = function_of(shown);
       // The frame that it was inlined into may be gone.
       if (filter_.mine || !filter_.only.empty() || !filter_.hide.empty()) shown.inlined = false;
       verdict.shown = result_.intern(shown);
@@ -97,7 +100,8 @@ bool Filter::keeps(const Frame& frame) const {
 }
 
 bool Filter::changes_nothing() const {
-  return !mine && only.empty() && hide.empty() && focus.empty() && !no_lines && split.empty();
+  return !mine && only.empty() && hide.empty() && focus.empty() && !no_lines && split.empty() &&
+         renamed_files.empty();
 }
 
 Profile filtered(const Profile& profile, const Filter& filter) {

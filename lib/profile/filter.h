@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <string>
 #include <vector>
 
 #include "profile/label.h"
@@ -16,6 +18,8 @@ struct Filter {
   std::vector<Pattern> focus;  // Sees the frames that the others remove.
   bool no_lines = false;
   std::vector<Label> split;
+  // New names of source files. The patterns see the old ones.
+  std::map<std::string, std::string> renamed_files;
 
   // Whether the frame passes `mine`, `only` and `hide`.
   bool keeps(const Frame& frame) const;

@@ -1,5 +1,9 @@
 #include "tools/hotline/profile_input.h"
 
+#include <algorithm>
+
+#include "base/file.h"
+#include "base/text.h"
 #include "tools/hotline/console.h"
 
 namespace hotline {
@@ -33,6 +37,38 @@ CommandLine::Parser time_into(std::optional<WallTime>& target) {
   };
 }
 
+CommandLine::Parser renaming_into(std::map<std::string, std::string>& renamed_files) {
+  return [&renamed_files](const std::string& value) -> Result<void> {
+    std::string_view path = value;
+    const std::string_view file = take_until(path, '=');
+    if (file.empty() || path.empty()) return failure("'{}' is not of the form FILE=PATH", value);
+    renamed_files[std::string(file)] = path;
+    return {};
+  };
+}
+
+// Gives a filtered profile the text of the files that --source names.
+Result<void> read_renamed_sources(const Filter& filter, Profile& profile) {
+  for (const auto& [file, path] : filter.renamed_files) {
+    const auto content = read_file(path);
+    if (!content) return content.error().within("--source");
+    if (std::ranges::count(profile.frames(), path, &Frame::file) == 0) {
+      print_advice({fmt::format("--source: no frame is from '{}'", file),
+                    "Write FILE as `hotline report --by line` shows it."});
+    }
+    std::string_view rest = *content;
+    consume_prefix(rest, "\xef\xbb\xbf");
+    profile.sources.erase(file);
+    SourceText& text = profile.sources[path];
+    for (uint32_t number = 1; !rest.empty(); ++number) {
+      std::string_view line = take_until(rest, '\n');
+      consume_suffix(line, "\r");
+      text[number] = line;
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 void declare_filter(CommandLine& line, Filter& filter) {
@@ -61,6 +97,8 @@ void ProfileInput::declare(CommandLine& line) {
   line.option("since", "TIME", time_into(options.since),
               "only the windows from this time on: 2h, 22:00, 2026-12-25, ...");
   line.option("until", "TIME", time_into(options.until), "only the windows before this time");
+  line.option("source", "FILE=PATH", renaming_into(filter.renamed_files),
+              "the source file that was recorded as FILE is now at PATH");
   line.operands(operands);
 }
 
@@ -81,6 +119,7 @@ Result<LoadedProfile> ProfileInput::load(std::span<const std::string> paths) con
   }
   loaded->profile = filtered(loaded->profile, filter);
   if (loaded->before) loaded->before = filtered(*loaded->before, filter);
+  if (const auto read = read_renamed_sources(filter, loaded->profile); !read) return read.error();
   if (loaded->profile.entries().empty() && !filter.focus.empty()) {
     print_advice({"no stack has a frame that matches --focus",
                   "`hotline report --sort total` lists the frames."});
