@@ -28,8 +28,7 @@ std::string render_document(const Graph& graph, const FlameGraphOptions& options
 <style>{}</style>
 <rect width="100%" height="100%" fill="{}"/>
 )svg",
-      options.width == 0 ? " fluid" : "", options.width == 0 ? default_graph_width : options.width,
-      picture.height,
+      options.width == 0 ? " fluid" : "", options.nominal_width(), picture.height,
       xml_attribute(options.font_family.empty() ? default_fonts : options.font_family),
       options.font_size, options.background.ink().hex(), xml_text(header.title),
       xml_text(options.notes), xml_character_data(page_style), options.background.hex());

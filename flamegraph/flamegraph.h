@@ -33,6 +33,8 @@ struct FlameGraphOptions {
   bool flame_chart = false;  // Stacks keep their order.
   bool negate = false;       // Swap the colours of growth and shrinkage.
   bool normalise = false;    // Scale a differential's first profile to the total of its second.
+
+  uint32_t nominal_width() const { return width == 0 ? default_graph_width : width; }
 };
 
 // One self-contained SVG. It is a complete picture by itself; its script makes it interactive.

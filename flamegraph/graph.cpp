@@ -11,9 +11,9 @@ Graph::Graph(const Profile* before, const Profile& after, const FlameGraphOption
   const std::vector<uint32_t> label_of = make_labels();
   add_stacks(after, label_of, {before == nullptr ? 1.0 : 0.0, 1}, options.reverse);
   if (before != nullptr) {
-    const bool scales = options.normalise && before->total().samples > 0 && total_.after > 0;
+    const bool scales = options.normalise && before->whole().samples > 0 && whole_.after > 0;
     add_stacks(*before, std::span(label_of).subspan(after.frames().size()),
-               {scales ? total_.after / before->total().samples : 1, 0}, options.reverse);
+               {scales ? whole_.after / before->whole().samples : 1, 0}, options.reverse);
   }
   if (!options.flame_chart) std::ranges::sort(stacks_, {}, &Stack::path);
 }
@@ -46,7 +46,9 @@ std::vector<uint32_t> Graph::make_labels() {
 
 void Graph::add_stacks(const Profile& profile, std::span<const uint32_t> label_of,
                        Counts per_sample, bool reverse) {
-  const double mean_period = profile.total().weight / profile.total().samples;
+  const Cost whole = profile.whole();
+  const double mean_period = whole.weight / whole.samples;
+  whole_ += {whole.samples * per_sample.before, whole.samples * per_sample.after};
   std::vector<uint32_t> path;
   for (const Profile::Entry& entry : profile.entries()) {
     const double samples = entry.cost.weight / mean_period;

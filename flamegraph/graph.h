@@ -49,6 +49,8 @@ class Graph {
   std::span<const Label> labels() const { return labels_; }
   std::span<const Stack> stacks() const { return stacks_; }
   Counts total() const { return total_; }
+  // What shares are of: the total, and the samples that are out of focus.
+  Counts whole() const { return whole_; }
 
  private:
   // Returns the label of each frame: first those of `after`, then those of `before`.
@@ -61,6 +63,7 @@ class Graph {
   std::vector<Label> labels_;
   std::vector<Stack> stacks_;
   Counts total_;
+  Counts whole_;
 };
 
 }  // namespace hotline

@@ -38,7 +38,11 @@ std::string facts_of(const Profile& profile, std::string_view count_name) {
   }
   if (metadata.wall) append_fact(facts, "wall time");
   if (metadata.duration > Duration::zero()) append_fact(facts, duration_text(metadata.duration));
-  append_fact(facts, fmt::format("{} {}", count_text(profile.total().samples), count_name));
+  append_fact(facts, fmt::format("{} {}", count_text(profile.whole().samples), count_name));
+  if (profile.out_of_focus.weight > 0) {
+    facts +=
+        fmt::format(", {:.1f}% in focus", 100 * profile.total().weight / profile.whole().weight);
+  }
   return facts;
 }
 
@@ -50,7 +54,7 @@ void append_loss(std::string& loss, const Profile& profile, std::string_view whe
     append_fact(loss, percent < 0.1 ? fmt::format("<0.1% {}{}", what, when)
                                     : fmt::format("{:.1f}% {}{}", percent, what, when));
   };
-  const double samples = profile.total().samples;
+  const double samples = profile.whole().samples;
   append_share(quality.lost_samples, samples + static_cast<double>(quality.lost_samples), "lost");
   append_share(quality.truncated_samples, samples, "truncated");
   append_share(quality.unnamed_samples, samples, "unnamed");

@@ -65,14 +65,16 @@ std::string settings_json(const Graph& graph, const Header& header,
   return fmt::format(
       R"({{"title":{},"subtitle":{},"facts":{},"loss":{},"legend":{},"categories":{},)"
       R"("changeScale":{},"background":{},"countName":{},"nameType":{},"rowHeight":{},)"
-      R"("minShare":{},"reversed":{},"inverted":{},"keepsOrder":{}}})",
+      R"("minShare":{},"reversed":{},"inverted":{},"keepsOrder":{},)"
+      R"("whole":{{"before":{},"after":{}}}}})",
       json_string(header.title), json_string(header.subtitle), json_string(header.facts),
       json_string(header.loss), json_array(header.legend, swatch_json),
       json_array(categories, swatch_json),
       graph.before() == nullptr ? "null" : json_array(change_scale(options.negate), paint_json),
       paint_json(options.background), json_string(options.count_name),
       json_string(options.name_type), options.row_height, options.min_share.value_or(0),
-      options.reverse, options.inverted, options.flame_chart);
+      options.reverse, options.inverted, options.flame_chart, graph.whole().before,
+      graph.whole().after);
 }
 
 std::string source_line_json(const SourceText::value_type& line) {

@@ -88,8 +88,7 @@ class Painter {
 
     write(R"(<g><title>{} ({})</title><rect {} rx="2" fill="{}")", name, figures_of(box), place,
           fill.hex());
-    const uint32_t width = options_.width == 0 ? default_graph_width : options_.width;
-    if (share * width < min_labelled_width * options_.font_size) {
+    if (share * options_.nominal_width() < min_labelled_width * options_.font_size) {
       markup_ += "/></g>\n";
       return;
     }
@@ -122,10 +121,10 @@ class Painter {
     const auto [before, after] = box.counts;
     std::string text =
         fmt::format("{} {}, {:.2f}%", count_text(after), xml_text(options_.count_name),
-                    percent(after, graph_.total().after));
+                    percent(after, graph_.whole().after));
     if (graph_.before() != nullptr) {
       text += fmt::format("; was {}, {:.2f}%", count_text(before),
-                          percent(before, graph_.total().before));
+                          percent(before, graph_.whole().before));
     }
     return text;
   }

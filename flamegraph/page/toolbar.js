@@ -77,10 +77,10 @@ export class Toolbar {
       this.matched.value = text && 'not a regex';
       return;
     }
-    const { counts, view } = search;
-    const after = percentText(counts.after, view.whole.after);
-    this.matched.value = view.profile.settings.changeScale
-      ? `${percentText(counts.before, view.whole.before)} → ${after}`
+    const { whole, changeScale } = search.view.profile.settings;
+    const after = percentText(search.counts.after, whole.after);
+    this.matched.value = changeScale
+      ? `${percentText(search.counts.before, whole.before)} → ${after}`
       : `${after} matched`;
   }
 }

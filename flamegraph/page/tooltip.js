@@ -17,14 +17,14 @@ function changeText({ before, after }) {
 }
 
 /**
- * @param {{whole: Counts, profile: import('./profile.js').Profile}} view
+ * @param {import('./profile.js').Settings} settings
  * @param {string} label
  * @param {Counts} counts
  */
-function figureRow({ whole, profile: { settings } }, label, counts) {
+function figureRow({ whole, countName, changeScale }, label, counts) {
   const share = percentText(counts.after, whole.after);
-  const count = `${countText(counts.after)} ${settings.countName}`;
-  const cells = settings.changeScale
+  const count = `${countText(counts.after)} ${countName}`;
+  const cells = changeScale
     ? [
         `${percentText(counts.before, whole.before)} → ${share}`,
         `${countText(counts.before)} → ${count}`,
@@ -39,21 +39,22 @@ function figureRow({ whole, profile: { settings } }, label, counts) {
  * @param {import('./layout.js').Box} box
  */
 function figureTable(view, box) {
+  const { frames, settings } = view.profile;
   const stacks = view.stacks.slice(box.first, box.end);
   const total = sumOf(stacks);
-  const table = element('table', '', figureRow(view, 'Total', total));
+  const table = element('table', '', figureRow(settings, 'Total', total));
   if (box.frame < 0) return table;
   if (view.callee >= 0) {
-    const ofCallee = { ...view, whole: sumOf(view.stacks) };
-    table.append(figureRow(ofCallee, `Of ${view.profile.frames[view.callee].name}`, total));
+    const ofCallee = { ...settings, whole: sumOf(view.stacks) };
+    table.append(figureRow(ofCallee, `Of ${frames[view.callee].name}`, total));
     return table;
   }
-  table.append(figureRow(view, 'Own', sumOf(view.endingAt(stacks, box.depth))));
+  table.append(figureRow(settings, 'Own', sumOf(view.endingAt(stacks, box.depth))));
   const everywhere = view.costOf(box.frame);
   if (widthOf(everywhere.total) > widthOf(total)) {
     table.append(
-      figureRow(view, 'Total, all callers', everywhere.total),
-      figureRow(view, 'Own, all callers', everywhere.own),
+      figureRow(settings, 'Total, all callers', everywhere.total),
+      figureRow(settings, 'Own, all callers', everywhere.own),
     );
   }
   return table;

@@ -62,8 +62,6 @@ export class View {
     this.profile = profile;
     this.mine = mine;
     this.callee = callee;
-    /** Shares are of all samples, whatever is shown. */
-    this.whole = sumOf(profile.stacks);
     /** Whether the root is at the top. Callers stay on the side on which they always are. */
     this.hangs = settings.inverted !== (callee >= 0 && !settings.reversed);
 

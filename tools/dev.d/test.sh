@@ -4,6 +4,8 @@
 
 test_packages=(
   binutils
+  chromium
+  chromium-driver
   cython3
   gfortran
   libc6-dbg
@@ -12,6 +14,8 @@ test_packages=(
   python3-dev
   python3-numba
   python3-pytest
+  python3-selenium
+  tmux
 )
 
 install_test_runtimes() {

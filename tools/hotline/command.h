@@ -20,4 +20,6 @@ class Command {
   virtual Result<int> run() = 0;
 };
 
+std::unique_ptr<Command> make_flamegraph_command();
+
 }  // namespace hotline

@@ -18,7 +18,9 @@ struct Subcommand {
   std::unique_ptr<Command> (*make)();
 };
 
-const std::vector<Subcommand> subcommands = {};
+const std::vector<Subcommand> subcommands = {
+    {"flamegraph", "Draw a flame graph as an interactive SVG", make_flamegraph_command},
+};
 
 std::string overview() {
   std::string text =

@@ -1,0 +1,63 @@
+"""`hotline flamegraph` beside flamegraph.pl on 100,000 distinct stacks, and the page's delays."""
+
+import random
+import sys
+import time
+
+from measure import HOTLINE, ROOT, compare, run, scratch_directory
+
+sys.path.append(str(ROOT / "tests" / "e2e"))
+from harness.browser import GraphPage, chromium  # noqa: E402
+
+FLAMEGRAPH_PL = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
+STACKS = 100_000
+
+
+def write_profile(path, callees):
+    """Walks through 5,000 frames, of which each calls one of `callees` others: about 90 MB."""
+    chance = random.Random(1)
+    frames = [f"function_{index} ({chance.choice(['src', 'site-packages'])}/module_{index % 97}.py:"
+              f"{chance.randrange(1, 999)})" for index in range(5000)]
+    calls = {frame: chance.sample(frames, callees) for frame in frames}
+    stacks = set()
+    while len(stacks) < STACKS:
+        stack = frames[:1]
+        for _ in range(chance.randint(12, 30)):
+            stack.append(chance.choice(calls[stack[-1]]))
+        stacks.add(";".join(stack))
+    path.write_text("".join(f"python;{stack} {int(chance.paretovariate(1.2))}\n"
+                            for stack in sorted(stacks)))
+
+
+def time_page(path):
+    with chromium() as driver:
+        page = GraphPage(driver)
+        steps = {
+            "open": lambda: page.open(path),
+            "hover": lambda: page.hover("function_0"),
+            "zoom": lambda: page.click("function_0"),
+            "search": lambda: page.press("/", "7", "\n"),
+            "only my code": lambda: page.press("m"),
+            "callers": lambda: (page.hover("python"), page.press("c")),
+        }
+        for name, step in steps.items():
+            began = time.monotonic()
+            step()
+            page.settle()
+            print(f"  page, {name}: {1000 * (time.monotonic() - began):.0f} ms")
+
+
+def main():
+    with scratch_directory() as folder:
+        for shape, callees in [("stacks that share much", 2), ("stacks that share little", 30)]:
+            write_profile(folder / "in.folded", callees)
+            work = f"{shape} ({(folder / 'in.folded').stat().st_size / 1e6:.0f} MB)"
+            ours = run(HOTLINE, "flamegraph", "in.folded", "-o", "out.svg")
+            theirs = run("perl", FLAMEGRAPH_PL, "in.folded")
+            compare(work, ours.cpu, theirs.cpu, "s", "flamegraph.pl", at_most=1 / 20)
+            compare(work, ours.memory, theirs.memory, "MB", "flamegraph.pl", at_most=1 / 2)
+            time_page(folder / "out.svg")
+
+
+if __name__ == "__main__":
+    main()
