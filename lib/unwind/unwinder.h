@@ -6,6 +6,7 @@
 #include "base/byte_reader.h"
 #include "base/registers.h"
 #include "process/process.h"
+#include "unwind/rule_cache.h"
 
 namespace hotline {
 
@@ -30,13 +31,15 @@ struct NativeStack {
   End end = End::NoRule;
 };
 
-// Turns registers and stack bytes into return addresses. One serves all processes.
+// Turns registers and stack bytes into return addresses: by CFI, else by what the machine code
+// does to the stack, else by frame pointers. One serves all processes.
 class Unwinder {
  public:
   // `stack` starts at the stack pointer. The result holds until the next call.
   const NativeStack& walk(const Process& process, const Registers& registers, Bytes stack);
 
  private:
+  RuleCache rules_;
   NativeStack result_;
 };
 

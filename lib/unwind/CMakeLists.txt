@@ -1,0 +1,1 @@
+hotline_library(unwind USES process LINKS Zydis::Zydis)

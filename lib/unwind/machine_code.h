@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "base/byte_reader.h"
+#include "base/registers.h"
+#include "code/unwind_rule.h"
+
+// What unwinding takes that depends on the processor. Each has a folder that defines it.
+namespace hotline::arch {
+
+// Leaves the registers that a caller can rely on after a call.
+void forget_scratch_registers(Registers& registers);
+
+// Enough bytes to hold any call instruction.
+inline constexpr size_t longest_call = 8;
+bool ends_with_call(Bytes code);
+
+// Whether this is a new thread just out of clone(), going by the `clone_tail` bytes before its pc.
+inline constexpr size_t clone_tail = 10;
+bool is_fresh_from_clone(Bytes code_before, const Registers& registers);
+
+// Holds from `offset` up to the next one's.
+struct DerivedRule {
+  uint32_t offset = 0;
+  std::optional<UnwindRule> rule;
+};
+
+// Follows every path from a function's first instruction, keeping track of where the return
+// address and the caller's registers go.
+std::vector<DerivedRule> rules_from_entry(Bytes function);
+
+// Follows a path from `offset` to a return, and sees where that takes them from. This needs no
+// symbol, and reaches the cases of a switch. `after_call` says that `offset` is a return address.
+std::optional<UnwindRule> rule_from_return(Bytes code, size_t offset, bool after_call);
+
+// For a function that has set up its frame pointer.
+const UnwindRule& frame_pointer_rule();
+
+}  // namespace hotline::arch

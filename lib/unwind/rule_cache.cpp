@@ -1,0 +1,117 @@
+#include "unwind/rule_cache.h"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <iterator>
+#include <string_view>
+
+#include "base/text.h"
+
+namespace hotline {
+namespace {
+
+// OpenBLAS's largest kernels have about 150 KB. The analysis takes about 0.2 ms for each KB.
+constexpr uint64_t largest_analysed_function = 512 << 10;
+
+// Where to look for a return when the function's extent is not known.
+constexpr uint64_t window_behind = 2 << 10;
+constexpr uint64_t window_ahead = 16 << 10;
+
+AddressRange around(const CodePoint& point, uint64_t behind, uint64_t ahead) {
+  const AddressRange all = point.region.range;
+  return {point.address - std::min(behind, point.address - all.start),
+          point.address + std::min(ahead, all.end - point.address)};
+}
+
+struct PlacedFunction {
+  std::string_view symbol;
+  AddressRange range;
+};
+
+std::optional<PlacedFunction> function_around(const CodePoint& point) {
+  const CodeRegion& region = point.region;
+  if (!region.image) return std::nullopt;
+  const ImageAddress address = region.to_image(point.address);
+  const auto function = region.image->function_at(address);
+  if (!function || !function->range.contains(address) ||
+      function->range.size() > largest_analysed_function) {
+    return std::nullopt;
+  }
+  return PlacedFunction{
+      function->symbol,
+      {region.from_image(function->range.start), region.from_image(function->range.end)}};
+}
+
+RuleCache::Return judge_return(const CodePoint& point, const std::optional<UnwindRule>& cfi) {
+  using enum RuleCache::Return;
+  if (cfi && cfi->kind == UnwindRule::Kind::Signal) return SignalTrampoline;
+  const auto code =
+      read_code(point.process, point.region, around(point, arch::longest_call - 1, 1));
+  if (code.empty()) return Unreadable;
+  if (arch::ends_with_call(code)) return AfterCall;
+  const Address next = point.address + 1;
+  const auto function = function_around({point.process, point.region, next});
+  return function && function->range.start == next ? FunctionStart : Implausible;
+}
+
+}  // namespace
+
+std::vector<std::byte> read_code(const Process& process, const CodeRegion& region,
+                                 AddressRange range) {
+  if (region.image) {
+    const Bytes code =
+        region.image->code_in({region.to_image(range.start), region.to_image(range.end)});
+    if (!code.empty()) return {code.begin(), code.end()};
+  }
+  return process.memory.read_bytes(range.start, range.size()).value_or(std::vector<std::byte>());
+}
+
+// Code without an image can change unannounced, so it is known by the bytes around the point.
+RuleCache::Key RuleCache::key_of(const CodePoint& point) {
+  const CodeRegion& region = point.region;
+  if (region.image) return {region.image->id(), region.to_image(point.address).value()};
+  std::array<std::byte, 128> bytes;
+  const AddressRange range = around(point, bytes.size() / 2, bytes.size() / 2);
+  const size_t size =
+      point.process.memory.read_some(range.start, std::span(bytes).first(range.size()));
+  return {std::hash<std::string_view>()(text_of(std::span(bytes).first(size))),
+          point.address.value()};
+}
+
+const RuleCache::Site& RuleCache::site(const CodePoint& point) {
+  return sites_.get(key_of(point), [&] {
+    Site site;
+    const CodeRegion& region = point.region;
+    if (region.image) site.cfi = region.image->unwind_rule_at(region.to_image(point.address));
+    site.as_return = judge_return(point, site.cfi);
+    return site;
+  });
+}
+
+const UnwindRule* RuleCache::rule_from_entry(const CodePoint& point) {
+  const auto function = function_around(point);
+  // A cold part is entered by a jump, with its function's frame on the stack.
+  if (!function || contains(function->symbol, ".cold")) return nullptr;
+  const AddressRange range = function->range;
+  const auto& table = functions_.get(key_of({point.process, point.region, range.start}), [&] {
+    return arch::rules_from_entry(read_code(point.process, point.region, range));
+  });
+  const auto after =
+      std::ranges::upper_bound(table, point.address - range.start, {}, &arch::DerivedRule::offset);
+  if (after == table.begin() || !std::prev(after)->rule) return nullptr;
+  return &*std::prev(after)->rule;
+}
+
+const UnwindRule* RuleCache::rule_from_return(const CodePoint& point, bool is_caller) {
+  const auto& rule = returns_.get({key_of(point), is_caller}, [&] {
+    const auto function = function_around(point);
+    const AddressRange range =
+        function ? function->range : around(point, window_behind, window_ahead);
+    return arch::rule_from_return(read_code(point.process, point.region, range),
+                                  point.address - range.start + (is_caller ? 1 : 0), is_caller);
+  });
+  return rule ? &*rule : nullptr;
+}
+
+}  // namespace hotline

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "base/bounded_cache.h"
+#include "code/unwind_rule.h"
+#include "process/process.h"
+#include "unwind/machine_code.h"
+
+namespace hotline {
+
+// An address within a region of a process's code.
+struct CodePoint {
+  const Process& process;
+  const CodeRegion& region;
+  Address address;
+};
+
+// The bytes of `range`, from the image or else from the process; none if neither has them all.
+std::vector<std::byte> read_code(const Process& process, const CodeRegion& region,
+                                 AddressRange range);
+
+// What a walk needs to know of the code that it meets, worked out once for all processes. Each
+// result holds until the next call.
+class RuleCache {
+ public:
+  // What it would mean to find the address after a point as a return address.
+  enum class Return : uint8_t {
+    Unreadable,  // The code is gone, with its process.
+    Implausible,
+    AfterCall,
+    SignalTrampoline,
+    FunctionStart,  // As makecontext() plants at the base of a new stack.
+  };
+
+  struct Site {
+    std::optional<UnwindRule> cfi;
+    Return as_return = Return::Unreadable;
+  };
+
+  const Site& site(const CodePoint& point);
+
+  // Rules derived from machine code, or null.
+  const UnwindRule* rule_from_entry(const CodePoint& point);
+  // In a caller, the point is the last byte of its call.
+  const UnwindRule* rule_from_return(const CodePoint& point, bool is_caller);
+
+ private:
+  using Key = std::pair<uint64_t, uint64_t>;
+  static Key key_of(const CodePoint& point);
+
+  // About 100 bytes for each site and rule, and 1 KB for each function.
+  BoundedCache<Key, Site> sites_{size_t{1} << 15};
+  BoundedCache<Key, std::vector<arch::DerivedRule>> functions_{size_t{1} << 11};
+  BoundedCache<std::pair<Key, bool>, std::optional<UnwindRule>> returns_{size_t{1} << 13};
+};
+
+}  // namespace hotline

@@ -1,0 +1,170 @@
+#include "unwind/unwinder.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "unwind/machine_code.h"
+#include "unwind/stack_copy.h"
+
+namespace hotline {
+namespace {
+
+using Return = RuleCache::Return;
+
+// Ends the walk of a stack that was made to loop. Real ones end with their copy before this.
+constexpr size_t most_frames = size_t{1} << 15;
+
+// A frame pointer further away than this is likelier to be some caller's than the frame's own.
+constexpr uint64_t largest_unanalysed_frame = 8 << 10;
+
+// One walk up one stack.
+class Walk {
+ public:
+  Walk(RuleCache& rules, const Process& process, const Registers& registers, Bytes stack)
+      : rules_(rules),
+        process_(process),
+        stack_(registers.sp(), stack),
+        registers_(registers),
+        pc_(registers.pc()),
+        region_(process.code.find(pc_)) {}
+
+  NativeStack::End run(std::vector<NativeFrame>& frames) {
+    if (region_ != nullptr) site_ = &rules_.site(point());
+    while (frames.size() < most_frames) {
+      frames.push_back({.pc = pc_, .stack = {.start = registers_.sp()}, .region = region_});
+      if (region_ == nullptr) break;
+      const Outcome outcome = step();
+      if (outcome == Outcome::Outermost) return NativeStack::End::EntryPoint;
+      if (outcome == Outcome::Cut) return NativeStack::End::StackCut;
+      if (outcome != Outcome::Moved) break;
+      frames.back().stack.end = registers_.sp();
+    }
+    return NativeStack::End::NoRule;
+  }
+
+ private:
+  enum class Outcome {
+    Moved,
+    Outermost,
+    Cut,
+    Missed,   // The rule does not fit this frame, and another may.
+    Null,     // As Missed, but with 0 for the return address.
+    Refused,  // It led to code, but not to a return address. Another rule could skip that caller.
+  };
+  enum class Source { Cfi, Guess };
+
+  CodePoint point() const { return {process_, *region_, pc_}; }
+
+  Outcome step() {
+    if (at_planted_return_) return Outcome::Outermost;
+    if (!site_->cfi) return step_without_cfi();
+    if (site_->cfi->kind == UnwindRule::Kind::Outermost) return Outcome::Outermost;
+    const Outcome outcome = follow(*site_->cfi, Source::Cfi);
+    if (outcome != Outcome::Missed && outcome != Outcome::Null) return outcome;
+    // Assembly can have CFI that leaves out what it pushes.
+    const Outcome derived = follow_guess(rules_.rule_from_entry(point()));
+    if (derived == Outcome::Moved || derived == Outcome::Cut) return derived;
+    // Coroutine libraries begin a stack with a null return address.
+    return outcome == Outcome::Null ? Outcome::Outermost : outcome;
+  }
+
+  Outcome step_without_cfi() {
+    Outcome outcome = follow_guess(rules_.rule_from_entry(point()));
+    if (outcome == Outcome::Missed) {
+      outcome = follow_guess(rules_.rule_from_return(point(), is_caller_));
+    }
+    if (outcome != Outcome::Moved && is_fresh_from_clone()) return Outcome::Outermost;
+    if (outcome == Outcome::Missed && frame_pointer_is_own()) {
+      outcome = follow_guess(&arch::frame_pointer_rule());
+    }
+    return outcome;
+  }
+
+  Outcome follow_guess(const UnwindRule* rule) {
+    const Outcome outcome = rule != nullptr ? follow(*rule, Source::Guess) : Outcome::Missed;
+    return outcome == Outcome::Null ? Outcome::Missed : outcome;
+  }
+
+  // Moves to the caller that `rule` gives, if that passes the checks.
+  Outcome follow(const UnwindRule& rule, Source source) {
+    Registers caller;
+    const StackCopy::Step step = stack_.step(rule, registers_, caller);
+    if (step == StackCopy::Step::Cut) return Outcome::Cut;
+    if (step == StackCopy::Step::Failed) return Outcome::Missed;
+    if (is_caller_ && caller.sp() == registers_.sp()) return Outcome::Missed;
+    if (!caller.pc()) return Outcome::Null;
+
+    const bool was_interrupted = rule.kind == UnwindRule::Kind::Signal;
+    Address pc = was_interrupted ? caller.pc() : caller.pc() - 1;
+    const CodeRegion* region = region_at(pc);
+    if (region == nullptr) return Outcome::Missed;
+    const RuleCache::Site& site = rules_.site({process_, *region, pc});  // Ends the life of `rule`.
+    if (!was_interrupted) {
+      at_planted_return_ = site.as_return == Return::FunctionStart && source == Source::Cfi;
+      if (!at_planted_return_ && !is_plausible(site.as_return)) return Outcome::Refused;
+      // No call came before these two, so the frame is that of the code returned to.
+      if (at_planted_return_ || site.as_return == Return::SignalTrampoline) pc += 1;
+    }
+    registers_ = caller;
+    pc_ = pc;
+    region_ = region;
+    site_ = &site;
+    is_caller_ = !was_interrupted;
+    return Outcome::Moved;
+  }
+
+  static bool is_plausible(Return kind) {
+    return kind != Return::Implausible && kind != Return::FunctionStart;
+  }
+
+  const CodeRegion* region_at(Address address) const {
+    // Most callers are in their callee's file. Other regions can have JIT code laid over them.
+    const bool is_same = region_->origin == CodeRegion::Origin::File && region_->image &&
+                         region_->range.contains(address);
+    return is_same ? region_ : process_.code.find(address);
+  }
+
+  // In a prologue, an epilogue or a function without a frame, the frame pointer is still a
+  // caller's, and following it would skip that caller. Its return address then lies in between.
+  bool frame_pointer_is_own() {
+    const Address frame(registers_.get(arch::frame_pointer).value_or(0));
+    if (frame - registers_.sp() > largest_unanalysed_frame) return false;
+    for (Address slot = registers_.sp(); slot < frame; slot += sizeof(uint64_t)) {
+      const Address call = Address(stack_.word_at(slot).value_or(0)) - 1;
+      const CodeRegion* region = region_at(call);
+      if (region != nullptr && is_plausible(rules_.site({process_, *region, call}).as_return)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  bool is_fresh_from_clone() const {
+    if (is_caller_ || region_->origin != CodeRegion::Origin::File) return false;
+    const AddressRange before{std::max(pc_ - arch::clone_tail, region_->range.start), pc_};
+    return arch::is_fresh_from_clone(read_code(process_, *region_, before), registers_);
+  }
+
+  RuleCache& rules_;
+  const Process& process_;
+  StackCopy stack_;
+
+  // Of the frame that the walk has reached.
+  Registers registers_;
+  Address pc_;
+  const CodeRegion* region_;
+  const RuleCache::Site* site_ = nullptr;  // Holds only until the first attempt to leave the frame.
+  bool is_caller_ = false;
+  bool at_planted_return_ = false;
+};
+
+}  // namespace
+
+const NativeStack& Unwinder::walk(const Process& process, const Registers& registers, Bytes stack) {
+  result_.frames.clear();
+  result_.end = registers.empty() ? NativeStack::End::NoRule
+                                  : Walk(rules_, process, registers, stack).run(result_.frames);
+  return result_;
+}
+
+}  // namespace hotline

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "code/unwind_rule.h"
+#include "unwind/x86_64/instruction.h"
+
+namespace hotline::arch {
+
+inline constexpr std::array<uint8_t, 6> callee_saved = {rbp, rbx, r12, r13, r14, r15};
+inline constexpr std::array<uint8_t, 9> scratch = {rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11};
+
+// Runs instructions on symbols: each register and stack slot holds a value in terms of the
+// registers as they were when the run began.
+class FrameState {
+ public:
+  using Value = UnwindRule::Value;
+
+  FrameState();
+  // At a function's first instruction, with its return address on top of the stack.
+  static FrameState on_entry();
+
+  void run(const Instruction& instruction);
+  // Keeps what also holds in `other`, and says whether that lost anything.
+  bool merge(const FrameState& other);
+
+  Value stack_pointer() const { return registers_[rsp]; }
+
+  // For a run that began on_entry(): the rule here.
+  std::optional<UnwindRule> rule_back_to_entry() const;
+  // For such a run at a return: whether it is sure to take something else for its return address.
+  bool returns_elsewhere() const;
+  // For a run that has come to a return: the rule where it began.
+  std::optional<UnwindRule> rule_for_start() const;
+
+ private:
+  struct Slot {
+    Value address;
+    Value content;
+
+    bool operator==(const Slot&) const = default;
+  };
+
+  Value get(uint8_t number) const;
+  Value read(Value address) const;
+  void write(Value address, Value content);
+  void pop_into(uint8_t number);
+  void move_stack();
+  void return_from_call();
+
+  Value by_register(Value wanted) const;
+  Value find_initial(uint8_t number) const;
+  bool find_cfa(UnwindRule& rule) const;
+
+  std::array<Value, register_count> registers_;
+  std::vector<Slot> slots_;
+};
+
+}  // namespace hotline::arch

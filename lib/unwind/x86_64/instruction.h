@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "base/byte_reader.h"
+#include "code/unwind_rule.h"
+
+namespace hotline::arch {
+
+// What an instruction does to the flow of control, the general registers and the stack.
+struct Instruction {
+  enum class Flow : uint8_t {
+    Next,
+    Call,
+    Branch,  // To `distance` or to the next.
+    Jump,
+    Return,
+    Unknown,  // An indirect jump or a trap.
+  };
+
+  enum class Effect : uint8_t {
+    None,
+    Copy,   // data = base + offset
+    Load,   // data = [base + offset]
+    Store,  // [base + offset] = data
+    Push,
+    Pop,
+    Leave,
+    MoveStack,  // rsp changes by an amount that only a run would show.
+  };
+
+  static constexpr uint8_t no_register = UnwindRule::Value::unknown;
+
+  uint8_t length = 0;
+  Flow flow = Flow::Next;
+  Effect effect = Effect::None;
+  uint8_t data = no_register;
+  uint8_t base = no_register;
+  int32_t offset = 0;
+  int32_t distance = 0;    // From the next instruction.
+  uint32_t clobbered = 0;  // A bit for each register that it changes in any other way.
+};
+
+// Of the instruction that `code` starts with.
+std::optional<Instruction> decode_instruction(Bytes code);
+
+}  // namespace hotline::arch
