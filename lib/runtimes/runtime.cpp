@@ -1,5 +1,6 @@
 #include "runtimes/runtime.h"
 
+#include "runtimes/cython/cython_runtime.h"
 #include "runtimes/numba/numba_runtime.h"
 
 namespace hotline {
@@ -7,6 +8,7 @@ namespace hotline {
 std::vector<std::unique_ptr<Runtime>> make_runtimes() {
   std::vector<std::unique_ptr<Runtime>> runtimes;
   runtimes.push_back(make_numba_runtime());
+  runtimes.push_back(make_cython_runtime());
   return runtimes;
 }
 

@@ -7,6 +7,7 @@
 #include "base/bounded_cache.h"
 #include "base/text.h"
 #include "code/elf_image.h"
+#include "runtimes/internal_copies.h"
 #include "runtimes/numba/enclosing_function.h"
 #include "runtimes/numba/packages.h"
 #include "runtimes/numba/symbol.h"
@@ -14,7 +15,7 @@
 namespace hotline {
 namespace {
 
-// Each cache has an entry for a module, a loop or a call site; programs have far fewer.
+// Each cache has an entry for a module or a loop; programs have far fewer.
 constexpr size_t numba_cache_size = 4096;
 
 // Numba's extension modules that only pass a call on.
@@ -73,11 +74,7 @@ class NumbaRuntime final : public Runtime {
                                    [](const StackFrame& each) { return each.call->language; });
     if (frame == stack.frames.end()) return;
     while (frame != stack.frames.begin() && is_numpy_core(*(--frame)->call)) {
-      frame->call = hidden_.get(frame->call, [&] {
-        auto hidden = std::make_shared<Call>(*frame->call);
-        hidden->internal = true;
-        return hidden;
-      });
+      internal_.hide(*frame);
     }
   }
 
@@ -163,7 +160,7 @@ class NumbaRuntime final : public Runtime {
   BoundedCache<std::pair<pid_t, std::string>, Owner> owners_{numba_cache_size};
   BoundedCache<std::string, std::optional<EnclosingFunction>> enclosing_{numba_cache_size};
   BoundedCache<std::pair<uint64_t, ImageAddress>, SourceLocation> kernels_{numba_cache_size};
-  BoundedCache<SharedCall, SharedCall> hidden_{numba_cache_size};
+  InternalCopies internal_;
   bool lines_missing_ = false;
 };
 

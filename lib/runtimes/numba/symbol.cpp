@@ -5,11 +5,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <span>
 #include <vector>
 
 #include "base/text.h"
+#include "runtimes/python_names.h"
 
 namespace hotline {
 namespace {
@@ -68,16 +68,11 @@ std::string join_with_dots(std::span<const std::string> parts) {
   return text;
 }
 
-bool looks_like_class(std::string_view name) {
-  const size_t first = name.find_first_not_of('_');
-  return first != std::string_view::npos && std::isupper(static_cast<uint8_t>(name[first])) != 0;
-}
-
 // Nothing marks where the module ends, so this goes by convention: the name starts with the
 // outermost function, or with the capitalised parts just before it.
 size_t module_part_count(std::span<const std::string> parts) {
   size_t count = std::max<size_t>(std::ranges::find(parts, "<locals>") - parts.begin(), 2) - 1;
-  while (count > 1 && looks_like_class(parts[count - 1])) --count;
+  while (count > 1 && is_named_like_class(parts[count - 1])) --count;
   return count;
 }
 
