@@ -1,1 +1,1 @@
-hotline_library(runtimes USES jit)
+hotline_library(runtimes USES jit sampling unwind)

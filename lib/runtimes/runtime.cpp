@@ -1,5 +1,6 @@
 #include "runtimes/runtime.h"
 
+#include "runtimes/cpython/python_runtime.h"
 #include "runtimes/cython/cython_runtime.h"
 #include "runtimes/numba/numba_runtime.h"
 
@@ -9,6 +10,7 @@ std::vector<std::unique_ptr<Runtime>> make_runtimes() {
   std::vector<std::unique_ptr<Runtime>> runtimes;
   runtimes.push_back(make_numba_runtime());
   runtimes.push_back(make_cython_runtime());
+  runtimes.push_back(make_python_runtime());
   return runtimes;
 }
 

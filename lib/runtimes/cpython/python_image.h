@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "code/elf_image.h"
+#include "runtimes/cpython/python_layout.h"
+
+namespace hotline {
+
+// An executable or a library that holds CPython.
+struct PythonImage {
+  PythonLayout layout;
+  ImageAddress runtime;  // _PyRuntime.
+};
+
+// Nothing if `image` holds no CPython, and an error if it holds one that we cannot read.
+Result<std::optional<PythonImage>> find_python_in(ElfImage& image);
+
+// python3.12 or libpython3.12.so.1.0, as opposed to a program that has CPython linked into it.
+bool is_python_binary(std::string_view module);
+
+// The function that runs bytecode, or a part that the compiler split from it.
+inline bool is_evaluation_loop(std::string_view symbol) {
+  return symbol.starts_with("_PyEval_EvalFrameDefault");
+}
+
+// The C library or its dynamic linker.
+bool is_c_library(std::string_view module);
+
+}  // namespace hotline

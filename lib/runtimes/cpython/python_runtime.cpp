@@ -1,0 +1,155 @@
+#include "runtimes/cpython/python_runtime.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/advice_list.h"
+#include "base/bounded_cache.h"
+#include "base/text.h"
+#include "runtimes/cpython/python_image.h"
+#include "runtimes/cpython/weave.h"
+
+namespace hotline {
+namespace {
+
+// Far more than there are distinct programs on a node, or call sites that start a thread.
+constexpr size_t python_cache_size = 1024;
+
+struct PythonProcess {
+  uint64_t image_id = 0;
+  AddressRange code;
+  InterpreterLayout walk;  // With its address in this process.
+  PythonSites sites;
+};
+
+class PythonRuntime final : public Runtime {
+ public:
+  void mapped(Process& process, const CodeRegion& region, JitTracker& /*jit*/,
+              Sampler& sampler) override {
+    const PythonImage* const image = python_in(process, region);
+    if (image == nullptr) return;
+    if (const auto known = processes_.find(process.pid); known != processes_.end()) {
+      AddressRange& code = known->second.code;
+      if (known->second.image_id != region.image->id()) return;
+      code = {std::min(code.start, region.range.start), std::max(code.end, region.range.end)};
+      return;
+    }
+    InterpreterLayout walk = image->layout.walk;
+    walk.interpreters += region.from_image(image->runtime).value();
+    const PythonHeap heap{process.memory, image->layout};
+    watch(process, {region.image->id(), region.range, walk, {heap, process.working_directory}},
+          sampler);
+  }
+
+  void forked(const Process& parent, Process& child, Sampler& sampler) override {
+    const auto known = processes_.find(parent.pid);
+    if (known == processes_.end()) return;
+    PythonProcess copy = known->second;
+    copy.sites.move_to(child.memory);
+    watch(child, std::move(copy), sampler);
+  }
+
+  void ended(const Process& process, Sampler& sampler) override {
+    if (processes_.erase(process.pid) > 0) sampler.forget_interpreter(process.pid);
+  }
+
+  void describe(const CodeSite& site, std::vector<Call>& calls) override {
+    if (python_in(site.process, site.region) == nullptr) return;
+    // In a program that has CPython linked into it, only names tell the two apart.
+    const std::string_view symbol = site.function ? site.function->symbol : "";
+    if (is_python_binary(site.region.image->module()) || symbol.starts_with("Py") ||
+        symbol.starts_with("_Py")) {
+      for (Call& call : calls) call.internal = true;
+    }
+  }
+
+  void weave(const Process& process, const Event& event, CallStack& stack) override {
+    const auto known = processes_.find(process.pid);
+    if (known == processes_.end() || stack.frames.empty()) return;
+    PythonProcess& python = known->second;
+    const auto& sample = std::get<Sample>(event.what);
+    const NativeOutline native(stack.frames, python.code);
+    hide(std::span(stack.frames).first(native.startup_frames()));
+    if (native.loops().empty() && (!stack.truncated || sample.interpreter.frames.empty())) return;
+
+    const std::vector<PythonFrame> frames = name_frames(python.sites, sample.interpreter);
+    WeaveInput input{.sample = sample,
+                     .native = native,
+                     .frames = frames,
+                     .one_frame_a_loop = python.walk.entry_mark == every_frame_is_entry};
+    if (stack.truncated && !frames.empty() && !sample.interpreter.later_stack.empty()) {
+      input.outer = examine_outer_stack(unwinder_, {.process = process,
+                                                    .sample = sample,
+                                                    .interpreter_code = python.code,
+                                                    .end = stack.frames.front().stack.start,
+                                                    .instruction = frames.back().site.instruction});
+    }
+    if (!process.memory) advise_on_memory();
+    weave_python_frames(input, stack);
+  }
+
+  std::vector<Advice> advice() const override { return advice_.points(); }
+
+ private:
+  // The pointer holds until the next call.
+  const PythonImage* python_in(const Process& process, const CodeRegion& region) {
+    if (region.origin != CodeRegion::Origin::File || !region.image) return nullptr;
+    // Searching the symbols of every library would slow each attach.
+    if (!is_python_binary(region.image->module()) && region.path != process.executable) {
+      return nullptr;
+    }
+    const auto& image = images_.get(region.image->id(), [&]() -> std::optional<PythonImage> {
+      auto* const elf = dynamic_cast<ElfImage*>(region.image.get());
+      const auto found = elf != nullptr ? find_python_in(*elf) : std::nullopt;
+      if (!found) advice_.add({found.error().cause, found.error().fix});
+      return found.value_or(std::nullopt);
+    });
+    return image ? &*image : nullptr;
+  }
+
+  void watch(const Process& process, PythonProcess python, Sampler& sampler) {
+    if (process.memory) sampler.watch_interpreter(process.pid, python.walk, process.memory);
+    processes_.insert_or_assign(process.pid, std::move(python));
+  }
+
+  void hide(std::span<StackFrame> frames) {
+    for (StackFrame& frame : frames) {
+      frame.call = hidden_.get(frame.call, [&] {
+        Call call = *frame.call;
+        call.internal = true;
+        return std::make_shared<const Call>(std::move(call));
+      });
+    }
+  }
+
+  static std::vector<PythonFrame> name_frames(PythonSites& sites, const InterpreterStack& stack) {
+    std::vector<PythonFrame> frames;
+    frames.reserve(stack.frames.size());
+    for (const InterpreterFrame& frame : stack.frames | std::views::reverse) {
+      frames.push_back({sites.find(frame), Address(frame.anchor)});
+    }
+    // Between reading which frame is innermost and reading that frame, a running thread can return
+    // from it and put another function in its caller's place.
+    if (stack.delay != Duration::zero()) {
+      while (frames.size() > 1 && frames.back().site.finished) frames.pop_back();
+    }
+    return frames;
+  }
+
+  void advise_on_memory() {
+    advice_.add({"the memory of a Python process could not be read, so its frames are [python?]",
+                 "It may have ended too soon. If not, `hotline doctor -p PID` names the cause."});
+  }
+
+  BoundedCache<uint64_t, std::optional<PythonImage>> images_{python_cache_size};
+  BoundedCache<SharedCall, SharedCall> hidden_{python_cache_size};
+  HashMap<pid_t, PythonProcess> processes_;
+  Unwinder unwinder_;
+  AdviceList advice_;
+};
+
+}  // namespace
+
+std::unique_ptr<Runtime> make_python_runtime() { return std::make_unique<PythonRuntime>(); }
+
+}  // namespace hotline
