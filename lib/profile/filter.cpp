@@ -47,12 +47,14 @@ class FilterPass {
   const Verdict& verdict(FrameId id) const { return verdicts_[static_cast<size_t>(id)]; }
 
   Verdict judge(const Frame& frame) {
-    Verdict verdict{.in_focus = any_matches(filter_.focus, frame), .passes = filter_.keeps(frame)};
+    const bool spared = filter_.spare && filter_.spare->found_in(frame_text(frame));
+    Verdict verdict{.in_focus = any_matches(filter_.focus, frame),
+                    .passes = spared || filter_.keeps(frame)};
     if (verdict.passes || (frame.kind == FrameKind::Root && !any_matches(filter_.hide, frame))) {
       Frame shown = frame;
-      if (filter_.renamed_files.contains(frame.file))
-        shown.file = filter_.renamed_files.at(frame.file);
-      if (filter_.no_lines) shown = function_of(shown);
+      const auto renamed = filter_.renamed_files.find(frame.file);
+      if (renamed != filter_.renamed_files.end()) shown.file = renamed->second;
+      if (filter_.no_lines && !spared) shown = function_of(shown);
       // The frame that it was inlined into may be gone.
       if (filter_.mine || !filter_.only.empty() || !filter_.hide.empty()) shown.inlined = false;
       verdict.shown = result_.intern(shown);

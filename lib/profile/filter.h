@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,8 @@ struct Filter {
   std::vector<Pattern> only;
   std::vector<Pattern> hide;
   std::vector<Pattern> focus;  // Sees the frames that the others remove.
+  // Frames that match stay whole whatever the rest says: the ones that `callers` is asked about.
+  std::optional<Pattern> spare;
   bool no_lines = false;
   std::vector<Label> split;
   // New names of source files. The patterns see the old ones.

@@ -4,6 +4,7 @@ target_link_libraries(hotline PRIVATE
   Boost::program_options
   hotline::flamegraph
   hotline::profile
+  hotline::report
 )
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_DEFINITIONS HOTLINE_VERSION="${PROJECT_VERSION}")

@@ -20,6 +20,12 @@ class Command {
   virtual Result<int> run() = 0;
 };
 
+std::unique_ptr<Command> make_report_command();
+std::unique_ptr<Command> make_callers_command();
+std::unique_ptr<Command> make_annotate_command();
+std::unique_ptr<Command> make_tree_command();
 std::unique_ptr<Command> make_flamegraph_command();
+std::unique_ptr<Command> make_diff_command();
+std::unique_ptr<Command> make_convert_command();
 
 }  // namespace hotline

@@ -19,7 +19,14 @@ struct Subcommand {
 };
 
 const std::vector<Subcommand> subcommands = {
+    {"report", "List own and total time by function, line, module, thread or rank",
+     make_report_command},
+    {"callers", "Show which of your lines lead to the frames that match", make_callers_command},
+    {"annotate", "Show source code with the time of each line", make_annotate_command},
+    {"tree", "Print the call tree", make_tree_command},
     {"flamegraph", "Draw a flame graph as an interactive SVG", make_flamegraph_command},
+    {"diff", "Compare two profiles", make_diff_command},
+    {"convert", "Merge profiles and change their format", make_convert_command},
 };
 
 std::string overview() {

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "report/source_lines.h"
 #include "tools/hotline/console.h"
 
 namespace hotline {
@@ -56,15 +57,8 @@ Result<void> read_renamed_sources(const Filter& filter, Profile& profile) {
       print_advice({fmt::format("--source: no frame is from '{}'", file),
                     "Write FILE as `hotline report --by line` shows it."});
     }
-    std::string_view rest = *content;
-    consume_prefix(rest, "\xef\xbb\xbf");
     profile.sources.erase(file);
-    SourceText& text = profile.sources[path];
-    for (uint32_t number = 1; !rest.empty(); ++number) {
-      std::string_view line = take_until(rest, '\n');
-      consume_suffix(line, "\r");
-      text[number] = line;
-    }
+    profile.sources[path] = numbered_lines(*content);
   }
   return {};
 }

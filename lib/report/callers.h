@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "profile/profile.h"
+#include "report/outline.h"
+#include "report/text_style.h"
+
+namespace hotline {
+
+struct CallersQuery {
+  std::function<bool(const Frame&)> matches;
+  bool own_only = false;  // Count a sample only if its innermost frame matches.
+  double min_share = 0;   // Of the matching samples; lighter callers are left out.
+  size_t max_depth = 1;
+};
+
+// Who leads to the matching frames. Each sample counts once, at its innermost match.
+struct Callers {
+  double weight = 0;  // Of the matching samples.
+  // An upside-down call tree. Depth 0 is the user's line nearest to the match, and below it come
+  // the user's lines further out. Where a stack has none of those, all its frames take their place.
+  std::vector<Branch> outline;
+};
+
+Callers find_callers(const Profile& profile, const CallersQuery& query);
+
+// The outline with shares of the matching samples and of all, and the text of the nearest lines.
+std::string callers_text(const Profile& profile, const Callers& callers, const TextStyle& style);
+
+}  // namespace hotline

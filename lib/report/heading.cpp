@@ -1,0 +1,69 @@
+#include "report/heading.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+
+namespace hotline {
+namespace {
+
+std::string seconds_text(double seconds) {
+  if (seconds >= 7200) return fmt::format("{:.1f} h", seconds / 3600);
+  if (seconds >= 600) return fmt::format("{:.0f} min", seconds / 60);
+  return fmt::format("{:.{}f} s", seconds, seconds < 10 ? 2 : 1);
+}
+
+std::string gaps_text(const Profile& profile) {
+  const Quality& quality = profile.metadata.quality;
+  const Cost whole = profile.whole();
+  std::string text;
+  const auto mention = [&text](double part, double of, std::string_view what) {
+    if (part > 0) text += fmt::format(", {} {}", percent(part / of), what);
+  };
+  const auto lost = static_cast<double>(quality.lost_samples);
+  mention(lost, whole.samples + lost, "lost");
+  mention(static_cast<double>(quality.truncated_samples), whole.samples, "truncated");
+  mention(static_cast<double>(quality.unnamed_samples), whole.samples, "unnamed");
+  // The last period of every thread goes unsampled, so a little is always missing.
+  constexpr double always_missing = 0.02;
+  const auto counters = static_cast<double>(quality.counted_weight);
+  if (counters - whole.weight > always_missing * counters) {
+    mention(counters - whole.weight, counters, "not covered by samples");
+  }
+  if (quality.throttles > 0) {
+    text += ", throttled " + counted(static_cast<double>(quality.throttles), "time");
+  }
+  return text.empty() ? "" : text.substr(2) + '\n';
+}
+
+}  // namespace
+
+std::string heading_text(const Profile& profile, const TextStyle& style) {
+  constexpr size_t longest_command = 200;
+  const Metadata& metadata = profile.metadata;
+  std::string text;
+  if (!metadata.command.empty()) {
+    text = style.paint(Tone::Strong, printable(metadata.command.substr(0, longest_command))) + ": ";
+  }
+  text += counted(profile.whole().samples, "sample");
+  if (!metadata.event.empty()) text += " of " + printable(metadata.event);
+  if (metadata.frequency != 0) text += fmt::format(" at {} Hz", metadata.frequency);
+  if (metadata.unit == "nanoseconds") {
+    text += fmt::format(", {} {}", seconds_text(profile.whole().weight / 1e9),
+                        metadata.wall ? "on and off the CPU" : "of CPU time");
+  }
+  if (metadata.duration > Duration::zero()) {
+    text += " in " + seconds_text(seconds_in(metadata.duration));
+  }
+  return text + '\n' + gaps_text(profile);
+}
+
+std::string ownership_text(const Profile& profile, const TextStyle& style) {
+  const std::string_view rule =
+      profile.metadata.owners_from_text
+          ? "Your code is what does not look like a library, judged by file and module names alone."
+          : "Your code is what the recorder found outside system, environment and package folders.";
+  return style.paint(Tone::Faint, rule) + '\n';
+}
+
+}  // namespace hotline

@@ -1,0 +1,103 @@
+#include "report/rows.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace hotline {
+namespace {
+
+class RowTable {
+ public:
+  size_t index_of(Frame frame) {
+    const auto [found, is_new] = indices_.try_emplace(frame_text(frame), rows_.size());
+    if (is_new) {
+      rows_.push_back({std::move(frame), found->first});
+      last_entries_.push_back(nullptr);
+    } else if (rows_[found->second].frame.kind == FrameKind::Root) {
+      rows_[found->second].frame = std::move(frame);  // A function named like the process.
+    }
+    return found->second;
+  }
+
+  void add(size_t index, const Profile::Entry& entry, bool is_own) {
+    if (is_own) rows_[index].own += entry.cost.weight;
+    if (std::exchange(last_entries_[index], &entry) != &entry) {
+      rows_[index].total += entry.cost.weight;
+    }
+  }
+
+  std::vector<Row> finish(const Profile& profile) && {
+    const Profile::Entry out_of_focus{.cost = profile.out_of_focus};
+    add(index_of(marker_frame(markers::filtered)), out_of_focus, true);
+    std::erase_if(rows_, [](const Row& row) { return row.total == 0; });
+    sort_rows(rows_, Measure::Own);
+    return std::move(rows_);
+  }
+
+ private:
+  std::vector<Row> rows_;
+  std::vector<const Profile::Entry*> last_entries_;  // So that recursion counts once.
+  StringMap<size_t> indices_;
+};
+
+Frame module_of(const Frame& frame) {
+  if (frame.kind == FrameKind::Marker) return frame;
+  if (frame.kind == FrameKind::Root) return {.name = "[process]", .kind = FrameKind::Root};
+  if (frame.kind == FrameKind::Kernel) return marker_frame("[kernel]");
+  const std::string& name = frame.module.empty() ? frame.file : frame.module;
+  return name.empty() ? marker_frame(markers::unknown) : Frame{.name = name, .mine = frame.mine};
+}
+
+Frame label_frame(const Profile& profile, const Profile::Entry& entry, Label label) {
+  if (entry.stack != StackId::Empty) {
+    const Frame& leaf = profile.frame(profile.leaf_of(entry.stack));
+    if (leaf.name == markers::filtered) return leaf;
+  }
+  const std::string value = value_of(label, profile.labels(entry.labels));
+  return value.empty() ? marker_frame(markers::unknown) : Frame{.name = value};
+}
+
+}  // namespace
+
+std::vector<Row> rows_by(const Profile& profile,
+                         const std::function<Frame(const Frame&)>& representative) {
+  RowTable table;
+  std::vector<size_t> row_of_frame;
+  row_of_frame.reserve(profile.frames().size());
+  for (const Frame& frame : profile.frames()) {
+    row_of_frame.push_back(table.index_of(representative(frame)));
+  }
+  for (const Profile::Entry& entry : profile.entries()) {
+    for (StackId stack = entry.stack; stack != StackId::Empty; stack = profile.caller_of(stack)) {
+      table.add(row_of_frame[static_cast<size_t>(profile.leaf_of(stack))], entry,
+                stack == entry.stack);
+    }
+  }
+  return std::move(table).finish(profile);
+}
+
+std::vector<Row> rows_by(const Profile& profile, Grouping grouping) {
+  if (grouping == Grouping::Function) return rows_by(profile, function_of);
+  if (grouping == Grouping::Line) return rows_by(profile, std::identity());
+  std::vector<Row> rows = rows_by(profile, module_of);
+  std::erase_if(rows,
+                [](const Row& row) { return row.frame.kind == FrameKind::Root && row.own == 0; });
+  return rows;
+}
+
+std::vector<Row> rows_by(const Profile& profile, Label label) {
+  RowTable table;
+  for (const Profile::Entry& entry : profile.entries()) {
+    table.add(table.index_of(label_frame(profile, entry, label)), entry, true);
+  }
+  return std::move(table).finish(profile);
+}
+
+void sort_rows(std::vector<Row>& rows, Measure measure) {
+  const Measure other = measure == Measure::Own ? Measure::Total : Measure::Own;
+  std::ranges::sort(rows, {}, [&](const Row& row) {
+    return std::tuple(-row.weight(measure), -row.weight(other), std::string_view(row.text));
+  });
+}
+
+}  // namespace hotline

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "profile/profile.h"
+
+namespace hotline {
+
+enum class Tone : uint8_t { Plain, Strong, Faint, Hot, Warm, Good };
+
+struct TextStyle {
+  bool colour = false;
+
+  std::string paint(Tone tone, std::string_view text) const;
+  // A share as a column of 6, hot if it is large, and blank if it is zero.
+  std::string share(double fraction) const;
+  // The user's frames stand out.
+  std::string frame(const Frame& frame) const;
+};
+
+// 0.1234 as "12.3%". What is not zero never reads as zero: "<0.1%".
+std::string percent(double fraction);
+
+// A weight as a fraction of the profile's whole.
+double share_of(const Profile& profile, double weight);
+
+// "1,234", or "12.57" if `with_fractions`.
+std::string count_text(double count, bool with_fractions = false);
+
+// "1 sample", "1,234 samples".
+std::string counted(double count, std::string_view noun);
+
+}  // namespace hotline
