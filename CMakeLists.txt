@@ -8,6 +8,7 @@ include(GNUInstallDirs)
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
+include(cmake/bpf.cmake)
 
 add_subdirectory(lib)
 add_subdirectory(flamegraph)

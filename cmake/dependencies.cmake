@@ -13,5 +13,6 @@ find_library(libiberty iberty REQUIRED)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(decompressors REQUIRED IMPORTED_TARGET libdeflate libzstd)
+pkg_check_modules(libbpf REQUIRED IMPORTED_TARGET libbpf>=1.1)
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw libelf)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)

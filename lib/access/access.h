@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include "access/bpf_request.h"
 #include "access/counter_request.h"
 #include "base/address.h"
 #include "base/result.h"
@@ -35,6 +36,10 @@ class Access {
 
   // A perf event, not yet enabled. Errors carry the errno.
   virtual Result<UniqueFd> open_counter(const CounterRequest& request) = 0;
+
+  virtual Result<BpfFiles> open_bpf(const BpfRequest& /*request*/) {
+    return failure("BPF is not offered here");
+  }
 
   // /proc/kallsyms. Its addresses read as zero without the privilege.
   virtual Result<UniqueFd> open_kernel_symbols() = 0;

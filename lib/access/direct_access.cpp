@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "access/bpf_loader.h"
 #include "access/process_status.h"
 #include "access/refusals.h"
 #include "base/file.h"
@@ -125,6 +126,10 @@ Result<UniqueFd> DirectAccess::open_counter(const CounterRequest& request) {
   }
   if (!counter) return explain_counter_failure(errno, request.tid);
   return counter;
+}
+
+Result<BpfFiles> DirectAccess::open_bpf(const BpfRequest& request) {
+  return load_bpf_sampler(request);
 }
 
 Result<UniqueFd> DirectAccess::open_kernel_symbols() { return open_at(AT_FDCWD, "/proc/kallsyms"); }

@@ -15,7 +15,13 @@ ProcessStatus parse_process_status(std::string_view text) {
     value = trim(value);
     if (key == "Tgid") status.pid = parse_integer<pid_t>(value).value_or(0);
     if (key == "PPid") status.parent = parse_integer<pid_t>(value).value_or(0);
-    if (key == "State") status.has_ended = value.starts_with('Z') || value.starts_with('X');
+    if (key == "State") {
+      status.has_ended = value.starts_with('Z') || value.starts_with('X');
+      status.is_asleep = !status.has_ended && !value.starts_with('R');
+    }
+    if (key.ends_with("voluntary_ctxt_switches")) {
+      status.switches += parse_integer<uint64_t>(value).value_or(0);
+    }
     if (key == "VmSize") status.has_memory = true;
     if (key == "CapEff") status.capabilities = parse_integer<uint64_t>(value, 16).value_or(0);
     if (key == "Seccomp") status.has_seccomp_filter = value != "0";

@@ -17,6 +17,8 @@ struct ProcessStatus {
   uid_t user = 0;  // The real one.
   uid_t effective_user = 0;
   uint64_t capabilities = 0;  // The effective ones, a bit for each.
+  uint64_t switches = 0;      // How often it has left a CPU.
+  bool is_asleep = false;     // Or stopped.
   bool has_ended = false;
   bool has_memory = false;  // Kernel threads and ended threads have none.
   bool has_seccomp_filter = false;

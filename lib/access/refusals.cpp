@@ -101,4 +101,23 @@ Error explain_memory_refusal(int code, pid_t pid, const Permissions& permissions
                 scope == 1 ? "Start the program with `hotline record -- COMMAND`, r" : "R"));
 }
 
+Error explain_bpf_refusal(int code, bool has_btf, const Permissions& permissions) {
+  if (!permissions.has_capability(CAP_SYS_ADMIN) &&
+      !(permissions.has_capability(CAP_BPF) && permissions.has_capability(CAP_PERFMON))) {
+    return refusal(code, "BPF takes root, or CAP_BPF and CAP_PERFMON", "Run hotline with sudo.");
+  }
+  if (!has_btf) {
+    return refusal(code, "this kernel does not describe its types in /sys/kernel/btf/vmlinux",
+                   "Use a kernel built with CONFIG_DEBUG_INFO_BTF.");
+  }
+  if (code == EPERM || code == ENOSYS) {
+    return refusal(
+        code, "a seccomp filter, a user namespace or the kernel's lockdown forbids loading BPF",
+        "In a container, run `hotline record -p PID` on the host instead.");
+  }
+  return failure("the kernel rejects the BPF program")
+      .caused_by(code)
+      .with_fix("It needs Linux 6.1 or newer.");
+}
+
 }  // namespace hotline

@@ -29,5 +29,6 @@ Error explain_counter_refusal(int code, const Permissions& permissions);
 Error explain_process_refusal(int code, const ProcessStatus& target,
                               const Permissions& permissions);
 Error explain_memory_refusal(int code, pid_t pid, const Permissions& permissions);
+Error explain_bpf_refusal(int code, bool has_btf, const Permissions& permissions);
 
 }  // namespace hotline

@@ -21,6 +21,11 @@ Result<void> Counter::write_to(int owner) const {
   return system_failure("cannot connect a counter to its ring");
 }
 
+Result<void> Counter::run_at_overflow(int program) const {
+  if (::ioctl(fd(), PERF_EVENT_IOC_SET_BPF, program) == 0) return {};
+  return system_failure("cannot attach the BPF program to a counter");
+}
+
 void Counter::enable() const { ::ioctl(fd(), PERF_EVENT_IOC_ENABLE, 0); }
 
 void Counter::disable() const { ::ioctl(fd(), PERF_EVENT_IOC_DISABLE, 0); }

@@ -24,6 +24,8 @@ class Counter {
 
   // Sends its records to the ring that was mapped from `owner`.
   Result<void> write_to(int owner) const;
+  // Has a BPF program take its samples instead.
+  Result<void> run_at_overflow(int program) const;
   void enable() const;
   void disable() const;
   Reading read() const;

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "sampling/resource_limits.h"
 
@@ -12,17 +11,6 @@ namespace {
 
 // Every new thread copies all its parent's counters, and each takes kernel memory and time to open.
 constexpr size_t max_counters_per_process = 4096;
-
-// A ring should outlast the longest that a busy machine keeps the drain thread waiting.
-constexpr Duration longest_stall = std::chrono::milliseconds(120);
-constexpr size_t max_ring_bytes = size_t{8} << 20;
-constexpr size_t max_bytes_in_all_rings = size_t{128} << 20;
-
-// A smaller ring gets shorter stack copies, so that it still holds this many samples.
-constexpr size_t min_samples_in_ring = 4;
-constexpr size_t ring_for_whole_copies = min_samples_in_ring * std::bit_ceil(max_stack_copy);
-// Its copies are 4 KiB. Less would show hardly a caller.
-constexpr size_t min_ring_bytes = size_t{16} << 10;
 
 constexpr std::string_view raise_limits =
     "Raise them with `ulimit -n` and `ulimit -l`, or in /etc/security/limits.conf.";
@@ -43,36 +31,34 @@ bool ThreadCounters::include(uint64_t counter_id) const {
   return std::ranges::binary_search(counters, counter_id, {}, &Counter::id);
 }
 
-CounterFactory::CounterFactory(Access& access, Machine machine, const SamplerSetup& setup,
-                               Duration latency, const Doorbell& doorbell)
+CounterFactory::CounterFactory(Access& access, Machine machine, const SamplerOptions& options,
+                               const SamplerSetup& setup, const BpfChannel* bpf,
+                               const Doorbell& doorbell)
     : access_(access),
       machine_(std::move(machine)),
       event_(*find_counted_event(setup.event)),
-      request_{.flags = CounterRequest::changes | (setup.sees_kernel ? CounterRequest::kernel : 0U),
+      request_{.flags = CounterRequest::changes |
+                        (setup.sees_kernel ? CounterRequest::kernel : 0U) |
+                        (options.wall ? CounterRequest::switches : 0U),
                .frequency = setup.frequency,
-               .stack_bytes = max_stack_copy,
+               .stack_bytes = bpf != nullptr ? 0 : max_stack_copy,
                .type = event_.type,
                .config = static_cast<uint32_t>(event_.config)},
-      latency_(latency),
+      traffic_{.stack_copies_per_second = bpf != nullptr ? 0 : setup.frequency,
+               .has_switches = options.wall,
+               .latency = options.latency},
+      bpf_(bpf),
       doorbell_(doorbell) {}
 
-size_t CounterFactory::ring_bytes_for(Duration span) const {
-  return static_cast<size_t>(seconds_in(span) * request_.frequency * request_.stack_bytes);
-}
-
 size_t CounterFactory::share_of_memory(size_t rings) const {
-  const size_t wanted = std::clamp(std::bit_ceil(ring_bytes_for(latency_ + longest_stall)),
-                                   ring_for_whole_copies, max_ring_bytes);
-  const size_t modest = std::max(max_bytes_in_all_rings / rings, ring_for_whole_copies);
-  const size_t allowed = std::max(lockable_bytes(machine_.cpus.size()) / rings, page_size());
-  return std::bit_floor(std::min({wanted, modest, allowed - page_size()}));
+  return traffic_.ring_bytes(rings, lockable_bytes(machine_.cpus.size()));
 }
 
 bool CounterFactory::open_cpu_rings() {
   if (!cpu_rings_.empty()) return true;
+  const size_t least = bpf_ != nullptr ? min_ring_bytes : ring_for_whole_copies;
   // The user's other processes may hold part of the allowance, so only trying tells.
-  for (size_t bytes = share_of_memory(machine_.cpus.size()); bytes >= ring_for_whole_copies;
-       bytes /= 2) {
+  for (size_t bytes = share_of_memory(machine_.cpus.size()); bytes >= least; bytes /= 2) {
     for (const int cpu : machine_.cpus) {
       auto ring = PerfRing::open(access_, ::getpid(), cpu, bytes);
       if (!ring) break;
@@ -100,11 +86,13 @@ Result<RingLayout> CounterFactory::plan(size_t threads) {
   thread_ring_bytes_ = std::max({share_of_memory(2 * threads), min_ring_bytes, page_size()});
   const std::string effect = "new threads are sampled only once they are noticed, a moment late";
   if (is_small) {
-    advise({fmt::format("{}, to stay within the limits on {}", effect, describe_resource_limits()),
-            std::string(raise_limits)});
+    advice_.add(
+        {fmt::format("{}, to stay within the limits on {}", effect, describe_resource_limits()),
+         std::string(raise_limits)});
   } else {
-    advise({fmt::format("{}, as there are too many threads and CPUs to count each pair", effect),
-            "Start the program with `hotline record -- COMMAND` to miss nothing."});
+    advice_.add(
+        {fmt::format("{}, as there are too many threads and CPUs to count each pair", effect),
+         "Start the program with `hotline record -- COMMAND` to miss nothing."});
   }
   return RingLayout::PerThread;
 }
@@ -124,14 +112,18 @@ Result<void> CounterFactory::add_counter(CounterRequest request, const PerfRing&
                                          ThreadCounters& thread) {
   if (ring.size() < ring_for_whole_copies && request.stack_bytes > 0) {
     request.stack_bytes = static_cast<uint32_t>(ring.size() / min_samples_in_ring);
-    advise({fmt::format("deep stacks are cut short, to stay within the limits on {}",
-                        describe_resource_limits()),
-            std::string(raise_limits)});
+    advice_.add({fmt::format("deep stacks are cut short, to stay within the limits on {}",
+                             describe_resource_limits()),
+                 std::string(raise_limits)});
   }
-  has_tight_rings_ |= ring.size() < ring_bytes_for(4 * latency_);
+  has_tight_rings_ |= ring.size() < traffic_.bytes_in(4 * traffic_.latency);
   auto counter = Counter::open(access_, request);
   if (!counter) return counter.error();
   if (const auto connected = counter->write_to(ring.fd()); !connected) return connected.error();
+  if (bpf_ != nullptr) {
+    if (auto attached = counter->run_at_overflow(bpf_->fd(BpfFiles::program)); !attached)
+      return attached;
+  }
   thread.counters.push_back(std::move(*counter));
   return {};
 }
@@ -169,10 +161,6 @@ Result<ThreadCounters> CounterFactory::open(pid_t tid, RingLayout layout, Follow
   }
   if (from == FollowFrom::Now) std::ranges::for_each(thread.counters, &Counter::enable);
   return thread;
-}
-
-void CounterFactory::advise(Advice advice) {
-  if (std::ranges::find(advice_, advice) == advice_.end()) advice_.push_back(std::move(advice));
 }
 
 }  // namespace hotline

@@ -7,11 +7,13 @@
 #include <vector>
 
 #include "access/access.h"
-#include "base/clock.h"
+#include "base/advice_list.h"
+#include "sampling/bpf_channel.h"
 #include "sampling/counter.h"
 #include "sampling/doorbell.h"
 #include "sampling/machine.h"
 #include "sampling/perf_ring.h"
+#include "sampling/ring_sizes.h"
 #include "sampling/sampler.h"
 
 namespace hotline {
@@ -34,8 +36,9 @@ struct ThreadCounters {
 // Opens counters and rings within the limits of descriptors and locked memory.
 class CounterFactory {
  public:
-  CounterFactory(Access& access, Machine machine, const SamplerSetup& setup, Duration latency,
-                 const Doorbell& doorbell);
+  // `bpf` takes the samples, unless it is null.
+  CounterFactory(Access& access, Machine machine, const SamplerOptions& options,
+                 const SamplerSetup& setup, const BpfChannel* bpf, const Doorbell& doorbell);
 
   // The better layout that has room for this many more threads.
   Result<RingLayout> plan(size_t threads);
@@ -43,30 +46,29 @@ class CounterFactory {
   Result<ThreadCounters> open(pid_t tid, RingLayout layout, FollowFrom from);
 
   std::vector<PerfRing>& cpu_rings() { return cpu_rings_; }
-  // Whether some ring could overflow if it were read only once in each `latency`.
+  // Whether some ring could overflow if it were read only once per latency.
   bool has_tight_rings() const { return has_tight_rings_; }
-  const std::vector<Advice>& advice() const { return advice_; }
+  const std::vector<Advice>& advice() const { return advice_.points(); }
 
  private:
-  size_t ring_bytes_for(Duration span) const;
   size_t share_of_memory(size_t rings) const;
   bool open_cpu_rings();
   Result<PerfRing> open_thread_ring(pid_t tid);
   Result<void> add_counter(CounterRequest request, const PerfRing& ring, ThreadCounters& thread);
   Result<void> add_counters(CounterRequest request, RingLayout layout, ThreadCounters& thread);
-  void advise(Advice advice);
 
   Access& access_;
   const Machine machine_;
   const CountedEvent& event_;
   const CounterRequest request_;
-  const Duration latency_;
+  const RingTraffic traffic_;
+  const BpfChannel* const bpf_;
   const Doorbell& doorbell_;
 
   std::vector<PerfRing> cpu_rings_;  // In the order of machine_.cpus; opened at their first use.
   size_t thread_ring_bytes_ = 0;
   bool has_tight_rings_ = false;
-  std::vector<Advice> advice_;
+  AdviceList advice_;
 };
 
 }  // namespace hotline

@@ -21,7 +21,7 @@ struct Sample {
   std::vector<std::byte> stack;  // The valid bytes from the stack pointer up.
   std::vector<Address> kernel_frames;  // Innermost first.
   InterpreterStack interpreter;
-  bool off_cpu = false;  // It stands for `weight` nanoseconds of sleep under this stack.
+  bool off_cpu = false;  // It stands for `weight` nanoseconds of sleep, which are whole periods.
 };
 
 // Executable memory was mapped, or was made executable.

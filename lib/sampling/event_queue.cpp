@@ -1,5 +1,6 @@
 #include "sampling/event_queue.h"
 
+#include <algorithm>
 #include <span>
 
 namespace hotline {
@@ -20,6 +21,8 @@ void EventQueue::push(Event event) {
   const size_t reserve = std::holds_alternative<Sample>(event.what) ? 0 : capacity_ / 4;
   const size_t bytes = memory_of(event);
   const std::scoped_lock lock(mutex_);
+  // A CPU can stall between reading the clock and writing its record.
+  newest_ = event.time = std::max(event.time, newest_);
   if (bytes_ + bytes > capacity_ + reserve) {
     drop(event);
     return;

@@ -33,6 +33,7 @@ class EventQueue {
   mutable std::mutex mutex_;
   std::condition_variable announcement_;
   std::vector<Event> events_;
+  Timestamp newest_;
   size_t bytes_ = 0;
   uint64_t dropped_ = 0;
   bool announced_ = false;

@@ -59,6 +59,7 @@ Result<void> FollowedThreads::add(pid_t pid, pid_t tid, pid_t root, RingLayout l
   Source source{std::move(*counters), root, Clock::now(), from == FollowFrom::Now};
   forget(tid);
   threads_[tid] = {pid, sources_.insert(sources_.end(), std::move(source))};
+  if (from == FollowFrom::Now) adopted_.push_back({{pid, tid}, tid == pid && pid != root});
   return {};
 }
 
@@ -76,7 +77,6 @@ void FollowedThreads::add_late(pid_t pid, pid_t tid, const Source& like) {
   for (const pid_t other : threads_of(pid)) {
     if (!threads_.contains(other)) add_one(other);
   }
-  if (tid == pid) late_processes_.push_back(pid);
 }
 
 void FollowedThreads::unfollow(pid_t pid) {

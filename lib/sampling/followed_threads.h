@@ -30,8 +30,14 @@ class FollowedThreads {
 
   // Takes each record in time order. False for one that repeats another.
   bool admit(const Record& record);
-  // The processes that ran unobserved for a moment, since the last call.
-  std::vector<pid_t> take_late_processes() { return std::exchange(late_processes_, {}); }
+  bool contains(pid_t tid) const { return threads_.contains(tid); }
+
+  struct Adopted {
+    ThreadId id;
+    bool missed_its_start = false;  // It is a new process that ran unobserved for a moment.
+  };
+  // The threads that were given counters of their own since the last call.
+  std::vector<Adopted> take_adopted() { return std::exchange(adopted_, {}); }
 
   void drain_rings(const RecordVisitor& visit);
   Counter::Reading read_counters() const;
@@ -65,7 +71,7 @@ class FollowedThreads {
   HashMap<pid_t, Thread> threads_;
   Counter::Reading closed_;       // What the closed counters had counted.
   uint64_t repeated_weight_ = 0;  // What two counters have both counted.
-  std::vector<pid_t> late_processes_;
+  std::vector<Adopted> adopted_;
   std::optional<Error> failure_;
   bool stopped_ = false;
 };

@@ -11,7 +11,7 @@ namespace hotline {
 struct Throttled {};
 
 // Nothing, for a record that is damaged or of no interest.
-using PerfRecord = std::variant<std::monostate, Record, Throttled>;
+using PerfRecord = std::variant<std::monostate, Record, Switch, Throttled>;
 
 // Decodes a record of a counter that was opened by a CounterRequest.
 PerfRecord decode_perf_record(Bytes bytes);

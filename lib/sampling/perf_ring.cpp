@@ -7,20 +7,25 @@
 
 namespace hotline {
 
+void visit_ring_record(Bytes ring, uint64_t position, size_t size, const RecordVisitor& visit) {
+  const Bytes rest = ring.subspan(position % ring.size());
+  if (size <= rest.size()) {
+    visit(rest.first(size));
+    return;
+  }
+  std::vector<std::byte> joined(size);
+  std::memcpy(joined.data(), rest.data(), rest.size());
+  std::memcpy(joined.data() + rest.size(), ring.data(), size - rest.size());
+  visit(joined);
+}
+
 void read_ring(Bytes ring, uint64_t tail, uint64_t head, const RecordVisitor& visit) {
   while (tail < head) {
     // Records are aligned to 8 bytes, so a header never wraps.
-    const Bytes rest = ring.subspan(tail & (ring.size() - 1));
-    const size_t size = load<perf_event_header>(rest).value_or(perf_event_header{}).size;
+    const size_t size =
+        load<perf_event_header>(ring, tail % ring.size()).value_or(perf_event_header{}).size;
     if (size < sizeof(perf_event_header) || size > head - tail || size > ring.size()) return;
-    if (size <= rest.size()) {
-      visit(rest.first(size));
-    } else {
-      std::vector<std::byte> joined(size);
-      std::memcpy(joined.data(), rest.data(), rest.size());
-      std::memcpy(joined.data() + rest.size(), ring.data(), size - rest.size());
-      visit(joined);
-    }
+    visit_ring_record(ring, tail, size, visit);
     tail += size;
   }
 }

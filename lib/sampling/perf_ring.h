@@ -16,7 +16,10 @@ namespace hotline {
 // Takes one record, header included. The bytes are valid during the call only.
 using RecordVisitor = std::function<void(Bytes record)>;
 
-// Visits the records from position `tail` to `head` of a ring whose size is a power of two.
+// Visits `size` bytes from `position` on, joined in a copy if they wrap around the ring's end.
+void visit_ring_record(Bytes ring, uint64_t position, size_t size, const RecordVisitor& visit);
+
+// Visits the perf records from position `tail` to `head`.
 void read_ring(Bytes ring, uint64_t tail, uint64_t head, const RecordVisitor& visit);
 
 // The buffer that the kernel writes counters' records to. An event that counts nothing owns it, so

@@ -39,11 +39,13 @@ struct SamplerSetup {
   SamplerKind kind = SamplerKind::Perf;
   bool sees_kernel = false;
   std::vector<Advice> advice;  // Each fallback, and how to do without it.
+
+  Duration period() const { return Duration(std::chrono::seconds(1)) / frequency; }
 };
 
 // Since the start.
 struct SamplerTotals {
-  uint64_t counted_weight = 0;  // What the counters read, sampled or not.
+  uint64_t counted_weight = 0;  // What the counters read, sampled or not; with `wall`, sleep too.
   uint64_t lost_records = 0;
   uint64_t throttles = 0;
 };
@@ -69,6 +71,9 @@ class Sampler {
   virtual void watch_interpreter(pid_t pid, const InterpreterLayout& layout,
                                  TargetMemory memory) = 0;
   virtual void forget_interpreter(pid_t pid) = 0;
+
+  // If the thread is asleep, adds an off-CPU sample of it without weight to the events.
+  virtual void request_snapshot(pid_t pid, pid_t tid) = 0;
 
   // The next events in time order. Waits at most `timeout` for the first.
   virtual std::vector<Event> take(Duration timeout) = 0;

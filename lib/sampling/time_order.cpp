@@ -18,11 +18,6 @@ std::vector<Record> TimeOrder::end_round(Timestamp start) {
   const auto too_new = std::ranges::upper_bound(ready, horizon, {}, time_of);
   pending_.assign(std::move_iterator(too_new), std::move_iterator(ready.end()));
   ready.erase(too_new, ready.end());
-
-  // A CPU can stall between reading the clock and writing its record.
-  for (Record& record : ready) {
-    newest_released_ = record.event.time = std::max(record.event.time, newest_released_);
-  }
   return ready;
 }
 

@@ -19,7 +19,6 @@ class TimeOrder {
  private:
   std::vector<Record> pending_;
   Timestamp newest_seen_;
-  Timestamp newest_released_;
 };
 
 }  // namespace hotline

@@ -8,9 +8,9 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import BUILD, Profiler, Workspace  # noqa: E402
+from harness import BUILD, Profiler, Workspace, need  # noqa: E402
 
-SAMPLERS = ["perf"]
+SAMPLERS = ["perf", "bpf"]
 
 
 @contextlib.contextmanager
@@ -46,6 +46,7 @@ def hotline(prefix, workspace):
 @pytest.fixture(params=SAMPLERS)
 def profiler(hotline, request):
     """Runs the test once with each sampler."""
+    need(request.param != "bpf" or os.geteuid() == 0, "root, for BPF")
     hotline.sampler = request.param
     return hotline
 

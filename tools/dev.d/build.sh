@@ -4,11 +4,13 @@
 build_packages=(
   ca-certificates
   ccache
+  clang-14
   cmake
   g++
   libabsl-dev
   libboost-program-options-dev
   libdeflate-dev
+  libbpf-dev
   libdw-dev
   libexpected-dev
   libgmock-dev

@@ -11,6 +11,7 @@
 
 #include "access/direct_access.h"
 #include "sampling/machine.h"
+#include "sampling/sleep_reader.h"
 #include "tests/unit/sampling/child.h"
 
 namespace hotline {
@@ -24,7 +25,7 @@ auto count_of(const std::vector<Event>& events) {
       events, [](const Event& event) { return std::holds_alternative<What>(event.what); });
 }
 
-class SamplerTest : public testing::Test {
+class SamplerTest : public testing::TestWithParam<SamplerKind> {
  protected:
   void SetUp() override {
     const auto trial = start_sampler(access, options);
@@ -67,19 +68,19 @@ class SamplerTest : public testing::Test {
 
   DirectAccess access;
   Machine machine = Machine::read();
-  SamplerOptions options{.event = "cpu-clock", .frequency = 499, .kind = SamplerKind::Perf};
+  SamplerOptions options{.event = "cpu-clock", .frequency = 499, .kind = GetParam()};
   std::unique_ptr<Sampler> sampler;
 };
 
-TEST_F(SamplerTest, SamplesEachThreadOnce) { expect_four_like_threads(); }
+TEST_P(SamplerTest, SamplesEachThreadOnce) { expect_four_like_threads(); }
 
-TEST_F(SamplerTest, GivesEachThreadARingWhenThereAreManyCpus) {
+TEST_P(SamplerTest, GivesEachThreadARingWhenThereAreManyCpus) {
   machine.cpus.resize(2048);
   expect_four_like_threads();
   EXPECT_THAT(sampler->setup().advice.back().problem, testing::HasSubstr("too many threads"));
 }
 
-TEST_F(SamplerTest, SamplesHaveRegistersAndTheStack) {
+TEST_P(SamplerTest, SamplesHaveRegistersAndTheStack) {
   static constexpr uint64_t mark = 0x1122334455667788;
   Child child([](const Child::Pause& pause) {
     pause();
@@ -96,7 +97,7 @@ TEST_F(SamplerTest, SamplesHaveRegistersAndTheStack) {
   EXPECT_GE(marked, 15);
 }
 
-TEST_F(SamplerTest, ReportsMappingsForksAndExecs) {
+TEST_P(SamplerTest, ReportsMappingsForksAndExecs) {
   Child child([](const Child::Pause& pause) {
     pause();
     std::this_thread::sleep_for(150ms);
@@ -113,7 +114,7 @@ TEST_F(SamplerTest, ReportsMappingsForksAndExecs) {
   }));
 }
 
-TEST_F(SamplerTest, CountsWhatAFullQueueDrops) {
+TEST_P(SamplerTest, CountsWhatAFullQueueDrops) {
   options.queue_bytes = 64 << 10;
   Child child([](const Child::Pause& pause) {
     pause();
@@ -125,6 +126,40 @@ TEST_F(SamplerTest, CountsWhatAFullQueueDrops) {
               30);
   EXPECT_EQ(count_of<ThreadExited>(events), 1);
 }
+
+TEST_P(SamplerTest, CountsSleepThatBeganBeforeTheAttachAndOutlastsIt) {
+  options.wall = true;
+  Child child([](const Child::Pause& pause) { pause(); });
+  while (!is_asleep(child.pid())) std::this_thread::yield();
+  sampler = start_sampler(access, options).value();
+  ASSERT_TRUE(sampler->follow(child.pid(), FollowFrom::Now));
+  std::this_thread::sleep_for(100ms);
+  const std::vector<Event> events = sampler->finish();
+  EXPECT_GE(milliseconds_by_thread(events)[child.pid()], 95);
+  for (const Event& event : events) {
+    const auto& sample = std::get<Sample>(event.what);
+    EXPECT_TRUE(sample.off_cpu && !sample.stack.empty());
+  }
+}
+
+TEST_P(SamplerTest, TakesASnapshotOfASleepingThread) {
+  Child child([](const Child::Pause& pause) { pause(); });
+  while (!is_asleep(child.pid())) std::this_thread::yield();
+  sampler = start_sampler(access, options).value();
+  ASSERT_TRUE(sampler->follow(child.pid(), FollowFrom::Now));
+  std::this_thread::sleep_for(20ms);
+  sampler->request_snapshot(child.pid(), child.pid());
+  sampler->request_snapshot(::getpid(), ::gettid());  // It is running.
+  const std::vector<Event> events = sampler->finish();
+  ASSERT_EQ(events.size(), 1);
+  const auto& sample = std::get<Sample>(events[0].what);
+  EXPECT_TRUE(sample.off_cpu && sample.weight == 0 && !sample.stack.empty());
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, SamplerTest, testing::Values(SamplerKind::Perf, SamplerKind::Bpf),
+                         [](const auto& test) {
+                           return test.param == SamplerKind::Bpf ? "Bpf" : "Perf";
+                         });
 
 }  // namespace
 }  // namespace hotline

@@ -1,0 +1,106 @@
+#include "access/bpf_loader.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <bit>
+#include <memory>
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+
+#include "access/refusals.h"
+
+asm(".pushsection .rodata\n"
+    ".balign 8\n"
+    "hotline_bpf_start: .incbin \"" HOTLINE_BPF_OBJECT
+    "\"\n"
+    "hotline_bpf_end:\n"
+    ".popsection");
+extern "C" [[gnu::visibility("hidden")]] const char hotline_bpf_start, hotline_bpf_end;
+
+namespace hotline {
+namespace {
+
+using BpfObject = std::unique_ptr<bpf_object, decltype(&bpf_object__close)>;
+
+struct NamedMap {
+  BpfFiles::Index index;
+  const char* name;
+};
+
+constexpr auto handed_out_maps = std::to_array<NamedMap>({
+    {BpfFiles::ring, "ring"},
+    {BpfFiles::dropped, "dropped"},
+    {BpfFiles::sleepers, "sleepers"},
+});
+
+bpf_map* map_named(const BpfObject& object, const char* name) {
+  return bpf_object__find_map_by_name(object.get(), name);
+}
+
+bpf_program* program_named(const BpfObject& object, const char* name) {
+  return bpf_object__find_program_by_name(object.get(), name);
+}
+
+Result<void> configure(const BpfObject& object, const BpfRequest& request) {
+  struct stat pid_namespace{};
+  if (::stat("/proc/self/ns/pid", &pid_namespace) != 0) {
+    return system_failure("cannot identify the PID namespace");
+  }
+  const BpfSettings settings{.user = request.user,
+                             .pid_namespace = static_cast<uint32_t>(pid_namespace.st_ino),
+                             .sleep_period = request.sleep_period};
+  const bool samples_sleep = request.sleep_period != 0;
+  if (bpf_map__set_initial_value(map_named(object, ".rodata.settings"), &settings,
+                                 sizeof settings) != 0 ||
+      bpf_map__set_max_entries(map_named(object, "ring"), request.ring_bytes) != 0 ||
+      (!samples_sleep && bpf_map__set_max_entries(map_named(object, "sleepers"), 1) != 0) ||
+      bpf_program__set_autoload(program_named(object, "on_switch"), samples_sleep) != 0) {
+    return system_failure("cannot configure the BPF program");
+  }
+  return {};
+}
+
+Result<BpfFiles> hand_out(const BpfObject& object) {
+  BpfFiles files;
+  const auto keep = [&](BpfFiles::Index index, int fd) {
+    files.fds[index].reset(::fcntl(fd, F_DUPFD_CLOEXEC, 0));
+    return static_cast<bool>(files.fds[index]);
+  };
+  bool kept = keep(BpfFiles::program, bpf_program__fd(program_named(object, "on_sample")));
+  for (const auto& [index, name] : handed_out_maps) {
+    kept = kept && keep(index, bpf_map__fd(map_named(object, name)));
+  }
+  if (!kept) return system_failure("cannot keep the BPF program");
+
+  if (const bpf_program* on_switch = program_named(object, "on_switch");
+      bpf_program__autoload(on_switch)) {
+    const int link = bpf_raw_tracepoint_open(nullptr, bpf_program__fd(on_switch));
+    if (link < 0) return failure("cannot attach to sched_switch").caused_by(-link);
+    files.fds[BpfFiles::switch_link].reset(link);
+  }
+  return files;
+}
+
+}  // namespace
+
+Result<BpfFiles> load_bpf_sampler(const BpfRequest& request) {
+  if (!std::has_single_bit(request.ring_bytes) || request.ring_bytes > max_bpf_ring_bytes) {
+    return failure("a BPF ring of {} bytes", request.ring_bytes).caused_by(EINVAL);
+  }
+  libbpf_set_print(nullptr);
+  const BpfObject object(
+      bpf_object__open_mem(&hotline_bpf_start, &hotline_bpf_end - &hotline_bpf_start, nullptr),
+      bpf_object__close);
+  if (!object) return system_failure("cannot read the BPF program");
+  if (const auto configured = configure(object, request); !configured) return configured.error();
+  if (const int code = bpf_object__load(object.get()); code != 0) {
+    const bool has_btf = ::access("/sys/kernel/btf/vmlinux", F_OK) == 0;
+    return explain_bpf_refusal(-code, has_btf, Permissions::current());
+  }
+  return hand_out(object);
+}
+
+}  // namespace hotline

@@ -1,0 +1,120 @@
+// Takes samples in the kernel, where the whole stack can be copied. It does not unwind.
+
+#include "sampling/bpf/kernel_types.h"
+#include "sampling/bpf/sample_header.h"
+#include "sampling/bpf/task.h"
+#include "sampling/bpf/user_stack.h"
+
+// The kernel lends the helpers that read memory only to programs that say this.
+char program_license[] SEC("license") = "Dual BSD/GPL";
+
+struct {
+  __uint(type, BPF_MAP_TYPE_RINGBUF);
+} ring SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(max_entries, 1);
+  __type(key, uint32_t);
+  __type(value, uint64_t);
+} dropped SEC(".maps");
+
+// From a thread's id to the time when it last went to sleep.
+struct {
+  __uint(type, BPF_MAP_TYPE_HASH);
+  __uint(max_entries, 16384);
+  __type(key, int32_t);
+  __type(value, uint64_t);
+} sleepers SEC(".maps");
+
+static __always_inline void count_drop(void) {
+  const uint32_t only_key = 0;
+  uint64_t* count = bpf_map_lookup_elem(&dropped, &only_key);
+  if (count) __sync_fetch_and_add(count, 1);
+}
+
+// The reader comes by on its own; waking it would cost the target more than the sample does.
+static __always_inline uint64_t wake_if_filling(void) {
+  const bool is_filling =
+      bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 4;
+  return is_filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+}
+
+// The id of the counter that was opened, not that of a thread's inherited copy.
+static __always_inline uint64_t counter_id(struct bpf_perf_event_data* overflow) {
+  struct perf_event* event = BPF_CORE_READ((struct bpf_perf_event_data_kern*)overflow, event);
+  struct perf_event* original = BPF_CORE_READ(event, parent);
+  return original ? BPF_CORE_READ(original, id) : BPF_CORE_READ(event, id);
+}
+
+static __always_inline void describe_overflow(struct bpf_perf_event_data* overflow,
+                                              struct BpfSampleHeader* header) {
+  header->counter = counter_id(overflow);
+  header->weight = overflow->sample_period;
+  const long bytes =
+      bpf_get_stack(overflow, header->kernel_frames, sizeof header->kernel_frames, 0);
+  if (bytes > 0) header->kernel_frame_count = (uint64_t)bytes / sizeof(uint64_t);
+}
+
+// Samples the running task: at a counter's overflow or, without one, as it goes to sleep.
+static __always_inline void take_sample(struct bpf_perf_event_data* overflow, bool has_overflow) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  if (!may_sample(task)) return;
+  const int32_t tid = visible_id(task);
+  const int32_t pid = visible_id(BPF_CORE_READ(task, group_leader));
+  if (tid == 0) return;
+
+  bpf_user_pt_regs_t registers;
+  bpf_probe_read_kernel(&registers, sizeof registers, (const void*)bpf_task_pt_regs(task));
+  const uint64_t sp = stack_pointer_in(&registers);
+  const uint32_t stack_bytes = sp && BPF_CORE_READ(task, mm) ? stack_copy_bytes(task, sp) : 0;
+
+  struct bpf_dynptr record;
+  bpf_ringbuf_reserve_dynptr(&ring, sizeof(struct BpfSampleHeader) + stack_bytes, 0, &record);
+  struct BpfSampleHeader* header = bpf_dynptr_data(&record, 0, sizeof *header);
+  if (!header) {
+    bpf_ringbuf_discard_dynptr(&record, BPF_RB_NO_WAKEUP);
+    count_drop();
+    return;
+  }
+  header->time = bpf_ktime_get_ns();
+  header->counter = header->weight = 0;
+  header->pid = pid;
+  header->tid = tid;
+  header->stack_bytes = stack_bytes;
+  header->kernel_frame_count = 0;
+  number_as_dwarf(&registers, header->registers);
+  if (has_overflow) describe_overflow(overflow, header);
+  copy_stack(&record, sp, stack_bytes);
+  bpf_ringbuf_submit_dynptr(&record, wake_if_filling());
+}
+
+SEC("perf_event")
+int on_sample(struct bpf_perf_event_data* overflow) {
+  take_sample(overflow, true);
+  return 0;  // The counter's own ring gets no copy.
+}
+
+// The tracepoint's arguments.
+struct Switch {
+  uint64_t is_preempted;
+  struct task_struct* previous;
+  struct task_struct* next;
+  uint64_t previous_state;  // 0 if it could go on running.
+};
+
+// Runs at every switch on the machine, so others' threads leave after one lookup.
+SEC("tp_btf/sched_switch")
+int on_switch(struct Switch* change) {
+  if (change->is_preempted || change->previous_state == 0) return 0;
+  const int32_t tid = visible_id(change->previous);
+  uint64_t* last_sleep = bpf_map_lookup_elem(&sleepers, &tid);
+  if (!last_sleep) return 0;
+
+  // The chance of a sample is gap / period, so there is at most one in a period on average.
+  const uint64_t now = bpf_ktime_get_ns();
+  const uint64_t gap = now - *last_sleep;
+  *last_sleep = now;
+  if (bpf_get_prandom_u32() % settings.sleep_period < gap) take_sample(0, false);
+  return 0;
+}

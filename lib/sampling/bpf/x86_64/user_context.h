@@ -1,0 +1,40 @@
+// Where the kernel keeps a thread's user registers on x86-64.
+#pragma once
+
+#include "sampling/bpf/kernel_types.h"
+
+struct thread_struct {
+  unsigned long fsbase;
+} __attribute__((preserve_access_index));
+
+struct task_struct___x86_64 {
+  struct thread_struct thread;
+} __attribute__((preserve_access_index));
+
+static __always_inline uint64_t thread_pointer(struct task_struct* task) {
+  return BPF_CORE_READ((struct task_struct___x86_64*)task, thread.fsbase);
+}
+
+static __always_inline uint64_t stack_pointer_in(const bpf_user_pt_regs_t* saved) {
+  return saved->rsp;
+}
+
+static __always_inline void number_as_dwarf(const bpf_user_pt_regs_t* saved, uint64_t* numbered) {
+  *numbered++ = saved->rax;
+  *numbered++ = saved->rdx;
+  *numbered++ = saved->rcx;
+  *numbered++ = saved->rbx;
+  *numbered++ = saved->rsi;
+  *numbered++ = saved->rdi;
+  *numbered++ = saved->rbp;
+  *numbered++ = saved->rsp;
+  *numbered++ = saved->r8;
+  *numbered++ = saved->r9;
+  *numbered++ = saved->r10;
+  *numbered++ = saved->r11;
+  *numbered++ = saved->r12;
+  *numbered++ = saved->r13;
+  *numbered++ = saved->r14;
+  *numbered++ = saved->r15;
+  *numbered = saved->rip;
+}

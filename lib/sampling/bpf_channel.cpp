@@ -1,0 +1,100 @@
+#include "sampling/bpf_channel.h"
+
+#include <linux/bpf.h>
+#include <sys/mman.h>
+
+#include <atomic>
+#include <thread>
+
+#include <bpf/bpf.h>
+
+#include "sampling/bpf/sample_header.h"
+
+namespace hotline {
+namespace {
+
+static_assert(arch::register_count <= max_register_count);
+
+template <class Word>
+std::atomic_ref<Word> shared_word(const MemoryMap& map, size_t offset = 0) {
+  return std::atomic_ref(*reinterpret_cast<Word*>(map.bytes().subspan(offset).data()));
+}
+
+}  // namespace
+
+Result<BpfChannel> BpfChannel::open(Access& access, const BpfRequest& request) {
+  auto files = access.open_bpf(request);
+  if (!files) return files.error();
+  const int ring = files->fds[BpfFiles::ring].get();
+  auto ours = MemoryMap::create(ring, page_size(), PROT_READ | PROT_WRITE, MAP_SHARED);
+  if (!ours) return ours.error();
+  // libbpf's reader maps the data twice over, which doubles our resident size.
+  auto theirs =
+      MemoryMap::create(ring, page_size() + request.ring_bytes, PROT_READ, MAP_SHARED, page_size());
+  if (!theirs) return theirs.error();
+  return BpfChannel(std::move(*files), std::move(*ours), std::move(*theirs));
+}
+
+void BpfChannel::drain(const RecordVisitor& visit) {
+  const Bytes data = theirs_.bytes().subspan(page_size());
+  const auto read_to = shared_word<uint64_t>(ours_);
+  const uint64_t end = shared_word<uint64_t>(theirs_).load(std::memory_order_acquire);
+  for (uint64_t position = read_to.load(); position < end;) {
+    const auto header = shared_word<uint32_t>(theirs_, page_size() + position % data.size());
+    const uint32_t state = header.load(std::memory_order_acquire);
+    if ((state & BPF_RINGBUF_BUSY_BIT) != 0) {
+      // Its writer cannot be preempted, and the records behind it belong to this round.
+      std::this_thread::yield();
+      continue;
+    }
+    const uint32_t size = state & ~BPF_RINGBUF_DISCARD_BIT;
+    position += BPF_RINGBUF_HDR_SZ;
+    if (size == state) visit_ring_record(data, position, size, visit);
+    position += (size + 7) & ~7U;
+    read_to.store(position, std::memory_order_release);
+  }
+}
+
+uint64_t BpfChannel::dropped() const {
+  const uint32_t only_key = 0;
+  uint64_t count = 0;
+  bpf_map_lookup_elem(fd(BpfFiles::dropped), &only_key, &count);
+  return count;
+}
+
+void BpfChannel::sample_sleep_of(pid_t tid, bool wanted) const {
+  const uint64_t never_slept = 0;
+  if (wanted) {
+    bpf_map_update_elem(fd(BpfFiles::sleepers), &tid, &never_slept, BPF_ANY);
+  } else {
+    bpf_map_delete_elem(fd(BpfFiles::sleepers), &tid);
+  }
+}
+
+std::optional<Record> decode_bpf_record(Bytes bytes) {
+  ByteReader reader(bytes);
+  const auto header = reader.read<BpfSampleHeader>();
+  const Bytes pieces = reader.take(header.stack_bytes);
+  if (!reader.ok() || header.kernel_frame_count > max_kernel_frames ||
+      pieces.size() % stack_piece_bytes != 0) {
+    return std::nullopt;
+  }
+
+  Sample sample{.weight = header.weight, .off_cpu = header.counter == 0};
+  const auto kernel_frames = std::span(header.kernel_frames).first(header.kernel_frame_count);
+  sample.kernel_frames = std::vector<Address>(kernel_frames.begin(), kernel_frames.end());
+  if (!pieces.empty()) {
+    for (unsigned number = 0; number < arch::register_count; ++number) {
+      sample.registers.set(number, header.registers[number]);
+    }
+    const Bytes used = pieces.subspan(sample.registers.sp().value() % stack_piece_bytes);
+    sample.stack.assign(used.begin(), used.end());
+  }
+  return Record{
+      .event = {Timestamp(Duration(header.time)), header.pid, header.tid, std::move(sample)},
+      .writer = header.tid,
+      .counter = header.counter,
+      .only_locates_sleep = header.counter == 0};
+}
+
+}  // namespace hotline

@@ -1,0 +1,242 @@
+#include "sampling/ring_sampler.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "sampling/perf_records.h"
+
+namespace hotline {
+namespace {
+
+// Starts a thread that no signal is delivered to.
+template <class Function>
+std::thread start_quiet_thread(Function function) {
+  sigset_t all;
+  sigset_t before;
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &before);
+  std::thread thread(std::move(function));
+  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return thread;
+}
+
+}  // namespace
+
+RingSampler::RingSampler(Access& access, Machine machine, const SamplerOptions& options,
+                         SamplerSetup setup, std::optional<BpfChannel> bpf, Doorbell doorbell)
+    : latency_(options.latency),
+      setup_(std::move(setup)),
+      doorbell_(std::move(doorbell)),
+      queue_(options.queue_bytes),
+      bpf_(std::move(bpf)),
+      factory_(access, std::move(machine), options, setup_, bpf_ ? &*bpf_ : nullptr, doorbell_),
+      threads_(factory_),
+      sleep_reader_(access),
+      sleeps_(make_sleep_tracker(options)),
+      drain_thread_(start_quiet_thread([this] { drain_until_stopped(); })) {
+  if (bpf_) doorbell_.watch(bpf_->fd(BpfFiles::ring));
+}
+
+RingSampler::~RingSampler() { stop_drain_thread(); }
+
+std::optional<SleepTracker> RingSampler::make_sleep_tracker(const SamplerOptions& options) {
+  if (!options.wall) return std::nullopt;
+  SleepTracker::Hooks hooks{.deliver = [this](Event event) { queue_.push(std::move(event)); },
+                            .is_followed = [this](pid_t tid) { return threads_.contains(tid); }};
+  if (bpf_) hooks.ask_for_stacks = std::bind_front(&BpfChannel::sample_sleep_of, &*bpf_);
+  return SleepTracker(setup_.period(), std::move(hooks));
+}
+
+Result<void> RingSampler::follow(pid_t pid, FollowFrom from) {
+  const std::scoped_lock lock(mutex_);
+  doorbell_.press();  // The new rings may need another way of waiting.
+  return threads_.follow(pid, from, [this] { drain(); });
+}
+
+void RingSampler::unfollow(pid_t pid) {
+  const std::scoped_lock lock(mutex_);
+  drain();
+  threads_.unfollow(pid);
+  sleep_reader_.forget(pid);
+}
+
+void RingSampler::watch_interpreter(pid_t pid, const InterpreterLayout& layout,
+                                    TargetMemory memory) {
+  const std::scoped_lock lock(mutex_);
+  interpreters_.watch(pid, layout, std::move(memory));
+  doorbell_.press();
+}
+
+void RingSampler::forget_interpreter(pid_t pid) {
+  const std::scoped_lock lock(mutex_);
+  interpreters_.forget(pid);
+}
+
+void RingSampler::request_snapshot(pid_t pid, pid_t tid) {
+  const std::scoped_lock lock(mutex_);
+  if (auto event = read_sleeper({pid, tid})) order_.add({.event = std::move(*event)});
+}
+
+std::vector<Event> RingSampler::take(Duration timeout) { return queue_.take(timeout); }
+
+std::vector<Event> RingSampler::finish() {
+  stop_drain_thread();
+  const Timestamp end = Clock::now();
+  threads_.stop();
+  drain();
+  if (sleeps_) read_sleepers(end);
+  drain();  // For those stacks, and for what the first round held back.
+  if (sleeps_) sleeps_->flush(end);
+  return queue_.take({});
+}
+
+SamplerSetup RingSampler::setup() const {
+  const std::scoped_lock lock(mutex_);
+  SamplerSetup setup = setup_;
+  std::ranges::copy(factory_.advice(), std::back_inserter(setup.advice));
+  if (const auto& error = threads_.last_failure()) {
+    setup.advice.push_back({"some new threads were not sampled: " + error->cause, error->fix});
+  }
+  if (const auto& error = sleep_reader_.refusal(); error && sleeps_) {
+    setup.advice.push_back({"sleep is shown without its stack: " + error->cause, error->fix});
+  }
+  return setup;
+}
+
+SamplerTotals RingSampler::totals() const {
+  const std::scoped_lock lock(mutex_);
+  const Counter::Reading counted = threads_.read_counters();
+  // A ring reports a loss only with its next record; old kernels' counters never do.
+  const uint64_t lost_by_perf = std::max(counted.lost_records, reported_lost_);
+  return {.counted_weight = counted.count + (sleeps_ ? sleeps_->total().count() : 0),
+          .lost_records = lost_by_perf + (bpf_ ? bpf_->dropped() : 0) + queue_.dropped(),
+          .throttles = throttles_};
+}
+
+void RingSampler::drain_until_stopped() {
+  ::pthread_setname_np(::pthread_self(), "hotline-drain");
+  Timestamp next_announcement;
+  Timestamp next_sleep_read = sleeps_ ? Timestamp() : Timestamp::max();
+  std::unique_lock lock(mutex_);
+  while (!stopping_) {
+    drain();
+    const Timestamp now = drained_until_;
+    if (now >= next_sleep_read) {
+      read_sleepers(now);
+      next_sleep_read = now + sleeps_->read_interval();
+    }
+    if (now >= next_announcement) {
+      queue_.announce();
+      next_announcement = now + latency_;
+    }
+    const Duration timeout = std::min(next_announcement, next_sleep_read) - now;
+    const bool heeds_rings = must_heed_rings();
+    lock.unlock();
+    if (heeds_rings) {
+      doorbell_.wait_for_rings(timeout);
+    } else {
+      doorbell_.wait(timeout);
+    }
+    lock.lock();
+  }
+}
+
+// A perf ring signals each sample, so heeding it costs a wake-up for each. With BPF, rings signal
+// only when they fill.
+bool RingSampler::must_heed_rings() const {
+  return bpf_ || factory_.has_tight_rings() || !interpreters_.empty();
+}
+
+void RingSampler::stop_drain_thread() {
+  if (!drain_thread_.joinable()) return;
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  doorbell_.press();
+  drain_thread_.join();
+}
+
+// One round over all rings.
+void RingSampler::drain() {
+  greet_adopted_threads();
+  const Timestamp start = Clock::now();
+  threads_.drain_rings([this](Bytes bytes) { receive_from_perf(bytes); });
+  if (bpf_) {
+    bpf_->drain([this](Bytes bytes) {
+      if (auto record = decode_bpf_record(bytes)) receive(std::move(*record));
+    });
+  }
+  for (Record& record : order_.end_round(start)) pass_on(record);
+  if (sleeps_) sleeps_->advance_to(start);
+  drained_until_ = start;
+}
+
+void RingSampler::receive_from_perf(Bytes bytes) {
+  PerfRecord decoded = decode_perf_record(bytes);
+  if (auto* const record = std::get_if<Record>(&decoded)) receive(std::move(*record));
+  if (const auto* change = std::get_if<Switch>(&decoded); change && sleeps_) sleeps_->note(*change);
+  if (std::holds_alternative<Throttled>(decoded)) ++throttles_;
+}
+
+// Sees each record as soon as it is read: the place for reads of the target that cannot wait.
+void RingSampler::receive(Record record) {
+  interpreters_.complete(record.event);
+  order_.add(std::move(record));
+}
+
+// Sees each record in time order.
+void RingSampler::pass_on(Record& record) {
+  Event& event = record.event;
+  if (sleeps_) sleeps_->advance_to(event.time);
+  if (record.only_locates_sleep) {
+    if (sleeps_) sleeps_->set_stack(event.tid, std::get<Sample>(std::move(event.what)));
+    return;
+  }
+  if (!threads_.admit(record)) return;
+
+  if (const auto* lost = std::get_if<RecordsLost>(&event.what)) {
+    reported_lost_ += lost->count;
+    if (sleeps_)
+      std::ranges::for_each(sleeps_->threads(), [this](ThreadId id) { check_sleep(id); });
+  }
+  // Either may give the process's id another address space.
+  if (event.tid == event.pid && (std::holds_alternative<Executed>(event.what) ||
+                                 std::holds_alternative<ThreadStarted>(event.what))) {
+    sleep_reader_.forget(event.pid);
+  }
+  queue_.push(std::move(event));
+  greet_adopted_threads();
+}
+
+void RingSampler::greet_adopted_threads() {
+  for (const auto& [id, missed_its_start] : threads_.take_adopted()) {
+    if (missed_its_start) queue_.push({.pid = id.pid, .tid = id.tid, .what = RecordsLost{}});
+    if (sleeps_) check_sleep(id);
+  }
+}
+
+void RingSampler::check_sleep(ThreadId id) {
+  const Timestamp now = Clock::now();
+  sleeps_->restart(id, is_asleep(id.tid) ? std::optional(now) : std::nullopt);
+}
+
+void RingSampler::read_sleepers(Timestamp now) {
+  for (const ThreadId id : sleeps_->threads_to_read(now)) {
+    if (auto event = read_sleeper(id)) {
+      order_.add({.event = std::move(*event), .only_locates_sleep = true});
+    }
+  }
+}
+
+std::optional<Event> RingSampler::read_sleeper(ThreadId id) {
+  return sleep_reader_.read(id, [this](Event& event) {
+    interpreters_.complete(event);
+    InterpreterStack& stack = std::get<Sample>(event.what).interpreter;
+    stack = {.frames = std::move(stack.frames), .cut = stack.cut};  // It has not moved.
+  });
+}
+
+}  // namespace hotline

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "base/clock.h"
+
+namespace hotline {
+
+// A smaller perf ring gets shorter stack copies, so that it still holds this many samples.
+inline constexpr size_t min_samples_in_ring = 4;
+inline constexpr size_t ring_for_whole_copies = min_samples_in_ring * (size_t{64} << 10);
+// Its copies are 4 KiB. Less would show hardly a caller.
+inline constexpr size_t min_ring_bytes = size_t{16} << 10;
+
+// What one CPU or thread writes to its perf ring.
+struct RingTraffic {
+  uint32_t stack_copies_per_second = 0;  // None where BPF takes the samples.
+  bool has_switches = false;
+  Duration latency{};  // Between two reads.
+
+  size_t bytes_in(Duration span) const;
+  // The size for each of `rings` rings that may lock `lockable` bytes together. It is a power of
+  // two, and too small for use if nothing else is allowed.
+  size_t ring_bytes(size_t rings, size_t lockable) const;
+};
+
+// The size of the one ring that the BPF program fills from all CPUs.
+uint32_t bpf_ring_bytes(uint32_t frequency, size_t cpu_count, Duration latency);
+
+}  // namespace hotline

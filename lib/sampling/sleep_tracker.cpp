@@ -1,0 +1,161 @@
+#include "sampling/sleep_tracker.h"
+
+#include <algorithm>
+#include <span>
+
+namespace hotline {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr Duration shortest_read_interval = milliseconds(1);
+constexpr Duration longest_read_interval = milliseconds(10);
+
+// A sleep is first reported early, while its process is there to name its frames, and then each
+// time that its length has doubled, but often enough for a live view.
+constexpr Duration first_report = milliseconds(10);
+constexpr Duration longest_report_interval = milliseconds(500);
+
+// A read fails when the thread stirs, or always where it is forbidden.
+constexpr int max_reads_of_a_sleep = 3;
+
+// In read intervals. Chance alone leaves two or three unseen; at twice this much, stacks are not
+// to be had, and the time is reported without one.
+constexpr int unseen_scale = 8;
+
+double ratio(Duration part, Duration whole) { return seconds_in(part) / seconds_in(whole); }
+
+}  // namespace
+
+SleepTracker::SleepTracker(Duration period, Hooks hooks)
+    : period_(period),
+      read_interval_(std::clamp(period, shortest_read_interval, longest_read_interval)),
+      hooks_(std::move(hooks)) {}
+
+void SleepTracker::note(const Switch& change) {
+  if (!switches_.empty() && change.time < switches_.back().time) sorted_ = false;
+  switches_.push_back(change);
+}
+
+void SleepTracker::advance_to(Timestamp time) {
+  if (!std::exchange(sorted_, true)) {
+    std::ranges::stable_sort(std::span(switches_).subspan(applied_), {}, &Switch::time);
+  }
+  while (applied_ < switches_.size() && switches_[applied_].time <= time) {
+    apply(switches_[applied_++]);
+  }
+  if (applied_ > switches_.size() / 2) {
+    switches_.erase(switches_.begin(), switches_.begin() + std::exchange(applied_, 0));
+  }
+}
+
+SleepTracker::Thread& SleepTracker::thread_of(ThreadId id) {
+  const auto [entry, is_new] = threads_.try_emplace(id.tid);
+  if (is_new && hooks_.ask_for_stacks) hooks_.ask_for_stacks(id.tid, true);
+  entry->second.id = id;
+  return entry->second;
+}
+
+// A thread with two counters reports each switch twice, which changes nothing here.
+void SleepTracker::apply(const Switch& change) {
+  Thread& thread = thread_of(change.thread);
+  if (!change.goes_to_sleep) {
+    if (thread.sleep) account(thread, change.time);
+    thread.sleep.reset();
+    thread.stack.reset();
+  } else if (!thread.sleep) {
+    const Duration gap = change.time - std::exchange(thread.previous_sleep, change.time);
+    const double chance = hooks_.ask_for_stacks ? std::min(1.0, ratio(gap, period_)) : 0;
+    thread.sleep = {.start = change.time, .reported_until = change.time, .chance_from_bpf = chance};
+  }
+}
+
+void SleepTracker::set_stack(pid_t tid, Sample stack) {
+  const auto thread = threads_.find(tid);
+  if (thread != threads_.end()) thread->second.stack = std::move(stack);
+}
+
+void SleepTracker::restart(ThreadId id, std::optional<Timestamp> asleep_since) {
+  Thread& thread = thread_of(id);
+  thread.stack.reset();
+  thread.sleep.reset();
+  if (asleep_since) thread.sleep = {.start = *asleep_since, .reported_until = *asleep_since};
+}
+
+std::vector<ThreadId> SleepTracker::threads_to_read(Timestamp now) {
+  absl::erase_if(threads_, [&](const auto& entry) {
+    if (hooks_.is_followed(entry.first)) return false;
+    if (hooks_.ask_for_stacks) hooks_.ask_for_stacks(entry.first, false);
+    return true;
+  });
+
+  std::vector<ThreadId> unread;
+  for (auto& [tid, thread] : threads_) {
+    if (!thread.sleep) continue;
+    Sleep& sleep = *thread.sleep;
+    const Duration due = std::clamp<Duration>(sleep.reported_until - sleep.start, first_report,
+                                              longest_report_interval);
+    if (!thread.stack && sleep.reads < max_reads_of_a_sleep) {
+      ++sleep.reads;
+      unread.push_back(thread.id);
+    } else if (now - sleep.reported_until >= due) {
+      account(thread, now);
+    }
+  }
+  return unread;
+}
+
+void SleepTracker::flush(Timestamp now) {
+  for (auto& [tid, thread] : threads_) {
+    if (thread.sleep) account(thread, now);
+  }
+}
+
+std::vector<ThreadId> SleepTracker::threads() const {
+  std::vector<ThreadId> ids;
+  ids.reserve(threads_.size());
+  for (const auto& [tid, thread] : threads_) ids.push_back(thread.id);
+  return ids;
+}
+
+void SleepTracker::account(Thread& thread, Timestamp until) {
+  Sleep& sleep = *thread.sleep;
+  if (until <= sleep.reported_until) return;
+  const Duration length = until - std::exchange(sleep.reported_until, until);
+  total_ += length;
+
+  // Without BPF, a failed read stands for the sleeps that are too short to be read.
+  if (thread.stack || (sleep.reads > 0 && !hooks_.ask_for_stacks)) {
+    const Duration others = share_of_unseen(thread, until - sleep.start);
+    thread.unseen -= others;
+    deliver(thread, thread.stack, length + others, until);
+    return;
+  }
+  thread.unseen += length;
+  if (thread.unseen > 2 * unseen_scale * read_interval_) {
+    deliver(thread, std::nullopt, std::exchange(thread.unseen, {}), until);
+  }
+}
+
+// How much sleep without a stack one of this length stands for, besides itself.
+Duration SleepTracker::share_of_unseen(const Thread& thread, Duration length) const {
+  const double from_reader = std::min(1.0, ratio(length, read_interval_));
+  const double chance = 1 - (1 - thread.sleep->chance_from_bpf) * (1 - from_reader);
+  // Steers the estimates so that they add up to the exact total.
+  const double correction =
+      std::clamp(1 + ratio(thread.unseen, unseen_scale * read_interval_), 0.0, 2.0);
+  return std::chrono::duration_cast<Duration>(length * (1 / chance - 1) * correction);
+}
+
+void SleepTracker::deliver(Thread& thread, const std::optional<Sample>& stack, Duration weight,
+                           Timestamp time) {
+  weight += thread.remainder;
+  thread.remainder = weight % period_;
+  if (weight < period_) return;
+  Sample sample = stack.value_or(Sample());
+  sample.weight = (weight - thread.remainder).count();
+  sample.off_cpu = true;
+  hooks_.deliver({time, thread.id.pid, thread.id.tid, std::move(sample)});
+}
+
+}  // namespace hotline
