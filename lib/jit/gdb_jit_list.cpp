@@ -17,6 +17,9 @@ constexpr uint32_t gdb_interface_version = 1;
 // One walk may meet the target in the middle of an update. This many in a row mean damage.
 constexpr unsigned broken_walks_of_damage = 3;
 
+// Several changes can leave the descriptor as it was, so a list that seems idle is walked too.
+constexpr size_t idle_walk_rarity = 16;
+
 // malloc() often gives a new entry and its object the addresses of freed ones. The end of an
 // object tells them apart: its names and its sections' load addresses are there.
 size_t fingerprint_of(const GdbJitList::Entry& entry, const TargetMemory& memory) {
@@ -41,7 +44,8 @@ void GdbJitList::poll(const Poll& poll) {
     if (!adopt(link, poll)) return;
   }
   // They leave from anywhere. That can wait, as new code covers the old at its address anyway.
-  if (needs_whole_walk_ && budget_.allows(length_, poll)) reconcile(poll);
+  const size_t cost = needs_whole_walk_ ? length_ : length_ * idle_walk_rarity;
+  if (budget_.allows(cost, needs_whole_walk_ && poll.thorough)) reconcile(poll);
 }
 
 GdbJitList::Walk GdbJitList::walk(const TargetMemory& memory, Reach reach) const {

@@ -50,9 +50,9 @@ class ObjectLoader {
 class WalkBudget {
  public:
   // Whether this poll may walk `entries` entries. Call it in each poll that wants to.
-  bool allows(size_t entries, const Poll& poll) {
+  bool allows(size_t entries, bool is_urgent) {
     saved_ += entries_per_poll;
-    if (saved_ < entries && !poll.thorough) return false;
+    if (saved_ < entries && !is_urgent) return false;
     saved_ = 0;
     return true;
   }
