@@ -1,1 +1,1 @@
-hotline_library(runtimes USES jit sampling unwind)
+hotline_library(runtimes USES jit sampling unwind LINKS ZLIB::ZLIB)

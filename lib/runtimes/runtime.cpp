@@ -1,8 +1,11 @@
 #include "runtimes/runtime.h"
 
+#include "runtimes/cpython/perf_trampolines.h"
 #include "runtimes/cpython/python_runtime.h"
 #include "runtimes/cython/cython_runtime.h"
+#include "runtimes/julia/julia_runtime.h"
 #include "runtimes/numba/numba_runtime.h"
+#include "runtimes/v8/v8_runtime.h"
 
 namespace hotline {
 
@@ -11,6 +14,9 @@ std::vector<std::unique_ptr<Runtime>> make_runtimes() {
   runtimes.push_back(make_numba_runtime());
   runtimes.push_back(make_cython_runtime());
   runtimes.push_back(make_python_runtime());
+  runtimes.push_back(make_julia_runtime());
+  runtimes.push_back(make_v8_runtime());
+  runtimes.push_back(make_perf_trampoline_runtime());
   return runtimes;
 }
 

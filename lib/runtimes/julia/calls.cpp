@@ -1,0 +1,105 @@
+#include "runtimes/julia/calls.h"
+
+#include <algorithm>
+#include <span>
+
+#include "base/text.h"
+#include "runtimes/julia/names.h"
+
+namespace hotline::julia {
+namespace {
+
+constexpr std::string_view share_mark = "/share/julia/";
+constexpr std::string_view macro_expansion = "macro expansion";
+
+// Debug info has Base's files by their name in base/, and the other libraries that come with Julia
+// by their path on the machine that built it.
+void locate_source(Call& call, const TargetFiles& files, std::string_view share_folder) {
+  std::string_view file = call.file;
+  while (consume_prefix(file, "./")) {
+  }
+  const size_t mark = file.rfind(share_mark);
+  const bool is_relative = !file.empty() && !file.starts_with('/');
+  if (mark == std::string_view::npos && !is_relative) return;
+
+  const std::string installed =
+      mark != std::string_view::npos
+          ? fmt::format("{}/{}", share_folder, file.substr(mark + share_mark.size()))
+          : fmt::format("{}/base/{}", share_folder, file);
+  if (files.exists(installed)) {
+    call.file = installed;
+  } else if (is_relative) {
+    // Typed in: "REPL[2]", "In[3]", or "none" for -e. Else Base, installed without its source.
+    call.owner = file.ends_with(".jl") && share_folder.empty() ? Owner::Library : Owner::User;
+    call.file = std::string(file);
+  }
+}
+
+// The loop under `@inbounds for` is the code of the function that it stands in, though it comes as
+// an inlined "macro expansion". A macro's own code differs: it is in another file, or further up.
+void credit_macro_argument(std::span<Call> chain) {
+  Call& expansion = chain.back();
+  const auto outer = chain.first(chain.size() - 1);
+  const auto host = std::find_if(outer.rbegin(), outer.rend(),
+                                 [](const Call& call) { return call.name != macro_expansion; });
+  if (host == outer.rend()) return;
+  const bool is_argument = host->file == expansion.file ? expansion.line >= host->line
+                                                        : host->name == threads_loop &&
+                                                              !contains(expansion.file, share_mark);
+  if (!is_argument) return;
+  expansion.name = host->name;
+  expansion.function_line = host->file == expansion.file ? host->function_line : expansion.line;
+  std::for_each(outer.rbegin(), std::next(host), [](Call& call) { call.internal = true; });
+}
+
+}  // namespace
+
+std::string find_share_folder(const TargetFiles& files, std::string_view library) {
+  // The library is in lib/julia, in lib, or in a distribution's lib/ARCHITECTURE/julia.
+  constexpr int deepest = 4;
+  std::string_view folder = library;
+  for (int depth = 0; depth < deepest && contains(folder, "/"); ++depth) {
+    folder = folder.substr(0, folder.rfind('/'));
+    std::string share = fmt::format("{}/share/julia", folder);
+    if (files.exists(share + "/base")) return share;
+  }
+  return {};
+}
+
+void describe_compiled_code(const CodeSite& site, std::string_view share_folder,
+                            std::vector<Call>& calls) {
+  const auto symbol = site.function ? decode_symbol(site.function->symbol) : std::nullopt;
+  if (!symbol) return;
+
+  for (size_t level = 0; level < calls.size(); ++level) {
+    // A jitdump's lines come with the symbol for a name.
+    const bool has_name = level < site.locations.size() && !site.locations[level].name.empty() &&
+                          site.locations[level].name != site.function->symbol;
+    const bool is_wrapper = level == 0 && symbol->is_wrapper;
+    FunctionName name =
+        function_name(has_name && !is_wrapper ? site.locations[level].name : symbol->name);
+
+    Call& call = calls[level];
+    call.name = std::move(name.text);
+    call.language = Language::Julia;
+    call.internal = is_wrapper;
+    locate_source(call, *site.process.files, share_folder);
+    if (level == 0) continue;
+    if (name.is_keyword_body && calls[level - 1].name == call.name)
+      calls[level - 1].internal = true;
+    if (call.name == macro_expansion) credit_macro_argument(std::span(calls).first(level + 1));
+  }
+}
+
+bool sorts_keywords_for(const Call& caller, const Call& callee) {
+  if (callee.language != Language::Julia || caller.name != callee.name) return false;
+  const auto is_body = [](const Call& call) {
+    const auto symbol = decode_symbol(call.symbol);
+    if (!symbol) return false;
+    const FunctionName name = function_name(symbol->name);
+    return name.is_keyword_body && name.text == call.name;
+  };
+  return is_body(callee) && !is_body(caller);
+}
+
+}  // namespace hotline::julia

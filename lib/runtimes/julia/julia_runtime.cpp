@@ -1,0 +1,88 @@
+#include "runtimes/julia/julia_runtime.h"
+
+#include "base/advice_list.h"
+#include "base/text.h"
+#include "code/elf_image.h"
+#include "runtimes/julia/calls.h"
+#include "runtimes/julia/object_registry.h"
+#include "runtimes/julia/plumbing.h"
+
+namespace hotline {
+namespace {
+
+constexpr std::string_view gdb_listener_variable = "ENABLE_GDBLISTENER";
+
+bool is_julia_library(const CodeRegion& region, std::string_view name) {
+  return region.image && file_name_of(region.path).starts_with(name);
+}
+
+class JuliaRuntime : public Runtime {
+ public:
+  std::vector<HookVariable> hooks(const std::filesystem::path& /*data*/) const override {
+    return {{.name = std::string(gdb_listener_variable), .value = "1"}};
+  }
+
+  void mapped(Process& process, const CodeRegion& region, JitTracker& jit,
+              Sampler& /*sampler*/) override {
+    if (is_julia_library(region, "libjulia-internal.so")) {
+      julias_[process.pid].share_folder = julia::find_share_folder(*process.files, region.path);
+    }
+    if (is_julia_library(region, "libjulia-codegen.so")) follow_registry(process, region, jit);
+  }
+
+  void forked(const Process& parent, Process& child, Sampler& /*sampler*/) override {
+    const auto found = julias_.find(parent.pid);
+    if (found != julias_.end()) julias_.insert_or_assign(child.pid, Julia(found->second));
+  }
+
+  void ended(const Process& process, Sampler& /*sampler*/) override { julias_.erase(process.pid); }
+
+  void describe(const CodeSite& site, std::vector<Call>& calls) override {
+    const auto found = julias_.find(site.process.pid);
+    if (found == julias_.end()) return;
+    if (!is_julia_library(site.region, "libjulia-internal.so")) {
+      julia::describe_compiled_code(site, found->second.share_folder, calls);
+      return;
+    }
+    // What is inlined into plumbing is plumbing too.
+    const bool all_plumbing = julia::is_plumbing(calls.front().name);
+    for (Call& call : calls) call.internal = all_plumbing || julia::is_plumbing(call.name);
+  }
+
+  void weave(const Process& process, const Event& /*sample*/, CallStack& stack) override {
+    if (julias_.contains(process.pid)) tidier_.tidy(stack);
+  }
+
+  std::vector<Advice> advice() const override { return advice_.points(); }
+
+ private:
+  struct Julia {
+    std::string share_folder;
+    bool has_registry_source = false;
+  };
+
+  void follow_registry(const Process& process, const CodeRegion& codegen, JitTracker& jit) {
+    // With the listener, the GDB JIT list has the same objects, in a layout that is public.
+    const auto listener = parse_integer<int>(process.variable(gdb_listener_variable).value_or(""));
+    if (listener.value_or(0) != 0) return;
+    if (std::exchange(julias_[process.pid].has_registry_source, true)) return;
+
+    auto* const image = dynamic_cast<ElfImage*>(codegen.image.get());
+    const auto symbol = image ? image->find_symbol(julia::ObjectRegistry::symbol) : std::nullopt;
+    if (symbol) {
+      jit.add(std::make_unique<julia::ObjectRegistry>(codegen.from_image(symbol->range.start)));
+    } else {
+      advice_.add(julia::ObjectRegistry::unreadable_advice());
+    }
+  }
+
+  HashMap<pid_t, Julia> julias_;
+  julia::StackTidier tidier_;
+  AdviceList advice_;
+};
+
+}  // namespace
+
+std::unique_ptr<Runtime> make_julia_runtime() { return std::make_unique<JuliaRuntime>(); }
+
+}  // namespace hotline
