@@ -1,1 +1,1 @@
-hotline_library(process USES code)
+hotline_library(process USES access code)

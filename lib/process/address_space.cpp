@@ -43,7 +43,7 @@ void AddressSpace::add(CodeRegion region) {
   const AddressRange range = region.range;
   if (range.empty()) return;
   // No record tells of an unmapping, but a file's code cannot share memory with a JIT's.
-  if (region.origin == CodeRegion::Origin::File) {
+  if (region.origin == CodeRegion::Origin::File && region.image) {
     for (Regions& layer : jit_layers_) clear_range(layer, range);
   }
   const bool is_jit = region.origin == CodeRegion::Origin::Jit;

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/address.h"
@@ -25,13 +27,27 @@ struct Call {
   Owner owner = Owner::ByPath;
   bool jit = false;
   bool named = true;
+  bool inlined = false;   // Into the frame that is shown before it.
   bool internal = false;  // Interpreter, wrapper or dispatcher: shown only with --internals.
   std::string binary;     // The path of the file that holds its machine code, if any.
   std::string symbol;     // Undecoded, of the machine code that it is in or is inlined into.
+
+  bool operator==(const Call&) const = default;
+
+  template <class H>
+  friend H AbslHashValue(H hash, const Call& call) {
+    return H::combine(std::move(hash), call.name, call.file, call.line, call.symbol);
+  }
 };
 
 // Caches make each Call once and share it; later stages remember their work by the pointer.
 using SharedCall = std::shared_ptr<const Call>;
+
+// A frame that stands for no code, such as "[worker]".
+inline SharedCall marker_call(std::string_view name) {
+  return std::make_shared<const Call>(
+      Call{.name = std::string(name), .language = Language::Marker});
+}
 
 struct StackFrame {
   SharedCall call;

@@ -4,6 +4,7 @@ target_link_libraries(hotline PRIVATE
   Boost::program_options
   hotline::flamegraph
   hotline::profile
+  hotline::recorder
   hotline::report
 )
 set_source_files_properties(main.cpp PROPERTIES

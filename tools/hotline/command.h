@@ -20,6 +20,8 @@ class Command {
   virtual Result<int> run() = 0;
 };
 
+std::unique_ptr<Command> make_env_command();
+std::unique_ptr<Command> make_record_command();
 std::unique_ptr<Command> make_report_command();
 std::unique_ptr<Command> make_callers_command();
 std::unique_ptr<Command> make_annotate_command();

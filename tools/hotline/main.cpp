@@ -19,6 +19,7 @@ struct Subcommand {
 };
 
 const std::vector<Subcommand> subcommands = {
+    {"record", "Profile a command, or a running process", make_record_command},
     {"report", "List own and total time by function, line, module, thread or rank",
      make_report_command},
     {"callers", "Show which of your lines lead to the frames that match", make_callers_command},
@@ -27,6 +28,7 @@ const std::vector<Subcommand> subcommands = {
     {"flamegraph", "Draw a flame graph as an interactive SVG", make_flamegraph_command},
     {"diff", "Compare two profiles", make_diff_command},
     {"convert", "Merge profiles and change their format", make_convert_command},
+    {"env", "Print exports that give later Numba and Julia jobs line numbers", make_env_command},
 };
 
 std::string overview() {

@@ -1,0 +1,109 @@
+#include "process/proc_directory.h"
+
+#include <unistd.h>
+
+#include <ctime>
+
+#include "base/file.h"
+#include "base/text.h"
+
+namespace hotline {
+namespace {
+
+std::chrono::system_clock::time_point time_of_tick(uint64_t ticks_since_boot) {
+  timespec uptime{};
+  ::clock_gettime(CLOCK_BOOTTIME, &uptime);
+  const auto boot = std::chrono::system_clock::now() - std::chrono::seconds(uptime.tv_sec) -
+                    std::chrono::nanoseconds(uptime.tv_nsec);
+  const auto tick = std::chrono::nanoseconds(std::chrono::seconds(1)) / ::sysconf(_SC_CLK_TCK);
+  return boot + tick * static_cast<int64_t>(ticks_since_boot);
+}
+
+std::vector<pid_t> ids_in(int directory, const std::string& path) {
+  std::vector<pid_t> ids;
+  for (const std::string& name :
+       list_directory_at(directory, path).value_or(std::vector<std::string>{})) {
+    if (const auto id = parse_integer<pid_t>(name)) ids.push_back(*id);
+  }
+  return ids;
+}
+
+// For a kernel built without the `children` files.
+std::vector<pid_t> children_by_search(pid_t parent) {
+  std::vector<pid_t> pids = ids_in(AT_FDCWD, "/proc");
+  std::erase_if(pids, [parent](pid_t pid) {
+    const auto stat = parse_task_stat(read_file(fmt::format("/proc/{}/stat", pid)).value_or(""));
+    return !stat || stat->parent != parent;
+  });
+  return pids;
+}
+
+}  // namespace
+
+std::string ProcDirectory::read(const std::string& name) const {
+  return read_file_at(directory_.get(), name).value_or("");
+}
+
+void ProcDirectory::describe(Process& process) const {
+  if (const auto stat = parse_task_stat(read("stat"))) {
+    process.name = stat->name;
+    process.started = time_of_tick(stat->start_ticks);
+  }
+  const std::string status = read("status");
+  if (const auto ids = numbers_in_status(status, "NSpid"); !ids.empty()) {
+    process.own_pid = static_cast<pid_t>(ids.back());
+  }
+  // The last is the one that owns the files it creates.
+  if (const auto ids = numbers_in_status(status, "Uid"); !ids.empty()) process.uid = ids.back();
+
+  process.executable = read_link_at(directory_.get(), "exe").value_or(process.executable);
+  process.working_directory =
+      read_link_at(directory_.get(), "cwd").value_or(process.working_directory);
+  if (const std::string text = read("cmdline"); !text.empty()) {
+    process.arguments = parse_string_list(text);
+  }
+  if (const std::string text = read("environ"); !text.empty()) {
+    process.environment.clear();
+    for (std::string_view entry : parse_string_list(text)) {
+      const std::string_view key = take_until(entry, '=');
+      process.environment.emplace(key, entry);
+    }
+  }
+}
+
+std::vector<Mapping> ProcDirectory::code_mappings() const {
+  std::string maps = read("maps");
+  // A main thread that has exited shows no memory, though its other threads run on.
+  if (maps.empty()) {
+    if (const auto live = threads(); !live.empty()) {
+      maps = read(fmt::format("task/{}/maps", live.begin()->first));
+    }
+  }
+  return parse_code_mappings(maps);
+}
+
+std::map<pid_t, std::string> ProcDirectory::threads() const {
+  std::map<pid_t, std::string> names;
+  for (const pid_t tid : ids_in(directory_.get(), "task")) {
+    const auto stat = parse_task_stat(read(fmt::format("task/{}/stat", tid)));
+    if (stat && !stat->exited) names.emplace(tid, stat->name);
+  }
+  return names;
+}
+
+Result<UniqueFd> ProcDirectory::open_executable() const { return open_at(directory_.get(), "exe"); }
+
+std::vector<pid_t> children_of(pid_t pid) {
+  if (::access("/proc/thread-self/children", R_OK) != 0) return children_by_search(pid);
+  std::vector<pid_t> children;
+  for (const pid_t tid : ids_in(AT_FDCWD, fmt::format("/proc/{}/task", pid))) {
+    const std::string list =
+        read_file(fmt::format("/proc/{}/task/{}/children", pid, tid)).value_or("");
+    for (const std::string_view word : split(list, ' ')) {
+      if (const auto child = parse_integer<pid_t>(word)) children.push_back(*child);
+    }
+  }
+  return children;
+}
+
+}  // namespace hotline

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/unique_fd.h"
+#include "process/proc_text.h"
+#include "process/process.h"
+
+namespace hotline {
+
+// One process's directory in /proc. Once the process has ended, it has nothing to tell.
+class ProcDirectory {
+ public:
+  ProcDirectory() = default;
+  explicit ProcDirectory(UniqueFd directory) : directory_(std::move(directory)) {}
+
+  // Fills in who the process is and how it was started. What cannot be read stays as it was.
+  void describe(Process& process) const;
+
+  std::vector<Mapping> code_mappings() const;
+  // The names of the threads that have not exited.
+  std::map<pid_t, std::string> threads() const;
+  // The program's file, even if it has been deleted.
+  Result<UniqueFd> open_executable() const;
+
+ private:
+  std::string read(const std::string& name) const;
+
+  UniqueFd directory_;
+};
+
+// The children of a running process, as our own /proc shows them.
+std::vector<pid_t> children_of(pid_t pid);
+
+}  // namespace hotline

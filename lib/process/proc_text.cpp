@@ -1,0 +1,80 @@
+#include "process/proc_text.h"
+
+#include <sys/sysmacros.h>
+
+#include "base/text.h"
+
+namespace hotline {
+namespace {
+
+// "7f00-7f10 r-xp 00002000 fe:00 1234    /usr/lib/libc.so.6"
+std::optional<Mapping> parse_code_mapping(std::string_view line) {
+  const auto hex_until = [&line](char separator) {
+    return parse_integer<uint64_t>(take_until(line, separator), 16);
+  };
+  const auto start = hex_until('-');
+  const auto end = hex_until(' ');
+  if (!contains(take_until(line, ' '), "x")) return std::nullopt;
+  const auto offset = hex_until(' ');
+  const auto device_major = hex_until(':');
+  const auto device_minor = hex_until(' ');
+  const auto inode = parse_integer<uint64_t>(take_until(line, ' '));
+  if (!start || !end || !offset || !device_major || !device_minor || !inode) return std::nullopt;
+  return Mapping{
+      .range = {Address(*start), Address(*end)},
+      .offset = FileOffset(*offset),
+      .device = makedev(static_cast<unsigned>(*device_major), static_cast<unsigned>(*device_minor)),
+      .inode = *inode,
+      .path = std::string(trim(line)),
+  };
+}
+
+}  // namespace
+
+std::vector<Mapping> parse_code_mappings(std::string_view maps) {
+  std::vector<Mapping> mappings;
+  while (!maps.empty()) {
+    if (auto mapping = parse_code_mapping(take_until(maps, '\n'))) {
+      mappings.push_back(std::move(*mapping));
+    }
+  }
+  return mappings;
+}
+
+std::optional<TaskStat> parse_task_stat(std::string_view stat) {
+  // The name may hold anything, parentheses and spaces too.
+  const size_t open = stat.find('(');
+  const size_t close = stat.rfind(") ");
+  if (close == std::string_view::npos || open > close) return std::nullopt;
+
+  enum Field { State = 0, Parent = 1, StartTime = 19 };
+  const std::vector<std::string_view> fields = split(stat.substr(close + 2), ' ');
+  if (fields.size() <= StartTime) return std::nullopt;
+  return TaskStat{
+      .name = std::string(stat.substr(open + 1, close - open - 1)),
+      .exited = fields[State] == "Z" || fields[State] == "X",
+      .parent = parse_integer<pid_t>(fields[Parent]).value_or(0),
+      .start_ticks = parse_integer<uint64_t>(fields[StartTime]).value_or(0),
+  };
+}
+
+std::vector<uint32_t> numbers_in_status(std::string_view status, std::string_view key) {
+  std::vector<uint32_t> numbers;
+  while (!status.empty()) {
+    std::string_view row = take_until(status, '\n');
+    if (take_until(row, ':') != key) continue;
+    for (const std::string_view word : split(row, '\t')) {
+      if (const auto number = parse_integer<uint32_t>(word)) numbers.push_back(*number);
+    }
+    break;
+  }
+  return numbers;
+}
+
+std::vector<std::string> parse_string_list(std::string_view text) {
+  std::vector<std::string> strings;
+  while (!text.empty()) strings.emplace_back(take_until(text, '\0'));
+  return strings;
+}
+
+}  // namespace hotline

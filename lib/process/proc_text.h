@@ -1,0 +1,42 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/address.h"
+
+// Parsers for the files of /proc/PID. The target chooses parts of each.
+namespace hotline {
+
+struct Mapping {
+  AddressRange range;
+  FileOffset offset;
+  uint64_t device = 0;
+  uint64_t inode = 0;
+  std::string path;  // As the kernel gives it: also "", "[vdso]", "/a (deleted)".
+};
+
+// The executable mappings in the text of `maps`.
+std::vector<Mapping> parse_code_mappings(std::string_view maps);
+
+struct TaskStat {
+  std::string name;
+  bool exited = false;
+  pid_t parent = 0;
+  uint64_t start_ticks = 0;  // Since boot.
+};
+
+std::optional<TaskStat> parse_task_stat(std::string_view stat);
+
+// The numbers in the row of `status` that `key` names, such as "Uid" or "NSpid".
+std::vector<uint32_t> numbers_in_status(std::string_view status, std::string_view key);
+
+// The NUL-terminated strings of `cmdline` or `environ`.
+std::vector<std::string> parse_string_list(std::string_view text);
+
+}  // namespace hotline

@@ -1,0 +1,1 @@
+hotline_library(recorder USES profile runtimes)

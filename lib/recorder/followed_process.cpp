@@ -1,0 +1,140 @@
+#include "recorder/followed_process.h"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <ranges>
+
+namespace hotline {
+namespace {
+
+Process with_current_facts(Process process, const ProcDirectory& proc, ProcessFiles& files) {
+  // An event's name is that of its own time; /proc may be one exec() further.
+  const std::string name_from_event = process.name;
+  proc.describe(process);
+  if (!name_from_event.empty()) process.name = name_from_event;
+
+  process.memory = TargetMemory(std::move(files.memory));
+  if (files.root || !process.files) {
+    process.files = std::make_shared<const TargetFiles>(std::move(files.root),
+                                                        std::move(files.mount_namespace));
+  }
+  return process;
+}
+
+bool meets_unclaimed_code(const NativeStack& stack) {
+  return std::ranges::any_of(stack.frames, [](const NativeFrame& frame) {
+    return frame.region == nullptr || frame.region->origin == CodeRegion::Origin::Anonymous;
+  });
+}
+
+bool is_same_mapping(const CodeRegion& old, const CodeRegion& now) {
+  return old.range == now.range && old.image == now.image && old.image_start == now.image_start &&
+         old.path == now.path;
+}
+
+}  // namespace
+
+FollowedProcess::FollowedProcess(Pipeline& pipeline, Process known, ProcessFiles files,
+                                 JitTracker jit)
+    : pipeline_(pipeline),
+      pidfd_(std::move(files.pidfd)),
+      proc_(std::move(files.proc)),
+      process_(with_current_facts(std::move(known), proc_, files)),
+      jit_(std::move(jit)),
+      threads_{{process_.pid, process_.name}},
+      pools_(pipeline.open.keeps_internals),
+      stacks_(process_, pipeline.open) {}
+
+bool FollowedProcess::has_exited() const {
+  pollfd exit{.fd = pidfd_.get(), .events = POLLIN};
+  return !pidfd_ || ::poll(&exit, 1, 0) == 1;
+}
+
+void FollowedProcess::read_current_state() {
+  if (auto threads = proc_.threads(); !threads.empty()) threads_ = std::move(threads);
+  for (const Mapping& mapping : proc_.code_mappings()) map_code(mapping);
+}
+
+void FollowedProcess::map_code(const Mapping& mapping) {
+  const CodeRegion region = pipeline_.images.region_for(process_, proc_, mapping);
+  const auto old = process_.code.mappings().find(region.range.start);
+  if (old != process_.code.mappings().end() && is_same_mapping(old->second, region)) return;
+
+  process_.code.add(region);
+  jit_.mapped(process_, region);
+  if (!region.image) return;
+  for (const auto& runtime : pipeline_.runtimes) {
+    runtime->mapped(process_, region, jit_, *pipeline_.sampler);
+  }
+}
+
+void FollowedProcess::rename_thread(pid_t tid, const std::string& name) {
+  threads_[tid] = name;
+  if (tid != process_.pid || name == process_.name) return;
+  stacks_.settle(pipeline_.symbolizer);
+  process_.name = name;
+}
+
+void FollowedProcess::end_thread(pid_t tid) {
+  threads_.erase(tid);
+  pools_.forget(tid);
+}
+
+CallStack FollowedProcess::user_stack(const Event& event) {
+  const auto& sample = std::get<Sample>(event.what);
+  if (sample.registers.empty()) return {};
+
+  advance_to(event.time);
+  const NativeStack* native = &pipeline_.unwinder.walk(process_, sample.registers, sample.stack);
+  if (meets_unclaimed_code(*native) && jit_.look_again(process_, event.time)) {
+    native = &pipeline_.unwinder.walk(process_, sample.registers, sample.stack);
+  }
+
+  CallStack stack{.truncated = native->end != NativeStack::End::EntryPoint};
+  stack.frames.reserve(2 * native->frames.size() + sample.kernel_frames.size());
+  for (const NativeFrame& frame : native->frames | std::views::reverse) {
+    for (const SharedCall& call :
+         pipeline_.symbolizer.user_calls(process_, frame.region, frame.pc)) {
+      stack.frames.push_back({call, frame.pc, frame.stack});
+    }
+  }
+  for (const auto& runtime : pipeline_.runtimes) runtime->weave(process_, event, stack);
+  return stack;
+}
+
+void FollowedProcess::add_sample(const Event& event) {
+  const auto& sample = std::get<Sample>(event.what);
+  CallStack stack = user_stack(event);
+  for (const Address pc : sample.kernel_frames | std::views::reverse) {
+    stack.frames.push_back({pipeline_.symbolizer.kernel_call(pc)});
+  }
+  if (sample.off_cpu) {
+    static const SharedCall off_cpu = marker_call(markers::off_cpu);
+    stack.frames.push_back({off_cpu});
+  }
+  if (!pools_.take(event, stack)) enter(stack, event.tid, {1, static_cast<double>(sample.weight)});
+}
+
+void FollowedProcess::enter(const CallStack& stack, pid_t tid, Cost cost) {
+  const auto thread = threads_.find(tid);
+  stacks_.add(stack, tid, thread != threads_.end() ? thread->second : process_.name, cost);
+}
+
+void FollowedProcess::settle() {
+  for (const WorkerStack& work : pools_.release()) {
+    enter(work.stack, work.tid,
+          {static_cast<double>(work.samples), static_cast<double>(work.weight)});
+  }
+  jit_.catch_up(process_);
+  stacks_.settle(pipeline_.symbolizer);
+  pipeline_.advice.add_all(jit_.advice());
+}
+
+void FollowedProcess::end() {
+  pools_.stop_waiting();
+  settle();
+  for (const auto& runtime : pipeline_.runtimes) runtime->ended(process_, *pipeline_.sampler);
+}
+
+}  // namespace hotline

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <string>
+
+#include "access/access.h"
+#include "base/advice_list.h"
+#include "jit/jit_tracker.h"
+#include "process/image_store.h"
+#include "process/proc_directory.h"
+#include "recorder/process_stacks.h"
+#include "recorder/symbolizer.h"
+#include "runtimes/pools/worker_pools.h"
+#include "sampling/sampler.h"
+#include "unwind/unwinder.h"
+
+namespace hotline {
+
+// What all the processes of one recorder share.
+struct Pipeline {
+  Access& access;
+  std::unique_ptr<Sampler> sampler;
+  OpenProfile open;
+  Runtimes runtimes = make_runtimes();
+  ImageStore images{access};
+  Unwinder unwinder;
+  Symbolizer symbolizer{access, runtimes};
+  AdviceList advice;
+};
+
+// One program of one process, from where we first see it to its exit() or exec(). It takes each of
+// its samples from registers and stack bytes to the profile.
+class FollowedProcess {
+ public:
+  // `known` is what is known without /proc, for a process that has ended by now. `files` may be
+  // empty for the same reason.
+  FollowedProcess(Pipeline& pipeline, Process known, ProcessFiles files, JitTracker jit = {});
+  FollowedProcess(const FollowedProcess&) = delete;
+  FollowedProcess& operator=(const FollowedProcess&) = delete;
+
+  Process& process() { return process_; }
+  const JitTracker& jit() const { return jit_; }
+  std::map<pid_t, std::string>& threads() { return threads_; }
+  // Asks the kernel, which is ahead of the event stream.
+  bool has_exited() const;
+
+  // Takes threads and mappings from /proc, for when their records came before us or were lost.
+  void read_current_state();
+  void map_code(const Mapping& mapping);
+  void rename_thread(pid_t tid, const std::string& name);
+  void end_thread(pid_t tid);
+  void advance_to(Timestamp time) { jit_.advance(process_, time); }
+  void add_sample(const Event& event);
+
+  // Enters all that can be entered into the open profile.
+  void settle();
+  // The same for all that is left; nothing follows.
+  void end();
+
+ private:
+  CallStack user_stack(const Event& event);
+  void enter(const CallStack& stack, pid_t tid, Cost cost);
+
+  Pipeline& pipeline_;
+  UniqueFd pidfd_;
+  ProcDirectory proc_;
+  Process process_;
+  JitTracker jit_;
+  std::map<pid_t, std::string> threads_;  // Their names.
+  WorkerPools pools_;
+  ProcessStacks stacks_;
+};
+
+}  // namespace hotline

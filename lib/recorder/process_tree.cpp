@@ -1,0 +1,203 @@
+#include "recorder/process_tree.h"
+
+#include <unistd.h>
+
+#include <ranges>
+
+namespace hotline {
+namespace {
+
+// Longer than any event waits in a ring or a queue.
+constexpr Duration queue_lifetime = std::chrono::minutes(1);
+
+// What a new program or a child starts with, until /proc says more.
+Process successor_of(const Process& before, pid_t pid, std::string name) {
+  Process process = before;
+  process.pid = process.own_pid = pid;
+  process.name = std::move(name);
+  return process;
+}
+
+}  // namespace
+
+Result<void> ProcessTree::follow(pid_t pid, pid_t attached_as, FollowFrom from) {
+  auto files = pipeline_.access.open_process(pid);
+  if (!files) return files.error();
+  // Counters first: then whatever /proc does not show yet has a record.
+  if (auto followed = pipeline_.sampler->follow(pid, from); !followed) return followed;
+
+  if (!files->memory) {
+    pipeline_.advice.add(
+        {files->memory_refusal.cause + ", so JIT code and Python frames have no names",
+         files->memory_refusal.fix});
+  }
+  auto process = std::make_unique<FollowedProcess>(pipeline_, Process{.pid = pid, .own_pid = pid},
+                                                   std::move(*files));
+  if (from == FollowFrom::Now) process->read_current_state();
+  members_[pid] = {std::move(process), pid, attached_as};
+  ++counter_users_[pid];
+  detached_.erase(pid);
+  return {};
+}
+
+void ProcessTree::attach_descendants(pid_t pid) {
+  for (std::vector<pid_t> parents{pid}; !parents.empty();) {
+    const std::vector<pid_t> children = children_of(parents.back());
+    parents.pop_back();
+    for (const pid_t child : children) {
+      // A notebook starts its profiler as its own child.
+      if (child == ::getpid() || members_.contains(child)) continue;
+      const auto followed = follow(child, pid, FollowFrom::Now);
+      if (!followed && followed.error().system_code != ESRCH) {
+        pipeline_.advice.add(
+            {"a child is left out: " + followed.error().cause, followed.error().fix});
+      }
+      parents.push_back(child);
+    }
+  }
+}
+
+Result<void> ProcessTree::attach(pid_t pid) {
+  if (const auto known = members_.find(pid); known != members_.end()) {
+    if (!known->second.process->has_exited()) return {};
+    end(pid);  // Another process has its number now.
+  }
+  if (auto followed = follow(pid, pid, FollowFrom::Now); !followed) return followed;
+  attach_descendants(pid);
+  return {};
+}
+
+Result<void> ProcessTree::await_exec(pid_t pid) { return follow(pid, pid, FollowFrom::Exec); }
+
+void ProcessTree::detach(pid_t pid) {
+  for (const pid_t member : pids()) {
+    if (members_.at(member).attached_as != pid) continue;
+    end(member);
+    detached_[member] = Clock::now();
+  }
+}
+
+ProcessFiles ProcessTree::open_if_alive(pid_t pid) {
+  auto files = pipeline_.access.open_process(pid);
+  return files ? std::move(*files) : ProcessFiles{};
+}
+
+// A process is unknown if its fork record was lost, or if it came into a sampled cgroup.
+ProcessTree::Member* ProcessTree::find_or_adopt(pid_t pid) {
+  if (const auto known = members_.find(pid); known != members_.end()) return &known->second;
+  if (detached_.contains(pid)) return nullptr;
+  auto process = std::make_unique<FollowedProcess>(pipeline_, Process{.pid = pid, .own_pid = pid},
+                                                   open_if_alive(pid));
+  process->read_current_state();
+  ++counter_users_[0];
+  return &(members_[pid] = {std::move(process)});
+}
+
+void ProcessTree::end(pid_t pid) {
+  const auto node = members_.extract(pid);
+  if (!node) return;
+  node.mapped().process->end();
+  const pid_t counters_of = node.mapped().counters_of;
+  if (--counter_users_[counters_of] > 0) return;
+  counter_users_.erase(counters_of);
+  if (counters_of != 0) pipeline_.sampler->unfollow(counters_of);
+}
+
+void ProcessTree::apply(const Event& event) {
+  std::visit([&](const auto& what) { apply(event, what); }, event.what);
+}
+
+void ProcessTree::apply(const Event& event, const Sample& /*sample*/) {
+  if (Member* member = find_or_adopt(event.pid)) member->process->add_sample(event);
+}
+
+void ProcessTree::apply(const Event& event, const CodeMapped& mapped) {
+  if (Member* member = find_or_adopt(event.pid)) {
+    member->process->map_code(
+        {mapped.range, mapped.offset, mapped.device, mapped.inode, mapped.path});
+  }
+}
+
+void ProcessTree::apply(const Event& event, const ThreadStarted& started) {
+  const auto found = members_.find(started.parent_pid);
+  if (found == members_.end()) return;
+  const Member& parent = found->second;
+  auto& siblings = parent.process->threads();
+  const auto creator = siblings.find(started.parent_tid);
+  std::string name = creator != siblings.end() ? creator->second : parent.process->process().name;
+  if (event.pid == started.parent_pid) {
+    siblings.try_emplace(event.tid, std::move(name));
+    return;
+  }
+
+  // Either attach() met the child in /proc first, or an older process had its number.
+  end(event.pid);
+  detached_.erase(event.pid);
+  parent.process->advance_to(event.time);
+  auto child = std::make_unique<FollowedProcess>(
+      pipeline_, successor_of(parent.process->process(), event.pid, std::move(name)),
+      open_if_alive(event.pid), parent.process->jit().fork());
+  for (const auto& runtime : pipeline_.runtimes) {
+    runtime->forked(parent.process->process(), child->process(), *pipeline_.sampler);
+  }
+  ++counter_users_[parent.counters_of];
+  members_[event.pid] = {std::move(child), parent.counters_of, parent.attached_as};
+}
+
+void ProcessTree::apply(const Event& event, const ThreadRenamed& renamed) {
+  const auto member = members_.find(event.pid);
+  if (member != members_.end()) member->second.process->rename_thread(event.tid, renamed.name);
+}
+
+void ProcessTree::apply(const Event& event, const Executed& executed) {
+  Member* member = find_or_adopt(event.pid);
+  if (member == nullptr) return;
+  member->process->end();
+  Process& before = member->process->process();
+  before.code = {};
+  Process next = successor_of(before, event.pid, executed.name);
+  next.own_pid = before.own_pid;
+  member->process =
+      std::make_unique<FollowedProcess>(pipeline_, std::move(next), open_if_alive(event.pid));
+}
+
+void ProcessTree::apply(const Event& event, const ThreadExited& /*exited*/) {
+  const auto member = members_.find(event.pid);
+  if (member == members_.end()) return;
+  member->second.process->end_thread(event.tid);
+  if (member->second.process->threads().empty()) end(event.pid);
+}
+
+void ProcessTree::apply(const Event& event, const RecordsLost& lost) {
+  if (lost.count == 0) {  // One process ran unobserved for a moment.
+    if (Member* member = find_or_adopt(event.pid)) member->process->read_current_state();
+    return;
+  }
+  if (event.time < state_read_) return;
+  state_read_ = Clock::now();
+  for (const Member& member : members_ | std::views::values) member.process->read_current_state();
+}
+
+void ProcessTree::recover() {
+  for (const pid_t pid : pids()) {
+    Member& member = members_.at(pid);
+    if (std::exchange(member.seen_exited, member.process->has_exited())) end(pid);
+  }
+  const Timestamp long_ago = Clock::now() - queue_lifetime;
+  std::erase_if(detached_, [&](const auto& entry) { return entry.second < long_ago; });
+}
+
+void ProcessTree::settle_all() {
+  for (const Member& member : members_ | std::views::values) member.process->settle();
+}
+
+void ProcessTree::end_all() {
+  for (const pid_t pid : pids()) end(pid);
+}
+
+std::vector<pid_t> ProcessTree::pids() const {
+  const auto keys = members_ | std::views::keys;
+  return {keys.begin(), keys.end()};
+}
+
+}  // namespace hotline

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "recorder/followed_process.h"
+
+namespace hotline {
+
+// The processes that a recorder follows, kept in step with the event stream through fork, exec and
+// exit.
+class ProcessTree {
+ public:
+  explicit ProcessTree(Pipeline& pipeline) : pipeline_(pipeline) {}
+
+  Result<void> attach(pid_t pid);
+  Result<void> await_exec(pid_t pid);
+  void detach(pid_t pid);
+
+  void apply(const Event& event);
+  // Ends the processes whose exit record was lost, and repairs what other lost records told.
+  // Call it now and then, with all events up to the previous call applied.
+  void recover();
+
+  void settle_all();
+  void end_all();
+
+  std::vector<pid_t> pids() const;
+
+ private:
+  struct Member {
+    std::unique_ptr<FollowedProcess> process;
+    pid_t counters_of = 0;  // The pid given to Sampler::follow() whose counters it has inherited.
+    pid_t attached_as = 0;  // The pid given to attach() that brought it in.
+    bool seen_exited = false;
+  };
+
+  Result<void> follow(pid_t pid, pid_t attached_as, FollowFrom from);
+  void attach_descendants(pid_t pid);
+  ProcessFiles open_if_alive(pid_t pid);
+  Member* find_or_adopt(pid_t pid);
+  void end(pid_t pid);
+
+  void apply(const Event& event, const Sample& sample);
+  void apply(const Event& event, const CodeMapped& mapped);
+  void apply(const Event& event, const ThreadStarted& started);
+  void apply(const Event& event, const ThreadRenamed& renamed);
+  void apply(const Event& event, const Executed& executed);
+  void apply(const Event& event, const ThreadExited& exited);
+  void apply(const Event& event, const RecordsLost& lost);
+
+  Pipeline& pipeline_;
+  std::map<pid_t, Member> members_;
+  std::map<pid_t, size_t> counter_users_;  // By Member::counters_of.
+  std::map<pid_t, Timestamp> detached_;    // Whose queued events are to be passed over.
+  Timestamp state_read_;                   // When /proc last replaced lost records.
+};
+
+}  // namespace hotline

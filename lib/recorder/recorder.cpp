@@ -1,0 +1,119 @@
+#include "recorder/recorder.h"
+
+#include <optional>
+#include <utility>
+
+#include "recorder/process_tree.h"
+
+namespace hotline {
+namespace {
+
+constexpr Duration recovery_interval = std::chrono::seconds(1);
+
+class LocalRecorder final : public Recorder {
+ public:
+  LocalRecorder(Access& access, std::unique_ptr<Sampler> sampler, const RecorderOptions& options)
+      : options_(options), pipeline_{.access = access, .sampler = std::move(sampler)} {
+    pipeline_.open.keeps_internals = options.internals;
+    if (options.keep_source) pipeline_.open.sources.emplace();
+  }
+
+  Result<void> attach(pid_t pid) override { return tree_.attach(pid); }
+  Result<void> await_exec(pid_t pid) override { return tree_.await_exec(pid); }
+  void detach(pid_t pid) override { tree_.detach(pid); }
+
+  void run_for(Duration timeout) override {
+    apply(pipeline_.sampler->take(timeout));
+    // A process that had exited by the last recovery may be ended once its events are through.
+    const Timestamp now = Clock::now();
+    const bool caught_up = last_event_ > last_recovery_ || !had_events_;
+    if (now - last_recovery_ > recovery_interval + 2 * options_.sampler.latency && caught_up) {
+      tree_.recover();
+      last_recovery_ = Clock::now();
+    }
+  }
+
+  void finish() override {
+    finished_ = Clock::now();
+    apply(pipeline_.sampler->finish());
+    tree_.end_all();
+  }
+
+  std::vector<pid_t> processes() const override { return tree_.pids(); }
+
+  RecorderProgress progress() const override {
+    return {samples_, pipeline_.sampler->totals().lost_records};
+  }
+
+  Profile take_profile() override {
+    tree_.settle_all();
+    pipeline_.images.release_idle();
+    if (pipeline_.open.sources) pipeline_.open.sources->forget_files();
+    Profile profile = std::exchange(pipeline_.open.profile, {});
+    complete(profile.metadata);
+    return profile;
+  }
+
+  SamplerSetup setup() const override { return pipeline_.sampler->setup(); }
+
+  std::vector<Advice> advice() const override {
+    AdviceList all;
+    all.add_all(setup().advice);
+    all.add_all(pipeline_.advice.points());
+    for (const auto& runtime : pipeline_.runtimes) all.add_all(runtime->advice());
+    all.add_all(pipeline_.images.advice());
+    return all.points();
+  }
+
+ private:
+  void apply(const std::vector<Event>& events) {
+    had_events_ = !events.empty();
+    for (const Event& event : events) {
+      if (const auto* sample = std::get_if<Sample>(&event.what))
+        samples_ += sample->weight > 0 ? 1 : 0;
+      tree_.apply(event);
+      last_event_ = event.time;
+    }
+  }
+
+  // Adds what describes the time since the last profile.
+  void complete(Metadata& metadata) {
+    const SamplerSetup sampling = setup();
+    metadata.event = sampling.event;
+    metadata.unit = sampling.unit;
+    metadata.frequency = sampling.frequency;
+    metadata.wall = options_.sampler.wall;
+
+    const Timestamp now = Clock::now();
+    const Timestamp began = std::exchange(profile_began_, finished_.value_or(now));
+    metadata.start = std::chrono::system_clock::now() - (now - began);
+    metadata.duration = profile_began_ - began;
+
+    const SamplerTotals before = std::exchange(totals_, pipeline_.sampler->totals());
+    metadata.quality.lost_samples = totals_.lost_records - before.lost_records;
+    metadata.quality.throttles = totals_.throttles - before.throttles;
+    metadata.quality.counted_weight = totals_.counted_weight - before.counted_weight;
+  }
+
+  RecorderOptions options_;
+  Pipeline pipeline_;
+  ProcessTree tree_{pipeline_};
+
+  uint64_t samples_ = 0;
+  SamplerTotals totals_;  // When the last profile was taken.
+  Timestamp profile_began_ = Clock::now();
+  std::optional<Timestamp> finished_;
+  Timestamp last_recovery_ = Clock::now();
+  Timestamp last_event_;
+  bool had_events_ = false;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Recorder>> Recorder::start(Access& access, const RecorderOptions& options) {
+  auto sampler = start_sampler(access, options.sampler);
+  if (!sampler) return sampler.error();
+  return std::make_unique<LocalRecorder>(access, std::move(*sampler), options);
+}
+
+}  // namespace hotline

@@ -1,0 +1,107 @@
+#include "recorder/symbolizer.h"
+
+#include "base/text.h"
+#include "code/native_names.h"
+
+namespace hotline {
+namespace {
+
+constexpr std::string_view unknown_name = "[unknown]";
+
+// What holds for every level of the site's inline chain.
+Call call_in(const CodeSite& site) {
+  const bool jit = site.region.origin == CodeRegion::Origin::Jit;
+  return {.module = site.region.image->module(),
+          .language = jit ? Language::OtherJit : Language::Native,
+          .jit = jit,
+          .binary = site.region.path,
+          .symbol = site.function ? std::string(site.function->symbol) : ""};
+}
+
+std::vector<Call> native_calls(const CodeSite& site) {
+  std::vector<Call> calls(std::max<size_t>(site.locations.size(), 1), call_in(site));
+  for (size_t level = 0; level < site.locations.size(); ++level) {
+    const SourceLocation& location = site.locations[level];
+    calls[level].name = native_name(location);
+    calls[level].file = location.file;
+    calls[level].line = location.line;
+    calls[level].function_line = location.function_line;
+  }
+
+  // The symbol is the name that callers know: malloc, where DWARF has __libc_malloc.
+  Call& outermost = calls.front();
+  if (!outermost.symbol.empty()) outermost.name = native_name(outermost.symbol);
+  if (outermost.name.empty() && site.function && !outermost.jit) {
+    outermost.name =
+        fmt::format("[{}+{:#x}]", outermost.module, site.function->range.start.value());
+    outermost.named = false;
+  }
+  for (Call& call : calls) {
+    if (!call.name.empty()) continue;
+    call.name = unknown_name;
+    call.named = false;
+  }
+  return calls;
+}
+
+}  // namespace
+
+const SharedCall& unclaimed_code() {
+  static const auto call = std::make_shared<const Call>(Call{.name = std::string(unknown_name),
+                                                             .module = "anonymous",
+                                                             .owner = Owner::Library,
+                                                             .named = false});
+  return call;
+}
+
+SharedCall Symbolizer::share(const Call& call) {
+  return by_value_.get(call, [&] { return std::make_shared<const Call>(call); });
+}
+
+Symbolizer::Calls Symbolizer::describe(const Process& process, const CodeRegion& region,
+                                       ImageAddress address) {
+  const CodeSite site{process, region, address, region.image->function_at(address),
+                      region.image->locations_at(address)};
+  std::vector<Call> calls = native_calls(site);
+  for (const auto& runtime : runtimes_) runtime->describe(site, calls);
+
+  Calls shared;
+  bool has_shown_caller = false;
+  for (Call& call : calls) {
+    call.inlined = has_shown_caller;
+    has_shown_caller = has_shown_caller || !call.internal;
+    shared.push_back(share(call));
+  }
+  return shared;
+}
+
+std::span<const SharedCall> Symbolizer::user_calls(const Process& process, const CodeRegion* region,
+                                                   Address pc) {
+  if (region == nullptr || region->origin == CodeRegion::Origin::Anonymous) {
+    return {&unclaimed_code(), 1};
+  }
+  if (!region->image) {
+    const auto name_the_file = [&] {
+      return share({.name = std::string(unknown_name),
+                    .module = std::string(file_name_of(region->path)),
+                    .named = false,
+                    .binary = region->path});
+    };
+    return {&by_unreadable_file_.get(region->path, name_the_file), 1};
+  }
+  const ImageAddress address = region->to_image(pc);
+  return by_address_.get({region->image->id(), address},
+                         [&] { return describe(process, *region, address); });
+}
+
+SharedCall Symbolizer::kernel_call(Address pc) {
+  return by_kernel_address_.get(pc, [&] {
+    if (!kernel_symbols_) kernel_symbols_ = KernelSymbols::load(access_);
+    const std::optional<std::string_view> symbol = kernel_symbols_->name_at(pc);
+    return share({.name = symbol ? native_name(*symbol) : std::string(unknown_name),
+                  .language = Language::Kernel,
+                  .named = symbol.has_value()});
+  });
+}
+
+}  // namespace hotline

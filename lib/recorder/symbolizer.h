@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "access/access.h"
+#include "base/bounded_cache.h"
+#include "runtimes/runtime.h"
+#include "sampling/kernel_symbols.h"
+
+namespace hotline {
+
+using Runtimes = std::vector<std::unique_ptr<Runtime>>;
+
+// Names addresses. Each distinct address of an image is resolved once, for all processes.
+class Symbolizer {
+ public:
+  Symbolizer(Access& access, Runtimes& runtimes) : access_(access), runtimes_(runtimes) {}
+
+  // The inline chain at `pc`, outermost first and never empty. It holds until the next call.
+  std::span<const SharedCall> user_calls(const Process& process, const CodeRegion* region,
+                                         Address pc);
+  SharedCall kernel_call(Address pc);
+
+ private:
+  using Calls = std::vector<SharedCall>;
+  // Ten seconds of importing a large Python stack meet about 10,000 addresses.
+  static constexpr size_t cached_addresses = size_t{1} << 15;
+  static constexpr size_t cached_files = 64;
+
+  Calls describe(const Process& process, const CodeRegion& region, ImageAddress address);
+  SharedCall share(const Call& call);
+
+  Access& access_;
+  Runtimes& runtimes_;
+  std::optional<KernelSymbols> kernel_symbols_;  // Loaded for the first kernel frame.
+  BoundedCache<std::pair<uint64_t, ImageAddress>, Calls> by_address_{cached_addresses};
+  BoundedCache<Address, SharedCall> by_kernel_address_{cached_addresses};
+  BoundedCache<std::string, SharedCall> by_unreadable_file_{cached_files};
+  // Many addresses lie on one line, and share its Call.
+  BoundedCache<Call, SharedCall> by_value_{cached_addresses};
+};
+
+// Stands for code in anonymous memory that no JIT has claimed, or outside known code.
+const SharedCall& unclaimed_code();
+
+}  // namespace hotline

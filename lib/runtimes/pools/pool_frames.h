@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "runtimes/call.h"
+
+namespace hotline {
+
+// Where a stack passes through a thread pool of OpenMP, TBB, Numba or OpenBLAS.
+struct PoolFrames {
+  bool is_worker = false;  // The pool started this thread; otherwise the thread called the pool.
+  size_t first = 0;        // The outermost frame of the pool.
+  // The outermost frame of the work that the pool runs. Absent while it waits or deals out work.
+  std::optional<size_t> body;
+};
+
+std::optional<PoolFrames> find_pool_frames(const CallStack& stack);
+
+}  // namespace hotline

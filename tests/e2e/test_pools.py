@@ -1,0 +1,80 @@
+"""The work of pool threads goes under the line that launched it, or under none."""
+
+import pytest
+
+from harness import DEBIAN_PYTHON, conda_program
+
+TWO_THREADS = {"NUMBA_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2"}
+
+
+def frame_of_line(source, comment):
+    lines = enumerate(source.read_text().splitlines(), 1)
+    number = next(n for n, line in lines if line.endswith((f"# {comment}", f"// {comment}")))
+    return rf"\({source.name}:{number}\)"
+
+
+def attribution(stacks, source, first_work, second_work):
+    """The percentages of working samples that are under the right line, and the wrong one."""
+    first, second = frame_of_line(source, "first"), frame_of_line(source, "second")
+    working = stacks.through(first_work).total + stacks.through(second_work).total
+    right = stacks.through(first, first_work).total + stacks.through(second, second_work).total
+    wrong = stacks.through(first, second_work).total + stacks.through(second, first_work).total
+    assert working > 1000, stacks
+    print(f"{working} working samples: {right / working:.1%} right, {wrong / working:.2%} wrong")
+    return 100 * right / working, 100 * wrong / working
+
+
+def openmp(profiler, workspace, iterations):
+    program = workspace.compile("regions.c", flags=["-O2", "-g", "-fopenmp"])
+    stacks = profiler.launch(program, iterations, 1.5).stacks
+    return stacks, attribution(stacks, workspace / "regions.c", "^for_first ", "^for_second ")
+
+
+def python(profiler, workspace, interpreter, kind, size, layer=None):
+    script = workspace.copy("regions.py")
+    hooks = dict(line.removeprefix("export ").split("=", 1)
+                 for line in profiler.run("env").stdout.splitlines())
+    env = {**TWO_THREADS, **hooks, **({"NUMBA_THREADING_LAYER": layer} if layer else {})}
+    stacks = profiler.attach(interpreter, script, kind, size, 3, env=env).stacks
+    work = ("^for_first ", "^for_second ") if kind == "prange" else ("^dgemm_kernel", "^sgemm_kernel")
+    return attribution(stacks, workspace / script, *work)
+
+
+def test_long_openmp_regions(profiler, workspace):
+    stacks, (right, wrong) = openmp(profiler, workspace, 200_000_000)
+    assert right >= 90 and wrong <= 1, stacks
+    assert stacks.share("^main ", "^region ", r"^\[worker\]$", "^for_first ") > 5
+
+
+@pytest.mark.parametrize("iterations", [
+    100_000, 2_000_000,
+    *(pytest.param(n, marks=pytest.mark.full) for n in range(200_000, 20_000_000, 700_000))])
+def test_short_openmp_regions(profiler, workspace, iterations):
+    stacks, (_, wrong) = openmp(profiler, workspace, iterations)
+    assert wrong <= 1, stacks
+
+
+@pytest.mark.parametrize("layer", [
+    "omp", *(pytest.param(name, marks=pytest.mark.full) for name in ("tbb", "workqueue"))])
+def test_long_prange_regions(profiler, workspace, layer):
+    right, wrong = python(profiler, workspace, conda_program("numba"), "prange", 300_000, layer)
+    assert right >= 90 and wrong <= 1
+
+
+@pytest.mark.full
+def test_long_prange_regions_with_debians_numba(profiler, workspace):
+    right, wrong = python(profiler, workspace, DEBIAN_PYTHON, "prange", 300_000)
+    assert right >= 90 and wrong <= 1
+
+
+def test_long_openblas_regions(profiler, workspace):
+    right, wrong = python(profiler, workspace, conda_program("numba"), "blas", 2000)
+    assert right >= 90 and wrong <= 1
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("kind, size", [
+    ("prange", 100), ("prange", 1000), ("prange", 10_000), ("blas", 200), ("blas", 500)])
+def test_short_python_regions(profiler, workspace, kind, size):
+    _, wrong = python(profiler, workspace, conda_program("numba"), kind, size)
+    assert wrong <= 1

@@ -1,0 +1,69 @@
+#include "base/atomic_file.h"
+
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <csignal>
+
+#include <gmock/gmock.h>
+
+#include "base/bounded_cache.h"
+#include "base/file.h"
+#include "tests/unit/support/scratch_directory.h"
+
+namespace hotline {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+TEST(Output, ReplacesAFileThroughItsLinkAndKeepsItsMode) {
+  const ScratchDirectory scratch;
+  const std::string real = scratch.write("real", "old");
+  ::chmod(real.c_str(), 0600);
+  std::filesystem::create_symlink("real", scratch / "link");
+
+  ASSERT_TRUE(write_output(scratch / "link", "new"));
+  EXPECT_EQ(*read_file(real), "new");
+  EXPECT_EQ(std::filesystem::status(real).permissions(), std::filesystem::perms{0600});
+  EXPECT_TRUE(std::filesystem::is_symlink(scratch / "link"));
+}
+
+TEST(Output, AFailedWriteLeavesTheOldFileAndNothingElse) {
+  const ScratchDirectory scratch;
+  const std::string path = scratch.write("out", "old");
+  rlimit usual{};
+  ::getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit tiny{4, usual.rlim_max};
+  std::signal(SIGXFSZ, SIG_IGN);
+  ::setrlimit(RLIMIT_FSIZE, &tiny);
+  const Result<void> written = write_output(path, "more than fits");
+  ::setrlimit(RLIMIT_FSIZE, &usual);
+
+  ASSERT_FALSE(written);
+  EXPECT_THAT(written.error().cause, HasSubstr(path));
+  EXPECT_EQ(*read_file(path), "old");
+  EXPECT_THAT(*list_directory_at(AT_FDCWD, scratch.path()), ElementsAre("out"));
+}
+
+TEST(Output, TheCheckNamesTheFixAndCreatesNothing) {
+  const ScratchDirectory scratch;
+  EXPECT_TRUE(check_output(scratch / "fine"));
+  EXPECT_THAT(check_output(scratch / "no/such").error().fix, HasSubstr("Create its folder"));
+  EXPECT_THAT(check_output(scratch.path()).error().fix, HasSubstr("name of a file"));
+  EXPECT_THAT(*list_directory_at(AT_FDCWD, scratch.path()), ElementsAre());
+}
+
+TEST(BoundedCache, KeepsWhatIsInUseAndDropsTheRest) {
+  BoundedCache<int, int> cache(4);
+  int computed = 0;
+  const auto count = [&] { return ++computed; };
+  for (int other = 1; other <= 100; ++other) {
+    EXPECT_EQ(cache.get(0, count), 1);
+    cache.get(other, count);
+  }
+  EXPECT_EQ(cache.get(1, count), 102);
+}
+
+}  // namespace
+}  // namespace hotline

@@ -1,0 +1,91 @@
+#include <sys/stat.h>
+
+#include <random>
+
+#include <gmock/gmock.h>
+
+#include "base/file.h"
+#include "process/job_labels.h"
+#include "process/proc_text.h"
+#include "tests/unit/support/scratch_directory.h"
+
+namespace hotline {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr std::string_view sample_maps =
+    "400000-401000 r--p 00000000 fe:01 77                  /bin/a\n"
+    "401000-402000 r-xp 00001000 fe:01 77                  /my dir/a (deleted)\n"
+    "7f0000-7f1000 rwxp 00000000 00:00 0 \n";
+
+TEST(ProcText, FindsTheExecutableMappings) {
+  const std::vector<Mapping> mappings = parse_code_mappings(sample_maps);
+  ASSERT_EQ(mappings.size(), 2U);
+  EXPECT_EQ(mappings[0].range, (AddressRange{Address(0x401000), Address(0x402000)}));
+  EXPECT_EQ(mappings[0].offset, FileOffset(0x1000));
+  EXPECT_EQ(mappings[0].inode, 77U);
+  EXPECT_EQ(mappings[0].path, "/my dir/a (deleted)");
+  EXPECT_EQ(mappings[1].path, "");
+}
+
+TEST(ProcText, ADamagedLineCostsOnlyItself) {
+  std::mt19937 random(7);
+  for (int round = 0; round < 2000; ++round) {
+    std::string maps(sample_maps);
+    maps[random() % maps.find('\n')] = static_cast<char>(random());
+    const std::vector<Mapping> mappings = parse_code_mappings(maps);
+    ASSERT_GE(mappings.size(), 2U);
+    EXPECT_EQ(mappings[mappings.size() - 2].path, "/my dir/a (deleted)");
+  }
+}
+
+TEST(ProcText, AThreadsNameCannotForgeItsState) {
+  const auto stat = parse_task_stat("9 (a) Z 1 (b) S 42 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 1 0 555 0");
+  ASSERT_TRUE(stat);
+  EXPECT_EQ(stat->name, "a) Z 1 (b");
+  EXPECT_FALSE(stat->exited);
+  EXPECT_EQ(stat->parent, 42);
+  EXPECT_EQ(stat->start_ticks, 555U);
+  EXPECT_FALSE(parse_task_stat("9 (a) S 42"));
+}
+
+TEST(JobLabels, OnlySafeValuesCount) {
+  Process process;
+  process.environment = {{"SLURM_JOB_ID", "../../etc"},
+                         {"PBS_JOBID", "12.head-1"},
+                         {"OMPI_COMM_WORLD_RANK", std::string(65, '1')},
+                         {"PMIX_RANK", ".."},
+                         {"SLURM_PROCID", "3"}};
+  EXPECT_EQ(job_labels_of(process).job, "12.head-1");
+  EXPECT_EQ(job_labels_of(process).rank, "3");
+}
+
+TEST(AddressSpace, ANewMappingSplitsAnOldOne) {
+  AddressSpace space;
+  space.add({.range = {Address(0x1000), Address(0x4000)},
+             .image_start = ImageAddress(0x100),
+             .path = "old"});
+  space.add({.range = {Address(0x2000), Address(0x3000)}, .path = "new"});
+  EXPECT_EQ(space.find(Address(0x1fff))->path, "old");
+  EXPECT_EQ(space.find(Address(0x2000))->path, "new");
+  EXPECT_EQ(space.find(Address(0x3000))->to_image(Address(0x3000)), ImageAddress(0x2100));
+  EXPECT_EQ(space.find(Address(0x4000)), nullptr);
+}
+
+TEST(TargetFiles, LinksStayInsideTheRootAndAFifoIsRefused) {
+  const ScratchDirectory root;
+  root.write("etc/passwd", "the target's");
+  std::filesystem::create_symlink("/../etc/passwd", root / "link");
+  ::mkfifo((root / "fifo").c_str(), 0600);
+  const TargetFiles files(*open_at(AT_FDCWD, root.path(), O_PATH), {});
+
+  EXPECT_EQ(*files.read("/link", 100), "the target's");
+  EXPECT_THAT(files.open("/link", TargetFiles::Links::Refuse).error().cause,
+              HasSubstr("symbolic link"));
+  EXPECT_THAT(files.open("/fifo").error().cause, HasSubstr("not a regular file"));
+  EXPECT_EQ(files.read("/link", 3).error().system_code, EFBIG);
+}
+
+}  // namespace
+}  // namespace hotline

@@ -1,0 +1,174 @@
+#include <csignal>
+#include <functional>
+#include <optional>
+
+#include <fmt/format.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "tools/hotline/command.h"
+#include "tools/hotline/console.h"
+#include "tools/hotline/launched_command.h"
+#include "tools/hotline/output_paths.h"
+#include "tools/hotline/profile_output.h"
+#include "tools/hotline/progress_line.h"
+#include "tools/hotline/record_summary.h"
+#include "tools/hotline/recording_session.h"
+#include "tools/hotline/runtime_hooks.h"
+#include "tools/hotline/signal_inbox.h"
+
+namespace hotline {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration record_tick = 50ms;  // How soon a signal or the target's end is noticed.
+constexpr Duration progress_interval = 250ms;
+// After Ctrl-C or SIGTERM, a command gets this long to end before its profile is written.
+constexpr Duration time_to_wind_up = 500ms;
+
+// Passes a signal on to the command, unless it has had it too. True if it asks us to stop.
+bool relay_signal(const SignalInbox& signals, const LaunchedCommand& command,
+                  Duration timeout = {}) {
+  const auto signal = signals.receive(timeout);
+  if (!signal || signal->number == SIGCHLD) return false;
+  if (!signal->from_terminal) command.pass_on(signal->number);
+  return signal->number != SIGUSR1 && signal->number != SIGUSR2;
+}
+
+std::string command_line_of(pid_t pid) {
+  const std::string words = read_file(fmt::format("/proc/{}/cmdline", pid)).value_or("");
+  return std::string(trim(fmt::format("{}", fmt::join(split(words, '\0'), " "))));
+}
+
+class RecordCommand final : public Command {
+ public:
+  std::string_view usage() const override {
+    return "[OPTIONS] -- COMMAND...\n[OPTIONS] -p PID[,PID...]";
+  }
+
+  void declare(CommandLine& line) override {
+    options_.declare(line);
+    line.option("duration,d", "SECONDS", std::bind_front(&RecordCommand::parse_duration, this),
+                "stop after this long (default: when the target ends, or at Ctrl-C)");
+    line.option("output,o", "FILE", output_patterns_,
+                "a .folded, .pb.gz or .svg file, or - for folded on stdout; repeatable; %p is the "
+                "pid, %h the host, %j the job, %r the rank (default: hotline.folded, "
+                "hotline.pb.gz and hotline.svg)");
+    line.flag("no-source", no_source_, "keep source text out of the recording");
+    line.flag("no-runtime-hooks", no_hooks_, "leave COMMAND's environment untouched");
+    line.command(command_);
+  }
+
+  Result<int> run() override {
+    if (command_.empty() == options_.pids.empty()) {
+      return usage_failure(
+                 "{}", command_.empty() ? "nothing to record" : "both -p and a command are given")
+          .with_fix("Use `hotline record -- COMMAND...` or `hotline record -p PID`.");
+    }
+    options_.recorder.keep_source = !no_source_;
+    return command_.empty() ? attach() : launch();
+  }
+
+ private:
+  Result<void> parse_duration(const std::string& text) {
+    const auto seconds = parse_decimal(text);
+    if (!seconds || *seconds <= 0) return failure("'{}' is not a number of seconds above 0", text);
+    duration_ = seconds;
+    return {};
+  }
+
+  Result<int> attach() {
+    const auto outputs = output_paths(output_patterns_, options_.pids.front());
+    if (!outputs) return outputs.error();
+    const SignalInbox signals{SIGINT, SIGTERM, SIGHUP};
+    const auto recorder = attach_recorder(options_);
+    if (!recorder) return recorder.error();
+
+    const std::string title = command_line_of(options_.pids.front());
+    print_status(fmt::format("hotline: recording {}{}\n", fmt::join(options_.pids, ", "),
+                             duration_ ? fmt::format(" for {} s", *duration_) : "; Ctrl-C stops"));
+    record_while(**recorder, ProgressLine::Place::AtCursor,
+                 [&] { return !signals.receive() && follows_any(**recorder, options_.pids); });
+    return save(**recorder, title, *outputs) ? 0 : 1;
+  }
+
+  Result<int> launch() {
+    auto command =
+        LaunchedCommand::hold(command_, no_hooks_ ? std::vector<HookVariable>{} : runtime_hooks());
+    if (!command) return command.error();
+    const auto outputs = output_paths(output_patterns_, command->pid());
+    if (!outputs) return outputs.error();
+    const SignalInbox signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD};
+    auto recorder = start_recorder(options_.recorder);
+    if (!recorder) return recorder.error();
+    if (const auto armed = (*recorder)->await_exec(command->pid()); !armed) return armed.error();
+    if (const auto started = command->release(); !started) return started.error();
+
+    Timestamp give_up = Timestamp::max();
+    record_while(**recorder, ProgressLine::Place::BottomRow, [&] {
+      if (relay_signal(signals, *command))
+        give_up = std::min(give_up, Clock::now() + time_to_wind_up);
+      return !command->has_ended() && Clock::now() < give_up;
+    });
+    const bool saved = save(**recorder, fmt::format("{}", fmt::join(command_, " ")), *outputs);
+    recorder->reset();
+
+    if (!command->has_ended()) print_status("hotline: waiting for the command to end\n");
+    while (!command->has_ended()) relay_signal(signals, *command, 1h);
+    return command->exit_status() == 0 && !saved ? 1 : command->exit_status();
+  }
+
+  void record_while(Recorder& recorder, ProgressLine::Place place,
+                    const std::function<bool()>& wanted) const {
+    ProgressLine line(place);
+    const Timestamp began = Clock::now();
+    Timestamp shown = began;
+    for (Timestamp now = began; wanted(); now = Clock::now()) {
+      const double elapsed = seconds_in(now - began);
+      if (duration_ && elapsed >= *duration_) break;
+      if (now - shown >= progress_interval) {
+        const RecorderProgress progress = recorder.progress();
+        line.show(fmt::format("hotline: {:.1f} s, {} samples, {} lost", elapsed,
+                              with_commas(progress.samples), with_commas(progress.lost)));
+        shown = now;
+      }
+      recorder.run_for(record_tick);
+    }
+  }
+
+  // Writes every output that can be written, and says whether that was all of them.
+  static bool save(Recorder& recorder, const std::string& title,
+                   const std::vector<std::string>& outputs) {
+    recorder.finish();
+    Profile profile = recorder.take_profile();
+    profile.metadata.command = title;
+
+    std::signal(SIGPIPE, SIG_IGN);  // A closed pipe must not cost the other outputs.
+    std::vector<std::string> written;
+    std::vector<Error> errors;
+    for (const std::string& path : outputs) {
+      if (const auto done = write_profile(profile, path); done) {
+        written.push_back(path);
+      } else {
+        errors.push_back(done.error());
+      }
+    }
+    print_summary(profile, recorder.setup(), written, recorder.advice());
+    for (const Error& error : errors) print_error(error);
+    return errors.empty();
+  }
+
+  RecordOptions options_;
+  std::vector<std::string> command_;
+  std::vector<std::string> output_patterns_;
+  std::optional<double> duration_;
+  bool no_source_ = false;
+  bool no_hooks_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_record_command() { return std::make_unique<RecordCommand>(); }
+
+}  // namespace hotline
