@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 
 namespace hotline {
@@ -83,7 +84,7 @@ void FollowedProcess::end_thread(pid_t tid) {
 
 CallStack FollowedProcess::user_stack(const Event& event) {
   const auto& sample = std::get<Sample>(event.what);
-  if (sample.registers.empty()) return {};
+  if (sample.registers.empty()) return {.truncated = sample.off_cpu};
 
   advance_to(event.time);
   const NativeStack* native = &pipeline_.unwinder.walk(process_, sample.registers, sample.stack);
@@ -113,7 +114,17 @@ void FollowedProcess::add_sample(const Event& event) {
     static const SharedCall off_cpu = marker_call(markers::off_cpu);
     stack.frames.push_back({off_cpu});
   }
-  if (!pools_.take(event, stack)) enter(stack, event.tid, {1, static_cast<double>(sample.weight)});
+  if (pools_.take(event, stack)) return;
+  // One event of sleep stands for many periods.
+  const auto weight = static_cast<double>(sample.weight);
+  const auto period = static_cast<double>(pipeline_.period.count());
+  enter(stack, event.tid, {sample.off_cpu ? std::round(weight / period) : 1, weight});
+}
+
+void FollowedProcess::request_snapshots() {
+  for (const pid_t tid : pools_.take_silent_launchers(process_.pid)) {
+    pipeline_.sampler->request_snapshot(process_.pid, tid);
+  }
 }
 
 void FollowedProcess::enter(const CallStack& stack, pid_t tid, Cost cost) {

@@ -22,6 +22,7 @@ namespace hotline {
 struct Pipeline {
   Access& access;
   std::unique_ptr<Sampler> sampler;
+  Duration period = sampler->setup().period();
   OpenProfile open;
   Runtimes runtimes = make_runtimes();
   ImageStore images{access};
@@ -53,6 +54,8 @@ class FollowedProcess {
   void end_thread(pid_t tid);
   void advance_to(Timestamp time) { jit_.advance(process_, time); }
   void add_sample(const Event& event);
+  // Call after each batch of events.
+  void request_snapshots();
 
   // Enters all that can be entered into the open profile.
   void settle();

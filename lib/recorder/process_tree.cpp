@@ -103,8 +103,11 @@ void ProcessTree::end(pid_t pid) {
   if (counters_of != 0) pipeline_.sampler->unfollow(counters_of);
 }
 
-void ProcessTree::apply(const Event& event) {
-  std::visit([&](const auto& what) { apply(event, what); }, event.what);
+void ProcessTree::apply(std::span<const Event> events) {
+  for (const Event& event : events) {
+    std::visit([&](const auto& what) { apply(event, what); }, event.what);
+  }
+  for (const Member& member : members_ | std::views::values) member.process->request_snapshots();
 }
 
 void ProcessTree::apply(const Event& event, const Sample& /*sample*/) {

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "recorder/followed_process.h"
@@ -20,7 +21,7 @@ class ProcessTree {
   Result<void> await_exec(pid_t pid);
   void detach(pid_t pid);
 
-  void apply(const Event& event);
+  void apply(std::span<const Event> events);
   // Ends the processes whose exit record was lost, and repairs what other lost records told.
   // Call it now and then, with all events up to the previous call applied.
   void recover();

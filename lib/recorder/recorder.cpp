@@ -1,5 +1,6 @@
 #include "recorder/recorder.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -23,11 +24,11 @@ class LocalRecorder final : public Recorder {
   void detach(pid_t pid) override { tree_.detach(pid); }
 
   void run_for(Duration timeout) override {
-    apply(pipeline_.sampler->take(timeout));
-    // A process that had exited by the last recovery may be ended once its events are through.
-    const Timestamp now = Clock::now();
-    const bool caught_up = last_event_ > last_recovery_ || !had_events_;
-    if (now - last_recovery_ > recovery_interval + 2 * options_.sampler.latency && caught_up) {
+    const std::vector<Event> events = pipeline_.sampler->take(timeout);
+    apply(events);
+    const bool caught_up = events.empty() || events.back().time > last_recovery_;
+    if (caught_up &&
+        Clock::now() - last_recovery_ > recovery_interval + 2 * options_.sampler.latency) {
       tree_.recover();
       last_recovery_ = Clock::now();
     }
@@ -67,13 +68,11 @@ class LocalRecorder final : public Recorder {
 
  private:
   void apply(const std::vector<Event>& events) {
-    had_events_ = !events.empty();
-    for (const Event& event : events) {
-      if (const auto* sample = std::get_if<Sample>(&event.what))
-        samples_ += sample->weight > 0 ? 1 : 0;
-      tree_.apply(event);
-      last_event_ = event.time;
-    }
+    samples_ += std::ranges::count_if(events, [](const Event& event) {
+      const auto* sample = std::get_if<Sample>(&event.what);
+      return sample != nullptr && sample->weight > 0;
+    });
+    tree_.apply(events);
   }
 
   // Adds what describes the time since the last profile.
@@ -104,8 +103,6 @@ class LocalRecorder final : public Recorder {
   Timestamp profile_began_ = Clock::now();
   std::optional<Timestamp> finished_;
   Timestamp last_recovery_ = Clock::now();
-  Timestamp last_event_;
-  bool had_events_ = false;
 };
 
 }  // namespace

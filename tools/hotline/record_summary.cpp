@@ -81,15 +81,11 @@ void print_summary(const Profile& profile, const SamplerSetup& setup,
   const Gaps gaps = gaps_in(profile);
   std::string text = fmt::format(
       "hotline: {} samples of {}{} in {:.1f} s, at {} Hz with the {} sampler\n"
-      "  {:.1f}% lost, {:.1f}% truncated, {:.1f}% unnamed",
+      "  {:.1f}% lost, {:.1f}% truncated, {:.1f}% unnamed, {:.1f}% not covered by samples\n",
       with_commas(static_cast<uint64_t>(profile.total().samples)), printable(setup.event),
       profile.metadata.wall ? " and sleep" : "", seconds_in(profile.metadata.duration),
       setup.frequency, setup.kind == SamplerKind::Bpf ? "bpf" : "perf", gaps.lost, gaps.truncated,
-      gaps.unnamed);
-  // Sleep has weight, but no counter counts it.
-  if (!profile.metadata.wall)
-    text += fmt::format(", {:.1f}% not covered by samples", gaps.uncovered);
-  text += '\n';
+      gaps.unnamed, gaps.uncovered);
   const std::string hottest = hottest_frames_text(profile, {.colour = wants_colour(STDERR_FILENO)});
   if (!hottest.empty()) text += '\n' + hottest + '\n';
   if (!written.empty())

@@ -20,13 +20,17 @@ enum class BodyId : uint64_t { Unknown };
 // that test with runs of a few samples, so the runs must be long too.
 class LaunchHistory {
  public:
-  // Call for each of one thread's samples inside a region, in order.
-  void add(SiteId site, BodyId body);
+  // Call for each of one thread's samples inside a region, in order. A sample that finds it waiting
+  // shows no body; the result is then the one last seen at that site, if any.
+  BodyId add(SiteId site, BodyId body);
 
+  // For BodyId::Unknown, the verdict is on all the thread's regions together.
   bool is_steady(BodyId body) const;
 
  private:
   struct Record {
+    void add(SiteId site);
+
     uint64_t samples = 0;
     uint64_t switches = 0;    // To another site.
     uint64_t excursions = 0;  // To another site for one sample only.
@@ -35,6 +39,8 @@ class LaunchHistory {
   };
 
   HashMap<BodyId, Record> records_;
+  HashMap<SiteId, BodyId> bodies_;
+  BodyId last_body_ = BodyId::Unknown;
 };
 
 }  // namespace hotline

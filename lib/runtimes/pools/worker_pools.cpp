@@ -38,74 +38,85 @@ bool has_unknown_caller(std::span<const StackFrame> frames) {
 
 bool WorkerPools::take(const Event& event, CallStack& stack) {
   const auto& sample = std::get<Sample>(event.what);
+  const bool is_snapshot = sample.off_cpu && sample.weight == 0;
   const std::optional<PoolFrames> pool = find_pool_frames(stack);
   file_work_before(event.time - longest_wait);
 
   if (!pool || !pool->is_worker) {
-    if (!sample.off_cpu) observe(event, stack, pool);
-    return false;
+    // A sample of sleep is sent afterwards, so it does not tell where the thread is at its time.
+    if (!sample.off_cpu || is_snapshot) observe(event, stack, pool);
+    return is_snapshot;
   }
   if (!pool->body) return sample.off_cpu;
+  if (sample.off_cpu) return is_snapshot;
   const BodyId body = body_of(stack, *pool);
-  waiting_.push_back(
-      {{std::move(stack), event.tid, 1, sample.weight}, *pool->body, body, event.time});
+  waiting_.push_back({{std::move(stack), event.tid, 1, sample.weight}, *pool, body, event.time});
   return true;
+}
+
+bool WorkerPools::may_have_launched(const Launcher& launcher, const Work& work) {
+  if (!launcher.site) return false;
+  if (launcher.body != BodyId::Unknown) return launcher.body == work.body;
+  return launcher.site->pool == work.worker.stack.frames[work.frames.first].call->module;
 }
 
 void WorkerPools::observe(const Event& event, const CallStack& stack,
                           const std::optional<PoolFrames>& pool) {
-  if (!pool) {
-    const auto known = launchers_.find(event.tid);
-    if (known == launchers_.end() || !known->second.site) return;
-    claim_work(known->second, BodyId::Unknown, false);
-    known->second.site = nullptr;
-    return;
-  }
-  const auto callers = std::span(stack.frames).first(pool->first);
+  if (!pool && !launchers_.contains(event.tid)) return;
+  const auto callers = std::span(stack.frames).first(pool ? pool->first : 0);
   if (has_unknown_caller(callers)) return;  // It says nothing, for or against.
 
-  Launcher& launcher = launchers_[event.tid];
-  const SiteId site{hash_of(callers)};
-  const BodyId body = body_of(stack, *pool);
-  const bool stayed = launcher.site && launcher.site->id == site;
-  if (launcher.site) claim_work(launcher, body, stayed);
-
-  if (!stayed) {
-    launcher.site = std::make_shared<const Site>(
-        Site{site, {{callers.begin(), callers.end()}, stack.truncated}});
+  Launcher& now = launchers_[event.tid];
+  const Launcher before = now;
+  now.seen = event.time;
+  if (pool) {
+    const SiteId id{hash_of(callers)};
+    if (!now.site || now.site->id != id) {
+      now.site =
+          std::make_shared<const Site>(Site{id,
+                                            {{callers.begin(), callers.end()}, stack.truncated},
+                                            stack.frames[pool->first].call->module});
+    }
+    now.body = now.history->add(id, body_of(stack, *pool));
+  } else {
+    now.site = nullptr;
   }
-  if (!stayed || body != BodyId::Unknown) launcher.body = body;
-  launcher.time = event.time;
-  launcher.history->add(site, launcher.body);
+  if (before.site || now.site) claim_work(before, now);
 }
 
-// Settles what the launcher says of the work since its last sample.
-void WorkerPools::claim_work(const Launcher& launcher, BodyId body_now, bool stayed) {
-  const BodyId body = body_now != BodyId::Unknown ? body_now : launcher.body;
+// Settles what two sightings of a launcher in a row say of the work between them.
+void WorkerPools::claim_work(const Launcher& before, const Launcher& now) {
   for (Work& work : waiting_ | std::views::reverse) {
-    if (work.time < launcher.time) break;
-    if (work.body != body && work.body != launcher.body) continue;
+    if (work.time < before.seen) break;
+    if (!may_have_launched(before, work) && !may_have_launched(now, work)) continue;
     // A thread that was in such a region on one side only is no launcher, but is a rival to one.
-    work.contested = work.contested || work.claim || !stayed;
-    work.claim = Claim{launcher.site, launcher.history};
+    work.contested = work.contested || work.claim.site || before.site != now.site;
+    work.claim = {now.site, now.history, now.body == work.body ? now.body : before.body};
   }
 }
 
-// A thread that was last seen in such a region, and may be asleep in it still.
-bool WorkerPools::has_silent_rival(const Work& work) const {
-  return std::ranges::any_of(launchers_, [&](const auto& entry) {
-    const Launcher& launcher = entry.second;
-    return launcher.site && launcher.body == work.body && launcher.time < work.time;
-  });
+std::vector<pid_t> WorkerPools::take_silent_launchers(pid_t main_thread) {
+  if (waiting_.empty() || waiting_.back().time <= asked_for_snapshots_) return {};
+  const Timestamp since = std::exchange(asked_for_snapshots_, waiting_.back().time);
+  std::vector<pid_t> silent;
+  for (const auto& [tid, launcher] : launchers_) {
+    if (launcher.seen <= since) silent.push_back(tid);
+  }
+  if (launchers_.empty()) silent.push_back(main_thread);
+  return silent;
 }
 
 void WorkerPools::file_work_before(Timestamp time) {
   while (!waiting_.empty() && (waiting_.front().time < time || waiting_.size() > most_waiting)) {
     Work& work = waiting_.front();
-    if (work.contested || has_silent_rival(work)) work.claim.reset();
-    const auto key = std::tuple(hash_of(work.worker.stack.frames), work.worker.tid,
-                                work.claim ? work.claim->site->id : SiteId{},
-                                work.claim ? work.claim->history.get() : nullptr);
+    const auto is_unheard_rival = [&work](const auto& entry) {
+      return entry.second.seen < work.time && may_have_launched(entry.second, work);
+    };
+    if (work.contested || std::ranges::any_of(launchers_, is_unheard_rival)) work.claim = {};
+
+    const auto key =
+        std::tuple(hash_of(work.worker.stack.frames), work.worker.tid,
+                   work.claim.site ? work.claim.site->id : SiteId{}, work.claim.history.get());
     if (const auto same = filed_.find(key); same != filed_.end()) {
       same->second.worker.samples += work.worker.samples;
       same->second.worker.weight += work.worker.weight;
@@ -120,10 +131,10 @@ void WorkerPools::stop_waiting() { file_work_before(Timestamp::max()); }
 
 CallStack WorkerPools::joined(const Work& work) const {
   static const SharedCall worker = marker_call("[worker]");
-  CallStack stack = work.claim->site->stack;
+  CallStack stack = work.claim.site->stack;
   stack.frames.push_back({worker});
   const auto own =
-      std::span(work.worker.stack.frames).subspan(keeps_internals_ ? 0 : work.body_index);
+      std::span(work.worker.stack.frames).subspan(keeps_internals_ ? 0 : *work.frames.body);
   stack.frames.insert(stack.frames.end(), own.begin(), own.end());
   return stack;
 }
@@ -133,7 +144,7 @@ std::vector<WorkerStack> WorkerPools::release() {
   file_work_before(Clock::now() - 2 * longest_wait);
   std::vector<WorkerStack> stacks;
   for (auto& [key, work] : std::exchange(filed_, {})) {
-    if (work.claim && work.claim->history->is_steady(work.body)) {
+    if (work.claim.site && work.claim.history->is_steady(work.claim.body)) {
       work.worker.stack = joined(work);
     }
     stacks.push_back(std::move(work.worker));

@@ -22,6 +22,12 @@ class PoolReplay {
                 pid_t tid = main_thread) {
     EXPECT_FALSE(play(tid, {{site, "app"}, {"GOMP_parallel", "libgomp.so.1"}, {body, "app"}}));
   }
+  void snapshot(const std::string& site) {
+    EXPECT_TRUE(play(main_thread,
+                     {{site, "app"}, {"GOMP_parallel", "libgomp.so.1"}, {"futex", "libc.so.6"}},
+                     true, 0));
+  }
+  std::vector<pid_t> silent_launchers() { return pools_.take_silent_launchers(main_thread); }
   void serial() { EXPECT_FALSE(play(main_thread, {{"serial", "app"}})); }
   // `line` marks the sample, to tell afterwards where it went.
   void worker(const std::string& line, const std::string& body = "body") {
@@ -48,13 +54,14 @@ class PoolReplay {
 
  private:
   bool play(pid_t tid, const std::vector<std::pair<std::string, std::string>>& frames,
-            bool asleep = false) {
+            bool asleep = false, uint64_t weight = 1) {
     CallStack stack;
     for (const auto& [name, module] : frames) {
       stack.frames.push_back({std::make_shared<const Call>(Call{.name = name, .module = module})});
     }
     now_ += std::chrono::milliseconds(1);
-    return pools_.take({now_, main_thread, tid, Sample{.weight = 1, .off_cpu = asleep}}, stack);
+    return pools_.take({now_, main_thread, tid, Sample{.weight = weight, .off_cpu = asleep}},
+                       stack);
   }
 
   WorkerPools pools_{false};
@@ -117,6 +124,20 @@ TEST(WorkerPools, SerialCodeBetweenRegionsBreaksTheRun) {
   replay.serial();
   replay.launcher("a");
   EXPECT_THAT(replay.result(), Contains(Key("start_thread;loop;body;x;")));
+}
+
+TEST(WorkerPools, ASleepingLauncherIsReadOnDemand) {
+  PoolReplay replay;
+  EXPECT_THAT(replay.silent_launchers(), ElementsAre());
+  for (int i = 0; i < 20; ++i) {
+    replay.worker("x");
+    replay.snapshot("a");
+  }
+  replay.worker("y");
+  replay.silent_launchers();
+  replay.worker("y");
+  EXPECT_THAT(replay.silent_launchers(), ElementsAre(PoolReplay::main_thread));
+  EXPECT_THAT(replay.result(), Contains(Pair("a;[worker];body;x;", 19)));
 }
 
 TEST(WorkerPools, IdleSpinningStaysAtTheRootAndIdleSleepIsDropped) {
