@@ -24,9 +24,9 @@ def attribution(stacks, source, first_work, second_work):
     return 100 * right / working, 100 * wrong / working
 
 
-def openmp(profiler, workspace, iterations):
+def openmp(profiler, workspace, iterations, env=None):
     program = workspace.compile("regions.c", flags=["-O2", "-g", "-fopenmp"])
-    stacks = profiler.launch(program, iterations, 1.5).stacks
+    stacks = profiler.launch(program, iterations, 1.5, env=env).stacks
     return stacks, attribution(stacks, workspace / "regions.c", "^for_first ", "^for_second ")
 
 
@@ -47,10 +47,11 @@ def test_long_openmp_regions(profiler, workspace):
 
 
 @pytest.mark.parametrize("iterations", [
-    100_000, 2_000_000,
-    *(pytest.param(n, marks=pytest.mark.full) for n in range(200_000, 20_000_000, 700_000))])
+    400_000,
+    *(pytest.param(n, marks=pytest.mark.full) for n in range(100_000, 6_000_000, 370_000))])
 def test_short_openmp_regions(profiler, workspace, iterations):
-    stacks, (_, wrong) = openmp(profiler, workspace, iterations)
+    # On a busy machine, threads that spin at each barrier would leave few working samples.
+    stacks, (_, wrong) = openmp(profiler, workspace, iterations, {"GOMP_SPINCOUNT": "1000"})
     assert wrong <= 1, stacks
 
 

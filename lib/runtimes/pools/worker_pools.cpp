@@ -29,6 +29,29 @@ BodyId body_of(const CallStack& stack, const PoolFrames& pool) {
   return BodyId{absl::HashOf(call.symbol, call.name, call.module)};
 }
 
+bool is_python(const StackFrame& frame) { return frame.call->language == Language::Python; }
+
+bool is_same_line(const StackFrame& a, const StackFrame& b) {
+  return a.call == b.call || *a.call == *b.call;
+}
+
+// How much of a stack a sample holds depends on how deep the thread was: a truncated view lacks
+// outer native frames, but keeps the Python ones.
+bool may_be_same_stack(const CallStack& a, const CallStack& b) {
+  const auto [next_a, next_b] = std::mismatch(a.frames.rbegin(), a.frames.rend(), b.frames.rbegin(),
+                                              b.frames.rend(), is_same_line);
+  const std::ranges::subrange rest_a(next_a, a.frames.rend());
+  const std::ranges::subrange rest_b(next_b, b.frames.rend());
+  if (rest_a.empty() && rest_b.empty()) return true;
+
+  const auto ends_here = [](const CallStack& stack, const auto& rest) {
+    return stack.truncated && std::ranges::all_of(rest, is_python);
+  };
+  return (ends_here(a, rest_a) || ends_here(b, rest_b)) &&
+         std::ranges::equal(rest_a | std::views::filter(is_python),
+                            rest_b | std::views::filter(is_python), is_same_line);
+}
+
 bool has_unknown_caller(std::span<const StackFrame> frames) {
   return std::ranges::any_of(
       frames, [](const StackFrame& frame) { return frame.call->language == Language::Marker; });
@@ -70,14 +93,15 @@ void WorkerPools::observe(const Event& event, const CallStack& stack,
   const Launcher before = now;
   now.seen = event.time;
   if (pool) {
-    const SiteId id{hash_of(callers)};
-    if (!now.site || now.site->id != id) {
-      now.site =
-          std::make_shared<const Site>(Site{id,
-                                            {{callers.begin(), callers.end()}, stack.truncated},
-                                            stack.frames[pool->first].call->module});
+    CallStack seen{{callers.begin(), callers.end()}, stack.truncated};
+    const bool stayed = now.site && may_be_same_stack(now.site->stack, seen);
+    // Of two views of one site, the shorter is the one that both bear out.
+    if (!stayed || seen.frames.size() < now.site->stack.frames.size()) {
+      now.site = std::make_shared<const Site>(Site{stayed ? now.site->id : SiteId{hash_of(callers)},
+                                                   std::move(seen),
+                                                   stack.frames[pool->first].call->module});
     }
-    now.body = now.history->add(id, body_of(stack, *pool));
+    now.body = now.history->add(now.site->id, body_of(stack, *pool));
   } else {
     now.site = nullptr;
   }
@@ -86,11 +110,12 @@ void WorkerPools::observe(const Event& event, const CallStack& stack,
 
 // Settles what two sightings of a launcher in a row say of the work between them.
 void WorkerPools::claim_work(const Launcher& before, const Launcher& now) {
+  const bool stayed = before.site && now.site && before.site->id == now.site->id;
   for (Work& work : waiting_ | std::views::reverse) {
     if (work.time < before.seen) break;
     if (!may_have_launched(before, work) && !may_have_launched(now, work)) continue;
     // A thread that was in such a region on one side only is no launcher, but is a rival to one.
-    work.contested = work.contested || work.claim.site || before.site != now.site;
+    work.contested = work.contested || work.claim.site || !stayed;
     work.claim = {now.site, now.history, now.body == work.body ? now.body : before.body};
   }
 }
