@@ -18,7 +18,10 @@ void append_fact(std::string& facts, std::string_view fact) {
 std::string title_of(const Graph& graph, const FlameGraphOptions& options) {
   if (!options.title.empty()) return options.title;
   if (graph.before() != nullptr) return "Differential Flame Graph";
-  if (!graph.after().metadata.command.empty()) return graph.after().metadata.command;
+  if (const std::string& command = graph.after().metadata.command; !command.empty()) {
+    // Without the program's folder, which would crowd out the arguments.
+    return command.substr(command.rfind('/', command.find(' ')) + 1);
+  }
   if (options.flame_chart) return "Flame Chart";
   return options.inverted ? "Icicle Graph" : "Flame Graph";
 }
@@ -38,7 +41,8 @@ std::string facts_of(const Profile& profile, std::string_view count_name) {
   }
   if (metadata.wall) append_fact(facts, "wall time");
   if (metadata.duration > Duration::zero()) append_fact(facts, duration_text(metadata.duration));
-  append_fact(facts, fmt::format("{} {}", count_text(profile.whole().samples), count_name));
+  append_fact(facts,
+              fmt::format("{} {}", decimal_with_commas(profile.whole().samples), count_name));
   if (profile.out_of_focus.weight > 0) {
     facts +=
         fmt::format(", {:.1f}% in focus", 100 * profile.total().weight / profile.whole().weight);

@@ -43,7 +43,7 @@ std::string json_string(std::string_view text) {
   return '"' + with_escapes(xml_text(text), {{'"', R"(\")"}, {'\\', R"(\\)"}}) + '"';
 }
 
-std::string count_text(double count) {
+std::string decimal_with_commas(double count) {
   std::string text = fmt::format("{:.2f}", count);
   for (size_t end = text.find('.'); end > 3 && end != std::string::npos; end -= 3) {
     text.insert(end - 3, 1, ',');

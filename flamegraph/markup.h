@@ -15,6 +15,6 @@ std::string json_string(std::string_view text);
 std::string xml_character_data(std::string_view text);
 
 // "1,234" or "1,234.5": at most two decimals, and none that are not needed.
-std::string count_text(double count);
+std::string decimal_with_commas(double count);
 
 }  // namespace hotline

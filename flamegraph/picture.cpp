@@ -120,10 +120,10 @@ class Painter {
     };
     const auto [before, after] = box.counts;
     std::string text =
-        fmt::format("{} {}, {:.2f}%", count_text(after), xml_text(options_.count_name),
+        fmt::format("{} {}, {:.2f}%", decimal_with_commas(after), xml_text(options_.count_name),
                     percent(after, graph_.whole().after));
     if (graph_.before() != nullptr) {
-      text += fmt::format("; was {}, {:.2f}%", count_text(before),
+      text += fmt::format("; was {}, {:.2f}%", decimal_with_commas(before),
                           percent(before, graph_.whole().before));
     }
     return text;

@@ -71,12 +71,13 @@ export class Chart {
       for (const box of boxes) row.append(this.makeCell(view, box, focus, pixels));
     }
 
-    // While the view stays, the sheet does not shrink, so that zooming moves no row.
+    // While the view stays, the sheet keeps its visible height, so that zooming moves no row.
     const { style } = this.sheet;
     const isNewView = view !== this.view;
     const fromBottom = isNewView ? 0 : this.element.scrollHeight - this.element.scrollTop;
     this.view = view;
-    style.minHeight = isNewView ? '' : `${this.sheet.offsetHeight}px`;
+    const visibleHeight = Math.min(this.sheet.offsetHeight, this.element.clientHeight);
+    style.minHeight = isNewView ? '' : `${visibleHeight}px`;
     style.justifyContent = view.hangs ? 'flex-start' : 'flex-end';
     style.setProperty('--row', `${rowHeight}px`);
     this.sheet.replaceChildren(drawn);

@@ -2,7 +2,6 @@
 
 import random
 import sys
-import time
 
 from measure import HOTLINE, ROOT, compare, run, scratch_directory
 
@@ -29,22 +28,30 @@ def write_profile(path, callees):
                             for stack in sorted(stacks)))
 
 
+def busy_seconds(driver):
+    """The CPU time of the page's main thread."""
+    metrics = driver.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+    return next(metric["value"] for metric in metrics if metric["name"] == "ThreadTime")
+
+
 def time_page(path):
     with chromium() as driver:
         page = GraphPage(driver)
         steps = {
-            "open": lambda: page.open(path),
+            "open": lambda: driver.get(path.as_uri()),
             "hover": lambda: page.hover("function_0"),
             "zoom": lambda: page.click("function_0"),
             "search": lambda: page.press("/", "7", "\n"),
             "only my code": lambda: page.press("m"),
             "callers": lambda: (page.hover("python"), page.press("c")),
         }
+        page.resize(1200, 700)
+        driver.execute_cdp_cmd("Performance.enable", {"timeDomain": "threadTicks"})
         for name, step in steps.items():
-            began = time.monotonic()
+            before = busy_seconds(driver)
             step()
             page.settle()
-            print(f"  page, {name}: {1000 * (time.monotonic() - began):.0f} ms")
+            print(f"  page, {name}: {1000 * (busy_seconds(driver) - before):.0f} ms", flush=True)
 
 
 def main():

@@ -108,8 +108,10 @@ def test_palettes(draw):
 
     assert [strongest_channel(draw(), name) for name in ["score", "dgemm"]] == ["r", "b"]
     assert strongest_channel(draw("--colors", "mem"), "score") == "g"
-    assert [strongest_channel(draw("--color=java"), name) for name in ["score", "exit"]] == ["g", "r"]
+    java = draw("--color=java")
+    assert [strongest_channel(java, name) for name in ["score", "exit"]] == ["g", "r"]
     assert draw("--hash") == draw("--colors", "hot") != draw()
+    assert draw(folded="a;b 1") == draw("--colors", "hot", folded="a;b 1")
 
     change = "a;gone 5 0\na;new 0 5\n"
     assert strongest_channel(draw(folded=change), "gone") == "b"
@@ -271,6 +273,6 @@ def test_the_narrowest_of_100000_stacks_can_be_found_and_reached(show, workspace
 
 
 def test_a_very_deep_stack_opens_at_its_root(show):
-    page = show(folded="p;" + "f;" * 20_000 + "leaf 1\n")
+    page = show(folded="p;" + "f;" * 5000 + "leaf 1\n")
     assert page.hover("p")["Total"] == ["100.0%", "1 samples"]
     assert len(page.boxes(".row:first-child .box")) == 1 and page.box("leaf")

@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/atomic_file.h"
 #include "base/text.h"
 #include "flamegraph/flamegraph.h"
@@ -45,6 +47,14 @@ Result<MinWidth> parse_min_width(std::string_view text) {
   return MinWidth{*value, is_percentage};
 }
 
+// As in the stacks that perf's scripts fold. Then nothing tells whose code a frame is.
+bool has_only_names(const Profile& profile) {
+  return std::ranges::all_of(profile.frames(), [](const Frame& frame) {
+    return frame.file.empty() && frame.module.empty() && frame.kind != FrameKind::Jit &&
+           frame.kind != FrameKind::Kernel;
+  });
+}
+
 class FlameGraphCommand final : public Command {
  public:
   std::string_view usage() const override { return "[OPTIONS] [PROFILE...]"; }
@@ -67,7 +77,8 @@ class FlameGraphCommand final : public Command {
     const auto loaded = input_.load();
     if (!loaded) return loaded.error();
 
-    options_.palette = palette_.value_or(hash_ ? Palette::Hot : Palette::Ownership);
+    options_.palette = palette_.value_or(
+        hash_ || has_only_names(loaded->profile) ? Palette::Hot : Palette::Ownership);
     if (min_width_) {
       const double whole = min_width_->is_percentage ? 100 : options_.nominal_width();
       options_.min_share = min_width_->value / whole;

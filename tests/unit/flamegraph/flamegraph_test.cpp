@@ -135,10 +135,10 @@ TEST(Header, StatesEventDurationSamplesAndLoss) {
   profile.metadata = {.event = "cycles",
                       .frequency = 199,
                       .duration = std::chrono::seconds(10),
-                      .command = "python fit.py",
+                      .command = "/usr/bin/python src/fit.py",
                       .quality = {.lost_samples = 100, .truncated_samples = 1, .throttles = 2}};
   const Header header = make_header(Graph(nullptr, profile, {}), {});
-  EXPECT_EQ(header.title, "python fit.py");
+  EXPECT_EQ(header.title, "python src/fit.py");
   EXPECT_EQ(header.facts, "cycles at 199 Hz · 10.0 s · 1,900 samples");
   EXPECT_EQ(header.loss, "5.0% lost · <0.1% truncated · throttled");
 }
@@ -149,9 +149,9 @@ TEST(Markup, KeepsTextAsText) {
 }
 
 TEST(Markup, WritesCounts) {
-  EXPECT_EQ(count_text(0), "0");
-  EXPECT_EQ(count_text(100), "100");
-  EXPECT_EQ(count_text(1234567.5), "1,234,567.5");
+  EXPECT_EQ(decimal_with_commas(0), "0");
+  EXPECT_EQ(decimal_with_commas(100), "100");
+  EXPECT_EQ(decimal_with_commas(1234567.5), "1,234,567.5");
 }
 
 using Triple = std::array<double, 3>;
