@@ -16,6 +16,7 @@ build_packages=(
   libgmock-dev
   libgtest-dev
   libiberty-dev
+  libncurses-dev
   libprotozero-dev
   libre2-dev
   libspdlog-dev

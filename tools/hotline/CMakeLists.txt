@@ -6,6 +6,7 @@ target_link_libraries(hotline PRIVATE
   hotline::profile
   hotline::recorder
   hotline::report
+  PkgConfig::ncurses
 )
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_DEFINITIONS HOTLINE_VERSION="${PROJECT_VERSION}")

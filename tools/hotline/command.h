@@ -29,5 +29,6 @@ std::unique_ptr<Command> make_tree_command();
 std::unique_ptr<Command> make_flamegraph_command();
 std::unique_ptr<Command> make_diff_command();
 std::unique_ptr<Command> make_convert_command();
+std::unique_ptr<Command> make_top_command();
 
 }  // namespace hotline

@@ -29,6 +29,7 @@ const std::vector<Subcommand> subcommands = {
     {"diff", "Compare two profiles", make_diff_command},
     {"convert", "Merge profiles and change their format", make_convert_command},
     {"env", "Print exports that give later Numba and Julia jobs line numbers", make_env_command},
+    {"top", "Watch a running process's hottest functions and lines", make_top_command},
 };
 
 std::string overview() {
