@@ -167,11 +167,12 @@ class FoldedReader {
   }
 
  private:
-  // A line that ends in two numbers. They are two columns only if every line has them.
+  // Lines that end in two numbers. Those are two columns only if every line has them.
   struct Undecided {
     StackId callers;
     std::string leaf_and_number;
-    double count;
+    double count = 0;
+    double repeats = 0;
   };
 
   Result<void> read_line(std::string_view line) {
@@ -207,15 +208,24 @@ class FoldedReader {
   }
 
   void accept(StackId callers, std::string_view leaf, double count) {
-    const bool all_had_two = undecided_.size() == good_lines_++;
+    const bool all_had_two = good_lines_++ == 0 || !undecided_.empty();
     if (std::string_view name = leaf; all_had_two && take_count(name)) {
-      undecided_.push_back({callers, std::string(leaf), count});
-      return;
+      return put_off(callers, std::string(leaf), count);
     }
     for (const Undecided& line : std::exchange(undecided_, {})) {
       add(line.callers, line.leaf_and_number, line.count);
     }
     add(callers, leaf, count);
+  }
+
+  void put_off(StackId callers, const std::string& leaf, double count) {
+    size_t index = undecided_.size();
+    if (!options_.keep_order) {
+      index = undecided_indices_.try_emplace({callers, leaf}, index).first->second;
+    }
+    if (index == undecided_.size()) undecided_.push_back({callers, leaf});
+    undecided_[index].count += count;
+    ++undecided_[index].repeats;
   }
 
   void add(StackId callers, std::string_view leaf, double count) {
@@ -228,7 +238,7 @@ class FoldedReader {
     for (const Undecided& line : undecided_) {
       std::string_view leaf = line.leaf_and_number;
       const double count = std::min<double>(*take_count(leaf), profile_limits::count);
-      first_column.emplace_back(stacks_.finish(line.callers, leaf), count);
+      first_column.emplace_back(stacks_.finish(line.callers, leaf), count * line.repeats);
     }
     Profile before = profile_;
     for (size_t i = 0; i < undecided_.size(); ++i) {
@@ -244,6 +254,7 @@ class FoldedReader {
   Profile profile_;
   StackInterner stacks_{profile_};
   std::vector<Undecided> undecided_;
+  HashMap<std::pair<StackId, std::string>, size_t> undecided_indices_;
   BadLines bad_lines_;
   std::string unfinished_;  // The start of a line that the last chunk cut.
   char line_end_ = '\n';

@@ -23,9 +23,19 @@ void add_number(Builder<Field>& message, Field field, uint64_t value) {
   if (value != 0) message.add_uint64(field, value);
 }
 
+constexpr double largest_value = 0x1p62;  // Within pprof's int64.
+
 uint64_t nearest_value(double value) {
-  constexpr double largest = 0x1p62;  // Within pprof's int64.
-  return static_cast<uint64_t>(std::llround(std::clamp(value, 0.0, largest)));
+  return static_cast<uint64_t>(std::llround(std::clamp(value, 0.0, largest_value)));
+}
+
+// pprof's values are integers, so fractions go as millionths, or as fine as the total allows.
+uint64_t count_scale_for(const Profile& profile) {
+  if (!profile.has_fractions()) return 0;
+  uint64_t scale = 1'000'000;
+  while (scale > 1 && profile.total().samples * static_cast<double>(scale) > largest_value)
+    scale /= 10;
+  return scale;
 }
 
 // The name that profile stores know the weight by.
@@ -40,7 +50,7 @@ class Writer {
  public:
   explicit Writer(const Profile& profile)
       : profile_(profile),
-        count_scale_(profile.has_fractions() ? 1'000'000 : 0),
+        count_scale_(count_scale_for(profile)),
         function_of_frame_(profile.frames().size()) {}
 
   std::string write() && {

@@ -61,9 +61,8 @@ double Profile::count_of(double weight) const {
 }
 
 bool Profile::has_fractions() const {
-  return std::ranges::any_of(entries_, [](const Entry& entry) {
-    return entry.cost.samples != std::floor(entry.cost.samples);
-  });
+  const auto is_fraction = [](Cost cost) { return cost.samples != std::floor(cost.samples); };
+  return is_fraction(out_of_focus) || std::ranges::any_of(entries_, is_fraction, &Entry::cost);
 }
 
 }  // namespace hotline

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "report/rows.h"
 #include "report/source_lines.h"
 
 namespace hotline {
@@ -35,6 +36,23 @@ Callers find_callers(const Profile& profile, const CallersQuery& query) {
   return callers;
 }
 
+std::string matches_text(const Profile& profile, const FrameTest& matches, const TextStyle& style) {
+  constexpr size_t most_shown = 3;
+  const Frame other = marker_frame(markers::filtered);
+  std::vector<Row> rows = rows_by(
+      profile, [&](const Frame& frame) { return matches(frame) ? function_of(frame) : other; });
+  std::erase_if(rows, [&](const Row& row) { return row.frame == other; });
+  sort_rows(rows, Measure::Total);
+  std::string text;
+  for (const Row& row : std::span(rows).first(std::min(rows.size(), most_shown))) {
+    text += fmt::format("{:8}{}  {}\n", "", style.share(share_of(profile, row.total)),
+                        style.frame(row.frame));
+  }
+  if (rows.size() <= most_shown) return text;
+  const std::string more = counted(static_cast<double>(rows.size() - most_shown), "more function");
+  return text + fmt::format("{:16}and {}\n", "", more);
+}
+
 std::string callers_text(const Profile& profile, const Callers& callers, const TextStyle& style) {
   SourceLines sources(profile);
   std::string text = style.paint(Tone::Faint, " Share  Of all  Called from") + '\n';
@@ -42,10 +60,9 @@ std::string callers_text(const Profile& profile, const Callers& callers, const T
   for (const Branch& branch : callers.outline) {
     const Frame& frame = profile.frame(branch.frame);
     if (branch.depth == 0) {
-      const std::string statement = sources.statement(frame);
-      text += fmt::format("{}  {}  {}{}{}\n", style.share(branch.total / callers.weight),
-                          style.share(share_of(profile, branch.total)), style.frame(frame),
-                          statement.empty() ? "" : "   ", statement);
+      text +=
+          fmt::format("{}  {}  {}\n", style.share(branch.total / callers.weight),
+                      style.share(share_of(profile, branch.total)), sources.quote(frame, style));
     } else {
       // A share is news only where the callers part ways.
       const bool is_sole = above->depth < branch.depth && above->total == branch.total;

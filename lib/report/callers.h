@@ -10,8 +10,10 @@
 
 namespace hotline {
 
+using FrameTest = std::function<bool(const Frame&)>;
+
 struct CallersQuery {
-  std::function<bool(const Frame&)> matches;
+  FrameTest matches;
   bool own_only = false;  // Count a sample only if its innermost frame matches.
   double min_share = 0;   // Of the matching samples; lighter callers are left out.
   size_t max_depth = 1;
@@ -26,6 +28,9 @@ struct Callers {
 };
 
 Callers find_callers(const Profile& profile, const CallersQuery& query);
+
+// The heaviest few of the matching functions, so that a pattern that caught too much shows it.
+std::string matches_text(const Profile& profile, const FrameTest& matches, const TextStyle& style);
 
 // The outline with shares of the matching samples and of all, and the text of the nearest lines.
 std::string callers_text(const Profile& profile, const Callers& callers, const TextStyle& style);

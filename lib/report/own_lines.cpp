@@ -65,7 +65,9 @@ std::vector<OwnLine> own_lines_of(const Profile& profile) {
 std::string library_call_text(const Profile& profile, const LibraryCall& call) {
   constexpr double worth_naming = 0.25;
   std::string text = fmt::format("{} in {}", percent(share_of(profile, call.weight)), call.callee);
-  if (call.hottest != call.callee && call.hottest_weight >= worth_naming * call.weight) {
+  const bool is_news =
+      call.hottest != call.callee && call.hottest != markers::unknown_python_caller;
+  if (is_news && call.hottest_weight >= worth_naming * call.weight) {
     text +=
         fmt::format(", {} of it in {}", percent(call.hottest_weight / call.weight), call.hottest);
   }
@@ -82,9 +84,8 @@ std::string own_lines_text(const Profile& profile, size_t limit, const TextStyle
   for (const OwnLine& line : lines) {
     if (share_of(profile, line.weight) < least_share) break;
     const Frame& frame = profile.frame(line.frame);
-    const std::string statement = sources.statement(frame);
-    text += fmt::format("{}  {}{}{}\n", style.share(share_of(profile, line.weight)),
-                        style.frame(frame), statement.empty() ? "" : "   ", statement);
+    text += fmt::format("{}  {}\n", style.share(share_of(profile, line.weight)),
+                        sources.quote(frame, style));
     for (const LibraryCall& call : line.calls) {
       if (call.weight < least_share_of_line * line.weight) break;
       text +=

@@ -49,9 +49,10 @@ std::optional<std::string> SourceLines::line(const std::string& file, uint32_t n
   return displayable(found->second);
 }
 
-std::string SourceLines::statement(const Frame& frame) {
-  if (!frame.shows_line()) return {};
-  return std::string(trim(line(frame.file, frame.line).value_or("")));
+std::string SourceLines::quote(const Frame& frame, const TextStyle& style) {
+  const auto code = frame.mine && frame.shows_line() ? line(frame.file, frame.line) : std::nullopt;
+  if (!code || code->empty()) return style.frame(frame);
+  return fmt::format("{}   {}", style.frame(frame), trim(*code));
 }
 
 const SourceText& SourceLines::text_of_file(const std::string& file) {

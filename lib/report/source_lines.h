@@ -5,6 +5,7 @@
 #include <string>
 
 #include "profile/profile.h"
+#include "report/text_style.h"
 
 namespace hotline {
 
@@ -17,8 +18,8 @@ class SourceLines {
 
   // Printable, with tabs expanded, and cut if it is very long.
   std::optional<std::string> line(const std::string& file, uint32_t number);
-  // The frame's line without its indentation; empty if it is not known.
-  std::string statement(const Frame& frame);
+  // The frame's text, and after one of the user's frames the code on its line.
+  std::string quote(const Frame& frame, const TextStyle& style);
 
   bool is_recorded(const std::string& file) const { return profile_.sources.contains(file); }
 

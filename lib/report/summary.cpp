@@ -14,11 +14,6 @@ namespace {
 // The user can change a line of their own, but only the call of a library's function.
 Frame unit_of_change(const Frame& frame) { return frame.mine ? frame : function_of(frame); }
 
-std::string with_statement(const Frame& frame, SourceLines& sources, const TextStyle& style) {
-  const std::string statement = frame.mine ? sources.statement(frame) : "";
-  return style.frame(frame) + (statement.empty() ? "" : "   " + statement);
-}
-
 }  // namespace
 
 std::string hottest_frames_text(const Profile& profile, const TextStyle& style) {
@@ -33,7 +28,7 @@ std::string hottest_frames_text(const Profile& profile, const TextStyle& style) 
   for (const Row& row : rows) {
     if (!text.empty() && share_of(profile, row.own) < least_share) break;
     text += fmt::format("{}  {}\n", style.share(share_of(profile, row.own)),
-                        with_statement(row.frame, sources, style));
+                        sources.quote(row.frame, style));
     const auto is_row = [&row](const Frame& frame) {
       return frame.name == row.frame.name && frame_text(unit_of_change(frame)) == row.text;
     };
@@ -41,7 +36,7 @@ std::string hottest_frames_text(const Profile& profile, const TextStyle& style) 
         profile, {.matches = is_row, .own_only = true, .min_share = least_share_of_frame});
     for (const Branch& caller : callers.outline) {
       text += fmt::format("{:>14} from {}\n", percent(share_of(profile, caller.total)),
-                          with_statement(profile.frame(caller.frame), sources, style));
+                          sources.quote(profile.frame(caller.frame), style));
     }
   }
   return text;

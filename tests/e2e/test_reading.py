@@ -61,8 +61,8 @@ def test_content_decides_the_format_and_operands_merge(hotline, workspace):
 @pytest.mark.parametrize("filters", [[], ["--mine"], ["--hide", "sum"]])
 def test_callers_finds_a_frame_that_the_filters_would_remove(hotline, filters):
     text = hotline.run("callers", "sum", *filters, "fit.folded").stdout
-    assert re.search(r"85 samples.*70\.6% +60\.0% +score \(fit.py:2\).*23\.5% +20\.0% +main", text,
-                     re.DOTALL)
+    assert re.search(r"85 samples.*85\.0% +sum .*"
+                     r"70\.6% +60\.0% +score \(fit.py:2\).*23\.5% +20\.0% +main", text, re.DOTALL)
 
 
 def test_annotate_prefers_the_recorded_text_to_the_disk(hotline, workspace):
@@ -72,8 +72,10 @@ def test_annotate_prefers_the_recorded_text_to_the_disk(hotline, workspace):
     assert "return np.sum(x)" in recorded and "edited" not in recorded
 
 
-def test_annotate_does_not_wait_on_a_pipe_named_as_source(hotline, workspace):
-    os.mkfifo(workspace / "fit.py")
+@pytest.mark.parametrize("create", [os.mkfifo, lambda path: path.write_text("x\n" * (9 << 20))],
+                         ids=["pipe", "huge"])
+def test_annotate_passes_over_what_is_no_source_file(hotline, workspace, create):
+    create(workspace / "fit.py")
     assert "source not recorded or found" in hotline.run("annotate", "fit.folded").stdout
 
 

@@ -8,7 +8,9 @@ test_packages=(
   chromium-driver
   cython3
   gfortran
+  golang-go
   libc6-dbg
+  libdevel-nytprof-perl
   lld
   nodejs
   python3-dev

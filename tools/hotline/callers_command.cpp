@@ -42,10 +42,11 @@ class CallersCommand final : public Command {
     }
     const TextStyle style = stdout_style();
     return print_report(fmt::format(
-        "{}{} ({}) pass through frames that match '{}'.\n\n{}\n{}", heading_text(profile, style),
+        "{}{} ({}) pass through frames that match '{}':\n{}\n{}\n{}", heading_text(profile, style),
         counted(std::round(profile.count_of(callers.weight)), "sample"),
         percent(share_of(profile, callers.weight)), printable(pattern->expression()),
-        callers_text(profile, callers, style), ownership_text(profile, style)));
+        matches_text(profile, matches, style), callers_text(profile, callers, style),
+        ownership_text(profile, style)));
   }
 
  private:

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "report/heading.h"
 #include "report/json.h"
 #include "report/own_lines.h"
@@ -55,10 +57,22 @@ class ReportCommand final : public Command {
            balance_text(profile, rows, table_.by, table_.rows_to_show(), style_);
   }
 
+  // A long tail of light rows would push the heavy ones off the screen.
+  size_t rows_worth_showing(const Profile& profile, std::span<const Row> rows) const {
+    constexpr double light = 0.005;
+    constexpr size_t at_least = 10;
+    if (table_.limit) return *table_.limit;
+    const size_t heavy = std::ranges::count_if(rows, [&](const Row& row) {
+      return share_of(profile, row.weight(table_.measure)) >= light;
+    });
+    return std::clamp(heavy, at_least, table_.rows_to_show());
+  }
+
   std::string frame_table(const Profile& profile, std::span<const Row> rows) const {
     constexpr size_t lines_to_change = 5;
-    std::string text = heading_text(profile, style_) + '\n' +
-                       table_text(profile, rows, table_.by, table_.rows_to_show(), style_);
+    std::string text =
+        heading_text(profile, style_) + '\n' +
+        table_text(profile, rows, table_.by, rows_worth_showing(profile, rows), style_);
     // Who chooses the rows wants the table alone.
     if (table_.grouping() == Grouping::Function && !table_.limit) {
       const std::string lines = own_lines_text(profile, lines_to_change, style_);

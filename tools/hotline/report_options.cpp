@@ -29,7 +29,7 @@ void TableOptions::declare(CommandLine& line, std::string_view groups) {
     return {};
   };
   line.option("limit", "N", set_limit,
-              fmt::format("show N rows, or all for 0 (default {})", default_table_rows));
+              fmt::format("show N rows, or all for 0 (default: up to {})", default_table_rows));
 }
 
 std::optional<Grouping> TableOptions::grouping() const {

@@ -156,7 +156,7 @@ TEST(Folded, OtherFilesAreNamedForWhatTheyAre) {
 }
 
 TEST(Folded, TwoCountsAreColumnsOnlyIfEveryLineHasThem) {
-  const auto two = parse_profile("a;b 1 6\na;gone 3 0\na;new 0 2\n");
+  const auto two = parse_profile("a;b 1 6\na;gone 1.5 0\na;new 0 2\na;gone 1.5 0\n");
   ASSERT_TRUE(two && two->before);
   EXPECT_EQ(to_folded(*two->before), "a;b 1\na;gone 3\n");
   EXPECT_EQ(to_folded(*two->before, two->profile), "a;b 2 6\na;gone 6 0\na;new 0 2\n");
@@ -191,6 +191,8 @@ TEST(Folded, RefusesWhatIsPastALimit) {
               HasSubstr("line 1 has more frames than the limit"));
   EXPECT_THAT(refusal_of("a 1\n" + std::string(profile_limits::line_bytes + 1, 'x')),
               HasSubstr("line 2 is longer than the limit"));
+  EXPECT_EQ(refusal_of("a 1\n" + repeated("bad\n", 10)), "accepted");
+  EXPECT_THAT(refusal_of("a 1\n" + repeated("bad\n", 11)), HasSubstr("neither folded"));
   EXPECT_THAT(refusal_of("a 1e16\n"), HasSubstr("count over the limit"));
   const std::string mebibyte = gzip("#" + std::string((1 << 20) - 1, 'x') + "\n");
   EXPECT_THAT(refusal_of(repeated(mebibyte, profile_limits::inflated_bytes >> 20)),
