@@ -1,0 +1,115 @@
+#include "sampling/interpreter_reader.h"
+
+#include <pthread.h>
+
+#include <cstddef>
+#include <thread>
+
+#include <gtest/gtest.h>
+
+namespace hotline {
+namespace {
+
+// An interpreter in our own memory, with one thread state.
+class FakeInterpreter : public testing::Test {
+ protected:
+  struct FakeFrame {
+    FakeFrame* previous = nullptr;
+    void* code = nullptr;
+    uint64_t instruction = 0;
+    uint64_t owner = 0;
+  };
+  struct FakeThread {
+    FakeThread* next = nullptr;
+    pthread_t pthread = ::pthread_self();
+    FakeFrame* frame = nullptr;
+  };
+  struct FakeState {
+    FakeState* next = nullptr;
+    FakeThread* threads = nullptr;
+  };
+
+  // Gives the thread this many frames, under one shim.
+  void call(size_t depth) {
+    frames_.assign(depth + 1, {.owner = first_shim_owner});
+    for (size_t i = 1; i <= depth; ++i) frames_[i] = {&frames_[i - 1], &state_, i};
+    thread_.frame = &frames_.back();
+  }
+
+  // As a sample of the calling thread would find it.
+  InterpreterStack read_here() {
+    InterpreterReaders readers;
+    readers.watch(::getpid(),
+                  {.interpreters = reinterpret_cast<uint64_t>(&head_),
+                   .interpreter_next = offsetof(FakeState, next),
+                   .interpreter_threads = offsetof(FakeState, threads),
+                   .thread_next = offsetof(FakeThread, next),
+                   .thread_pthread = offsetof(FakeThread, pthread),
+                   .thread_frame = offsetof(FakeThread, frame),
+                   .thread_cframe = no_field,
+                   .frame_previous = offsetof(FakeFrame, previous),
+                   .frame_code = offsetof(FakeFrame, code),
+                   .frame_instruction = offsetof(FakeFrame, instruction),
+                   .frame_entry = offsetof(FakeFrame, owner),
+                   .entry_mark = entry_is_shim},
+                  TargetMemory(*open_at(AT_FDCWD, "/proc/self/mem")));
+    Event event{Clock::now(), ::getpid(), ::gettid(), Sample{}};
+    auto& sample = std::get<Sample>(event.what);
+    sample.registers.set(arch::stack_pointer,
+                         reinterpret_cast<uint64_t>(__builtin_frame_address(0)));
+    readers.complete(event);
+    return sample.interpreter;
+  }
+
+  std::vector<FakeFrame> frames_;
+  FakeThread thread_;
+  FakeState state_{.threads = &thread_};
+  FakeState* head_ = &state_;
+};
+
+TEST_F(FakeInterpreter, GivesFramesInnermostFirstAndAnchorsTheOutermost) {
+  call(2);
+  const InterpreterStack stack = read_here();
+  ASSERT_EQ(stack.frames.size(), 2U);
+  EXPECT_EQ(stack.frames[0].instruction, 2U);
+  EXPECT_EQ(stack.frames[0].anchor, 0U);
+  EXPECT_EQ(stack.frames[1].anchor, reinterpret_cast<uint64_t>(frames_.data()));
+  EXPECT_GT(stack.delay, Duration::zero());
+  EXPECT_FALSE(stack.later_stack.empty());
+}
+
+TEST_F(FakeInterpreter, GivesEachThreadItsOwnFramesOnly) {
+  call(1);
+  std::thread([&] {
+    EXPECT_TRUE(read_here().frames.empty());
+    thread_.pthread = ::pthread_self();
+    EXPECT_EQ(read_here().frames.size(), 1U);
+    std::thread([&] { EXPECT_TRUE(read_here().frames.empty()); }).join();
+  }).join();
+}
+
+TEST_F(FakeInterpreter, KeepsTheInnermostFramesOfTooMany) {
+  call(max_interpreter_frames);
+  EXPECT_FALSE(read_here().cut);
+  call(max_interpreter_frames + 1);
+  const InterpreterStack stack = read_here();
+  EXPECT_TRUE(stack.cut);
+  ASSERT_EQ(stack.frames.size(), size_t{max_interpreter_frames});
+  EXPECT_EQ(stack.frames.back().instruction, 2U);
+}
+
+TEST_F(FakeInterpreter, EndsOnCyclesAndWildPointers) {
+  call(2);
+  state_.next = &state_;
+  thread_.next = &thread_;
+  EXPECT_EQ(read_here().frames.size(), 2U);
+  thread_.next = nullptr;
+  state_.next = nullptr;
+  frames_[0].previous = frames_.data();
+  EXPECT_TRUE(read_here().frames.empty());
+  frames_[1].previous = reinterpret_cast<FakeFrame*>(8);
+  EXPECT_TRUE(read_here().frames.empty());
+}
+
+}  // namespace
+}  // namespace hotline
