@@ -34,6 +34,7 @@ constexpr auto handed_out_maps = std::to_array<NamedMap>({
     {BpfFiles::ring, "ring"},
     {BpfFiles::dropped, "dropped"},
     {BpfFiles::sleepers, "sleepers"},
+    {BpfFiles::interpreters, "interpreters"},
 });
 
 bpf_map* map_named(const BpfObject& object, const char* name) {

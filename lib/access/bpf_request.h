@@ -23,9 +23,10 @@ struct BpfFiles {
   enum Index : size_t {
     program,  // To be attached to counters.
     ring,
-    dropped,      // An array whose one entry counts the samples that found the ring full.
-    sleepers,     // The ids of the threads whose sleep is sampled.
-    switch_link,  // Missing unless sleep is sampled.
+    dropped,       // An array whose one entry counts the samples that found the ring full.
+    sleepers,      // The ids of the threads whose sleep is sampled.
+    interpreters,  // The InterpreterLayout of each process that has one.
+    switch_link,   // Missing unless sleep is sampled.
     count,
   };
 

@@ -71,10 +71,19 @@ void BpfChannel::sample_sleep_of(pid_t tid, bool wanted) const {
   }
 }
 
+void BpfChannel::set_interpreter(pid_t pid, const InterpreterLayout* layout) const {
+  if (layout != nullptr) {
+    bpf_map_update_elem(fd(BpfFiles::interpreters), &pid, layout, BPF_ANY);
+  } else {
+    bpf_map_delete_elem(fd(BpfFiles::interpreters), &pid);
+  }
+}
+
 std::optional<Record> decode_bpf_record(Bytes bytes) {
   ByteReader reader(bytes);
   const auto header = reader.read<BpfSampleHeader>();
   const Bytes pieces = reader.take(header.stack_bytes);
+  ByteReader frames(reader.take(header.interpreter_frame_count * sizeof(InterpreterFrame)));
   if (!reader.ok() || header.kernel_frame_count > max_kernel_frames ||
       pieces.size() % stack_piece_bytes != 0) {
     return std::nullopt;
@@ -90,6 +99,9 @@ std::optional<Record> decode_bpf_record(Bytes bytes) {
     const Bytes used = pieces.subspan(sample.registers.sp().value() % stack_piece_bytes);
     sample.stack.assign(used.begin(), used.end());
   }
+  sample.interpreter.frames.resize(header.interpreter_frame_count);
+  for (InterpreterFrame& frame : sample.interpreter.frames) frame = frames.read<InterpreterFrame>();
+  sample.interpreter.cut = header.interpreter_is_cut != 0;
   return Record{
       .event = {Timestamp(Duration(header.time)), header.pid, header.tid, std::move(sample)},
       .writer = header.tid,

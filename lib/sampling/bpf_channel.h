@@ -26,6 +26,8 @@ class BpfChannel {
 
   // Whether the program takes stacks of this thread as it goes to sleep.
   void sample_sleep_of(pid_t tid, bool wanted) const;
+  // How it finds this process's interpreter frames; null if there are none.
+  void set_interpreter(pid_t pid, const InterpreterLayout* layout) const;
 
  private:
   BpfChannel(BpfFiles files, MemoryMap ours, MemoryMap theirs)

@@ -7,8 +7,9 @@
 namespace hotline {
 #endif
 
-// Just above the depth at which CPython raises RecursionError by default.
-enum { max_interpreter_frames = 1024 };
+// The depth at which CPython raises RecursionError by default. The frames must fit the 32 KiB that
+// a BPF program may have on each CPU.
+enum { max_interpreter_frames = 1000 };
 // Each frame may have a shim, and the thread one more.
 enum { max_interpreter_steps = 2 * max_interpreter_frames + 2 };
 // Ends the search in a list that is damaged or changing.

@@ -11,7 +11,7 @@ namespace hotline {
 // The interpreter's frames of a sampled thread.
 struct InterpreterStack {
   std::vector<InterpreterFrame> frames;  // Innermost first. Empty if none could be read.
-  bool cut = false;                      // There are more than max_interpreter_frames.
+  bool cut = false;                      // The outer ones are missing.
 
   // How long after the sample they were read. Zero if the thread cannot have moved in between.
   Duration delay{};

@@ -65,12 +65,14 @@ void RingSampler::unfollow(pid_t pid) {
 void RingSampler::watch_interpreter(pid_t pid, const InterpreterLayout& layout,
                                     TargetMemory memory) {
   const std::scoped_lock lock(mutex_);
+  if (bpf_) bpf_->set_interpreter(pid, &layout);
   interpreters_.watch(pid, layout, std::move(memory));
   doorbell_.press();
 }
 
 void RingSampler::forget_interpreter(pid_t pid) {
   const std::scoped_lock lock(mutex_);
+  if (bpf_) bpf_->set_interpreter(pid, nullptr);
   interpreters_.forget(pid);
 }
 
@@ -183,7 +185,7 @@ void RingSampler::receive_from_perf(Bytes bytes) {
 
 // Sees each record as soon as it is read: the place for reads of the target that cannot wait.
 void RingSampler::receive(Record record) {
-  interpreters_.complete(record.event);
+  if (!bpf_) interpreters_.complete(record.event);
   order_.add(std::move(record));
 }
 

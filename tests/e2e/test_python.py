@@ -147,7 +147,7 @@ def test_deep_stacks(profiler, python):
     assert_stacks(stacks, "^recursion ", f"<module> recursion {'recurse ' * 301}spin")
     assert stacks.through("^recursion ").truncated_share < 10
     too_deep = stacks.through("^spin ").where(lambda frames: len(frames) > 400)
-    assert_stacks(too_deep, "^spin ", f"[python?] {'recurse ' * 1023}spin")
+    assert_stacks(too_deep, "^spin ", f"[python?] {'recurse ' * 999}spin")
 
 
 def test_a_reused_code_address_never_shows_the_old_name(profiler, python):

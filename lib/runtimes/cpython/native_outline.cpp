@@ -24,7 +24,7 @@ bool NativeOutline::is_foreign(size_t frame) const {
 
 size_t NativeOutline::startup_frames() const {
   for (size_t index = 0; index < size(); ++index) {
-    if (!is_foreign(index)) return index;
+    if (index > 0 && !is_foreign(index)) return index;  // _start may be the interpreter's.
     const std::string& module = frames_[index].call->module;
     if (!is_c_library(module) && !is_python_binary(module)) break;
   }

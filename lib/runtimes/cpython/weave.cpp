@@ -17,8 +17,7 @@ constexpr Duration longest_fair_delay = std::chrono::milliseconds(10);
 constexpr Address beyond_any_walk(std::numeric_limits<uint64_t>::max());
 
 const SharedCall& unknown_caller() {
-  static const SharedCall marker = std::make_shared<const Call>(
-      Call{.name = "[python?]", .language = Language::Marker, .owner = Owner::Library});
+  static const SharedCall marker = marker_call("[python?]");
   return marker;
 }
 

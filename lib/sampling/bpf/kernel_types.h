@@ -63,6 +63,7 @@ struct vm_area_struct {
 
 struct task_struct {
   int pid;
+  struct task_struct* real_parent;
   struct task_struct* group_leader;
   struct pid* thread_pid;
   const struct cred* real_cred;

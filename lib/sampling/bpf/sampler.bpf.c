@@ -1,5 +1,6 @@
 // Takes samples in the kernel, where the whole stack can be copied. It does not unwind.
 
+#include "sampling/bpf/interpreter.h"
 #include "sampling/bpf/kernel_types.h"
 #include "sampling/bpf/sample_header.h"
 #include "sampling/bpf/task.h"
@@ -68,9 +69,13 @@ static __always_inline void take_sample(struct bpf_perf_event_data* overflow, bo
   bpf_probe_read_kernel(&registers, sizeof registers, (const void*)bpf_task_pt_regs(task));
   const uint64_t sp = stack_pointer_in(&registers);
   const uint32_t stack_bytes = sp && BPF_CORE_READ(task, mm) ? stack_copy_bytes(task, sp) : 0;
+  const struct FoundFrames* found = find_interpreter_frames(task, pid, has_overflow);
+  const uint64_t frame_count = found ? smaller(found->count, max_interpreter_frames) : 0;
+  const uint64_t frame_bytes = frame_count * sizeof(struct InterpreterFrame);
+  const uint32_t frames_at = sizeof(struct BpfSampleHeader) + stack_bytes;
 
   struct bpf_dynptr record;
-  bpf_ringbuf_reserve_dynptr(&ring, sizeof(struct BpfSampleHeader) + stack_bytes, 0, &record);
+  bpf_ringbuf_reserve_dynptr(&ring, frames_at + frame_bytes, 0, &record);
   struct BpfSampleHeader* header = bpf_dynptr_data(&record, 0, sizeof *header);
   if (!header) {
     bpf_ringbuf_discard_dynptr(&record, BPF_RB_NO_WAKEUP);
@@ -83,6 +88,9 @@ static __always_inline void take_sample(struct bpf_perf_event_data* overflow, bo
   header->tid = tid;
   header->stack_bytes = stack_bytes;
   header->kernel_frame_count = 0;
+  header->interpreter_frame_count = frame_count;
+  header->interpreter_is_cut = found && found->is_cut;
+  if (found) bpf_dynptr_write(&record, frames_at, (void*)found->frames, frame_bytes, 0);
   number_as_dwarf(&registers, header->registers);
   if (has_overflow) describe_overflow(overflow, header);
   copy_stack(&record, sp, stack_bytes);

@@ -1,0 +1,123 @@
+// Records the running thread's interpreter frames, by the layout that user space has supplied.
+#pragma once
+
+#include "sampling/bpf/kernel_types.h"
+#include "sampling/bpf/task.h"
+#include "user_context.h"
+
+// A program can read only the running task's memory, so there is nothing to choose.
+struct InterpreterMemory;
+static __always_inline uint64_t interpreter_load(struct InterpreterMemory* memory
+                                                 __attribute__((unused)),
+                                                 uint64_t address, uint32_t size) {
+  uint64_t value = 0;
+  bpf_probe_read_user(&value, size, (const void*)address);
+  return value;
+}
+
+#include "sampling/interpreter_walk.h"
+
+// On every architecture, the C library's descriptor of a thread ends at the thread pointer or
+// begins there, and is smaller than this.
+#define PTHREAD_BYTES 4096
+
+// By the process's id.
+struct {
+  __uint(type, BPF_MAP_TYPE_HASH);
+  __uint(max_entries, 4096);
+  __type(key, int32_t);
+  __type(value, struct InterpreterLayout);
+} interpreters SEC(".maps");
+
+struct FoundFrames {
+  uint32_t count;
+  uint32_t is_cut;
+  struct InterpreterFrame frames[max_interpreter_frames];
+};
+
+// A record's size must be known before it is written, so the frames go here first. There is an
+// entry for each of the two programs, as a counter's overflow can interrupt the other.
+struct {
+  __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+  __uint(max_entries, 2);
+  __type(key, uint32_t);
+  __type(value, struct FoundFrames);
+} found_frames SEC(".maps");
+
+struct FrameSearch {
+  const struct InterpreterLayout* layout;
+  struct FoundFrames* found;
+  uint64_t thread_pointer;
+  uint64_t next_interpreter;
+  uint64_t next_thread;
+  struct InterpreterWalk walk;
+};
+
+enum { go_on, stop };  // What a step tells bpf_loop().
+
+// Stops at a state of the running thread that has frames, with the walk begun.
+static long visit_thread(uint32_t step __attribute__((unused)), struct FrameSearch* search) {
+  const struct InterpreterLayout* layout = search->layout;
+  const uint64_t thread = search->next_thread;
+  if (thread == 0) {
+    const uint64_t interpreter = search->next_interpreter;
+    if (interpreter == 0) return stop;
+    search->next_thread = interpreter_pointer(0, interpreter, layout->interpreter_threads);
+    search->next_interpreter = interpreter_pointer(0, interpreter, layout->interpreter_next);
+    return go_on;
+  }
+  search->next_thread = interpreter_pointer(0, thread, layout->thread_next);
+  const uint64_t pthread = interpreter_pointer(0, thread, layout->thread_pthread);
+  if (search->thread_pointer - pthread >= PTHREAD_BYTES) return go_on;
+
+  struct InterpreterWalk* walk = &search->walk;
+  begin_interpreter_walk(0, layout, thread, walk);
+  if (is_interpreter_shim(0, layout, walk->frame)) {  // Perhaps all that an idle state has.
+    walk->frame = interpreter_pointer(0, walk->frame, layout->frame_previous);
+  }
+  return walk->frame != 0 ? stop : go_on;
+}
+
+static long visit_frame(uint32_t step __attribute__((unused)), struct FrameSearch* search) {
+  struct FoundFrames* found = search->found;
+  struct InterpreterFrame frame;
+  if (search->walk.frame == 0) return stop;
+  if (!step_interpreter_walk(0, search->layout, &search->walk, &frame)) return go_on;
+
+  const uint64_t index = found->count;
+  if (frame.code == 0 || index >= max_interpreter_frames) {
+    found->is_cut = true;  // By a page that is not resident, or by the limit.
+    return stop;
+  }
+  frame.code_identity = interpreter_code_identity(0, search->layout, frame.code);
+  found->frames[index] = frame;
+  found->count = index + 1;
+  return go_on;
+}
+
+// A forked child has its parent's interpreter, long before user space hears of the child.
+static __always_inline const struct InterpreterLayout* layout_of(struct task_struct* task,
+                                                                 int32_t pid) {
+  const struct InterpreterLayout* own = bpf_map_lookup_elem(&interpreters, &pid);
+  if (own) return own;
+  struct task_struct* parent = BPF_CORE_READ(task, real_parent);
+  if (BPF_CORE_READ(parent, mm, start_stack) != BPF_CORE_READ(task, mm, start_stack)) return 0;
+  const int32_t parent_pid = visible_id(BPF_CORE_READ(parent, group_leader));
+  return bpf_map_lookup_elem(&interpreters, &parent_pid);
+}
+
+// Null if the process has no interpreter. `program` is 0 or 1.
+static __always_inline const struct FoundFrames* find_interpreter_frames(struct task_struct* task,
+                                                                         int32_t pid,
+                                                                         uint32_t program) {
+  struct FrameSearch search = {.layout = layout_of(task, pid),
+                               .found = bpf_map_lookup_elem(&found_frames, &program)};
+  if (!search.layout || !search.found) return 0;
+  search.found->count = 0;
+  search.found->is_cut = false;
+  search.thread_pointer = thread_pointer(task);
+  search.next_interpreter = interpreter_pointer(0, search.layout->interpreters, 0);
+  bpf_loop(max_interpreter_threads, visit_thread, &search, 0);
+  bpf_loop(max_interpreter_steps, visit_frame, &search, 0);
+  return search.found;
+}
