@@ -31,6 +31,12 @@ class Access {
   // The error names the true cause: no such process, a zombie, a thread's id, another user's.
   virtual Result<ProcessFiles> open_process(pid_t pid) = 0;
 
+  // For a caller that the kernel keeps out of parts of ProcessFiles::proc: its "maps" or "environ",
+  // or an O_PATH descriptor of where its "exe" or "cwd" leads.
+  virtual Result<UniqueFd> open_process_entry(pid_t /*pid*/, const std::string& name) {
+    return failure("cannot open {}", name).caused_by(EACCES);
+  }
+
   // The very file behind one of the process's mappings, even if it has been deleted since.
   virtual Result<UniqueFd> open_mapped_file(pid_t pid, AddressRange mapping) = 0;
 

@@ -64,6 +64,13 @@ Error explain_counter_failure(int code, pid_t tid) {
 
 }  // namespace
 
+Result<UniqueFd> open_if_regular(int place) {
+  struct stat status{};
+  if (::fstat(place, &status) != 0) return system_failure("cannot examine a mapped file");
+  if (!S_ISREG(status.st_mode)) return failure("a mapping is of no regular file").caused_by(EINVAL);
+  return open_at(AT_FDCWD, fmt::format("/proc/self/fd/{}", place), O_RDONLY | O_NONBLOCK);
+}
+
 Result<ProcessFiles> DirectAccess::open_process(pid_t pid) {
   ProcessFiles files;
   files.pidfd.reset(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
@@ -107,13 +114,9 @@ Result<ProcessFiles> DirectAccess::open_process(pid_t pid) {
 Result<UniqueFd> DirectAccess::open_mapped_file(pid_t pid, AddressRange mapping) {
   const std::string path =
       fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, mapping.start.value(), mapping.end.value());
-  // Opening a device can have effects, so look before opening.
   const auto place = open_at(AT_FDCWD, path, O_PATH);
   if (!place) return place.error();
-  struct stat status{};
-  if (::fstat(place->get(), &status) != 0) return system_failure("cannot examine {}", path);
-  if (!S_ISREG(status.st_mode)) return failure("{} is no regular file", path).caused_by(EINVAL);
-  return open_at(AT_FDCWD, fmt::format("/proc/self/fd/{}", place->get()), O_RDONLY | O_NONBLOCK);
+  return open_if_regular(place->get());
 }
 
 Result<UniqueFd> DirectAccess::open_counter(const CounterRequest& request) {

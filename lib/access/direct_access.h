@@ -4,6 +4,10 @@
 
 namespace hotline {
 
+// Opens the file behind an O_PATH descriptor for reading; not a device, where that can have
+// effects.
+Result<UniqueFd> open_if_regular(int place);
+
 // Asks the kernel, with the privileges of this process.
 class DirectAccess : public Access {
  public:

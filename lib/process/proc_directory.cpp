@@ -40,8 +40,22 @@ std::vector<pid_t> children_by_search(pid_t parent) {
 
 }  // namespace
 
+bool ProcDirectory::should_ask(const Error& error) const {
+  return access_ != nullptr && error.system_code == EACCES;
+}
+
 std::string ProcDirectory::read(const std::string& name) const {
-  return read_file_at(directory_.get(), name).value_or("");
+  auto file = open_at(directory_.get(), name);
+  if (!file && should_ask(file.error())) file = access_->open_process_entry(pid_, name);
+  return file ? read_all(file->get()).value_or("") : "";
+}
+
+Result<std::string> ProcDirectory::read_link(const std::string& name) const {
+  auto target = read_link_at(directory_.get(), name);
+  if (target || !should_ask(target.error())) return target;
+  const auto place = access_->open_process_entry(pid_, name);
+  if (!place) return place.error();
+  return read_link_at(AT_FDCWD, fmt::format("/proc/self/fd/{}", place->get()));
 }
 
 void ProcDirectory::describe(Process& process) const {
@@ -56,9 +70,8 @@ void ProcDirectory::describe(Process& process) const {
   // The last is the one that owns the files it creates.
   if (const auto ids = numbers_in_status(status, "Uid"); !ids.empty()) process.uid = ids.back();
 
-  process.executable = read_link_at(directory_.get(), "exe").value_or(process.executable);
-  process.working_directory =
-      read_link_at(directory_.get(), "cwd").value_or(process.working_directory);
+  process.executable = read_link("exe").value_or(process.executable);
+  process.working_directory = read_link("cwd").value_or(process.working_directory);
   if (const std::string text = read("cmdline"); !text.empty()) {
     process.arguments = parse_string_list(text);
   }

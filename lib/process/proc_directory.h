@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "access/access.h"
 #include "base/unique_fd.h"
 #include "process/proc_text.h"
 #include "process/process.h"
@@ -17,6 +18,9 @@ class ProcDirectory {
  public:
   ProcDirectory() = default;
   explicit ProcDirectory(UniqueFd directory) : directory_(std::move(directory)) {}
+  // Asks `access` for what the kernel refuses us.
+  ProcDirectory(UniqueFd directory, Access& access, pid_t pid)
+      : directory_(std::move(directory)), access_(&access), pid_(pid) {}
 
   // Fills in who the process is and how it was started. What cannot be read stays as it was.
   void describe(Process& process) const;
@@ -28,9 +32,13 @@ class ProcDirectory {
   Result<UniqueFd> open_executable() const;
 
  private:
+  bool should_ask(const Error& error) const;
   std::string read(const std::string& name) const;
+  Result<std::string> read_link(const std::string& name) const;
 
   UniqueFd directory_;
+  Access* access_ = nullptr;
+  pid_t pid_ = 0;
 };
 
 // The children of a running process, as our own /proc shows them.

@@ -40,7 +40,7 @@ FollowedProcess::FollowedProcess(Pipeline& pipeline, Process known, ProcessFiles
                                  JitTracker jit)
     : pipeline_(pipeline),
       pidfd_(std::move(files.pidfd)),
-      proc_(std::move(files.proc)),
+      proc_(std::move(files.proc), pipeline.access, known.pid),
       process_(with_current_facts(std::move(known), proc_, files)),
       jit_(std::move(jit)),
       threads_{{process_.pid, process_.name}},

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <csignal>
 #include <ranges>
 
 namespace hotline {
@@ -42,9 +43,9 @@ Result<void> ProcessTree::follow(pid_t pid, pid_t attached_as, FollowFrom from) 
 
 void ProcessTree::attach_descendants(pid_t pid) {
   for (std::vector<pid_t> parents{pid}; !parents.empty();) {
-    const std::vector<pid_t> children = children_of(parents.back());
+    const pid_t parent = parents.back();
     parents.pop_back();
-    for (const pid_t child : children) {
+    for (const pid_t child : children_of(parent)) {
       // A notebook starts its profiler as its own child.
       if (child == ::getpid() || members_.contains(child)) continue;
       const auto followed = follow(child, pid, FollowFrom::Now);
@@ -52,6 +53,7 @@ void ProcessTree::attach_descendants(pid_t pid) {
         pipeline_.advice.add(
             {"a child is left out: " + followed.error().cause, followed.error().fix});
       }
+      on_child_(child, parent);
       parents.push_back(child);
     }
   }
@@ -59,6 +61,7 @@ void ProcessTree::attach_descendants(pid_t pid) {
 
 Result<void> ProcessTree::attach(pid_t pid) {
   if (const auto known = members_.find(pid); known != members_.end()) {
+    known->second.attached_as = pid;
     if (!known->second.process->has_exited()) return {};
     end(pid);  // Another process has its number now.
   }
@@ -71,7 +74,7 @@ Result<void> ProcessTree::await_exec(pid_t pid) { return follow(pid, pid, Follow
 
 void ProcessTree::detach(pid_t pid) {
   for (const pid_t member : pids()) {
-    if (members_.at(member).attached_as != pid) continue;
+    if (member != pid && members_.at(member).attached_as != pid) continue;
     end(member);
     detached_[member] = Clock::now();
   }
@@ -122,6 +125,8 @@ void ProcessTree::apply(const Event& event, const CodeMapped& mapped) {
 }
 
 void ProcessTree::apply(const Event& event, const ThreadStarted& started) {
+  if (detached_.contains(started.parent_pid) && !members_.contains(event.pid))
+    detached_[event.pid] = Clock::now();
   const auto found = members_.find(started.parent_pid);
   if (found == members_.end()) return;
   const Member& parent = found->second;
@@ -145,6 +150,7 @@ void ProcessTree::apply(const Event& event, const ThreadStarted& started) {
   }
   ++counter_users_[parent.counters_of];
   members_[event.pid] = {std::move(child), parent.counters_of, parent.attached_as};
+  on_child_(event.pid, started.parent_pid);
 }
 
 void ProcessTree::apply(const Event& event, const ThreadRenamed& renamed) {
@@ -187,7 +193,10 @@ void ProcessTree::recover() {
     if (std::exchange(member.seen_exited, member.process->has_exited())) end(pid);
   }
   const Timestamp long_ago = Clock::now() - queue_lifetime;
-  std::erase_if(detached_, [&](const auto& entry) { return entry.second < long_ago; });
+  // One that inherited its counters goes on sending events for as long as it lives.
+  std::erase_if(detached_, [&](const auto& entry) {
+    return entry.second < long_ago && ::kill(entry.first, 0) != 0 && errno == ESRCH;
+  });
 }
 
 void ProcessTree::settle_all() {

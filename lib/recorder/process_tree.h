@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <span>
@@ -15,7 +16,10 @@ namespace hotline {
 // exit.
 class ProcessTree {
  public:
-  explicit ProcessTree(Pipeline& pipeline) : pipeline_(pipeline) {}
+  using OnChild = std::function<void(pid_t child, pid_t parent)>;
+
+  ProcessTree(Pipeline& pipeline, OnChild on_child)
+      : pipeline_(pipeline), on_child_(std::move(on_child)) {}
 
   Result<void> attach(pid_t pid);
   Result<void> await_exec(pid_t pid);
@@ -54,9 +58,10 @@ class ProcessTree {
   void apply(const Event& event, const RecordsLost& lost);
 
   Pipeline& pipeline_;
+  OnChild on_child_;
   std::map<pid_t, Member> members_;
   std::map<pid_t, size_t> counter_users_;  // By Member::counters_of.
-  std::map<pid_t, Timestamp> detached_;    // Whose queued events are to be passed over.
+  std::map<pid_t, Timestamp> detached_;    // Whose events are to be passed over.
   Timestamp state_read_;                   // When /proc last replaced lost records.
 };
 

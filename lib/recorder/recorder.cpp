@@ -96,7 +96,7 @@ class LocalRecorder final : public Recorder {
 
   RecorderOptions options_;
   Pipeline pipeline_;
-  ProcessTree tree_{pipeline_};
+  ProcessTree tree_{pipeline_, options_.on_child};
 
   uint64_t samples_ = 0;
   SamplerTotals totals_;  // When the last profile was taken.

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct RecorderOptions {
   SamplerOptions sampler;
   bool internals = false;   // Keep interpreter, wrapper and dispatcher frames.
   bool keep_source = true;  // Put the text of sampled lines into the profile.
+  // Hears of each descendant as it comes to be followed. It must not call the recorder.
+  std::function<void(pid_t child, pid_t parent)> on_child = [](pid_t, pid_t) {};
 };
 
 struct RecorderProgress {
@@ -35,7 +38,7 @@ class Recorder {
   virtual Result<void> attach(pid_t pid) = 0;
   // Follows a child of ours from its exec() on.
   virtual Result<void> await_exec(pid_t pid) = 0;
-  // Stops following what attach(pid) began to follow.
+  // Stops following a process, and what attach(pid) began to follow with it.
   virtual void detach(pid_t pid) = 0;
 
   // Works through the events that are ready, after waiting at most `timeout` for some.

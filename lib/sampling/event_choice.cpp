@@ -13,14 +13,6 @@ namespace {
 // The kernel's timer fires at most every 10 us, whatever rate it accepts.
 constexpr uint32_t max_timer_frequency = 100'000;
 
-Error unknown_event(std::string_view name) {
-  std::string names;
-  for (const CountedEvent& event : counted_events()) {
-    names += fmt::format("{}{}", names.empty() ? "" : ", ", event.name);
-  }
-  return usage_failure("unknown event '{}'", name).with_fix(fmt::format("Choose from {}.", names));
-}
-
 bool means_unsupported(int code) {
   return code == ENOENT || code == EOPNOTSUPP || code == ENODEV || code == EINVAL;
 }
@@ -86,6 +78,14 @@ void clamp_frequency(const Machine& machine, SamplerSetup& setup) {
 }
 
 }  // namespace
+
+Error unknown_event(std::string_view name) {
+  std::string names;
+  for (const CountedEvent& event : counted_events()) {
+    names += fmt::format("{}{}", names.empty() ? "" : ", ", event.name);
+  }
+  return usage_failure("unknown event '{}'", name).with_fix(fmt::format("Choose from {}.", names));
+}
 
 Result<SamplerSetup> choose_event(Access& access, const Machine& machine,
                                   const SamplerOptions& options) {

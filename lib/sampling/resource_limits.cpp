@@ -23,6 +23,12 @@ rlimit limit_of(int resource) {
 
 }  // namespace
 
+void raise_descriptor_limit() {
+  rlimit limit = limit_of(RLIMIT_NOFILE);
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 size_t spare_descriptors(size_t wanted) {
   rlimit limit = limit_of(RLIMIT_NOFILE);
   const auto open = list_directory_at(AT_FDCWD, "/proc/self/fd");

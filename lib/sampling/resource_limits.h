@@ -5,6 +5,9 @@
 
 namespace hotline {
 
+// Each thread takes a descriptor or more, and the usual soft limit of 1024 is only for select().
+void raise_descriptor_limit();
+
 // How many descriptors counters may take, leaving the rest of the program its share. Raises our
 // soft limit to the hard one first if `wanted` would not fit.
 size_t spare_descriptors(size_t wanted);
