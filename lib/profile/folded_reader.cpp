@@ -183,7 +183,7 @@ class FoldedReader {
     if (content.empty() || content.starts_with('#')) return {};
 
     // A blank and a count alone is how py-spy writes a sample without frames.
-    std::string_view stack(line.data(), content.data() + content.size());
+    std::string_view stack(line.begin(), content.end());
     const std::optional<double> count = take_count(stack);
     if (!count) return skip(line);
     if (*count > static_cast<double>(profile_limits::count)) {

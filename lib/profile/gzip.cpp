@@ -40,9 +40,11 @@ class Inflater {
     const size_t size = buffer_.size() - stream_.avail_out;
     inflated_ += size;
     if (inflated_ > profile_limits::inflated_bytes) {
-      return failure("it inflates to more than the limit of {} MiB",
-                     profile_limits::inflated_bytes >> 20)
-          .with_fix("If it really is folded text, pipe it through zcat.");
+      return too_large(fmt::format("{} MiB", profile_limits::inflated_bytes >> 20));
+    }
+    if (inflated_ > profile_limits::bytes_at_any_ratio &&
+        inflated_ > profile_limits::inflation_ratio * received_) {
+      return too_large(fmt::format("{} times its size", profile_limits::inflation_ratio));
     }
     return std::string_view(buffer_).substr(0, size);
   }
@@ -63,6 +65,11 @@ class Inflater {
     if (!in_member_) inflateReset(&stream_);
     if (status == Z_OK || status == Z_STREAM_END) return {};
     return damaged(stream_.msg != nullptr ? stream_.msg : zError(status));
+  }
+
+  static Error too_large(std::string_view limit) {
+    return failure("it inflates to more than the limit of {}", limit)
+        .with_fix("If it really is folded text, pipe it through zcat.");
   }
 
   Error damaged(std::string_view how) const {

@@ -9,6 +9,9 @@ namespace hotline::profile_limits {
 inline constexpr size_t line_bytes = size_t{16} << 20;
 inline constexpr size_t stack_depth = 100'000;
 inline constexpr size_t inflated_bytes = size_t{1} << 30;
+// Only a few bytes repeated without end shrink more, and those are also the slowest to read.
+inline constexpr size_t inflation_ratio = 500;
+inline constexpr size_t bytes_at_any_ratio = size_t{32} << 20;
 // A pprof file is held in memory whole, where folded text streams through.
 inline constexpr size_t pprof_bytes = size_t{256} << 20;
 // A pprof file refers to its stacks and names by number, so a small one can spell out a huge one.

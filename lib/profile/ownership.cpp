@@ -16,11 +16,12 @@ bool is_pseudo_file(std::string_view file) {
 bool is_library_module(std::string_view module) {
   static const RE2 library(
       // Installed libraries carry a version; compiled helpers of packages are private by name.
-      R"(.*\.so(\.\d+)+|lib.*-[0-9a-f]{8}.*\.so|_.*\.so|\[.*\]|ld-.*|linux-vdso.*)"
+      R"(.*\.so(\.\d+)+|lib.*-[0-9a-f]{8}.*\.so|_[a-z].*|\[.*\]|ld-.*|(linux-)?vdso.*)"
       R"(|(python|pypy)[\d.]*t?|julia|node|java|sys\.so)"
       R"(|lib(c|m|python|julia|jvm|LLVM|llvmlite|(scipy_)?openblas|mkl|blis|[gi]?omp|tbb|torch))"
       R"(([-_\d.p].*)?\.so)"
-      R"(|(math|cmath|mtrand|bit_generator|omppool|tbbpool|workqueue|select|zlib)\..*so)"
+      R"(|(c?math|array|select|zlib|omppool|tbbpool|workqueue)\..*so)"
+      R"(|(mtrand|bit_generator|cython_blas|cython_lapack)(\..*so)?)"
       R"(|(numba|llvmlite|numpy|scipy|pandas|sklearn|importlib)(\..*)?)");
   return RE2::FullMatch(module, library) || is_library_path(module);
 }

@@ -63,8 +63,8 @@ std::vector<AnnotatedFile> annotated_files(const Profile& profile) {
   std::vector<AnnotatedFile> files;
   files.reserve(by_name.size());
   for (auto& [name, file] : by_name) files.push_back(std::move(file));
-  std::ranges::stable_sort(files, std::greater(), [](const AnnotatedFile& file) {
-    return std::tuple(file.mine, file.mine ? file.total : file.own);
+  std::ranges::sort(files, {}, [](const AnnotatedFile& file) {
+    return std::tuple(!file.mine, file.mine ? -file.total : -file.own, std::string_view(file.name));
   });
   return files;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <tuple>
 
 #include <fmt/core.h>
 
@@ -45,8 +46,9 @@ std::vector<Change> changes_between(const Profile& before, const Profile& after,
     change.is_noise = is_within_noise(change, before.whole().samples, after.whole().samples);
     changes.push_back(std::move(change));
   }
-  std::ranges::stable_sort(changes, {}, [](const Change& change) {
-    return std::pair(change.is_noise, -std::abs(change.after - change.before));
+  std::ranges::sort(changes, {}, [](const Change& change) {
+    return std::tuple(change.is_noise, -std::abs(change.after - change.before),
+                      std::string_view(change.frame.name), change.frame.line);
   });
   return changes;
 }

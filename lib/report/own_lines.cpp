@@ -41,7 +41,7 @@ std::vector<OwnLine> own_lines_of(const Profile& profile) {
   std::map<FrameId, LineTally> tallies;
   for (const Profile::Entry& entry : profile.entries()) {
     const std::vector<FrameId> frames = profile.frames_of(entry.stack);
-    const auto line = std::find_if(frames.rbegin(), frames.rend(), is_mine);
+    const auto line = std::ranges::find_if(frames.rbegin(), frames.rend(), is_mine);
     if (line == frames.rend()) continue;
     LineTally& tally = tallies[same_text(*line)];
     tally.weight += entry.cost.weight;
@@ -56,9 +56,12 @@ std::vector<OwnLine> own_lines_of(const Profile& profile) {
     for (const auto& [callee, leaves] : tally.leaves_by_callee) {
       line.calls.push_back(summarise_call(callee, leaves));
     }
-    std::ranges::stable_sort(line.calls, std::greater(), &LibraryCall::weight);
+    std::ranges::sort(line.calls, {}, [](const LibraryCall& call) {
+      return std::pair(-call.weight, std::string_view(call.callee));
+    });
   }
-  std::ranges::stable_sort(lines, std::greater(), &OwnLine::weight);
+  std::ranges::sort(lines, {},
+                    [](const OwnLine& line) { return std::pair(-line.weight, line.frame); });
   return lines;
 }
 

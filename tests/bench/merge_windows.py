@@ -6,7 +6,7 @@ from pathlib import Path
 
 import measure
 
-SAMPLES_PER_WINDOW = 19 * 60 * 4  # A minute of four busy threads at the daemon's rate.
+SAMPLES_PER_WINDOW = 19 * 60  # A minute of one busy thread at the daemon's rate.
 
 
 def sample_stack(chance):

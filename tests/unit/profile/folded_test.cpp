@@ -82,7 +82,8 @@ TEST(Ownership, FollowsTheFrameText) {
         "f (site-packages/a.py:1)", "f (.venv/lib/python3.13/site-packages/a.py:1)",
         "f (julia/float.jl:497)", "f (/home/me/.julia/packages/A/x/a.jl:1)", "f (libc.so.6)",
         "f (/usr/include/c++/12/vector:1)", "f (numba.np.arraymath)_[j]", "f (python3.13)",
-        "f (libopenblasp-r0.3.30.so)", "f (_multiarray_umath.cpython-313-x86_64-linux-gnu.so)"}) {
+        "f (vdso)", "f (_generator)", "f (libopenblasp-r0.3.30.so)",
+        "f (_multiarray_umath.cpython-313-x86_64-linux-gnu.so)"}) {
     EXPECT_FALSE(parse_frame(other, false).mine) << other;
   }
 }
@@ -194,9 +195,11 @@ TEST(Folded, RefusesWhatIsPastALimit) {
   EXPECT_EQ(refusal_of("a 1\n" + repeated("bad\n", 10)), "accepted");
   EXPECT_THAT(refusal_of("a 1\n" + repeated("bad\n", 11)), HasSubstr("neither folded"));
   EXPECT_THAT(refusal_of("a 1e16\n"), HasSubstr("count over the limit"));
-  const std::string mebibyte = gzip("#" + std::string((1 << 20) - 1, 'x') + "\n");
-  EXPECT_THAT(refusal_of(repeated(mebibyte, profile_limits::inflated_bytes >> 20)),
-              HasSubstr("inflates to more than the limit"));
+  const std::string comment = gzip("#" + mebibyte_of_text() + "\n");
+  EXPECT_THAT(refusal_of(repeated(comment, profile_limits::inflated_bytes >> 20)),
+              HasSubstr("limit of 1024 MiB"));
+  EXPECT_THAT(refusal_of(repeated(gzip(std::string(1 << 20, '\n')), 1000)),
+              HasSubstr("limit of 500 times its size"));
 }
 
 }  // namespace

@@ -169,7 +169,7 @@ TEST(Pprof, RefusesWhatIsPastALimit) {
   EXPECT_THAT(cause_of(bomb), HasSubstr("expand to more than the limit"));
 
   std::string huge = gzip(foreign_tables());
-  const std::string mebibyte = gzip(field_of(6, std::string(1 << 20, 'x')));
+  const std::string mebibyte = gzip(field_of(6, mebibyte_of_text()));
   for (size_t i = 0; i < profile_limits::pprof_bytes >> 20; ++i) huge += mebibyte;
   EXPECT_THAT(cause_of(huge), HasSubstr("pprof data is over the limit"));
 }

@@ -18,6 +18,13 @@ inline Profile profile_of(std::string_view bytes) {
 
 inline Pattern regex(const std::string& expression) { return *Pattern::compile(expression); }
 
+// One MiB that gzip shrinks about as much as it does a very repetitive profile.
+inline std::string mebibyte_of_text() {
+  std::string text;
+  for (size_t i = 0; text.size() < size_t{1} << 20; ++i) text += std::to_string(i % 400);
+  return text.substr(0, size_t{1} << 20);
+}
+
 // As a recorder would give it: each sample of the folded stacks weighs `period`.
 inline Profile recording_of(std::string_view folded, double period,
                             const std::string& event = "cpu-clock") {
