@@ -50,6 +50,10 @@ Result<GeneratedC> read_generated_c(const CodeSite& site, const std::string& pat
   const std::string beside_module =
       std::filesystem::path(site.region.path).replace_filename(file_name_of(path));
   const auto text = files.read(files.exists(path) ? path : beside_module, cython_file_limit);
+  if (!text && text.error().system_code == EFBIG) {
+    return failure("{} is larger than the limit of {} MiB", path, cython_file_limit >> 20)
+        .with_fix("Build it with `cython --line-directives`, which needs no C file.");
+  }
   if (!text) {
     return failure("cannot read {}, which Cython generated", path)
         .caused_by(text.error().system_code)
