@@ -65,7 +65,9 @@ std::string FrameStyle::shown_path(std::string_view path) const {
   const auto join = [](std::string_view prefix, std::string_view rest) {
     return std::string(prefix).append(rest);
   };
-  for (const std::string_view mark : {"/site-packages/", "/dist-packages/"}) {
+  // The last is our own Python package, which Numba's compiler calls.
+  for (const std::string_view mark :
+       {"/site-packages/", "/dist-packages/", "/share/hotline/python/"}) {
     if (const auto rest = after_last(path, mark)) return join("site-packages/", *rest);
   }
   if (const auto rest = within_standard_library(path)) return join("stdlib/", *rest);

@@ -27,8 +27,8 @@ class Module:
     def cythonize(self, *flags):
         self.folder.run(self.python, "-m", "cython", *flags, SOURCE)
 
-    def record(self, profiler, *parts, options=()):
-        driver = profiler.workspace.copy("cython_driver.py")
+    def record(self, profiler, *parts, driver="cython_driver.py", options=()):
+        profiler.workspace.copy(driver)
         env = {"PYTHONPATH": str(self.folder.path), "OMP_WAIT_POLICY": "passive"}
         return profiler.launch(self.python, driver, *parts, options=options, env=env)
 
@@ -85,6 +85,7 @@ def test_each_kind_of_function_has_its_name_and_line(hotline, build, way):
     kernel = [at("kernel", "calls damp"), at("damp", "damp")]
     for frames in ([at("fused", "calls fused"), at("decay", "fused")],
                    [at("read_rows", "generator"), *kernel],
+                   [at("<module>", "module"), *kernel],
                    [at("parallel", "prange"), *kernel],
                    [*3 * [at("recurse", "recursion")], *kernel],
                    [at("Grid.run", "run"), at("Grid.step", "step"), *kernel]):
@@ -149,3 +150,9 @@ def test_libc_calls_are_under_the_lines_that_make_them(hotline, build):
     for call in ("fwrite", "fread"):
         line = stacks.through(at("copy_file", call))
         assert line.share(at("copy_file", call), rf"^(_IO_)?{call} \(libc\.so") >= 90, line
+
+
+def test_wall_time_is_under_the_libc_call_and_the_line_that_wait(profiler, build):
+    stacks = build("3").record(profiler, driver="cython_pipes.py", options=["--wall"]).stacks
+    stacks.assert_split({(at("relay", "slow read"), r"read \(libc\.so", r"^\[off-cpu\]$"): 75,
+                         (at("relay", "slow write"), r"write \(libc\.so", r"^\[off-cpu\]$"): 25})

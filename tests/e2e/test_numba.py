@@ -116,6 +116,8 @@ def test_the_hook_adds_lines_and_changes_no_result(hotline, python):
     assert hooked.stacks.through(kernel_frame("blend", "vectorize"),
                                  kernel_frame("damp", "damp")).total > 0
     assert hooked.stacks.through("_multiarray_umath", r"^blend ").total == 0
+    assert hooked.stacks.through("libtbb|libgomp", r"^over_threads ").total == 0
+    assert "patches.py" not in hotline.run("convert", "--mine", "out.folded", "-o", "-").stdout
     assert "line numbers" not in hooked.stderr
 
     # Without lines, a loop is still named after its kernel, and a prange body after its function.

@@ -6,7 +6,7 @@ A sample lands just after a slow instruction, so the innermost marked lines have
 
 from cython.parallel cimport prange
 from libc.stdio cimport FILE, fclose, fflush, fopen, fread, fwrite
-from posix.unistd cimport fsync
+from posix.unistd cimport fsync, read, write
 
 cdef extern from "stdio.h":
     int fileno(FILE *stream)
@@ -85,3 +85,15 @@ def copy_file(bytes path, long blocks):
         size += fread(block, 1, sizeof(block), stream)  # line: fread
     fclose(stream)
     return size
+
+
+def relay(int source, int sink, size_t size):
+    """Waits for a byte from one pipe, and then until another has taken `size` bytes."""
+    cdef bytes data = bytes(size)
+    cdef char byte
+    cdef ssize_t moved = read(source, &byte, 1)  # line: slow read
+    moved += write(sink, <char *>data, size)  # line: slow write
+    return moved
+
+
+AT_IMPORT = kernel(8_000_000)  # line: module

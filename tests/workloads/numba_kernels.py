@@ -63,7 +63,7 @@ def blend(x, y):
 def smooth(values, result):
     result[0] = 1.0
     for index in range(1, values.size):
-        result[index] = values[index] / (1.0 + 1.0 / result[index - 1])  # line: guvectorize
+        result[index] = values[index] + 1 / (1 + 1 / result[index - 1])  # line: guvectorize
 
 
 @jitclass([("level", float64)])

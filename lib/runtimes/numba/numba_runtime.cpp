@@ -11,6 +11,7 @@
 #include "runtimes/numba/enclosing_function.h"
 #include "runtimes/numba/packages.h"
 #include "runtimes/numba/symbol.h"
+#include "runtimes/pools/pool_frames.h"
 
 namespace hotline {
 namespace {
@@ -25,6 +26,8 @@ bool is_numba_plumbing(std::string_view path) {
                                "/numba/np/ufunc/tbbpool.",   "/numba/np/ufunc/workqueue."};
   return std::ranges::any_of(modules, [&](auto module) { return contains(path, module); });
 }
+
+bool is_numba_frame(const StackFrame& frame) { return frame.call->language == Language::Numba; }
 
 bool is_numpy_core(const Call& call) { return call.module.starts_with("_multiarray_umath."); }
 
@@ -68,13 +71,16 @@ class NumbaRuntime final : public Runtime {
     }
   }
 
-  // NumPy's frames above a Numba ufunc only pass the call on. Elsewhere they are the work.
+  // NumPy and the thread pools only pass a call on to Numba's code. Elsewhere they are the work.
   void weave(const Process& /*process*/, const Event& /*sample*/, CallStack& stack) override {
-    auto frame = std::ranges::find(stack.frames, Language::Numba,
-                                   [](const StackFrame& each) { return each.call->language; });
+    auto frame = std::ranges::find_if(stack.frames, is_numba_frame);
     if (frame == stack.frames.end()) return;
-    while (frame != stack.frames.begin() && is_numpy_core(*(--frame)->call)) {
-      internal_.hide(*frame);
+    while (frame != stack.frames.begin() && is_numpy_core(*(--frame)->call)) internal_.hide(*frame);
+
+    const auto pool = find_pool_frames(stack);
+    if (!pool || !pool->body || !is_numba_frame(stack.frames[*pool->body])) return;
+    for (size_t index = pool->first; index < *pool->body; ++index) {
+      internal_.hide(stack.frames[index]);
     }
   }
 
@@ -126,7 +132,7 @@ class NumbaRuntime final : public Runtime {
     Call call{
         .name = name_is_generated ? symbol.name : location.name,
         .file = python_file(location.file),
-        .module = symbol.module,
+        .module = mangled.empty() ? std::string(file_name_of(location.file)) : symbol.module,
         .line = location.line,
         .function_line = location.function_line,
         .language = Language::Numba,
