@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "report/callers.h"
 #include "report/source_lines.h"
 #include "report/table.h"
@@ -128,7 +129,8 @@ std::vector<ScreenLine> LiveTable::caller_lines(const Row& row) const {
   for (const Branch& caller : callers.outline) {
     if (lines.size() == caller_pane_height) break;
     const Frame& frame = shown_.frame(caller.frame);
-    const std::string text = source.is_recorded(frame.file) ? source.statement(frame) : "";
+    const bool has_text = frame.shows_line() && source.is_recorded(frame.file);
+    const std::string text(trim(has_text ? source.line(frame.file, frame.line).value_or("") : ""));
     lines.push_back({{share_piece(caller.total / callers.weight),
                       frame_piece(frame),
                       {"  " + text, Tone::Faint}}});
