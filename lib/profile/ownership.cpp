@@ -31,7 +31,8 @@ bool is_library_module(std::string_view module) {
 bool is_library_path(std::string_view shown_file) {
   static const RE2 installed(
       R"(^(stdlib|julia|/usr|/lib|/lib64|/bin|/sbin|/rustc|/opt/conda|/nix/store)/)"
-      R"(|(^|/)(site-packages|dist-packages|node_modules|lib(64)?/python\d[\d.]*t?|share/julia)/)"
+      R"(|(^|/)(site-packages|dist-packages|node_modules|lib(64)?/python\d[\d.]*t?)/)"
+      R"(|(^|/)share/(julia|hotline/python)/)"
       R"(|(^|/)(\.julia/(packages|artifacts|compiled|juliaup)|\.cargo/registry|go/pkg/mod)/)"
       R"(|/(\.conda|(ana|mini)conda\d?|miniforge\d?|mambaforge|micromamba|\.pixi/envs|\.pyenv)/)",
       RE2::Latin1);

@@ -1,11 +1,12 @@
 """`%%hotline` in a real Jupyter kernel, and in IPython's own shell."""
 
 import json
+import os
 import re
 
 import pytest
 
-from harness import Stacks, conda_program
+from harness import ORDINARY_USER, Stacks, conda_program
 from harness.browser import GraphPage, chromium
 from harness.profiler import TIMEOUT
 
@@ -75,10 +76,14 @@ def test_a_cell_gets_its_graph_and_annotated_source(notebook, workspace):
         assert page.errors() == []
 
 
-def test_numba_code_of_an_earlier_cell_has_lines(notebook):
+def test_an_ordinary_user_gets_the_numba_lines_of_an_earlier_cell(hotline, notebook):
+    if os.geteuid() == 0:
+        hotline.become(ORDINARY_USER)
     cell = ("%%hotline\nend = time.thread_time() + 0.5\n"
-            "while time.thread_time() < end:\n    score(grid)")
-    text = notebook(NUMBA, cell)[1]["display_data"]["text/plain"]
+            "while time.thread_time() < end:\n    score(grid)\ngrid;")
+    outputs = notebook(NUMBA, cell)[1]
+    assert "execute_result" not in outputs
+    text = outputs["display_data"]["text/plain"]
     assert re.search(r"In\[3\][\s\S]*(9\d|100)\.\d%.* return np\.sum\(grid\)", text)
 
 

@@ -163,7 +163,8 @@ std::vector<ScreenLine> LiveTable::lines(size_t height) const {
 
 std::string LiveTable::summary() const {
   if (rows_.empty()) return "";
-  return table_text(shown_, rows_, by_line_ ? "line" : "function", rows_in_summary, {});
+  const auto first_rows = std::span(rows_).first(std::min(rows_.size(), rows_in_summary));
+  return table_text(shown_, first_rows, by_line_ ? "line" : "function", rows_in_summary, {});
 }
 
 }  // namespace hotline

@@ -25,6 +25,7 @@ from IPython.display import display
 
 _PR_SET_PTRACER = 0x59616D61
 _FREQUENCY = 999  # Cells are short, so above the command line's default.
+_CONTEXT_LINES = 10  # Enough to show most cells whole.
 _CONTROLS_HEIGHT = 90  # What the interactive graph needs beyond its picture, in pixels.
 _MAX_GRAPH_HEIGHT = 640
 
@@ -74,7 +75,8 @@ def _compile(shell: Any, line: str, cell: str) -> Callable[[], Any]:
     source = f"# %%hotline {line}\n" + "\n" * blank_lines + shell.transform_cell(cell)
     file = shell.compile.cache(source, _number_of_running_cell(shell))
     module = shell.transform_ast(shell.compile.ast_parse(source, file))
-    has_value = module.body and isinstance(module.body[-1], ast.Expr)
+    is_quiet = source.rstrip().endswith(";")
+    has_value = module.body and isinstance(module.body[-1], ast.Expr) and not is_quiet
     value = shell.compile(ast.Expression(module.body.pop().value), file, "eval") \
         if has_value else "None"
     statements = shell.compile(module, file, "exec")
@@ -176,11 +178,12 @@ def _show(folder: Path, filters: list[str], outputs: list[str], summary: str) ->
         return subprocess.run([_program(), command, "cell.pb.gz", *filters, *options], cwd=folder,
                               capture_output=True, encoding="utf-8", check=True).stdout
 
-    source = read("annotate")
+    # Its heading names the kernel's command line, which says nothing here.
+    source = read("annotate", "--context", str(_CONTEXT_LINES)).partition("\n\n")[2]
     graph = read("flamegraph", "--title", "%%hotline")
     notes = "".join(re.findall(r"^hotline: note: .*\n(?:  .*\n)*", summary, re.MULTILINE))
     hint = "" if outputs else "\nFor the flame graph, add -o FILE.svg after %%hotline.\n"
-    page = f"{_frame_around(graph)}<pre>{html.escape(source + notes)}</pre>"
+    page = f"{_frame_around(graph)}<pre style='overflow-x:auto'>{html.escape(source + notes)}</pre>"
     display({"text/html": page, "text/plain": source + notes + hint}, raw=True)
     for output in outputs:
         read("convert", "-o", output)
