@@ -29,9 +29,9 @@ std::vector<uint32_t> Graph::make_labels() {
   // Shorter texts first puts line 9 of a function before its line 10.
   std::vector<uint32_t> order(all.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](uint32_t index) {
+  std::ranges::sort(order, {}, [&](uint32_t index) {
     const std::string_view text = all[index].text;
-    return std::tuple(text.substr(0, text.rfind(':')), text.size(), text);
+    return std::tuple(text.substr(0, text.rfind(':')), text.size(), text, index);
   });
 
   std::vector<uint32_t> label_of(all.size());

@@ -1,7 +1,7 @@
 #include "flamegraph/layout.h"
 
 #include <algorithm>
-#include <functional>
+#include <utility>
 
 namespace hotline {
 namespace {
@@ -38,8 +38,8 @@ std::vector<Box> lay_out(const Graph& graph, double min_share) {
 
 void keep_widest(std::vector<Box>& boxes, size_t limit) {
   if (boxes.size() <= limit) return;
-  std::ranges::stable_sort(boxes, std::greater{},
-                           [](const Box& box) { return box.counts.width(); });
+  std::ranges::sort(boxes, {},
+                    [](const Box& box) { return std::pair(-box.counts.width(), box.depth); });
   boxes.resize(limit);
 }
 

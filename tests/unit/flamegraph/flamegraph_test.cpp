@@ -167,7 +167,7 @@ Triple seen_as(Colour colour, const std::array<Triple, 3>& vision) {
     return std::pow((colour.rgb >> shift & 0xFF) / 255.0, 2.2);
   };
   const auto [x, y, z] =
-      times({{{0.434, 0.376, 0.190}, {0.213, 0.715, 0.072}, {0.018, 0.109, 0.873}}},
+      times({{{0.433, 0.376, 0.190}, {0.213, 0.715, 0.072}, {0.018, 0.109, 0.873}}},
             times(vision, {linear(16), linear(8), linear(0)}));
   return {116 * std::cbrt(y) - 16, 500 * (std::cbrt(x) - std::cbrt(y)),
           200 * (std::cbrt(y) - std::cbrt(z))};
