@@ -43,6 +43,12 @@ class Access {
   // A perf event, not yet enabled. Errors carry the errno.
   virtual Result<UniqueFd> open_counter(const CounterRequest& request) = 0;
 
+  // The same for the whole cgroup of the request's thread, on one CPU. That can hold other users'
+  // tasks, so it comes with the BPF `program` already attached, unless that is -1.
+  virtual Result<UniqueFd> open_cgroup_counter(const CounterRequest& /*request*/, int /*program*/) {
+    return failure("counters for cgroups are not offered here");
+  }
+
   virtual Result<BpfFiles> open_bpf(const BpfRequest& /*request*/) {
     return failure("BPF is not offered here");
   }

@@ -1,11 +1,13 @@
 #include "access/direct_access.h"
 
 #include <linux/perf_event.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "access/bpf_loader.h"
+#include "access/cgroup.h"
 #include "access/process_status.h"
 #include "access/refusals.h"
 #include "base/file.h"
@@ -44,9 +46,21 @@ Result<pid_t> find_live_thread(const ProcessStatus& process) {
                .system_code = ESRCH};
 }
 
-UniqueFd perf_event_open(const perf_event_attr& attributes, const CounterRequest& request) {
-  return UniqueFd(static_cast<int>(::syscall(SYS_perf_event_open, &attributes, request.tid,
-                                             request.cpu, -1, PERF_FLAG_FD_CLOEXEC)));
+// `target` is a thread, or with PERF_FLAG_PID_CGROUP a cgroup's folder.
+Result<UniqueFd> open_perf_event(const CounterRequest& request, int target, uint64_t flags) {
+  perf_event_attr attributes{};
+  if (const auto filled = fill_attributes(request, attributes); !filled) return filled.error();
+  const auto open = [&] {
+    return UniqueFd(static_cast<int>(::syscall(SYS_perf_event_open, &attributes, target,
+                                               request.cpu, -1, flags | PERF_FLAG_FD_CLOEXEC)));
+  };
+  UniqueFd counter = open();
+  if (!counter && errno == EINVAL) {
+    attributes.read_format = 0;  // Linux has PERF_FORMAT_LOST from 6.0 on.
+    counter = open();
+  }
+  if (!counter) return system_failure("cannot open a counter");
+  return counter;
 }
 
 Error explain_counter_failure(int code, pid_t tid) {
@@ -120,14 +134,24 @@ Result<UniqueFd> DirectAccess::open_mapped_file(pid_t pid, AddressRange mapping)
 }
 
 Result<UniqueFd> DirectAccess::open_counter(const CounterRequest& request) {
-  perf_event_attr attributes{};
-  if (const auto filled = fill_attributes(request, attributes); !filled) return filled.error();
-  UniqueFd counter = perf_event_open(attributes, request);
-  if (!counter && errno == EINVAL) {
-    attributes.read_format = 0;  // Linux has PERF_FORMAT_LOST from 6.0 on.
-    counter = perf_event_open(attributes, request);
+  auto counter = open_perf_event(request, request.tid, 0);
+  if (!counter) return explain_counter_failure(counter.error().system_code, request.tid);
+  return counter;
+}
+
+Result<UniqueFd> DirectAccess::open_cgroup_counter(const CounterRequest& request, int program) {
+  // No program could keep the other records to one user's tasks.
+  if ((request.flags & ~CounterRequest::kernel) != 0) {
+    return failure("a cgroup's counter takes only samples").caused_by(EINVAL);
   }
-  if (!counter) return explain_counter_failure(errno, request.tid);
+  const std::optional<std::string> folder = cgroup_folder_of(request.tid);
+  if (!folder) return failure("thread {} has no cgroup of its own", request.tid);
+  const auto cgroup = open_at(AT_FDCWD, *folder, O_RDONLY | O_DIRECTORY);
+  if (!cgroup) return cgroup.error();
+  auto counter = open_perf_event(request, cgroup->get(), PERF_FLAG_PID_CGROUP);
+  if (counter && program != -1 && ::ioctl(counter->get(), PERF_EVENT_IOC_SET_BPF, program) != 0) {
+    return system_failure("cannot attach the BPF program to a cgroup's counter");
+  }
   return counter;
 }
 

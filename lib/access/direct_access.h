@@ -14,6 +14,7 @@ class DirectAccess : public Access {
   Result<ProcessFiles> open_process(pid_t pid) override;
   Result<UniqueFd> open_mapped_file(pid_t pid, AddressRange mapping) override;
   Result<UniqueFd> open_counter(const CounterRequest& request) override;
+  Result<UniqueFd> open_cgroup_counter(const CounterRequest& request, int program) override;
   Result<BpfFiles> open_bpf(const BpfRequest& request) override;
   Result<UniqueFd> open_kernel_symbols() override;
 };

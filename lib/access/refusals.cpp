@@ -84,21 +84,27 @@ Error explain_process_refusal(int code, const ProcessStatus& target,
                  fix);
 }
 
-Error explain_memory_refusal(int code, pid_t pid, const Permissions& permissions) {
+std::optional<Error> yama_refusal(const Permissions& permissions, std::string_view target) {
+  enum Scope { anyone, ancestors, administrators, nobody };
   const int scope = permissions.ptrace_scope;
-  if (!is_denial(code) || scope == 0) {
-    return failure("cannot read the memory of process {}", pid).caused_by(code);
+  if (scope == anyone || (scope < nobody && permissions.has_capability(CAP_SYS_PTRACE))) {
+    return std::nullopt;
   }
-  constexpr int scope_for_nobody = 3;
+  std::string fix = "Run `sudo sysctl kernel.yama.ptrace_scope=0`, or run hotline with sudo.";
+  if (scope == ancestors) fix += " `hotline record -- COMMAND` needs neither.";
+  if (scope >= nobody) fix = "That setting holds until the next boot: lower it in /etc/sysctl.d.";
   return refusal(
-      code,
-      fmt::format("kernel.yama.ptrace_scope is {}, which forbids reading the memory of process {}",
-                  scope, pid),
-      scope >= scope_for_nobody
-          ? "That setting holds until the next boot: lower it in /etc/sysctl.d."
-          : fmt::format(
-                "{}un `sudo sysctl kernel.yama.ptrace_scope=0`, or run hotline with sudo.",
-                scope == 1 ? "Start the program with `hotline record -- COMMAND`, r" : "R"));
+      EACCES,
+      fmt::format("kernel.yama.ptrace_scope is {}, which forbids reading the memory of {}", scope,
+                  target),
+      fix);
+}
+
+Error explain_memory_refusal(int code, pid_t pid, const Permissions& permissions) {
+  const std::string target = fmt::format("process {}", pid);
+  if (auto yama = yama_refusal(permissions, target); yama && is_denial(code))
+    return std::move(*yama);
+  return failure("cannot read the memory of {}", target).caused_by(code);
 }
 
 Error explain_bpf_refusal(int code, bool has_btf, const Permissions& permissions) {

@@ -24,6 +24,9 @@ struct Permissions {
   bool has_capability(int number) const { return (self.capabilities >> number & 1) != 0; }
 };
 
+// What Yama says to reading the memory of `target`, which is no descendant of ours.
+std::optional<Error> yama_refusal(const Permissions& permissions, std::string_view target);
+
 // Each takes the errno of the call that failed, and keeps it in the error.
 Error explain_counter_refusal(int code, const Permissions& permissions);
 Error explain_process_refusal(int code, const ProcessStatus& target,

@@ -1,6 +1,7 @@
 #include "sampling/bpf_channel.h"
 
 #include <linux/bpf.h>
+#include <linux/perf_event.h>
 #include <sys/mman.h>
 
 #include <atomic>
@@ -90,8 +91,9 @@ std::optional<Record> decode_bpf_record(Bytes bytes) {
   }
 
   Sample sample{.weight = header.weight, .off_cpu = header.counter == 0};
-  const auto kernel_frames = std::span(header.kernel_frames).first(header.kernel_frame_count);
-  sample.kernel_frames = std::vector<Address>(kernel_frames.begin(), kernel_frames.end());
+  for (const uint64_t address : std::span(header.kernel_frames).first(header.kernel_frame_count)) {
+    if (address < PERF_CONTEXT_MAX) sample.kernel_frames.emplace_back(address);
+  }
   if (!pieces.empty()) {
     for (unsigned number = 0; number < arch::register_count; ++number) {
       sample.registers.set(number, header.registers[number]);

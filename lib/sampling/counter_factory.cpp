@@ -20,16 +20,7 @@ Error out_of_resources(std::string_view what) {
       .with_fix(std::string(raise_limits));
 }
 
-bool is_out_of_locked_memory(const Error& error) {
-  return error.system_code == EPERM || error.system_code == ENOMEM;
-}
-
 }  // namespace
-
-bool ThreadCounters::include(uint64_t counter_id) const {
-  // The kernel numbers counters in the order of their opening.
-  return std::ranges::binary_search(counters, counter_id, {}, &Counter::id);
-}
 
 CounterFactory::CounterFactory(Access& access, Machine machine, const SamplerOptions& options,
                                const SamplerSetup& setup, const BpfChannel* bpf,
@@ -60,21 +51,25 @@ bool CounterFactory::open_cpu_rings() {
   // The user's other processes may hold part of the allowance, so only trying tells.
   for (size_t bytes = share_of_memory(machine_.cpus.size()); bytes >= least; bytes /= 2) {
     for (const int cpu : machine_.cpus) {
-      auto ring = PerfRing::open(access_, ::getpid(), cpu, bytes);
+      auto owner = access_.open_counter({.tid = ::getpid(), .cpu = cpu});
+      auto ring = owner ? PerfRing::map(owner->get(), bytes) : owner.error();
       if (!ring) break;
-      doorbell_.watch(ring->fd());
-      cpu_rings_.push_back(std::move(*ring));
+      doorbell_.watch(owner->get());
+      cpu_rings_.push_back({cpu, std::move(*owner), std::move(*ring)});
     }
-    if (cpu_rings_.size() == machine_.cpus.size()) return true;
+    if (cpu_rings_.size() == machine_.cpus.size()) {
+      note_ring_size(bytes);
+      return true;
+    }
     cpu_rings_.clear();
   }
   return false;
 }
 
-Result<RingLayout> CounterFactory::plan(size_t threads) {
+Result<RingLayout> CounterFactory::choose_layout(size_t threads) {
   const size_t cpus = machine_.cpus.size();
   const size_t for_cpu_layout = (threads + 1) * cpus;
-  const size_t for_thread_layout = threads * (machine_.pmus_for(event_).size() + 1);
+  const size_t for_thread_layout = threads * machine_.pmus_for(event_).size();
   const size_t spare = spare_descriptors(std::max(for_cpu_layout, for_thread_layout));
   const bool is_small = for_cpu_layout <= std::max(max_counters_per_process, for_thread_layout);
   if (is_small && for_cpu_layout <= spare && open_cpu_rings()) return RingLayout::PerCpu;
@@ -97,70 +92,105 @@ Result<RingLayout> CounterFactory::plan(size_t threads) {
   return RingLayout::PerThread;
 }
 
-Result<PerfRing> CounterFactory::open_thread_ring(pid_t tid) {
-  for (size_t bytes = std::max(thread_ring_bytes_, page_size());; bytes /= 2) {
-    auto ring = PerfRing::open(access_, tid, -1, bytes);
-    if (ring) doorbell_.watch(ring->fd());
-    if (ring || !is_out_of_locked_memory(ring.error())) return ring;
-    if (bytes <= std::max(min_ring_bytes, page_size())) {
-      return out_of_resources("cannot follow every thread");
-    }
-  }
-}
-
-Result<void> CounterFactory::add_counter(CounterRequest request, const PerfRing& ring,
-                                         ThreadCounters& thread) {
-  if (ring.size() < ring_for_whole_copies && request.stack_bytes > 0) {
-    request.stack_bytes = static_cast<uint32_t>(ring.size() / min_samples_in_ring);
+void CounterFactory::note_ring_size(size_t bytes) {
+  has_tight_rings_ |= bytes < traffic_.bytes_in(4 * traffic_.latency);
+  if (bytes < ring_for_whole_copies && request_.stack_bytes > 0) {
     advice_.add({fmt::format("deep stacks are cut short, to stay within the limits on {}",
                              describe_resource_limits()),
                  std::string(raise_limits)});
   }
-  has_tight_rings_ |= ring.size() < traffic_.bytes_in(4 * traffic_.latency);
-  auto counter = Counter::open(access_, request);
-  if (!counter) return counter.error();
-  if (const auto connected = counter->write_to(ring.fd()); !connected) return connected.error();
-  if (bpf_ != nullptr) {
-    if (auto attached = counter->run_at_overflow(bpf_->fd(BpfFiles::program)); !attached)
-      return attached;
-  }
-  thread.counters.push_back(std::move(*counter));
-  return {};
 }
 
-Result<void> CounterFactory::add_counters(CounterRequest request, RingLayout layout,
-                                          ThreadCounters& thread) {
-  if (layout == RingLayout::PerCpu) {
-    request.flags |= CounterRequest::inherit;
-    for (size_t i = 0; i < cpu_rings_.size(); ++i) {
-      request.cpu = machine_.cpus[i];
-      request.pmu = machine_.pmu_of(request.cpu);
-      if (auto added = add_counter(request, cpu_rings_[i], thread); !added) return added;
-    }
-    return {};
+int CounterFactory::program_for(const CounterRequest& request) const {
+  return bpf_ != nullptr && request.frequency > 0 ? bpf_->fd(BpfFiles::program) : CounterSet::none;
+}
+
+Result<ThreadCounters> CounterFactory::open_on_each_cpu(CounterRequest request) {
+  request.flags |= CounterRequest::inherit;
+  ThreadCounters thread;
+  for (const CpuRing& each : cpu_rings_) {
+    request.cpu = each.cpu;
+    request.pmu = machine_.pmu_of(each.cpu);
+    const auto added =
+        thread.counters.add(access_.open_counter(request), each.owner.get(), program_for(request));
+    if (!added) return added.error();
   }
-  auto ring = open_thread_ring(request.tid);
-  if (!ring) return ring.error();
-  thread.ring = std::move(*ring);
+  return thread;
+}
+
+Result<ThreadCounters> CounterFactory::open_with_own_ring(CounterRequest request,
+                                                          size_t ring_bytes) {
+  request.stack_bytes =
+      std::min(request.stack_bytes, static_cast<uint32_t>(ring_bytes / min_samples_in_ring));
+  ThreadCounters thread;
+  int owner = CounterSet::none;  // The first counter.
   for (const uint32_t pmu : machine_.pmus_for(event_)) {
     request.pmu = pmu;
-    if (auto added = add_counter(request, *thread.ring, thread); !added) return added;
+    auto counter = access_.open_counter(request);
+    const int fd = counter ? counter->get() : CounterSet::none;
+    const auto added = thread.counters.add(std::move(counter), owner, program_for(request));
+    if (!added) return added.error();
+    if (thread.ring) continue;
+
+    auto ring = PerfRing::map(fd, ring_bytes);
+    if (!ring) return ring.error().caused_by(ENOBUFS);
+    thread.ring = std::move(*ring);
+    owner = fd;
     request.flags &= ~(CounterRequest::changes | CounterRequest::switches);  // Once is enough.
   }
-  return {};
+  doorbell_.watch(owner);
+  note_ring_size(ring_bytes);
+  return thread;
 }
 
-Result<ThreadCounters> CounterFactory::open(pid_t tid, RingLayout layout, FollowFrom from) {
+Result<ThreadCounters> CounterFactory::open_with_largest_ring(const CounterRequest& request) {
+  for (size_t bytes = thread_ring_bytes_;; bytes /= 2) {
+    auto thread = open_with_own_ring(request, bytes);
+    if (thread || thread.error().system_code != ENOBUFS) return thread;
+    if (bytes <= std::max(min_ring_bytes, page_size())) return thread;
+  }
+}
+
+Result<ThreadCounters> CounterFactory::open(pid_t tid, const CounterPlan& plan, FollowFrom from) {
   CounterRequest request = request_;
   request.tid = tid;
+  if (plan.cgroup) request.frequency = 0;
   if (from == FollowFrom::Exec) request.flags |= CounterRequest::from_exec;
-  ThreadCounters thread;
-  if (const auto added = add_counters(request, layout, thread); !added) {
-    if (added.error().system_code == EMFILE) return out_of_resources("cannot follow every thread");
-    return added.error();
+  auto thread = plan.is_inherited() ? open_on_each_cpu(request) : open_with_largest_ring(request);
+  if (thread && from == FollowFrom::Now) thread->counters.enable();
+  if (!thread && (thread.error().system_code == EMFILE || thread.error().system_code == ENOBUFS)) {
+    return out_of_resources("cannot follow every thread");
   }
-  if (from == FollowFrom::Now) std::ranges::for_each(thread.counters, &Counter::enable);
   return thread;
+}
+
+Result<CounterSet> CounterFactory::open_for_cgroup_of(pid_t pid) {
+  CounterRequest request = request_;
+  request.tid = pid;
+  request.flags &= CounterRequest::kernel;
+  CounterSet counters;
+  for (const CpuRing& each : cpu_rings_) {
+    request.cpu = each.cpu;
+    request.pmu = machine_.pmu_of(each.cpu);
+    const auto added =
+        counters.add(access_.open_cgroup_counter(request, program_for(request)), each.owner.get());
+    if (!added) return added.error();
+  }
+  counters.enable();
+  return counters;
+}
+
+UniqueFd CounterFactory::pin_counters_to(pid_t tid) {
+  // Any counter of the same kind that is not inherited does it. It is never enabled.
+  CounterRequest request = request_;
+  request.tid = tid;
+  request.flags = 0;
+  request.pmu = machine_.pmus_for(event_).front();
+  return access_.open_counter(request).value_or(UniqueFd());
+}
+
+void CounterFactory::drain_cpu_rings(const RecordVisitor& visit) {
+  for (CpuRing& each : cpu_rings_) each.ring.drain(visit);
 }
 
 }  // namespace hotline

@@ -3,13 +3,15 @@
 #include <sys/types.h>
 
 #include <cstddef>
+#include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "access/access.h"
 #include "base/advice_list.h"
 #include "sampling/bpf_channel.h"
-#include "sampling/counter.h"
+#include "sampling/counter_set.h"
 #include "sampling/doorbell.h"
 #include "sampling/machine.h"
 #include "sampling/perf_ring.h"
@@ -24,13 +26,27 @@ enum class RingLayout {
   PerThread,  // Far fewer counters, but a new thread gets its own only once we have heard of it.
 };
 
-// The counters that were opened for one thread.
-struct ThreadCounters {
-  std::vector<Counter> counters;
-  std::optional<PerfRing> ring;  // Only in the layout PerThread.
+struct CgroupCounters {
+  CgroupCounters(std::string path, CounterSet set)
+      : folder(std::move(path)), counters(std::move(set)) {}
 
-  bool are_inherited() const { return !ring; }
-  bool include(uint64_t counter_id) const;
+  std::string folder;
+  CounterSet counters;
+};
+
+// How a thread is counted.
+struct CounterPlan {
+  RingLayout layout = RingLayout::PerCpu;
+  // If set, these take its samples, and its own counters only report changes and switches.
+  std::shared_ptr<const CgroupCounters> cgroup;
+
+  bool is_inherited() const { return layout == RingLayout::PerCpu; }
+};
+
+// What was opened for one thread.
+struct ThreadCounters {
+  CounterSet counters;
+  std::optional<PerfRing> ring;  // Only in the layout PerThread.
 };
 
 // Opens counters and rings within the limits of descriptors and locked memory.
@@ -41,21 +57,37 @@ class CounterFactory {
                  const SamplerSetup& setup, const BpfChannel* bpf, const Doorbell& doorbell);
 
   // The better layout that has room for this many more threads.
-  Result<RingLayout> plan(size_t threads);
+  Result<RingLayout> choose_layout(size_t threads);
   // Counters that are running, or will be from exec() on. Fails with ESRCH if the thread is gone.
-  Result<ThreadCounters> open(pid_t tid, RingLayout layout, FollowFrom from);
+  Result<ThreadCounters> open(pid_t tid, const CounterPlan& plan, FollowFrom from);
+  // Running counters that write to the rings of the layout PerCpu.
+  Result<CounterSet> open_for_cgroup_of(pid_t pid);
 
-  std::vector<PerfRing>& cpu_rings() { return cpu_rings_; }
+  // The kernel swaps the inherited counters of parent and child when one hands the CPU to the
+  // other, so a brief child takes the parent's progress towards its next sample to the grave. While
+  // the descriptor that this returns is open, the thread keeps its own.
+  UniqueFd pin_counters_to(pid_t tid);
+
+  void drain_cpu_rings(const RecordVisitor& visit);
   // Whether some ring could overflow if it were read only once per latency.
   bool has_tight_rings() const { return has_tight_rings_; }
   const std::vector<Advice>& advice() const { return advice_.points(); }
 
  private:
+  // An event that counts nothing owns it, so that counters can come and go.
+  struct CpuRing {
+    int cpu = 0;
+    UniqueFd owner;
+    PerfRing ring;
+  };
+
   size_t share_of_memory(size_t rings) const;
+  int program_for(const CounterRequest& request) const;
   bool open_cpu_rings();
-  Result<PerfRing> open_thread_ring(pid_t tid);
-  Result<void> add_counter(CounterRequest request, const PerfRing& ring, ThreadCounters& thread);
-  Result<void> add_counters(CounterRequest request, RingLayout layout, ThreadCounters& thread);
+  Result<ThreadCounters> open_on_each_cpu(CounterRequest request);
+  Result<ThreadCounters> open_with_own_ring(CounterRequest request, size_t ring_bytes);
+  Result<ThreadCounters> open_with_largest_ring(const CounterRequest& request);
+  void note_ring_size(size_t bytes);
 
   Access& access_;
   const Machine machine_;
@@ -65,7 +97,7 @@ class CounterFactory {
   const BpfChannel* const bpf_;
   const Doorbell& doorbell_;
 
-  std::vector<PerfRing> cpu_rings_;  // In the order of machine_.cpus; opened at their first use.
+  std::vector<CpuRing> cpu_rings_;  // Opened at their first use.
   size_t thread_ring_bytes_ = 0;
   bool has_tight_rings_ = false;
   AdviceList advice_;

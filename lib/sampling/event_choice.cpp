@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "sampling/counter.h"
+#include "sampling/counter_set.h"
 
 namespace hotline {
 namespace {
@@ -18,16 +18,15 @@ bool means_unsupported(int code) {
 }
 
 // Some hypervisors offer a PMU that never counts. No running thread can avoid these two events.
-bool stays_at_zero(const CountedEvent& event, const std::vector<Counter>& counters) {
+bool stays_at_zero(const CountedEvent& event, const CounterSet& counters) {
   if (event.name != "cycles" && event.name != "instructions") return false;
   // Long enough for a turn on a PMU that others share, which rotates at each tick.
   const Timestamp deadline = Clock::now() + std::chrono::milliseconds(30);
-  for (const Counter& counter : counters) counter.enable();
-  const auto counts = [](const Counter& counter) { return counter.read().count > 0; };
+  counters.enable();
   while (Clock::now() < deadline) {
-    if (std::ranges::any_of(counters, counts)) return false;
+    if (counters.read().count > 0) return false;
   }
-  return std::ranges::none_of(counters, counts);
+  return counters.read().count == 0;
 }
 
 Result<void> try_event(Access& access, const Machine& machine, const CountedEvent& event,
@@ -37,12 +36,10 @@ Result<void> try_event(Access& access, const Machine& machine, const CountedEven
                          .frequency = 1,
                          .type = event.type,
                          .config = static_cast<uint32_t>(event.config)};
-  std::vector<Counter> counters;
+  CounterSet counters;
   for (const uint32_t pmu : machine.pmus_for(event)) {
     request.pmu = pmu;
-    auto counter = Counter::open(access, request);
-    if (!counter) return counter.error();
-    counters.push_back(std::move(*counter));
+    if (auto added = counters.add(access.open_counter(request)); !added) return added;
   }
   if (!stays_at_zero(event, counters)) return {};
   return Error{.cause = "its PMU counts nothing", .system_code = ENODATA};

@@ -1,8 +1,8 @@
 #include "sampling/followed_threads.h"
 
 #include <algorithm>
-#include <map>
 
+#include "access/cgroup.h"
 #include "access/process_status.h"
 
 namespace hotline {
@@ -14,35 +14,27 @@ constexpr Duration longest_fork = std::chrono::milliseconds(100);
 // A pass is repeated only for threads that were started by ones not yet reached.
 constexpr int max_attach_passes = 16;
 
-void accumulate(const ThreadCounters& thread, Counter::Reading& sum) {
-  for (const Counter& counter : thread.counters) {
-    const Counter::Reading reading = counter.read();
-    sum.count += reading.count;
-    sum.lost_records += reading.lost_records;
-  }
-}
-
 }  // namespace
 
 Result<void> FollowedThreads::follow(pid_t pid, FollowFrom from,
                                      const std::function<void()>& catch_up) {
-  std::optional<RingLayout> layout;
+  std::optional<CounterPlan> plan;
   HashSet<pid_t> tried;  // A main thread that has ended stays listed.
   for (int pass = 0; pass < max_attach_passes; ++pass) {
     std::vector<pid_t> missing = threads_of(pid);
     if (missing.empty() && pass == 0) return failure("process {}", pid).caused_by(ESRCH);
     catch_up();
-    std::erase_if(missing,
-                  [&](pid_t tid) { return threads_.contains(tid) || tried.contains(tid); });
+    std::erase_if(missing, [&](pid_t tid) { return contains(tid) || tried.contains(tid); });
     if (missing.empty()) break;
-    if (!layout) {
-      const auto planned = factory_.plan(missing.size());
+    if (!plan) {
+      auto planned = plan_for(pid, missing.size());
       if (!planned) return planned.error();
-      layout = *planned;
+      plan = std::move(*planned);
     }
     for (const pid_t tid : missing) {
       tried.insert(tid);
-      if (const auto added = add(pid, tid, pid, *layout, from); !added) {
+      if (const auto added = add({pid, tid}, pid, *plan, from); !added) {
+        plan.reset();
         unfollow(pid);
         return added.error();
       }
@@ -52,30 +44,31 @@ Result<void> FollowedThreads::follow(pid_t pid, FollowFrom from,
   return {};
 }
 
-Result<void> FollowedThreads::add(pid_t pid, pid_t tid, pid_t root, RingLayout layout,
+Result<CounterPlan> FollowedThreads::plan_for(pid_t pid, size_t threads) {
+  const auto layout = factory_.choose_layout(threads);
+  if (!layout) return layout.error();
+  return CounterPlan{*layout, *layout == RingLayout::PerCpu ? cgroups_.find_or_open(pid) : nullptr};
+}
+
+// A thread that has ended meanwhile is no error.
+Result<void> FollowedThreads::add(ThreadId id, pid_t root, const CounterPlan& plan,
                                   FollowFrom from) {
-  auto counters = factory_.open(tid, layout, from);
+  auto counters = factory_.open(id.tid, plan, from);
   if (!counters) return counters.error().system_code == ESRCH ? Result<void>() : counters.error();
-  Source source{std::move(*counters), root, Clock::now(), from == FollowFrom::Now};
-  forget(tid);
-  threads_[tid] = {pid, sources_.insert(sources_.end(), std::move(source))};
-  if (from == FollowFrom::Now) adopted_.push_back({{pid, tid}, tid == pid && pid != root});
+  const bool is_running = from == FollowFrom::Now;
+  sources_.push_back({std::move(*counters), plan, root, Clock::now(), is_running});
+  threads_[id.tid] = {id.pid, std::prev(sources_.end())};
+  if (is_running) adopted_.push_back({id, id.tid == id.pid && id.pid != root});
   return {};
 }
 
-// Gives its own counters to a thread that is already running, and to those it has started since.
-void FollowedThreads::add_late(pid_t pid, pid_t tid, const Source& like) {
+// Gives counters to a running thread. If it is a new process's first, to the others too.
+void FollowedThreads::add_late(ThreadId id, pid_t root, const CounterPlan& plan) {
   if (stopped_) return;
-  const pid_t root = like.root;
-  const auto layout = like.counters.are_inherited() ? RingLayout::PerCpu : RingLayout::PerThread;
-  const auto add_one = [&](pid_t thread) {
-    const auto added = add(pid, thread, root, layout, FollowFrom::Now);
+  for (const pid_t tid : id.tid == id.pid ? threads_of(id.pid) : std::vector{id.tid}) {
+    if (tid != id.tid && contains(tid)) continue;
+    const auto added = add({id.pid, tid}, root, plan, FollowFrom::Now);
     if (!added) failure_ = added.error();
-  };
-  add_one(tid);
-  if (layout == RingLayout::PerCpu && tid != pid) return;
-  for (const pid_t other : threads_of(pid)) {
-    if (!threads_.contains(other)) add_one(other);
   }
 }
 
@@ -85,22 +78,38 @@ void FollowedThreads::unfollow(pid_t pid) {
     const auto current = source++;
     if (current->root == pid) close(current);
   }
+  cgroups_.close_unused();
+}
+
+void FollowedThreads::check_cgroups() {
+  for (const auto& [pid, tids] : threads_by_process()) {
+    const Source& source = *threads_.at(tids.front()).source;
+    if (!source.plan.cgroup) continue;
+    const std::string folder = cgroup_folder_of(tids.front()).value_or("") + '/';
+    if (folder.starts_with(source.plan.cgroup->folder + '/')) continue;
+    for (const pid_t tid : tids) add_late({pid, tid}, source.root, {RingLayout::PerCpu});
+  }
 }
 
 void FollowedThreads::stop() {
   stopped_ = true;
-  for (const Source& source : sources_) {
-    std::ranges::for_each(source.counters.counters, &Counter::disable);
-  }
+  cgroups_.stop();
+  for (const Source& source : sources_) source.own.counters.disable();
+}
+
+bool FollowedThreads::is_unwanted(const Record& record) const {
+  if (record.counter == 0) return false;
+  const auto writer = threads_.find(record.writer);
+  if (writer == threads_.end()) return cgroups_.include(record.counter);
+  const Source& source = *writer->second.source;
+  return record.event.time >= source.opened && !source.own.counters.include(record.counter) &&
+         !(source.plan.cgroup && source.plan.cgroup->counters.include(record.counter));
 }
 
 bool FollowedThreads::admit(const Record& record) {
   const Event& event = record.event;
-  const auto writer = threads_.find(record.writer);
-  if (writer != threads_.end() && record.counter != 0 &&
-      !writer->second.source->counters.include(record.counter) &&
-      event.time >= writer->second.source->opened) {
-    if (const auto* sample = std::get_if<Sample>(&event.what)) repeated_weight_ += sample->weight;
+  if (is_unwanted(record)) {
+    if (const auto* sample = std::get_if<Sample>(&event.what)) refused_weight_ += sample->weight;
     return false;
   }
   if (std::holds_alternative<ThreadStarted>(event.what)) on_start(event, record.writer);
@@ -113,46 +122,59 @@ bool FollowedThreads::admit(const Record& record) {
 void FollowedThreads::on_start(const Event& event, pid_t parent) {
   const auto known_parent = threads_.find(parent);
   if (known_parent == threads_.end()) return;
-  const Sources::iterator source = known_parent->second.source;
+  const auto source = known_parent->second.source;
+  if (!std::exchange(known_parent->second.has_started_another, true) &&
+      source->plan.is_inherited() && !source->plan.cgroup) {
+    known_parent->second.pin = factory_.pin_counters_to(parent);
+  }
   // Only one fork at a time can be under way in a thread.
   const bool in_doubt =
       std::exchange(source->may_be_forking, false) && event.time < source->opened + longest_fork;
-  if (threads_.contains(event.tid)) return;  // It was listed before we read of its start.
-  if (source->counters.are_inherited()) threads_[event.tid] = {event.pid, source};
-  if (!source->counters.are_inherited() || in_doubt) add_late(event.pid, event.tid, *source);
+  if (contains(event.tid)) return;  // It was listed before we read of its start.
+  if (source->plan.is_inherited()) threads_[event.tid] = {event.pid, source};
+  if (!source->plan.is_inherited() || in_doubt) {
+    add_late({event.pid, event.tid}, source->root, source->plan);
+  }
 }
 
 // A thread that calls exec() takes the id of the main thread, after all others have ended.
 void FollowedThreads::on_exec(pid_t pid) {
-  if (threads_.contains(pid)) return;
+  if (contains(pid)) return;
   const auto caller =
       std::ranges::find_if(threads_, [&](const auto& entry) { return entry.second.pid == pid; });
   if (caller == threads_.end()) return;
-  const Thread thread = caller->second;
+  Thread thread = std::move(caller->second);
   threads_.erase(caller);
-  threads_[pid] = thread;
+  threads_[pid] = std::move(thread);
 }
 
 void FollowedThreads::forget(pid_t tid) {
   const auto thread = threads_.extract(tid);
   // Inherited counters stay open for the descendants.
-  if (thread && !thread.mapped().source->counters.are_inherited()) close(thread.mapped().source);
+  if (thread && !thread.mapped().source->plan.is_inherited()) close(thread.mapped().source);
 }
 
 void FollowedThreads::close(Sources::iterator source) {
-  accumulate(source->counters, closed_);
+  closed_ += source->own.counters.read();
   sources_.erase(source);
+}
+
+std::map<pid_t, std::vector<pid_t>> FollowedThreads::threads_by_process() const {
+  std::map<pid_t, std::vector<pid_t>> processes;
+  for (const auto& [tid, thread] : threads_) processes[thread.pid].push_back(tid);
+  return processes;
 }
 
 // Starts and exits may be among the lost records.
 void FollowedThreads::recover_from_loss() {
-  std::map<pid_t, std::vector<pid_t>> known;
-  for (const auto& [tid, thread] : threads_) known[thread.pid].push_back(tid);
-  for (const auto& [pid, tids] : known) {
+  for (const auto& [pid, tids] : threads_by_process()) {
     const std::vector<pid_t> live = threads_of(pid);
-    const Sources::iterator source = threads_.at(tids.front()).source;
-    for (const pid_t tid : live) {
-      if (!source->counters.are_inherited() && !threads_.contains(tid)) add_late(pid, tid, *source);
+    const Source& source = *threads_.at(tids.front()).source;
+    // An inherited counter that takes samples is admitted though its thread be unknown.
+    if (!source.plan.is_inherited() || source.plan.cgroup) {
+      for (const pid_t tid : live) {
+        if (!contains(tid)) add_late({pid, tid}, source.root, source.plan);
+      }
     }
     for (const pid_t tid : tids) {
       if (!std::ranges::binary_search(live, tid)) forget(tid);
@@ -161,16 +183,17 @@ void FollowedThreads::recover_from_loss() {
 }
 
 void FollowedThreads::drain_rings(const RecordVisitor& visit) {
-  for (PerfRing& ring : factory_.cpu_rings()) ring.drain(visit);
+  factory_.drain_cpu_rings(visit);
   for (Source& source : sources_) {
-    if (source.counters.ring) source.counters.ring->drain(visit);
+    if (source.own.ring) source.own.ring->drain(visit);
   }
 }
 
-Counter::Reading FollowedThreads::read_counters() const {
-  Counter::Reading sum = closed_;
-  for (const Source& source : sources_) accumulate(source.counters, sum);
-  sum.count -= std::min(sum.count, repeated_weight_);
+CounterReading FollowedThreads::read_counters() const {
+  CounterReading sum = closed_;
+  sum += cgroups_.read();
+  for (const Source& source : sources_) sum += source.own.counters.read();
+  sum.count -= std::min(sum.count, refused_weight_);
   return sum;
 }
 

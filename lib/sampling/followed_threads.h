@@ -4,12 +4,14 @@
 
 #include <functional>
 #include <list>
+#include <map>
 #include <optional>
 #include <vector>
 
 #include "base/hash_map.h"
 #include "sampling/counter_factory.h"
 #include "sampling/record.h"
+#include "sampling/sampled_cgroups.h"
 #include "sampling/sampler.h"
 
 namespace hotline {
@@ -21,14 +23,18 @@ namespace hotline {
 // from the others.
 class FollowedThreads {
  public:
-  explicit FollowedThreads(CounterFactory& factory) : factory_(factory) {}
+  explicit FollowedThreads(CounterFactory& factory) : factory_(factory), cgroups_(factory) {}
 
   // `catch_up` must pass all records written so far to admit().
   Result<void> follow(pid_t pid, FollowFrom from, const std::function<void()>& catch_up);
   void unfollow(pid_t pid);
+  // Gives their own counters to the processes that have moved out of a sampled cgroup.
+  void check_cgroups();
+  bool samples_cgroups() const { return !cgroups_.empty(); }
   void stop();
 
-  // Takes each record in time order. False for one that repeats another.
+  // Takes each record in time order. False for one that repeats another, or is of a stranger in a
+  // sampled cgroup.
   bool admit(const Record& record);
   bool contains(pid_t tid) const { return threads_.contains(tid); }
 
@@ -40,13 +46,14 @@ class FollowedThreads {
   std::vector<Adopted> take_adopted() { return std::exchange(adopted_, {}); }
 
   void drain_rings(const RecordVisitor& visit);
-  Counter::Reading read_counters() const;
+  CounterReading read_counters() const;
   // Why some new thread is not followed.
   const std::optional<Error>& last_failure() const { return failure_; }
 
  private:
   struct Source {
-    ThreadCounters counters;
+    ThreadCounters own;
+    CounterPlan plan;
     pid_t root = 0;  // The argument of the follow() that led here.
     Timestamp opened;
     bool may_be_forking = false;  // Its thread was running when the counters were opened.
@@ -56,10 +63,15 @@ class FollowedThreads {
   struct Thread {
     pid_t pid = 0;
     Sources::iterator source;
+    bool has_started_another = false;
+    UniqueFd pin;  // From then on.
   };
 
-  Result<void> add(pid_t pid, pid_t tid, pid_t root, RingLayout layout, FollowFrom from);
-  void add_late(pid_t pid, pid_t tid, const Source& like);
+  Result<CounterPlan> plan_for(pid_t pid, size_t threads);
+  bool is_unwanted(const Record& record) const;
+  std::map<pid_t, std::vector<pid_t>> threads_by_process() const;
+  Result<void> add(ThreadId id, pid_t root, const CounterPlan& plan, FollowFrom from);
+  void add_late(ThreadId id, pid_t root, const CounterPlan& plan);
   void on_start(const Event& event, pid_t parent);
   void on_exec(pid_t pid);
   void forget(pid_t tid);
@@ -67,10 +79,11 @@ class FollowedThreads {
   void recover_from_loss();
 
   CounterFactory& factory_;
+  SampledCgroups cgroups_;
   Sources sources_;
   HashMap<pid_t, Thread> threads_;
-  Counter::Reading closed_;       // What the closed counters had counted.
-  uint64_t repeated_weight_ = 0;  // What two counters have both counted.
+  CounterReading closed_;        // What the closed counters had counted.
+  uint64_t refused_weight_ = 0;  // Of the samples that admit() has refused.
   std::vector<Adopted> adopted_;
   std::optional<Error> failure_;
   bool stopped_ = false;

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include <atomic>
+#include <vector>
 
 namespace hotline {
 
@@ -30,13 +31,10 @@ void read_ring(Bytes ring, uint64_t tail, uint64_t head, const RecordVisitor& vi
   }
 }
 
-Result<PerfRing> PerfRing::open(Access& access, pid_t tid, int cpu, size_t bytes) {
-  auto owner = access.open_counter({.tid = tid, .cpu = cpu});
-  if (!owner) return owner.error();
-  auto map =
-      MemoryMap::create(owner->get(), page_size() + bytes, PROT_READ | PROT_WRITE, MAP_SHARED);
-  if (!map) return map.error();
-  return PerfRing(std::move(*owner), std::move(*map));
+Result<PerfRing> PerfRing::map(int owner, size_t bytes) {
+  auto mapped = MemoryMap::create(owner, page_size() + bytes, PROT_READ | PROT_WRITE, MAP_SHARED);
+  if (!mapped) return mapped.error();
+  return PerfRing(std::move(*mapped));
 }
 
 void PerfRing::drain(const RecordVisitor& visit) {

@@ -10,6 +10,9 @@
 namespace hotline {
 namespace {
 
+// A process that leaves a sampled cgroup goes unsampled for at most this long.
+constexpr Duration cgroup_check_interval = std::chrono::milliseconds(100);
+
 // Starts a thread that no signal is delivered to.
 template <class Function>
 std::thread start_quiet_thread(Function function) {
@@ -97,6 +100,7 @@ std::vector<Event> RingSampler::finish() {
 SamplerSetup RingSampler::setup() const {
   const std::scoped_lock lock(mutex_);
   SamplerSetup setup = setup_;
+  setup.samples_cgroup = threads_.samples_cgroups();
   std::ranges::copy(factory_.advice(), std::back_inserter(setup.advice));
   if (const auto& error = threads_.last_failure()) {
     setup.advice.push_back({"some new threads were not sampled: " + error->cause, error->fix});
@@ -109,7 +113,7 @@ SamplerSetup RingSampler::setup() const {
 
 SamplerTotals RingSampler::totals() const {
   const std::scoped_lock lock(mutex_);
-  const Counter::Reading counted = threads_.read_counters();
+  const CounterReading counted = threads_.read_counters();
   // A ring reports a loss only with its next record; old kernels' counters never do.
   const uint64_t lost_by_perf = std::max(counted.lost_records, reported_lost_);
   return {.counted_weight = counted.count + (sleeps_ ? sleeps_->total().count() : 0),
@@ -120,6 +124,7 @@ SamplerTotals RingSampler::totals() const {
 void RingSampler::drain_until_stopped() {
   ::pthread_setname_np(::pthread_self(), "hotline-drain");
   Timestamp next_announcement;
+  Timestamp next_cgroup_check;
   Timestamp next_sleep_read = sleeps_ ? Timestamp() : Timestamp::max();
   std::unique_lock lock(mutex_);
   while (!stopping_) {
@@ -128,6 +133,10 @@ void RingSampler::drain_until_stopped() {
     if (now >= next_sleep_read) {
       read_sleepers(now);
       next_sleep_read = now + sleeps_->read_interval();
+    }
+    if (now >= next_cgroup_check && threads_.samples_cgroups()) {
+      threads_.check_cgroups();
+      next_cgroup_check = now + cgroup_check_interval;
     }
     if (now >= next_announcement) {
       queue_.announce();

@@ -38,7 +38,8 @@ struct SamplerSetup {
   uint32_t frequency = 0;
   SamplerKind kind = SamplerKind::Perf;
   bool sees_kernel = false;
-  std::vector<Advice> advice;  // Each fallback, and how to do without it.
+  bool samples_cgroup = false;  // So threads count that live for less than a period.
+  std::vector<Advice> advice;   // Each fallback, and how to do without it.
 
   Duration period() const { return Duration(std::chrono::seconds(1)) / frequency; }
 };

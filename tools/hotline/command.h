@@ -20,6 +20,7 @@ class Command {
   virtual Result<int> run() = 0;
 };
 
+std::unique_ptr<Command> make_doctor_command();
 std::unique_ptr<Command> make_env_command();
 std::unique_ptr<Command> make_record_command();
 std::unique_ptr<Command> make_report_command();

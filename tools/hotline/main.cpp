@@ -28,6 +28,7 @@ const std::vector<Subcommand> subcommands = {
     {"flamegraph", "Draw a flame graph as an interactive SVG", make_flamegraph_command},
     {"diff", "Compare two profiles", make_diff_command},
     {"convert", "Merge profiles and change their format", make_convert_command},
+    {"doctor", "Check what works on this machine, and how to fix the rest", make_doctor_command},
     {"env", "Print exports that give later Numba and Julia jobs line numbers", make_env_command},
     {"top", "Watch a running process's hottest functions and lines", make_top_command},
 };

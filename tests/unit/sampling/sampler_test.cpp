@@ -1,10 +1,9 @@
 #include "sampling/sampler.h"
 
-#include <sys/mman.h>
+#include <sys/prctl.h>
 
 #include <algorithm>
 #include <latch>
-#include <numeric>
 #include <thread>
 
 #include <gmock/gmock.h>
@@ -75,7 +74,7 @@ class SamplerTest : public testing::TestWithParam<SamplerKind> {
 TEST_P(SamplerTest, SamplesEachThreadOnce) { expect_four_like_threads(); }
 
 TEST_P(SamplerTest, GivesEachThreadARingWhenThereAreManyCpus) {
-  machine.cpus.resize(2048);
+  machine.cpus.resize(4096);
   expect_four_like_threads();
   EXPECT_THAT(sampler->setup().advice.back().problem, testing::HasSubstr("too many threads"));
 }
@@ -154,6 +153,64 @@ TEST_P(SamplerTest, TakesASnapshotOfASleepingThread) {
   ASSERT_EQ(events.size(), 1);
   const auto& sample = std::get<Sample>(events[0].what);
   EXPECT_TRUE(sample.off_cpu && sample.weight == 0 && !sample.stack.empty());
+}
+
+TEST_P(SamplerTest, NeitherMissesNorDoublesThreadsThatStartDuringTheAttach) {
+  static constexpr int thread_count = 40;
+  options.frequency = 999;
+  sampler = start_sampler(access, options).value();
+  Child child([](const Child::Pause& pause) {
+    std::latch go(1);
+    std::jthread starter([&] {
+      std::vector<std::jthread> threads;
+      for (int i = 0; i < thread_count; ++i) {
+        threads.emplace_back([&] {
+          go.wait();
+          spin_for(20ms);
+        });
+        std::this_thread::sleep_for(100us);
+      }
+    });
+    pause();
+    std::this_thread::sleep_for(200ms);
+    go.count_down();
+  });
+  ASSERT_TRUE(sampler->follow(child.pid(), FollowFrom::Now));
+  child.run_to_end();
+  const auto once = [](const auto& sum) { return sum.second > 10 && sum.second < 32; };
+  EXPECT_EQ(std::ranges::count_if(milliseconds_by_thread(sampler->finish()), once), thread_count);
+}
+
+// Asks for BPF samplers as the daemon's supervisor does for a worker.
+class OneUsersAccess : public DirectAccess {
+ public:
+  static constexpr uid_t user = 61001;
+
+  Result<BpfFiles> open_bpf(const BpfRequest& request) override {
+    BpfRequest restricted = request;
+    restricted.user = user;
+    return DirectAccess::open_bpf(restricted);
+  }
+};
+
+TEST(BpfSampler, SamplesATaskOnlyWhileItIsItsUsersAndDumpable) {
+  OneUsersAccess access;
+  const auto sampler =
+      start_sampler(access, {.event = "cpu-clock", .frequency = 999, .kind = SamplerKind::Bpf});
+  if (!sampler || ::geteuid() != 0) GTEST_SKIP() << "needs root and BPF";
+  Child child([](const Child::Pause& pause) {
+    pause();
+    spin_for(100ms);
+    if (::setuid(OneUsersAccess::user) != 0) ::_exit(1);
+    spin_for(100ms);
+    ::prctl(PR_SET_DUMPABLE, 1);
+    spin_for(50ms);
+    ::prctl(PR_SET_DUMPABLE, 0);
+    spin_for(100ms);
+  });
+  ASSERT_TRUE((*sampler)->follow(child.pid(), FollowFrom::Now));
+  child.run_to_end();
+  EXPECT_NEAR(milliseconds_by_thread((*sampler)->finish())[child.pid()], 50, 20);
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, SamplerTest, testing::Values(SamplerKind::Perf, SamplerKind::Bpf),

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace hotline {
+
+// The folder of the thread's cgroup (version 2). Nothing for the root, which is the whole machine.
+std::optional<std::string> cgroup_folder_of(pid_t tid);
+
+// The processes in that cgroup and in those below it.
+std::vector<pid_t> processes_in_cgroup(const std::string& folder);
+
+}  // namespace hotline

@@ -1,0 +1,177 @@
+#include <linux/capability.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "access/direct_access.h"
+#include "access/process_status.h"
+#include "access/refusals.h"
+#include "base/atomic_file.h"
+#include "base/text.h"
+#include "report/text_style.h"
+#include "sampling/kernel_symbols.h"
+#include "sampling/machine.h"
+#include "sampling/resource_limits.h"
+#include "tools/hotline/command.h"
+#include "tools/hotline/console.h"
+#include "tools/hotline/recording_session.h"
+
+namespace hotline {
+namespace {
+
+// Long enough for runtimes to be recognised, and for some hundred samples.
+constexpr Duration trial_length = std::chrono::milliseconds(500);
+constexpr uint32_t trial_frequency = 499;
+
+// One line for each thing that was tried, with its fix below.
+class Findings {
+ public:
+  void works(std::string_view topic, std::string_view text) {
+    add("ok", Tone::Good, topic, {std::string(text)});
+  }
+  void limited(std::string_view topic, const Advice& advice) {
+    add("note", Tone::Warm, topic, advice);
+  }
+  void limited(std::string_view topic, const Error& error) {
+    limited(topic, Advice{error.cause, error.fix});
+  }
+  void fails(std::string_view topic, const Error& error) {
+    add("FAIL", Tone::Hot, topic, {error.cause, error.fix});
+    has_failure_ = true;
+  }
+
+  const std::string& text() const { return text_; }
+  bool has_said(const Advice& advice) const { return contains(text_, printable(advice.problem)); }
+  bool has_failure() const { return has_failure_; }
+
+ private:
+  void add(std::string_view verdict, Tone tone, std::string_view topic, const Advice& advice) {
+    text_ += fmt::format("{}{:<15}{}\n", style_.paint(tone, fmt::format("{:<6}", verdict)), topic,
+                         printable(advice.problem));
+    for (const std::string_view line : split(advice.fix, '\n')) {
+      if (!line.empty()) text_ += fmt::format("{:<21}{}\n", "", printable(line));
+    }
+  }
+
+  TextStyle style_{.colour = wants_colour(STDOUT_FILENO)};
+  std::string text_;
+  bool has_failure_ = false;
+};
+
+void check_kernel_frames(Access& access, const SamplerSetup& setup, Findings& findings) {
+  if (!setup.sees_kernel) {
+    findings.limited(
+        "kernel frames",
+        Advice{"time in the kernel gets no samples; its share is reported",
+               "Run `sudo sysctl kernel.perf_event_paranoid=1`, or run hotline with sudo."});
+  } else if (KernelSymbols::load(access).empty()) {
+    findings.limited("kernel frames",
+                     Advice{"they have no names, as the kernel hides its addresses",
+                            "Run `sudo sysctl kernel.kptr_restrict=0`."});
+  } else {
+    findings.works("kernel frames", "sampled and named");
+  }
+}
+
+void check_attaching(Findings& findings) {
+  const Permissions permissions = Permissions::current();
+  const bool may_trace = permissions.has_capability(CAP_SYS_PTRACE);
+  if (const auto refusal = yama_refusal(permissions, "a process that hotline did not start")) {
+    findings.limited("attaching", *refusal);
+  } else {
+    findings.works("attaching", may_trace ? "to any process" : "to your own processes");
+  }
+}
+
+void check_machine(Findings& findings) {
+  DirectAccess access;
+  utsname system{};
+  ::uname(&system);
+  const Machine machine = Machine::read();
+  findings.works("system", fmt::format("Linux {} on {}, {}", std::string_view(system.release),
+                                       std::string_view(system.machine),
+                                       counted(static_cast<double>(machine.cpus.size()), "CPU")));
+
+  const auto sampler = start_sampler(access, {.kind = SamplerKind::Perf});
+  if (!sampler) {
+    findings.fails("sampling", sampler.error());
+    return;
+  }
+  const SamplerSetup setup = (*sampler)->setup();
+  findings.works("sampling", fmt::format("{}, at up to {} Hz", setup.event,
+                                         with_commas(machine.max_frequency)));
+  for (const Advice& advice : setup.advice) findings.limited("sampling", advice);
+  check_kernel_frames(access, setup, findings);
+  if (const auto bpf = start_sampler(access, {.kind = SamplerKind::Bpf}); bpf) {
+    findings.works("BPF sampler", "loads: whole stacks, and Python frames at the very instant");
+  } else {
+    findings.limited("BPF sampler", bpf.error());
+  }
+  check_attaching(findings);
+  findings.works("limits", describe_resource_limits());
+}
+
+// Records the process for a moment, since only that shows what its runtimes lack.
+void check_process(pid_t pid, Findings& findings) {
+  const std::string topic = fmt::format("PID {}", pid);
+  RecordOptions options;
+  options.pids = {pid};
+  options.recorder.sampler.frequency = trial_frequency;
+  options.recorder.keep_source = false;
+  const auto attached = attach_recorder(options);
+  if (!attached) {
+    findings.fails(topic, attached.error());
+    return;
+  }
+  Recorder& recorder = **attached;
+  const size_t threads = threads_of(pid).size();
+  const Timestamp end = Clock::now() + trial_length;
+  while (Clock::now() < end) recorder.run_for(end - Clock::now());
+  recorder.finish();
+
+  const Profile profile = recorder.take_profile();
+  const Quality& quality = profile.metadata.quality;
+  findings.works(topic,
+                 fmt::format("{}; {} in {} s, of which {} truncated and {} unnamed",
+                             counted(static_cast<double>(threads), "thread"),
+                             counted(profile.total().samples, "sample"), seconds_in(trial_length),
+                             quality.truncated_samples, quality.unnamed_samples));
+  if (recorder.setup().samples_cgroup) {
+    findings.works(topic, "it has a cgroup to itself, so even its shortest threads count");
+  }
+  for (const Advice& advice : recorder.advice()) {
+    if (!findings.has_said(advice)) findings.limited(topic, advice);
+  }
+}
+
+class DoctorCommand final : public Command {
+ public:
+  std::string_view usage() const override { return "[-p PID]"; }
+
+  void declare(CommandLine& line) override {
+    line.option(
+        "pid,p", "PID",
+        [this](const std::string& text) -> Result<void> {
+          pid_ = parse_integer<pid_t>(text);
+          if (pid_.value_or(0) <= 0) return failure("'{}' is not a process id", text);
+          return {};
+        },
+        "also record this process for half a second, and say what its profile would lack");
+  }
+
+  Result<int> run() override {
+    Findings findings;
+    check_machine(findings);
+    if (pid_) check_process(*pid_, findings);
+    if (const auto written = write_output("-", findings.text()); !written) return written.error();
+    return findings.has_failure() ? 1 : 0;
+  }
+
+ private:
+  std::optional<pid_t> pid_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_doctor_command() { return std::make_unique<DoctorCommand>(); }
+
+}  // namespace hotline
