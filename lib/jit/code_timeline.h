@@ -20,6 +20,7 @@ class CodeTimeline {
   // Makes the changes up to `time`.
   void advance(Timestamp time, AddressSpace& code);
 
+  Timestamp reached() const { return reached_; }
   // Counts the changes made.
   uint64_t version() const { return version_; }
   // Counts the announcements that came while `max_regions` were live.

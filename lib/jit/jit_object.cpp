@@ -37,7 +37,7 @@ JitObject ObjectLoader::load(Result<std::vector<std::byte>> bytes, const Poll& p
     // A section that was never loaded keeps the address 0.
     if (!range.start || range.empty()) continue;
     object.regions.push_back(jit_region(*image, range, CodeRegion::Detail::Object));
-    poll.announce(object.regions.back(), poll.midway());
+    poll.announce(object.regions.back(), poll.likely);
   }
   if (object.regions.empty()) return {};
   total_size_ += size;

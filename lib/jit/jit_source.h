@@ -17,10 +17,8 @@ struct Poll {
   CodeTimeline& timeline;
   Timestamp since;
   Timestamp now;
+  Timestamp likely;       // The best guess at when something happened that carries no time.
   bool thorough = false;  // Names are missing, so no work may be put off.
-
-  // The best guess at when something happened that carries no time.
-  Timestamp midway() const { return since + (now - since) / 2; }
 
   void announce(CodeRegion region, Timestamp time) const {
     timeline.announce(std::move(region), time, process.code);

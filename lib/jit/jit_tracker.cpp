@@ -56,7 +56,6 @@ void JitTracker::advance(Process& process, Timestamp time) {
   timeline_.advance(time, process.code);
   // Samples reach us late and in batches, so one poll serves many.
   if (!generates_code_ || (last_poll_ && *last_poll_ >= time)) return;
-  if (!last_poll_) last_poll_ = time;
   poll(process, Effort::Routine);
 }
 
@@ -89,10 +88,13 @@ void JitTracker::find_sources(const Process& process) {
 void JitTracker::poll(Process& process, Effort effort) {
   find_sources(process);
   const Timestamp now = Clock::now();
+  // The first poll finds all that the process has ever announced.
+  const Timestamp since = last_poll_.value_or(std::min(timeline_.reached(), now));
   const Poll poll{.process = process,
                   .timeline = timeline_,
-                  .since = std::min(last_poll_.value_or(now), now),
+                  .since = since,
                   .now = now,
+                  .likely = last_poll_ ? since + (now - since) / 2 : since,
                   .thorough = effort == Effort::Thorough};
   last_poll_ = now;
   if (poll.thorough) last_thorough_poll_ = now;

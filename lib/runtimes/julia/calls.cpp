@@ -43,9 +43,12 @@ void credit_macro_argument(std::span<Call> chain) {
   const auto host = std::find_if(outer.rbegin(), outer.rend(),
                                  [](const Call& call) { return call.name != macro_expansion; });
   if (host == outer.rend()) return;
-  const bool is_argument = host->file == expansion.file ? expansion.line >= host->line
-                                                        : host->name == threads_loop &&
-                                                              !contains(expansion.file, share_mark);
+  // Threads.@threads moves the loop into a closure of its own.
+  const bool is_in_macros_closure = host->name.ends_with(anonymous) &&
+                                    contains(host->file, share_mark) &&
+                                    !contains(expansion.file, share_mark);
+  const bool is_argument =
+      host->file == expansion.file ? expansion.line >= host->line : is_in_macros_closure;
   if (!is_argument) return;
   expansion.name = host->name;
   expansion.function_line = host->file == expansion.file ? host->function_line : expansion.line;

@@ -84,12 +84,13 @@ FunctionName function_name(std::string_view name) {
   // What is left without counters is the function itself, or those that enclose a closure.
   std::string text;
   for (const std::string_view part : split(name, '#')) {
-    if (part == "threadsfor_fun") return {std::string(threads_loop)};
+    // Before Julia 1.12, the closure that Threads.@threads makes has a name of the macro's choice.
+    if (part == "threadsfor_fun") return {std::string(anonymous)};
     if (!part.empty() && !is_counter(part)) text.append(text.empty() ? "" : ".").append(part);
   }
-  if (text.empty()) return {"<anonymous>"};
+  if (text.empty()) return {std::string(anonymous)};
   const bool is_numbered = consume_counter(name, '#');
-  if (is_numbered && name.ends_with('#')) return {text + ".<anonymous>"};
+  if (is_numbered && name.ends_with('#')) return {text.append(".").append(anonymous)};
   return {text, is_numbered};
 }
 

@@ -25,7 +25,7 @@ struct FunctionName {
 // "#sum#735;" is sum, and "#solve##2" is solve.<anonymous>.
 FunctionName function_name(std::string_view name);
 
-// What function_name() calls the body of a Threads.@threads loop.
-inline constexpr std::string_view threads_loop = "@threads";
+// Ends the name of every closure.
+inline constexpr std::string_view anonymous = "<anonymous>";
 
 }  // namespace hotline::julia

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "runtimes/julia/calls.h"
+#include "runtimes/julia/names.h"
 
 namespace hotline::julia {
 namespace {
@@ -49,7 +50,7 @@ constexpr auto plumbing_functions = std::to_array<std::string_view>({
     "true_main",
 });
 
-// What Base runs on the way to a script, or to the body of a task: {file, function}.
+// What Base runs on the way to a script: {file, function}.
 constexpr auto start_up_functions = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"client.jl", "_start"},
     {"client.jl", "exec_options"},
@@ -61,14 +62,14 @@ constexpr auto start_up_functions = std::to_array<std::pair<std::string_view, st
     {"loading.jl", "include_string"},
     {"boot.jl", "eval"},
     {"essentials.jl", "invokelatest"},
-    {"threadingconstructs.jl", "threading_run.<anonymous>"},
-    {"threadingconstructs.jl", "@threads"},
 });
 
 bool is_start_up(const Call& call) {
-  return call.language == Language::Julia && contains(call.file, "/julia/base/") &&
-         std::ranges::count(start_up_functions,
-                            std::pair(file_name_of(call.file), std::string_view(call.name))) > 0;
+  if (call.language != Language::Julia || !contains(call.file, "/julia/base/")) return false;
+  const std::pair<std::string_view, std::string_view> place(file_name_of(call.file), call.name);
+  const bool starts_threaded_loop =
+      place.first == "threadingconstructs.jl" && call.name.ends_with(anonymous);
+  return starts_threaded_loop || std::ranges::count(start_up_functions, place) > 0;
 }
 
 }  // namespace

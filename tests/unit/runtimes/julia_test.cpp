@@ -45,7 +45,7 @@ TEST(JuliaNames, DropsTheCountersOfLowering) {
       {"#_sum#737;", "_sum", true},
       {"#4", "<anonymous>", false},
       {"#solve##2;", "solve.<anonymous>", false},
-      {"#12#threadsfor_fun#9", "@threads", false},
+      {"#12#threadsfor_fun#9", "<anonymous>", false},
   };
   for (const auto& [name, text, is_keyword_body] : cases) {
     EXPECT_EQ(function_name(name).text, text);

@@ -1,0 +1,61 @@
+"""Julia's JIT code and images, by their authors' names and lines."""
+
+import pytest
+
+from harness import ROOT, conda_program
+
+SOURCE = (ROOT / "tests" / "workloads" / "sums.jl").read_text().splitlines()
+
+
+def at(function, comment):
+    """The frame of a function at the workload's line that has this comment."""
+    [number] = [n for n, line in enumerate(SOURCE, 1) if line.endswith(f"# {comment}")]
+    return rf"^{function} \(sums\.jl:{number}\)_\[j\]$"
+
+
+@pytest.fixture
+def julia(workspace):
+    return [conda_program("julia", "julia"), "--threads=2", workspace.copy("sums.jl")]
+
+
+def assert_sums_are_split(stacks):
+    library = r"^sum \(julia/base/reducedim\.jl:\d+\)", r"^mapreduce_impl \(julia/base/reduce\.jl:"
+    stacks.assert_split({(at("two_sums", "three quarters"), *library): 75,
+                         (at("two_sums", "one quarter"), *library): 25})
+    sums = stacks.through("^two_sums ", "^sum ")
+    assert sums.where(lambda frames: frames[1].startswith("repeat_for ")).total > 0.98 * sums.total
+
+
+def test_launched_sum_from_two_lines(profiler, julia):
+    assert_sums_are_split(profiler.launch(*julia, "two_sums").stacks)
+
+
+def test_attached_sum_from_two_lines(profiler, julia):
+    assert_sums_are_split(profiler.attach(*julia, "two_sums", "wait").stacks)
+
+
+def test_internals_keeps_start_up_dispatch_and_wrappers(hotline, julia):
+    stacks = hotline.attach(*julia, "spawned,sorted", "wait", options=["--internals"]).stacks
+    assert stacks.through(r"^exec_options \(julia/base/client\.jl:\d+\)$", "jl_apply_generic",
+                          "^jfptr_", "^sorted ").total > 100
+
+
+def test_threads_tasks_images_the_collector_and_the_compiler(profiler, julia):
+    """All of it is compiled after attaching, so the registry is followed as it grows."""
+    works = "two_sums,threaded,spawned,sorted,collected,compiled"
+    stacks = profiler.attach(*julia, works, "wait").stacks
+
+    loop = at("relax!", "loop under macros")
+    relaxing = stacks.through(loop)
+    threaded = relaxing.through(at(r"threaded\.<anonymous>", "threaded loop"), loop)
+    spawned = relaxing.through(at(r"spawned\.<anonymous>", "task"), loop)
+    assert threaded.total > 100 and spawned.total > 100, relaxing
+    # Each task's own code comes right under the root, and calls relax! in one frame.
+    direct = relaxing.where(lambda frames: frames[2].startswith("relax! ")
+                            and not frames[3:4] == frames[2:3] and "sums.jl" in frames[1])
+    assert direct.total > 0.98 * relaxing.total, relaxing
+
+    assert stacks.through(at("sorted", "system image"), r"\(julia/base/.*\.jl:\d+\)$").total > 50
+    assert stacks.through(at("collected", "collection"), "jl_gc_collect").total > 50
+    assert stacks.through(at("compiled", "compilation"), "jl_compile_method_internal").total > 50
+    assert not [frame for frame in stacks.frames if frame.startswith(("jfptr_", "julia_", "#"))]
