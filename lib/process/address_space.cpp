@@ -75,11 +75,14 @@ size_t AddressSpace::jit_region_count() const {
 }
 
 const CodeRegion* AddressSpace::find(Address address) const {
-  // A file's own symbols and CFI beat a JIT's word for it: V8 lists its built-ins in the perf map.
   const CodeRegion* mapping = find_in(mappings_, address);
-  if (mapping != nullptr && mapping->image) return mapping;
   for (const Regions& layer : jit_layers_) {
-    if (const CodeRegion* jit = find_in(layer, address)) return jit;
+    const CodeRegion* jit = find_in(layer, address);
+    if (jit == nullptr) continue;
+    // V8 lists its built-ins in the perf map. The file's own word is better, unless it is stripped.
+    const bool file_knows = mapping != nullptr && mapping->image &&
+                            mapping->image->function_at(mapping->to_image(address));
+    return file_knows ? mapping : jit;
   }
   return mapping;
 }

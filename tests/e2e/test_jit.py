@@ -241,6 +241,13 @@ def test_node(profiler, workspace, tidy, flag):
     assert len([frame for frame in stacks.frames if re.search(r"\bwork\b", frame)]) == 1
 
 
+def test_node_without_a_flag_for_interpreted_frames(hotline, workspace, tidy):
+    recording = hotline.launch(*tidy, program("node"), "--perf-basic-prof",
+                               workspace.copy("callers.js"))
+    assert recording.stacks.share(r"^(work|heavy|light|main) \(callers\.js:") > 50
+    assert "Start node with --interpreted-frames-native-stack" in recording.stderr
+
+
 def test_python_trampolines_do_not_double_frames(hotline, tidy):
     code = "def spin():\n    for _ in range(30_000_000): pass\nspin()"
     command = [*tidy, conda_program("numba"), "-X", "perf", "-c", code]

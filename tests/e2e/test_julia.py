@@ -23,7 +23,7 @@ def assert_sums_are_split(stacks):
     stacks.assert_split({(at("two_sums", "three quarters"), *library): 75,
                          (at("two_sums", "one quarter"), *library): 25})
     sums = stacks.through("^two_sums ", "^sum ")
-    assert sums.where(lambda frames: frames[1].startswith("repeat_for ")).total > 0.98 * sums.total
+    assert sums.where(lambda frames: frames[1].startswith("top-level scope (sums.jl:")).total > 0.98 * sums.total
 
 
 def test_launched_sum_from_two_lines(profiler, julia):
@@ -35,7 +35,7 @@ def test_attached_sum_from_two_lines(profiler, julia):
 
 
 def test_internals_keeps_start_up_dispatch_and_wrappers(hotline, julia):
-    stacks = hotline.attach(*julia, "spawned,sorted", "wait", options=["--internals"]).stacks
+    stacks = hotline.attach(*julia, "sorted", "wait", options=["--internals"]).stacks
     assert stacks.through(r"^exec_options \(julia/base/client\.jl:\d+\)$", "jl_apply_generic",
                           "^jfptr_", "^sorted ").total > 100
 

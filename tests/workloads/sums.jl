@@ -20,13 +20,13 @@ end
 end
 
 function threaded(x)
-    Threads.@threads for part in [x, copy(x)]
-        relax!(part; rounds=20)  # threaded loop
+    Threads.@threads for part in [view(x, 1:100_000), view(x, 100_001:200_000)]
+        relax!(part; rounds=1000)  # threaded loop
     end
 end
 
 function spawned(x)
-    wait(Threads.@spawn relax!(x; rounds=20))  # task
+    wait(Threads.@spawn relax!(x; rounds=1000))  # task
 end
 
 function sorted(x)

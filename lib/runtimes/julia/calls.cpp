@@ -12,26 +12,30 @@ namespace {
 constexpr std::string_view share_mark = "/share/julia/";
 constexpr std::string_view macro_expansion = "macro expansion";
 
-// Debug info has Base's files by their name in base/, and the other libraries that come with Julia
-// by their path on the machine that built it.
-void locate_source(Call& call, const TargetFiles& files, std::string_view share_folder) {
-  std::string_view file = call.file;
-  while (consume_prefix(file, "./")) {
+// Where a file would be in share/julia. Debug info has Base's files by their name in base/, and
+// the rest of what comes with Julia by its path on the machine that built it.
+std::optional<std::string> path_in_share_folder(std::string_view file) {
+  if (const size_t mark = file.rfind(share_mark); mark != std::string_view::npos) {
+    return std::string(file.substr(mark + share_mark.size()));
   }
-  const size_t mark = file.rfind(share_mark);
-  const bool is_relative = !file.empty() && !file.starts_with('/');
-  if (mark == std::string_view::npos && !is_relative) return;
+  if (const size_t mark = file.rfind("/base/JuliaSyntax/"); mark != std::string_view::npos) {
+    return std::string(file.substr(mark + 1));
+  }
+  if (file.empty() || file.starts_with('/')) return std::nullopt;
+  return fmt::format("base/{}", file);
+}
 
-  const std::string installed =
-      mark != std::string_view::npos
-          ? fmt::format("{}/{}", share_folder, file.substr(mark + share_mark.size()))
-          : fmt::format("{}/base/{}", share_folder, file);
+void locate_source(Call& call, const TargetFiles& files, std::string_view share_folder) {
+  while (call.file.starts_with("./")) call.file.erase(0, 2);
+  const auto path = path_in_share_folder(call.file);
+  if (!path) return;
+  std::string installed = fmt::format("{}/{}", share_folder, *path);
   if (files.exists(installed)) {
-    call.file = installed;
-  } else if (is_relative) {
-    // Typed in: "REPL[2]", "In[3]", or "none" for -e. Else Base, installed without its source.
-    call.owner = file.ends_with(".jl") && share_folder.empty() ? Owner::Library : Owner::User;
-    call.file = std::string(file);
+    call.file = std::move(installed);
+  } else if (!call.file.starts_with('/')) {
+    // Either Base, installed without its source, or typed in: "REPL[2]", "In[3]", "none" for -e.
+    const bool is_base = share_folder.empty() && call.file.ends_with(".jl");
+    call.owner = is_base ? Owner::Library : Owner::User;
   }
 }
 

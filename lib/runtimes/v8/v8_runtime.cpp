@@ -20,6 +20,13 @@ constexpr std::array<std::string_view, 6> call_builtins = {"JSEntry",
 // Stands for whichever function is being interpreted.
 constexpr std::string_view interpreter_builtin = "InterpreterEntryTrampoline";
 
+constexpr std::string_view interpreted_frames_flag = "--interpreted-frames-native-stack";
+
+bool names_interpreted_frames(const Process& process) {
+  return std::ranges::count(process.arguments, interpreted_frames_flag) > 0 ||
+         contains(process.variable("NODE_OPTIONS").value_or(""), interpreted_frames_flag);
+}
+
 class V8Runtime : public Runtime {
  public:
   void describe(const CodeSite& site, std::vector<Call>& calls) override {
@@ -27,21 +34,28 @@ class V8Runtime : public Runtime {
     std::string_view symbol = site.function->symbol;
     Call& call = calls.front();
     if (consume_prefix(symbol, "Builtins_") || (call.jit && consume_prefix(symbol, "Builtin:"))) {
-      describe_builtin(symbol, call);
+      describe_builtin(symbol, site.process, call);
     } else if (call.jit) {
       describe_script(symbol, call);
     }
   }
 
   std::vector<Advice> advice() const override {
-    if (!has_builtins_ || has_scripts_) return {};
-    return {{.problem = "JavaScript functions have no names",
-             .fix = "Start node with --perf-basic-prof --interpreted-frames-native-stack."}};
+    if (!lacks_interpreted_names_) return {};
+    return {{.problem = has_compiled_names_
+                            ? "JavaScript functions have no names until they are compiled"
+                            : "JavaScript functions have no names",
+             .fix = fmt::format("Start node with {}{}.",
+                                has_compiled_names_ ? "" : "--perf-basic-prof ",
+                                interpreted_frames_flag)}};
   }
 
  private:
-  void describe_builtin(std::string_view name, Call& call) {
-    has_builtins_ = has_builtins_ || name.starts_with(interpreter_builtin);
+  void describe_builtin(std::string_view name, const Process& process, Call& call) {
+    if (name.starts_with(interpreter_builtin) && !names_interpreted_frames(process)) {
+      lacks_interpreted_names_ = true;
+    }
+    call.name = fmt::format("Builtins_{}", name);
     call.owner = Owner::Library;
     call.internal = std::ranges::any_of(
         call_builtins, [&](std::string_view prefix) { return name.starts_with(prefix); });
@@ -51,7 +65,7 @@ class V8Runtime : public Runtime {
   void describe_script(std::string_view symbol, Call& call) {
     auto function = v8::parse_code_name(symbol);
     if (!function) return;
-    has_scripts_ = true;
+    has_compiled_names_ = true;
     const bool is_library =
         function->file.starts_with("node:") || contains(function->file, "/node_modules/");
     call.owner = is_library ? Owner::Library : Owner::ByPath;
@@ -61,8 +75,8 @@ class V8Runtime : public Runtime {
     call.file = std::move(function->file);
   }
 
-  bool has_builtins_ = false;
-  bool has_scripts_ = false;
+  bool has_compiled_names_ = false;
+  bool lacks_interpreted_names_ = false;
 };
 
 }  // namespace
