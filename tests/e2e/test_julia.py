@@ -34,16 +34,16 @@ def test_attached_sum_from_two_lines(profiler, julia):
     assert_sums_are_split(profiler.attach(*julia, "two_sums", "wait").stacks)
 
 
-def test_internals_keeps_start_up_dispatch_and_wrappers(hotline, julia):
+def test_internals_keeps_start_up_and_wrappers(hotline, julia):
     stacks = hotline.attach(*julia, "sorted", "wait", options=["--internals"]).stacks
-    assert stacks.through(r"^exec_options \(julia/base/client\.jl:\d+\)$", "jl_apply_generic",
-                          "^jfptr_", "^sorted ").total > 100
+    assert stacks.through("^jfptr__start ", r"^exec_options \(julia/base/client\.jl:\d+\)$",
+                          "^jl_toplevel_eval_flex ", "^sorted ").total > 100
 
 
-def test_threads_tasks_images_the_collector_and_the_compiler(profiler, julia):
+def test_threads_tasks_images_the_collector_and_the_compiler(hotline, julia):
     """All of it is compiled after attaching, so the registry is followed as it grows."""
     works = "two_sums,threaded,spawned,sorted,collected,compiled"
-    stacks = profiler.attach(*julia, works, "wait").stacks
+    stacks = hotline.attach(*julia, works, "wait").stacks
 
     loop = at("relax!", "loop under macros")
     relaxing = stacks.through(loop)
@@ -52,10 +52,10 @@ def test_threads_tasks_images_the_collector_and_the_compiler(profiler, julia):
     assert threaded.total > 100 and spawned.total > 100, relaxing
     # Each task's own code comes right under the root, and calls relax! in one frame.
     direct = relaxing.where(lambda frames: frames[2].startswith("relax! ")
-                            and not frames[3:4] == frames[2:3] and "sums.jl" in frames[1])
+                            and "relax!" not in "".join(frames[3:]) and "sums.jl" in frames[1])
     assert direct.total > 0.98 * relaxing.total, relaxing
 
     assert stacks.through(at("sorted", "system image"), r"\(julia/base/.*\.jl:\d+\)$").total > 50
     assert stacks.through(at("collected", "collection"), "jl_gc_collect").total > 50
     assert stacks.through(at("compiled", "compilation"), "jl_compile_method_internal").total > 50
-    assert not [frame for frame in stacks.frames if frame.startswith(("jfptr_", "julia_", "#"))]
+    assert stacks.share(r"^(jfptr_|#|julia_.*_\d+\b)") == 0

@@ -53,6 +53,7 @@ const works = [getfield(Main, Symbol(name)) for name in split(ARGS[1], ",")]
 if length(ARGS) > 1
     repeat_for(0.01, works[1], x)
     println("ready")
+    flush(stdout)
     readline()
 end
 for work in works
