@@ -16,6 +16,10 @@ namespace {
 // Start-up code makes its last call within this distance of the entry point.
 constexpr uint64_t longest_entry_code = 128;
 
+// The kernel maps 64 KiB or more around each page that we touch. Left alone, the scattered reads of
+// DWARF would make all of it resident: 60 MB for Julia's sys.so.
+constexpr uint64_t lookups_between_evictions = 256;
+
 // Builds each index when it is first needed. Most libraries of a process never need one.
 class LazyElfImage final : public ElfImage {
  public:
@@ -36,6 +40,7 @@ class LazyElfImage final : public ElfImage {
     if (!is_intact()) return {};
     if (!std::exchange(sought_debug_info_, true)) open_debug_info();
     if (!debug_info_) return {};
+    if (lookups_++ % lookups_between_evictions == 0) evict_files();
     std::vector<SourceLocation> locations = debug_info_->locations_at(address);
     if (!locations.empty() && locations[0].name.empty() && locations[0].linkage_name.empty()) {
       const auto function = function_at(address);
@@ -121,6 +126,11 @@ class LazyElfImage final : public ElfImage {
            find_symbol_in(file_, "_rtld_global");
   }
 
+  void evict_files() const {
+    file_.evict(file_.bytes());
+    if (debug_file_) debug_file_->elf.evict(debug_file_->elf.bytes());
+  }
+
   const DebugFile* debug_file() {
     if (!std::exchange(sought_debug_file_, true)) {
       debug_file_ = find_debug_file(file_, path_, open_, advice_);
@@ -165,6 +175,7 @@ class LazyElfImage final : public ElfImage {
   std::optional<DebugInfo> debug_info_;
 
   std::vector<Advice> advice_;
+  uint64_t lookups_ = 0;
   bool sought_debug_file_ = false;
   bool sought_debug_info_ = false;
   bool changed_ = false;

@@ -26,8 +26,8 @@ constexpr std::array<std::string_view, 13> clone_words = {
     "_omp_fn", "llvm", "_omp_cpyfn", "__uniq",    "specialized", "omp_outlined"};
 
 std::string_view without_clone_suffix(std::string_view symbol) {
-  const size_t dot = symbol.find('.', 1);
-  if (dot == std::string_view::npos) return symbol;
+  const size_t dot = symbol.find('.');
+  if (dot == std::string_view::npos || symbol.starts_with('.')) return symbol;
   if (symbol.starts_with("_Z") && !contains(symbol, "$")) return symbol.substr(0, dot);
   const bool all_known = std::ranges::all_of(split(symbol.substr(dot + 1), '.'), [](auto word) {
     return std::ranges::all_of(word, is_digit) || std::ranges::count(clone_words, word) != 0;
@@ -128,6 +128,7 @@ std::optional<std::string> decoded(std::string_view symbol) {
 
 std::string native_name(std::string_view symbol) {
   if (consume_suffix(symbol, "@plt")) return native_name(take_until(symbol, '@')) + "@plt";
+  if (contains(symbol, " ")) return std::string(symbol);  // A JIT's own words.
   if (!symbol.starts_with('@')) symbol = take_until(symbol, '@');
   return decoded(symbol).value_or(std::string(without_clone_suffix(symbol)));
 }
@@ -140,6 +141,14 @@ std::string native_name(const SourceLocation& location) {
   const std::string_view name = without_clone_suffix(location.name);
   if (location.scope.empty() || name != location.name) return tidied(name);
   return tidied(fmt::format("{}::{}", location.scope, name));
+}
+
+std::string native_name(std::string_view symbol, const SourceLocation& location) {
+  std::string name = native_name(symbol);
+  // A main program, an external procedure, or one that another contains.
+  const bool says_less = name == "MAIN__" || name == location.name + '_' ||
+                         (name == location.name && !location.scope.empty());
+  return says_less && !location.name.empty() ? native_name(location) : name;
 }
 
 }  // namespace hotline

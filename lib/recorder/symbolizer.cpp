@@ -28,9 +28,10 @@ std::vector<Call> native_calls(const CodeSite& site) {
     calls[level].function_line = location.function_line;
   }
 
-  // The symbol is the name that callers know: malloc, where DWARF has __libc_malloc.
   Call& outermost = calls.front();
-  if (!outermost.symbol.empty()) outermost.name = native_name(outermost.symbol);
+  if (!outermost.symbol.empty())
+    outermost.name = native_name(
+        outermost.symbol, site.locations.empty() ? SourceLocation() : site.locations.front());
   if (outermost.name.empty() && site.function && !outermost.jit) {
     outermost.name =
         fmt::format("[{}+{:#x}]", outermost.module, site.function->range.start.value());

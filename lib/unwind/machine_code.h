@@ -30,8 +30,9 @@ struct DerivedRule {
 };
 
 // Follows every path from a function's first instruction, keeping track of where the return
-// address and the caller's registers go.
-std::vector<DerivedRule> rules_from_entry(Bytes function);
+// address and the caller's registers go. The rules use `preferred`, the frame pointer or the stack
+// pointer, wherever both would do.
+std::vector<DerivedRule> rules_from_entry(Bytes function, unsigned preferred);
 
 // Follows a path from `offset` to a return, and sees where that takes them from. This needs no
 // symbol, and reaches the cases of a switch. `after_call` says that `offset` is a return address.

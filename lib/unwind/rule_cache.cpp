@@ -24,6 +24,15 @@ AddressRange around(const CodePoint& point, uint64_t behind, uint64_t ahead) {
           point.address + std::min(ahead, all.end - point.address)};
 }
 
+// Code without an image can change unannounced, so it is known by its bytes.
+uint64_t hash_of_code_around(const CodePoint& point) {
+  std::array<std::byte, 128> bytes;
+  const AddressRange range = around(point, bytes.size() / 2, bytes.size() / 2);
+  const size_t size =
+      point.process.memory.read_some(range.start, std::span(bytes).first(range.size()));
+  return std::hash<std::string_view>()(text_of(std::span(bytes).first(size)));
+}
+
 struct PlacedFunction {
   std::string_view symbol;
   AddressRange range;
@@ -43,6 +52,15 @@ std::optional<PlacedFunction> function_around(const CodePoint& point) {
       {region.from_image(function->range.start), region.from_image(function->range.end)}};
 }
 
+// Where GCC realigns a stack, it says that rbp is saved at the address in rbp, and goes on saying
+// so after the epilogue has restored it. The machine code knows better.
+bool is_stale(const UnwindRule& rule) {
+  return std::ranges::any_of(rule.restores, [&](const UnwindRule::Restore& restore) {
+    return restore.value.loaded && restore.value.base == restore.number &&
+           rule.cfa.base != restore.number;
+  });
+}
+
 RuleCache::Return judge_return(const CodePoint& point, const std::optional<UnwindRule>& cfi) {
   using enum RuleCache::Return;
   if (cfi && cfi->kind == UnwindRule::Kind::Signal) return SignalTrampoline;
@@ -53,6 +71,14 @@ RuleCache::Return judge_return(const CodePoint& point, const std::optional<Unwin
   const Address next = point.address + 1;
   const auto function = function_around({point.process, point.region, next});
   return function && function->range.start == next ? FunctionStart : Implausible;
+}
+
+[[gnu::noinline]] RuleCache::Site examine_site(const CodePoint& point) {
+  const CodeRegion& region = point.region;
+  std::optional<UnwindRule> cfi;
+  if (region.image) cfi = region.image->unwind_rule_at(region.to_image(point.address));
+  if (cfi && is_stale(*cfi)) cfi.reset();
+  return {cfi, judge_return(point, cfi)};
 }
 
 }  // namespace
@@ -67,35 +93,26 @@ std::vector<std::byte> read_code(const Process& process, const CodeRegion& regio
   return process.memory.read_bytes(range.start, range.size()).value_or(std::vector<std::byte>());
 }
 
-// Code without an image can change unannounced, so it is known by the bytes around the point.
-RuleCache::Key RuleCache::key_of(const CodePoint& point) {
+inline RuleCache::Key RuleCache::key_of(const CodePoint& point) {
   const CodeRegion& region = point.region;
-  if (region.image) return {region.image->id(), region.to_image(point.address).value()};
-  std::array<std::byte, 128> bytes;
-  const AddressRange range = around(point, bytes.size() / 2, bytes.size() / 2);
-  const size_t size =
-      point.process.memory.read_some(range.start, std::span(bytes).first(range.size()));
-  return {std::hash<std::string_view>()(text_of(std::span(bytes).first(size))),
-          point.address.value()};
+  if (!region.image) return {hash_of_code_around(point), point.address.value()};
+  return {region.image->id(), region.to_image(point.address).value()};
 }
 
 const RuleCache::Site& RuleCache::site(const CodePoint& point) {
-  return sites_.get(key_of(point), [&] {
-    Site site;
-    const CodeRegion& region = point.region;
-    if (region.image) site.cfi = region.image->unwind_rule_at(region.to_image(point.address));
-    site.as_return = judge_return(point, site.cfi);
-    return site;
-  });
+  return sites_.get(key_of(point), [&] { return examine_site(point); });
 }
 
-const UnwindRule* RuleCache::rule_from_entry(const CodePoint& point) {
+const UnwindRule* RuleCache::rule_from_entry(const CodePoint& point, bool knows_frame_pointer) {
   const auto function = function_around(point);
   // A cold part is entered by a jump, with its function's frame on the stack.
   if (!function || contains(function->symbol, ".cold")) return nullptr;
   const AddressRange range = function->range;
-  const auto& table = functions_.get(key_of({point.process, point.region, range.start}), [&] {
-    return arch::rules_from_entry(read_code(point.process, point.region, range));
+  const Key key = key_of({point.process, point.region, range.start});
+  const auto& table = functions_.get({key, knows_frame_pointer}, [&] {
+    // A frame pointer holds even where a callee pops its own arguments, as V8's do.
+    return arch::rules_from_entry(read_code(point.process, point.region, range),
+                                  knows_frame_pointer ? arch::frame_pointer : arch::stack_pointer);
   });
   const auto after =
       std::ranges::upper_bound(table, point.address - range.start, {}, &arch::DerivedRule::offset);

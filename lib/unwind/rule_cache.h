@@ -44,7 +44,7 @@ class RuleCache {
   const Site& site(const CodePoint& point);
 
   // Rules derived from machine code, or null.
-  const UnwindRule* rule_from_entry(const CodePoint& point);
+  const UnwindRule* rule_from_entry(const CodePoint& point, bool knows_frame_pointer);
   // In a caller, the point is the last byte of its call.
   const UnwindRule* rule_from_return(const CodePoint& point, bool is_caller);
 
@@ -54,7 +54,7 @@ class RuleCache {
 
   // About 100 bytes for each site and rule, and 1 KB for each function.
   BoundedCache<Key, Site> sites_{size_t{1} << 15};
-  BoundedCache<Key, std::vector<arch::DerivedRule>> functions_{size_t{1} << 11};
+  BoundedCache<std::pair<Key, bool>, std::vector<arch::DerivedRule>> functions_{size_t{1} << 11};
   BoundedCache<std::pair<Key, bool>, std::optional<UnwindRule>> returns_{size_t{1} << 13};
 };
 

@@ -1,45 +1,51 @@
 #include "unwind/stack_copy.h"
 
+#include <bit>
+
 #include "unwind/machine_code.h"
 
 namespace hotline {
 
-StackCopy::Step StackCopy::step(const UnwindRule& rule, const Registers& callee,
-                                Registers& caller) const {
-  std::optional<uint64_t> cfa;
-  const auto place_of = [&](UnwindRule::Value value) -> std::optional<uint64_t> {
-    const auto base = value.base == UnwindRule::Value::from_cfa ? cfa : callee.get(value.base);
-    if (!base) return std::nullopt;
-    return *base + value.offset;
-  };
-  const auto evaluate = [&](UnwindRule::Value value) {
-    const auto place = place_of(value);
-    return place && value.loaded ? word_at(Address(*place)) : place;
-  };
-  const auto failure_of = [&](UnwindRule::Value value) {
-    return place_of(value) >= start_.value() ? Step::Cut : Step::Failed;
-  };
+void CallerRegisters::apply_to(Registers& registers) const {
+  arch::forget_scratch_registers(registers);
+  for (uint64_t left = lost_; left != 0; left &= left - 1) registers.forget(std::countr_zero(left));
+  for (uint64_t left = restored_; left != 0; left &= left - 1) {
+    registers.set(std::countr_zero(left), values_[std::countr_zero(left)]);
+  }
+  registers.set(arch::stack_pointer, sp.value());
+  registers.set(arch::program_counter, pc.value());
+}
 
-  cfa = evaluate(rule.cfa);
-  if (!cfa) return failure_of(rule.cfa);
-  *cfa += rule.cfa_addend;
-  const auto return_address = evaluate(rule.return_address);
-  if (!return_address) return failure_of(rule.return_address);
+StackCopy::Step StackCopy::step(const UnwindRule& rule, const Registers& callee,
+                                CallerRegisters& caller) const {
+  const auto cfa_base = callee.get(rule.cfa.base);
+  if (!cfa_base) return Step::Failed;
+  uint64_t cfa = *cfa_base + rule.cfa.offset;
+  if (rule.cfa.loaded && !dereference(cfa)) return failure_at(cfa);
+  cfa += rule.cfa_addend;
   // They are equal in vfork(), which keeps its return address in a register. A signal handler may
   // have a stack of its own.
-  if (*cfa < callee.sp().value() && rule.kind != UnwindRule::Kind::Signal) return Step::Failed;
+  if (cfa < callee.sp().value() && rule.kind != UnwindRule::Kind::Signal) return Step::Failed;
+  caller.sp = Address(cfa);
 
-  caller = callee;
-  arch::forget_scratch_registers(caller);
+  const auto base_of = [&](const UnwindRule::Value& value) {
+    return value.base == UnwindRule::Value::from_cfa ? cfa : callee.get(value.base);
+  };
+  const auto return_base = base_of(rule.return_address);
+  if (!return_base) return Step::Failed;
+  uint64_t pc = *return_base + rule.return_address.offset;
+  if (rule.return_address.loaded && !dereference(pc)) return failure_at(pc);
+  caller.pc = Address(pc);
+
   for (const auto& [number, value] : rule.restores) {
-    if (const auto restored = evaluate(value)) {
-      caller.set(number, *restored);
-    } else if (const auto place = place_of(value); !place || *place >= start_.value()) {
-      caller.forget(number);
-    }  // Otherwise an epilogue has popped it already, which CFI does not always say.
+    const auto base = base_of(value);
+    uint64_t word = base.value_or(0) + value.offset;
+    if (base && (!value.loaded || dereference(word))) {
+      caller.restore(number, word);
+    } else if (!base || failure_at(word) == Step::Cut) {
+      caller.lose(number);
+    }  // Otherwise it lay below the stack pointer: an epilogue has popped it already.
   }
-  caller.set(arch::stack_pointer, *cfa);
-  caller.set(arch::program_counter, *return_address);
   return Step::Done;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 
@@ -9,6 +10,27 @@
 #include "code/unwind_rule.h"
 
 namespace hotline {
+
+// What a rule makes of a frame's registers. It is kept apart from them until it has been checked,
+// because copying all registers at each frame would take a third of a walk's time.
+class CallerRegisters {
+ public:
+  Address pc;
+  Address sp;
+
+  void restore(unsigned number, uint64_t value) {
+    values_[number] = value;
+    restored_ |= uint64_t{1} << number;
+  }
+  void lose(unsigned number) { lost_ |= uint64_t{1} << number; }
+
+  void apply_to(Registers& registers) const;
+
+ private:
+  uint64_t restored_ = 0;
+  uint64_t lost_ = 0;
+  std::array<uint64_t, arch::register_count> values_;  // Only those restored are set.
+};
 
 // The bytes of a thread's stack that came with a sample.
 class StackCopy {
@@ -25,10 +47,18 @@ class StackCopy {
     return load<uint64_t>(bytes_, address - start_);
   }
 
-  // Sets `caller` to the registers that `rule` makes of `callee`.
-  Step step(const UnwindRule& rule, const Registers& callee, Registers& caller) const;
+  Step step(const UnwindRule& rule, const Registers& callee, CallerRegisters& caller) const;
 
  private:
+  bool dereference(uint64_t& pointer) const {
+    const auto word = word_at(Address(pointer));
+    if (word) pointer = *word;
+    return word.has_value();
+  }
+  Step failure_at(uint64_t address) const {
+    return Address(address) >= start_ ? Step::Cut : Step::Failed;
+  }
+
   Address start_;
   Bytes bytes_;
 };

@@ -61,23 +61,28 @@ class Walk {
     if (site_->cfi->kind == UnwindRule::Kind::Outermost) return Outcome::Outermost;
     const Outcome outcome = follow(*site_->cfi, Source::Cfi);
     if (outcome != Outcome::Missed && outcome != Outcome::Null) return outcome;
-    // Assembly can have CFI that leaves out what it pushes.
-    const Outcome derived = follow_guess(rules_.rule_from_entry(point()));
+    // Assembly can have CFI that leaves out what it pushes, and CFI can need a register that the
+    // sample of a sleeping thread lacks.
+    const Outcome derived = follow_machine_code();
     if (derived == Outcome::Moved || derived == Outcome::Cut) return derived;
     // Coroutine libraries begin a stack with a null return address.
     return outcome == Outcome::Null ? Outcome::Outermost : outcome;
   }
 
   Outcome step_without_cfi() {
-    Outcome outcome = follow_guess(rules_.rule_from_entry(point()));
-    if (outcome == Outcome::Missed) {
-      outcome = follow_guess(rules_.rule_from_return(point(), is_caller_));
-    }
+    Outcome outcome = follow_machine_code();
     if (outcome != Outcome::Moved && is_fresh_from_clone()) return Outcome::Outermost;
     if (outcome == Outcome::Missed && frame_pointer_is_own()) {
       outcome = follow_guess(&arch::frame_pointer_rule());
     }
     return outcome;
+  }
+
+  Outcome follow_machine_code() {
+    const bool knows_frame_pointer = registers_.get(arch::frame_pointer).has_value();
+    const Outcome outcome = follow_guess(rules_.rule_from_entry(point(), knows_frame_pointer));
+    if (outcome != Outcome::Missed) return outcome;
+    return follow_guess(rules_.rule_from_return(point(), is_caller_));
   }
 
   Outcome follow_guess(const UnwindRule* rule) {
@@ -87,15 +92,15 @@ class Walk {
 
   // Moves to the caller that `rule` gives, if that passes the checks.
   Outcome follow(const UnwindRule& rule, Source source) {
-    Registers caller;
+    CallerRegisters caller;
     const StackCopy::Step step = stack_.step(rule, registers_, caller);
     if (step == StackCopy::Step::Cut) return Outcome::Cut;
     if (step == StackCopy::Step::Failed) return Outcome::Missed;
-    if (is_caller_ && caller.sp() == registers_.sp()) return Outcome::Missed;
-    if (!caller.pc()) return Outcome::Null;
+    if (is_caller_ && caller.sp == registers_.sp()) return Outcome::Missed;
+    if (!caller.pc) return Outcome::Null;
 
     const bool was_interrupted = rule.kind == UnwindRule::Kind::Signal;
-    Address pc = was_interrupted ? caller.pc() : caller.pc() - 1;
+    Address pc = was_interrupted ? caller.pc : caller.pc - 1;
     const CodeRegion* region = region_at(pc);
     if (region == nullptr) return Outcome::Missed;
     const RuleCache::Site& site = rules_.site({process_, *region, pc});  // Ends the life of `rule`.
@@ -105,7 +110,7 @@ class Walk {
       // No call came before these two, so the frame is that of the code returned to.
       if (at_planted_return_ || site.as_return == Return::SignalTrampoline) pc += 1;
     }
-    registers_ = caller;
+    caller.apply_to(registers_);
     pc_ = pc;
     region_ = region;
     site_ = &site;
@@ -128,9 +133,10 @@ class Walk {
   // caller's, and following it would skip that caller. Its return address then lies in between.
   bool frame_pointer_is_own() {
     const Address frame(registers_.get(arch::frame_pointer).value_or(0));
-    if (frame - registers_.sp() > largest_unanalysed_frame) return false;
-    for (Address slot = registers_.sp(); slot < frame; slot += sizeof(uint64_t)) {
-      const Address call = Address(stack_.word_at(slot).value_or(0)) - 1;
+    const uint64_t size = frame - registers_.sp();
+    if (size > largest_unanalysed_frame) return false;
+    for (uint64_t below = sizeof(uint64_t); below <= size; below += sizeof(uint64_t)) {
+      const Address call = Address(stack_.word_at(frame - below).value_or(0)) - 1;
       const CodeRegion* region = region_at(call);
       if (region != nullptr && is_plausible(rules_.site({process_, *region, call}).as_return)) {
         return false;

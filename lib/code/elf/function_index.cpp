@@ -42,9 +42,10 @@ std::optional<Function> FunctionIndex::declared_at(ImageAddress address) {
   const auto label = symbols_.label_before(address);
   const auto extent = frames_->extent_at_or_before(address);
   if (extent && extent->contains(address)) {
-    const auto first = symbols_.label_before(extent->start);
-    const bool named = first && first->range.start == extent->start;
-    return Function{named ? first->name : "", *extent};
+    // The first label names it. That of a signal trampoline comes one byte after its CFI begins.
+    auto name = symbols_.label_before(extent->start);
+    if (!name || name->range.start != extent->start) name = label;
+    return Function{name && extent->contains(name->range.start) ? name->name : "", *extent};
   }
   // A function with CFI after the label shows that the label's code has ended.
   if (!label || (extent && extent->start >= label->range.start)) return std::nullopt;

@@ -35,7 +35,7 @@ class EntryAnalysis {
  public:
   explicit EntryAnalysis(Bytes code) : code_(code) { decode_reachable(); }
 
-  std::vector<DerivedRule> rules() {
+  std::vector<DerivedRule> rules(unsigned preferred) {
     if (!settle()) return {};
     std::vector<DerivedRule> table;
     const auto add = [&](size_t offset, std::optional<UnwindRule> rule) {
@@ -47,10 +47,12 @@ class EntryAnalysis {
     // A return that misses shows that the code is not entered by a call to its first byte.
     bool is_function = true;
     for (const auto& [start, state] : block_states_) {
-      const size_t end = run_block(start, state, [&](size_t offset, const FrameState& before) {
-        if (instructions_.at(offset).flow == Flow::Return)
-          is_function &= !before.returns_elsewhere();
-        add(offset, before.rule_back_to_entry());
+      const size_t end = run_block(start, state, [&](size_t offset, FrameState here) {
+        const Instruction& instruction = instructions_.at(offset);
+        if (instruction.flow == Flow::Return && here.returns_elsewhere()) is_function = false;
+        // The rule at a call must hold while the callee runs.
+        if (instruction.flow == Flow::Call) here.run(instruction);
+        add(offset, here.rule_back_to_entry(preferred));
       });
       add(end, std::nullopt);
     }
@@ -125,8 +127,8 @@ struct Path {
 
 }  // namespace
 
-std::vector<DerivedRule> rules_from_entry(Bytes function) {
-  return EntryAnalysis(function).rules();
+std::vector<DerivedRule> rules_from_entry(Bytes function, unsigned preferred) {
+  return EntryAnalysis(function).rules(preferred);
 }
 
 std::optional<UnwindRule> rule_from_return(Bytes code, size_t offset, bool after_call) {

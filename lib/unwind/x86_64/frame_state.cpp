@@ -139,23 +139,22 @@ void FrameState::return_from_call() {
 }
 
 // A place on the stack in terms of a register as it is now.
+Symbolic FrameState::from_register(uint8_t number, Value wanted) const {
+  const Value value = registers_[number];
+  if (value.loaded || value.base != wanted.base) return {};
+  return plus({.base = number}, int64_t{wanted.offset} - value.offset);
+}
+
+// The same with the register that a walk is likeliest to know.
 Symbolic FrameState::by_register(Value wanted) const {
-  const auto from = [&](uint8_t number) {
-    const Value value = registers_[number];
-    if (value.loaded || value.base != wanted.base) return Value{};
-    return plus({.base = number}, int64_t{wanted.offset} - value.offset);
-  };
-  // A frame pointer holds even where a callee pops its own arguments, as V8's do.
-  const bool has_frame_pointer = read(registers_[rbp]) == Value{.base = rbp};
-  if (has_frame_pointer && is_plain(from(rbp))) return from(rbp);
-  if (is_plain(from(rsp))) return from(rsp);
+  Value place = from_register(rsp, wanted);
   for (const uint8_t number : callee_saved) {
-    if (is_plain(from(number))) return from(number);
+    if (!is_plain(place)) place = from_register(number, wanted);
   }
   for (const uint8_t number : scratch) {
-    if (is_plain(from(number))) return from(number);
+    if (!is_plain(place)) place = from_register(number, wanted);
   }
-  return {};
+  return place;
 }
 
 // Where the value that a register had on entry is now.
@@ -172,8 +171,11 @@ Symbolic FrameState::find_initial(uint8_t number) const {
   return {.base = static_cast<uint8_t>(holder - registers_.begin())};
 }
 
-bool FrameState::find_cfa(UnwindRule& rule) const {
-  rule.cfa = by_register({.base = rsp, .offset = word});
+bool FrameState::find_cfa(UnwindRule& rule, unsigned preferred) const {
+  constexpr Value cfa{.base = rsp, .offset = word};
+  const bool has_frame_pointer = read(registers_[rbp]) == Value{.base = rbp};
+  if (preferred == rbp && has_frame_pointer) rule.cfa = from_register(rbp, cfa);
+  if (!is_plain(rule.cfa)) rule.cfa = by_register(cfa);
   if (is_plain(rule.cfa)) return true;
   // Code that aligns its stack may keep the old stack pointer on the new stack.
   for (const Slot& slot : slots_) {
@@ -186,9 +188,9 @@ bool FrameState::find_cfa(UnwindRule& rule) const {
   return false;
 }
 
-std::optional<UnwindRule> FrameState::rule_back_to_entry() const {
+std::optional<UnwindRule> FrameState::rule_back_to_entry(unsigned preferred) const {
   UnwindRule rule{.return_address = find_initial(rip)};
-  if (rule.return_address == Value{} || !find_cfa(rule)) return std::nullopt;
+  if (rule.return_address == Value{} || !find_cfa(rule, preferred)) return std::nullopt;
   for (const uint8_t number : callee_saved) {
     const Value value = find_initial(number);
     if (value != Value{.base = number}) rule.restores.push_back({number, value});

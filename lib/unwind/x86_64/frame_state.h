@@ -30,7 +30,7 @@ class FrameState {
   Value stack_pointer() const { return registers_[rsp]; }
 
   // For a run that began on_entry(): the rule here.
-  std::optional<UnwindRule> rule_back_to_entry() const;
+  std::optional<UnwindRule> rule_back_to_entry(unsigned preferred) const;
   // For such a run at a return: whether it is sure to take something else for its return address.
   bool returns_elsewhere() const;
   // For a run that has come to a return: the rule where it began.
@@ -51,9 +51,10 @@ class FrameState {
   void move_stack();
   void return_from_call();
 
+  Value from_register(uint8_t number, Value wanted) const;
   Value by_register(Value wanted) const;
   Value find_initial(uint8_t number) const;
-  bool find_cfa(UnwindRule& rule) const;
+  bool find_cfa(UnwindRule& rule, unsigned preferred) const;
 
   std::array<Value, register_count> registers_;
   std::vector<Slot> slots_;
