@@ -7,6 +7,8 @@ test_packages=(
   chromium
   chromium-driver
   cython3
+  dwz
+  gdb
   gfortran
   golang-go
   libc6-dbg

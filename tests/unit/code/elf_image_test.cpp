@@ -1,0 +1,192 @@
+#include "code/elf_image.h"
+
+#include <elf.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include <cstring>
+#include <map>
+#include <random>
+#include <set>
+
+#include <gmock/gmock.h>
+
+#include "base/file.h"
+#include "code/dwarf/decompress.h"
+#include "code/elf/elf_file.h"
+#include "code/machine.h"
+#include "code/native_names.h"
+#include "tests/unit/support/scratch_directory.h"
+
+namespace hotline {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+
+constexpr std::string_view solve_symbol = "_ZNK7physics4GridIdE5solveEd";
+constexpr std::string_view relax_chain =
+    "physics::Grid<double>::solve:26 physics::Grid<double>::solve::{lambda}::operator():23 "
+    "physics::Grid<double>::sweep:18 physics::relax:10";
+
+std::vector<std::byte> file_bytes(const std::string& path) {
+  const std::string content = read_file(path).value();
+  return {bytes_of(content).begin(), bytes_of(content).end()};
+}
+
+std::shared_ptr<ElfImage> open_image(const std::string& path) {
+  return ElfImage::open(open_at(AT_FDCWD, path).value(), path, nullptr).value();
+}
+
+// The sample's object as a JIT would publish it: with addresses, but not relocated.
+std::vector<std::byte> loaded_object(bool load_eh_frame) {
+  std::vector<std::byte> bytes = file_bytes(SAMPLE_OBJECT);
+  const auto header = load<Elf64_Ehdr>(bytes).value();
+  for (size_t i = 0; i < header.e_shnum; ++i) {
+    const size_t offset = header.e_shoff + i * sizeof(Elf64_Shdr);
+    auto section = load<Elf64_Shdr>(bytes, offset).value();
+    if ((section.sh_flags & (load_eh_frame ? SHF_ALLOC : SHF_EXECINSTR)) == 0) continue;
+    section.sh_addr = 0x7f00'0000'0000 + i * 0x10000;
+    std::memcpy(&bytes[offset], &section, sizeof section);
+  }
+  return bytes;
+}
+
+std::set<std::string> inline_chains(ElfImage& image, ImageRange range) {
+  std::set<std::string> chains;
+  for (ImageAddress address = range.start; address < range.end; address += 1) {
+    std::string chain;
+    for (const SourceLocation& location : image.locations_at(address)) {
+      chain +=
+          fmt::format("{}{}:{}", chain.empty() ? "" : " ", native_name(location), location.line);
+    }
+    chains.insert(chain);
+  }
+  return chains;
+}
+
+void expect_sample_is_understood(ElfImage& image) {
+  const ImageRange range = image.find_symbol(solve_symbol).value().range;
+  EXPECT_EQ(image.function_at(range.end - 1).value().symbol, solve_symbol);
+  EXPECT_NE(image.function_at(range.end).value_or(Function{}).symbol, solve_symbol);
+  EXPECT_THAT(inline_chains(image, range), Contains(relax_chain));
+  EXPECT_THAT(image.locations_at(range.start).at(0).file, testing::EndsWith("/inlined.cpp"));
+  EXPECT_EQ(image.locations_at(range.start).at(0).function_line, 21);
+  EXPECT_EQ(image.unwind_rule_at(range.start), arch::rule_on_entry());
+  EXPECT_EQ(image.code_in(range).size(), range.size());
+  EXPECT_THAT(image.advice(), testing::IsEmpty());
+}
+
+TEST(ElfImageTest, ReadsAProgram) { expect_sample_is_understood(*open_image(SAMPLE_PROGRAM)); }
+
+TEST(ElfImageTest, RelocatesAJitObject) {
+  for (const bool load_eh_frame : {true, false}) {
+    const auto image = ElfImage::from_bytes(loaded_object(load_eh_frame), "jit").value();
+    expect_sample_is_understood(*image);
+    EXPECT_THAT(image->code_ranges(), Contains(image->find_symbol(solve_symbol).value().range));
+  }
+}
+
+TEST(ElfImageTest, FindsOnlyWholeNamesOfDefinedSymbols) {
+  const auto image = open_image(SAMPLE_PROGRAM);
+  EXPECT_TRUE(image->find_symbol("main"));
+  for (const auto* name : {"ain", "mai", "", "clock_gettime"})
+    EXPECT_FALSE(image->find_symbol(name));
+}
+
+TEST(ElfImageTest, NamesPltStubs) {
+  const auto image = open_image(SAMPLE_PROGRAM);
+  std::set<std::string_view> names;
+  for (const ImageRange range : image->code_ranges()) {
+    for (ImageAddress address = range.start; address < range.end; address += 4) {
+      names.insert(image->function_at(address).value_or(Function{}).symbol);
+    }
+  }
+  EXPECT_THAT(names, Contains("clock_gettime@plt"));
+}
+
+TEST(ElfImageTest, NamesWhatTheVdsoJumpsTo) {
+  const auto* start = reinterpret_cast<const std::byte*>(::getauxval(AT_SYSINFO_EHDR));
+  const auto header = load<Elf64_Ehdr>({start, sizeof(Elf64_Ehdr)}).value();
+  const size_t size = header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr);
+  const auto vdso = ElfImage::from_bytes({start, start + size}, "vdso").value();
+
+  const ImageRange entry = vdso->find_symbol("__vdso_clock_gettime").value().range;
+  EXPECT_EQ(vdso->function_at(entry.start).value().symbol, "clock_gettime");
+  for (const ImageAddress target : arch::jump_targets(vdso->code_in(entry), entry.start)) {
+    EXPECT_EQ(vdso->function_at(target).value().symbol, "clock_gettime");
+  }
+}
+
+TEST(ElfImageTest, RefusesWhatIsNotElf) {
+  const ScratchDirectory folder;
+  std::string foreign = read_file(SAMPLE_PROGRAM).value();
+  const std::string cut = foreign.substr(0, 100);
+  foreign[EI_CLASS] = ELFCLASS32;
+  for (const auto& [content, cause] :
+       std::map<std::string, std::string>{{"", "empty"},
+                                          {std::string(100, 'x'), "not an ELF file"},
+                                          {cut, "cut off"},
+                                          {foreign, "another kind of machine"}}) {
+    const std::string path = folder.write("bad", content);
+    const auto image = ElfImage::open(open_at(AT_FDCWD, path).value(), path, nullptr);
+    ASSERT_FALSE(image);
+    EXPECT_THAT(image.error().cause, testing::AllOf(HasSubstr(path), HasSubstr(cause)));
+  }
+}
+
+TEST(ElfImageTest, SurvivesTruncationInPlace) {
+  const ScratchDirectory folder;
+  const std::string content = read_file(SAMPLE_PROGRAM).value();
+  for (const size_t size : {size_t{0}, size_t{5000}, content.size() - 100}) {
+    const std::string path = folder.write("program", content);
+    const auto image = open_image(path);
+    expect_sample_is_understood(*image);
+    const ImageRange range = image->find_symbol(solve_symbol).value().range;
+    const Bytes code = image->code_in(range);
+
+    std::filesystem::resize_file(path, size);
+    EXPECT_FALSE(image->function_at(range.start));
+    EXPECT_TRUE(image->locations_at(range.start).empty());
+    EXPECT_THAT(image->advice().at(0).problem, HasSubstr("overwritten while in use"));
+    if (size == 0) {
+      EXPECT_THAT(code, testing::Each(std::byte{0}));
+    }
+  }
+}
+
+TEST(ElfImageDeathTest, PassesOnABusErrorElsewhere) {
+  const auto image = open_image(SAMPLE_PROGRAM);
+  const UniqueFd empty(::memfd_create("empty", 0));
+  const MemoryMap map = MemoryMap::create(empty.get(), 1, PROT_READ, MAP_SHARED).value();
+  EXPECT_DEATH(std::exit(std::to_integer<int>(map.bytes()[0])), "");
+}
+
+TEST(ElfImageTest, SurvivesDamage) {
+  std::mt19937 random(4);
+  size_t answers = 0;
+  for (const auto& intact : {file_bytes(SAMPLE_PROGRAM), loaded_object(true)}) {
+    const auto range = ElfImage::from_bytes(intact, "").value()->find_symbol(solve_symbol)->range;
+    for (int round = 0; round < 3000; ++round) {
+      std::vector<std::byte> bytes = intact;
+      for (int i = 0; i < 12; ++i)
+        bytes[random() % bytes.size()] = static_cast<std::byte>(random());
+      const auto image = ElfImage::from_bytes(std::move(bytes), "damaged").value_or(nullptr);
+      for (ImageAddress at = range.start; image && at < range.end; at += 16) {
+        answers += image->function_at(at) && image->unwind_rule_at(at) ? 1 : 0;
+        answers += image->locations_at(at).size() + image->code_in({at, range.end}).size() / 64;
+      }
+    }
+  }
+  EXPECT_GT(answers, 10'000);
+}
+
+TEST(DecompressTest, RefusesASectionPastTheLimit) {
+  const Elf64_Chdr header{.ch_type = ELFCOMPRESS_ZLIB, .ch_size = (uint64_t{512} << 20) + 1};
+  const Section section{
+      ".debug_info", {.sh_flags = SHF_COMPRESSED}, std::as_bytes(std::span(&header, 1))};
+  EXPECT_THAT(decompress(section).error().cause, HasSubstr("limit of 512 MiB"));
+}
+
+}  // namespace
+}  // namespace hotline
