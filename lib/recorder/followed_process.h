@@ -27,7 +27,7 @@ struct Pipeline {
   Runtimes runtimes = make_runtimes();
   ImageStore images{access};
   Unwinder unwinder;
-  Symbolizer symbolizer{access, runtimes};
+  Symbolizer symbolizer{access, runtimes, open.keeps_internals};
   AdviceList advice;
 };
 

@@ -14,8 +14,10 @@ constexpr Duration recovery_interval = std::chrono::seconds(1);
 class LocalRecorder final : public Recorder {
  public:
   LocalRecorder(Access& access, std::unique_ptr<Sampler> sampler, const RecorderOptions& options)
-      : options_(options), pipeline_{.access = access, .sampler = std::move(sampler)} {
-    pipeline_.open.keeps_internals = options.internals;
+      : options_(options),
+        pipeline_{.access = access,
+                  .sampler = std::move(sampler),
+                  .open = {.keeps_internals = options.internals}} {
     if (options.keep_source) pipeline_.open.sources.emplace();
   }
 

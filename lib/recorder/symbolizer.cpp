@@ -1,5 +1,7 @@
 #include "recorder/symbolizer.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "code/native_names.h"
 
@@ -61,8 +63,11 @@ SharedCall Symbolizer::share(const Call& call) {
 
 Symbolizer::Calls Symbolizer::describe(const Process& process, const CodeRegion& region,
                                        ImageAddress address) {
-  const CodeSite site{process, region, address, region.image->function_at(address),
-                      region.image->locations_at(address)};
+  CodeSite site{process, region, address, region.image->function_at(address)};
+  const auto hides = [&](const auto& runtime) { return runtime->hides(process, region); };
+  if (keeps_internals_ || std::ranges::none_of(runtimes_, hides)) {
+    site.locations = region.image->locations_at(address);
+  }
   std::vector<Call> calls = native_calls(site);
   for (const auto& runtime : runtimes_) runtime->describe(site, calls);
 

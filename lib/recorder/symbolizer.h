@@ -18,7 +18,8 @@ using Runtimes = std::vector<std::unique_ptr<Runtime>>;
 // Names addresses. Each distinct address of an image is resolved once, for all processes.
 class Symbolizer {
  public:
-  Symbolizer(Access& access, Runtimes& runtimes) : access_(access), runtimes_(runtimes) {}
+  Symbolizer(Access& access, Runtimes& runtimes, bool keeps_internals)
+      : access_(access), runtimes_(runtimes), keeps_internals_(keeps_internals) {}
 
   // The inline chain at `pc`, outermost first and never empty. It holds until the next call.
   std::span<const SharedCall> user_calls(const Process& process, const CodeRegion* region,
@@ -36,6 +37,7 @@ class Symbolizer {
 
   Access& access_;
   Runtimes& runtimes_;
+  bool keeps_internals_;
   std::optional<KernelSymbols> kernel_symbols_;  // Loaded for the first kernel frame.
   BoundedCache<std::pair<uint64_t, ImageAddress>, Calls> by_address_{cached_addresses};
   BoundedCache<Address, SharedCall> by_kernel_address_{cached_addresses};

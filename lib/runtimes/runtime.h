@@ -50,6 +50,11 @@ class Runtime {
   // By exit() or exec().
   virtual void ended(const Process& /*process*/, Sampler& /*sampler*/) {}
 
+  // Whether describe() marks all the region's code internal, so that its debug info can stay
+  // unread. For an interpreter built with LTO, reading it takes longer than all else in a
+  // recording.
+  virtual bool hides(const Process& /*process*/, const CodeRegion& /*region*/) { return false; }
+
   // Called once for each distinct address of an image. `calls` comes as native code would be
   // named, outermost first, at least one; if the code is this runtime's, it rewrites them.
   virtual void describe(const CodeSite& /*site*/, std::vector<Call>& /*calls*/) {}

@@ -53,6 +53,10 @@ class PythonRuntime final : public Runtime {
     if (processes_.erase(process.pid) > 0) sampler.forget_interpreter(process.pid);
   }
 
+  bool hides(const Process& process, const CodeRegion& region) override {
+    return is_python_binary(region.image->module()) && python_in(process, region) != nullptr;
+  }
+
   void describe(const CodeSite& site, std::vector<Call>& calls) override {
     if (python_in(site.process, site.region) == nullptr) return;
     // In a program that has CPython linked into it, only names tell the two apart.
