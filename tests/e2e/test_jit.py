@@ -167,8 +167,8 @@ def test_a_target_in_its_own_namespaces_that_is_gone(hotline, fake_jit, source):
     need_root()
     # The workspace may be under /tmp, so the program is copied from the working directory.
     enter = 'mount -t tmpfs none /tmp && cp fake_jit /tmp && cd /tmp && exec ./fake_jit "$@"'
-    stacks = hotline.launch(program("unshare"), "--pid", "--mount", "--fork", "sh", "-c", enter, "sh",
-                            "anonymous", 1, "early", 0, 0.3, *announce(source, 0, "inside"),
+    stacks = hotline.launch(program("unshare"), "--pid", "--mount", "--fork", "sh", "-c", enter,
+                            "sh", "anonymous", 1, "early", 0, 0.3, *announce(source, 0, "inside"),
                             "early", 0, 0.3).stacks
     assert_named(stacks, "inside")
 

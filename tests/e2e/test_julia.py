@@ -23,7 +23,8 @@ def assert_sums_are_split(stacks):
     stacks.assert_split({(at("two_sums", "three quarters"), *library): 75,
                          (at("two_sums", "one quarter"), *library): 25})
     sums = stacks.through("^two_sums ", "^sum ")
-    assert sums.where(lambda frames: frames[1].startswith("top-level scope (sums.jl:")).total > 0.98 * sums.total
+    unburied = sums.where(lambda frames: frames[1].startswith("top-level scope (sums.jl:"))
+    assert unburied.total > 0.98 * sums.total, sums
 
 
 def test_launched_sum_from_two_lines(profiler, julia):

@@ -1,6 +1,8 @@
 #include "runtimes/julia/calls.h"
 
 #include <algorithm>
+#include <optional>
+#include <ranges>
 #include <span>
 
 #include "base/text.h"
@@ -43,10 +45,10 @@ void locate_source(Call& call, const TargetFiles& files, std::string_view share_
 // an inlined "macro expansion". A macro's own code differs: it is in another file, or further up.
 void credit_macro_argument(std::span<Call> chain) {
   Call& expansion = chain.back();
-  const auto outer = chain.first(chain.size() - 1);
-  const auto host = std::find_if(outer.rbegin(), outer.rend(),
-                                 [](const Call& call) { return call.name != macro_expansion; });
-  if (host == outer.rend()) return;
+  const auto outward = chain.first(chain.size() - 1) | std::views::reverse;
+  const auto host =
+      std::ranges::find_if(outward, [](const Call& call) { return call.name != macro_expansion; });
+  if (host == outward.end()) return;
   // Threads.@threads moves the loop into a closure of its own.
   const bool is_in_macros_closure = host->name.ends_with(anonymous) &&
                                     contains(host->file, share_mark) &&
@@ -56,7 +58,7 @@ void credit_macro_argument(std::span<Call> chain) {
   if (!is_argument) return;
   expansion.name = host->name;
   expansion.function_line = host->file == expansion.file ? host->function_line : expansion.line;
-  std::for_each(outer.rbegin(), std::next(host), [](Call& call) { call.internal = true; });
+  std::for_each(outward.begin(), std::next(host), [](Call& call) { call.internal = true; });
 }
 
 }  // namespace
