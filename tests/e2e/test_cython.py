@@ -115,8 +115,9 @@ def editable(build):
 
 
 def assert_names_without_lines(recording, advice):
-    assert recording.stacks.through(r"^split \(cython_work\)$", r"^damp \(cython_work\)$").total > 20
-    assert not [frame for frame in recording.stacks.frames if re.search(r"_work\.(pyx|c):", frame)]
+    stacks = recording.stacks
+    assert stacks.through(r"^split \(cython_work\)$", r"^damp \(cython_work\)$").total > 20
+    assert not [frame for frame in stacks.frames if re.search(r"_work\.(pyx|c):", frame)]
     assert advice in recording.stderr
 
 
@@ -127,7 +128,7 @@ def test_a_missing_c_file_costs_only_the_lines(hotline, editable):
 
 def test_a_c_file_from_a_later_edit_gives_no_wrong_lines(hotline, editable):
     source = editable.folder / SOURCE
-    source.write_text(source.read_text().replace("    return first +", "    first += 1\n    return"))
+    source.write_text(source.read_text().replace("return first +", "first += 1\n    return"))
     editable.cythonize()
     assert_names_without_lines(editable.record(hotline, "split=0.1"), "has changed since")
 

@@ -19,8 +19,17 @@ def python(request):
     return conda_program("numba") if request.param == "conda" else DEBIAN_PYTHON
 
 
-@pytest.mark.parametrize("user", [None, ORDINARY_USER], ids=["self", "ordinary"])
-@pytest.mark.parametrize("where", ["alone", "pool"])
+# For the slower tests: `tools/dev test` runs them on one Numba, `test-full` on both.
+debian_when_full = pytest.mark.parametrize(
+    "python", ["conda", pytest.param("debian", marks=pytest.mark.full)], indirect=True)
+
+
+@pytest.mark.parametrize("user, where", [
+    (None, "alone"),
+    (ORDINARY_USER, "pool"),
+    pytest.param(None, "pool", marks=pytest.mark.full),
+    pytest.param(ORDINARY_USER, "alone", marks=pytest.mark.full),
+])
 def test_callers_of_library_code_with_no_settings(hotline, python, user, where):
     if user:
         hotline.become(user)
@@ -100,6 +109,7 @@ def assert_no_generated_names(stacks):
         {"Tank.<method> (<dynamic>)_[j]"}
 
 
+@debian_when_full
 def test_the_hook_adds_lines_and_changes_no_result(hotline, python):
     script = hotline.workspace.copy("numba_kernels.py", "numba_helpers.py")
     plain = hotline.launch(python, script, 0.1, options=["--no-runtime-hooks"], env=QUIET)
@@ -127,6 +137,7 @@ def test_the_hook_adds_lines_and_changes_no_result(hotline, python):
     assert_no_generated_names(hooked.stacks)
 
 
+@debian_when_full
 def test_the_hook_keeps_a_cache_beside_the_users(hotline, python):
     script = hotline.workspace.copy("numba_cached.py")
 

@@ -24,8 +24,9 @@ print(double(21), "DILocation" in double.inspect_llvm(double.signatures[0]))
 
 
 def run_program(path, change=""):
-    return subprocess.run([conda_program("numba"), "-c", PROGRAM.format(change=change)], check=True,
-                          env={**os.environ, "PYTHONPATH": str(path)}, capture_output=True, text=True)
+    return subprocess.run([conda_program("numba"), "-c", PROGRAM.format(change=change)],
+                          env={**os.environ, "PYTHONPATH": str(path)},
+                          check=True, capture_output=True, text=True)
 
 
 @pytest.fixture
@@ -70,8 +71,8 @@ def test_on_an_unknown_numba_it_does_nothing_and_says_so_once(installed, change,
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("version", ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.14t", "3.15"])
-def test_every_interpreter_finds_the_entry_point_and_can_read_the_code(installed, workspace, version):
+@pytest.mark.parametrize("version", [*(f"3.{minor}" for minor in range(9, 16)), "3.14t"])
+def test_every_interpreter_finds_the_entry_point(installed, workspace, version):
     code = """
 import importlib.metadata, pathlib, hotline
 [entry] = importlib.metadata.distribution("hotline").entry_points

@@ -1,4 +1,4 @@
-"""Usage: cython_driver.py PART=SECONDS...; spends that much CPU time in each part of cython_work."""
+"""Usage: cython_driver.py PART=SECONDS...; spends that CPU time in each part of cython_work."""
 
 import sys
 import time

@@ -75,7 +75,9 @@ class NumbaRuntime final : public Runtime {
   void weave(const Process& /*process*/, const Event& /*sample*/, CallStack& stack) override {
     auto frame = std::ranges::find_if(stack.frames, is_numba_frame);
     if (frame == stack.frames.end()) return;
-    while (frame != stack.frames.begin() && is_numpy_core(*(--frame)->call)) internal_.hide(*frame);
+    for (; frame != stack.frames.begin() && is_numpy_core(*frame[-1].call); --frame) {
+      internal_.hide(frame[-1]);
+    }
 
     const auto pool = find_pool_frames(stack);
     if (!pool || !pool->body || !is_numba_frame(stack.frames[*pool->body])) return;

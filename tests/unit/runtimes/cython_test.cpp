@@ -1,3 +1,4 @@
+#include <array>
 #include <random>
 #include <string>
 
@@ -19,7 +20,7 @@ constexpr auto cython_module_strings =
     "_ZL31__pyx_pw_3sim_4mesh_4Grid_7eachP7_objectS0_\0"sv;
 
 // Symbols as Cython 0.29 and 3 make them.
-constexpr std::pair<std::string_view, std::string_view> cython_names[] = {
+constexpr auto cython_names = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"__pyx_f_3sim_4mesh_kernel", "kernel"},
     {"__pyx_f_3sim_4mesh_4Grid_step.isra.0", "Grid.step"},
     {"_ZL25__pyx_f_3sim_4mesh_kernell", "kernel"},
@@ -42,7 +43,7 @@ constexpr std::pair<std::string_view, std::string_view> cython_names[] = {
     {"__pyx_gb_3sim_4mesh_2pi_5generator3", "pi.<genexpr>"},
     {"__pyx_pw_3sim_4mesh_2pi_2lambda", "<lambda>"},
     {"__pyx_Upf_3sim_4mesh_14gre_jbc43d", "größe"},
-};
+});
 
 TEST(CythonNames, GivesTheAuthorsNames) {
   const CythonNames names(cython_module_path, cython_module_strings);
@@ -54,6 +55,14 @@ TEST(CythonNames, GivesTheAuthorsNames) {
     EXPECT_EQ(function->name, name);
     EXPECT_EQ(function->module, "sim.mesh");
   }
+}
+
+// As for a module that is too large to read.
+TEST(CythonNames, WithoutTheFileConventionsDecide) {
+  const CythonNames names(cython_module_path, "");
+  EXPECT_EQ(names.decode("__pyx_pf_3sim_4mesh_4read_file")->name, "read_file");
+  EXPECT_EQ(names.decode("__pyx_pf_3sim_4mesh_4Grid_2run")->name, "Grid.run");
+  EXPECT_EQ(names.decode("__pyx_gb_3sim_4mesh_10generator")->name, "<generator>");
 }
 
 TEST(CythonNames, FindsWhereTheModuleEnds) {

@@ -1,7 +1,7 @@
 """Gives the code that Numba compiles line tables, and changes nothing else about it.
 
-NUMBA_DEBUGINFO gives lines too, but it turns inlining off and bounds checks on, which makes some
-loops 20 to 50 times slower.
+NUMBA_DEBUGINFO gives lines too, but it turns inlining off and bounds checks on, so the profile
+would be that of another, slower program.
 """
 
 import functools
