@@ -17,7 +17,7 @@ namespace {
 constexpr uint64_t longest_entry_code = 128;
 
 // The kernel maps 64 KiB or more around each page that we touch. Left alone, the scattered reads of
-// DWARF would make all of it resident: 60 MB for Julia's sys.so.
+// DWARF would make all of it resident, which is 60 MB for Julia's sys.so.
 constexpr uint64_t lookups_between_evictions = 256;
 
 // Builds each index when it is first needed. Most libraries of a process never need one.

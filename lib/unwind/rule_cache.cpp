@@ -11,7 +11,7 @@
 namespace hotline {
 namespace {
 
-// OpenBLAS's largest kernels have about 150 KB. The analysis takes about 0.2 ms for each KB.
+// Several times OpenBLAS's largest kernels. The analysis is linear, and holds up the recorder.
 constexpr uint64_t largest_analysed_function = 512 << 10;
 
 // Where to look for a return when the function's extent is not known.

@@ -12,7 +12,7 @@
 namespace hotline {
 
 // What a rule makes of a frame's registers. It is kept apart from them until it has been checked,
-// because copying all registers at each frame would take a third of a walk's time.
+// because copying all registers at each frame would double the time of a walk.
 class CallerRegisters {
  public:
   Address pc;

@@ -1,6 +1,7 @@
 #include "unwind/unwinder.h"
 
 #include <algorithm>
+#include <iterator>
 #include <optional>
 
 #include "unwind/machine_code.h"
@@ -103,17 +104,24 @@ class Walk {
     Address pc = was_interrupted ? caller.pc : caller.pc - 1;
     const CodeRegion* region = region_at(pc);
     if (region == nullptr) return Outcome::Missed;
-    const RuleCache::Site& site = rules_.site({process_, *region, pc});  // Ends the life of `rule`.
+    const RuleCache::Site* site = &rules_.site({process_, *region, pc});  // This ends `rule`.
     if (!was_interrupted) {
-      at_planted_return_ = site.as_return == Return::FunctionStart && source == Source::Cfi;
-      if (!at_planted_return_ && !is_plausible(site.as_return)) return Outcome::Refused;
+      // A JIT may have reused the memory and not yet said so: V8 buffers its jitdump.
+      if (!is_plausible(site->as_return) && region->origin == CodeRegion::Origin::Jit) {
+        region = mapping_at(pc);
+        if (region == nullptr) return Outcome::Refused;
+        site = &rules_.site({process_, *region, pc});
+        if (site->as_return != Return::AfterCall) return Outcome::Refused;
+      }
+      at_planted_return_ = site->as_return == Return::FunctionStart && source == Source::Cfi;
+      if (!at_planted_return_ && !is_plausible(site->as_return)) return Outcome::Refused;
       // No call came before these two, so the frame is that of the code returned to.
-      if (at_planted_return_ || site.as_return == Return::SignalTrampoline) pc += 1;
+      if (at_planted_return_ || site->as_return == Return::SignalTrampoline) pc += 1;
     }
     caller.apply_to(registers_);
     pc_ = pc;
     region_ = region;
-    site_ = &site;
+    site_ = site;
     is_caller_ = !was_interrupted;
     return Outcome::Moved;
   }
@@ -127,6 +135,13 @@ class Walk {
     const bool is_same = region_->origin == CodeRegion::Origin::File && region_->image &&
                          region_->range.contains(address);
     return is_same ? region_ : process_.code.find(address);
+  }
+
+  const CodeRegion* mapping_at(Address address) const {
+    const auto after = process_.code.mappings().upper_bound(address);
+    if (after == process_.code.mappings().begin()) return nullptr;
+    const CodeRegion& mapping = std::prev(after)->second;
+    return mapping.range.contains(address) ? &mapping : nullptr;
   }
 
   // In a prologue, an epilogue or a function without a frame, the frame pointer is still a

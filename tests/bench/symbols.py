@@ -23,7 +23,7 @@ def random_addresses(count):
 
 
 def comparable(chain):
-    """Pairs of a name and a place. Code without debug info has no place, and columns are dropped."""
+    """Pairs of a name and a place. Code without debug info has no place; columns are dropped."""
     lines = chain.splitlines()
     places = (re.match(r"(.*?):(\d+)(:\d+)?$", line).groups() for line in lines[1::2])
     return [(name, f"{os.path.normpath(file)}:{line}" if int(line) or len(lines) > 2 else None)

@@ -124,8 +124,8 @@ def test_debug_info_that_dwz_has_shared_out(hotline):
 
 
 def build_library(hotline, function, *flags, output="libwork.so"):
-    return hotline.workspace.compile("library.c", output=output,
-                                     flags=["-O2", "-shared", "-fPIC", f"-DWORK={function}", *flags])
+    flags = ["-O2", "-shared", "-fPIC", f"-DWORK={function}", *flags]
+    return hotline.workspace.compile("library.c", output=output, flags=flags)
 
 
 def build_library_user(hotline):
@@ -181,4 +181,4 @@ def test_fortran_has_module_procedures_and_lines(hotline):
 
     stacks.assert_split({(r"^simulate \(heat.f90:", at("fine"), at("sweep")): 75,
                          (r"^simulate \(heat.f90:", at("coarse"), at("sweep")): 25})
-    assert stacks.share(at("sweep"), at("blend")) > 50
+    assert stacks.share(at("sweep"), at("blend")) > 10

@@ -98,7 +98,8 @@ def test_stacks_in_the_dynamic_linker_are_whole(profiler):
     stacks = profiler.launch("sh", "-c", "for i in $(seq 300); do /bin/true; done",
                              options=["-F", "4999"]).stacks.through(r"\(ld-linux")
     assert stacks.total > 20
-    assert stacks.truncated_share == 0, stacks.through("truncated")
+    # A sample in the page fault that first touches a new stack page has no stack to copy.
+    assert stacks.share(r"^_start \(ld-linux") > 50 and stacks.truncated_share < 10, stacks
 
 
 def record_dgemm_kernel(profiler, *arguments):

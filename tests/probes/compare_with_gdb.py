@@ -23,7 +23,7 @@ def our_walk(walker):
 
 
 def backtrace():
-    """The return addresses. Inlined calls and tail calls leave none, and a null one ends a stack."""
+    """The return addresses. Inlined and tail calls leave none, and a null one ends a stack."""
     frames = [gdb.newest_frame()]
     while older := frames[-1].older():
         frames.append(older)

@@ -18,21 +18,6 @@ bool may_hold_functions(int tag) {
          tag == DW_TAG_lexical_block || tag == DW_TAG_class_type || tag == DW_TAG_structure_type;
 }
 
-// The call inlined directly into `scope` that `address` is in, looking through blocks.
-std::optional<Dwarf_Die> inlined_call_at(Dwarf_Die& scope, ImageAddress address, int depth) {
-  std::optional<Dwarf_Die> call;
-  find_child(scope, [&](Dwarf_Die& child) {
-    const int tag = dwarf_tag(&child);
-    if (tag == DW_TAG_inlined_subroutine) {
-      if (dwarf_haspc(&child, address.value()) == 1) call = child;
-    } else if (tag == DW_TAG_lexical_block && depth < deepest_die) {
-      call = inlined_call_at(child, address, depth + 1);  // GCC gives some blocks no ranges.
-    }
-    return call.has_value();
-  });
-  return call;
-}
-
 }  // namespace
 
 void DebugInfo::RangeIndex::add(Dwarf_Die& die) {
@@ -80,30 +65,44 @@ void DebugInfo::add_functions(Dwarf_Die& parent, RangeIndex& index, int depth) {
   });
 }
 
-std::vector<Dwarf_Die> DebugInfo::functions_at(Dwarf_Die& unit, ImageAddress address) {
-  const auto [known, is_new] = functions_by_unit_.try_emplace(dwarf_dieoffset(&unit));
-  RangeIndex& functions = known->second;
-  if (is_new) {
-    add_functions(unit, functions, 0);
-    functions.sort();
-  }
-  const auto offset = functions.find(address);
-  Dwarf_Die outermost;
-  if (!offset || dwarf_offdie(dwarf_->get(), *offset, &outermost) == nullptr) return {};
+void DebugInfo::add_inlined_calls(Dwarf_Die& parent, RangeIndex& index, int depth) {
+  find_child(parent, [&](Dwarf_Die& child) {
+    const int tag = dwarf_tag(&child);
+    if (tag == DW_TAG_inlined_subroutine) index.add(child);
+    if (tag == DW_TAG_lexical_block && depth < deepest_die)
+      add_inlined_calls(child, index, depth + 1);
+    return false;
+  });
+}
 
-  std::vector<Dwarf_Die> chain{outermost};
+std::optional<Dwarf_Die> DebugInfo::die_at(const RangeIndex& index, ImageAddress address) const {
+  const auto offset = index.find(address);
+  Dwarf_Die die;
+  if (!offset || dwarf_offdie(dwarf_->get(), *offset, &die) == nullptr) return std::nullopt;
+  return die;
+}
+
+std::vector<Dwarf_Die> DebugInfo::functions_at(Dwarf_Die& unit, ImageAddress address) {
+  std::vector<Dwarf_Die> chain;
   while (chain.size() < deepest_die) {
-    const auto call = inlined_call_at(chain.back(), address, 0);
-    if (!call) break;
-    chain.push_back(*call);
+    Dwarf_Die& scope = chain.empty() ? unit : chain.back();
+    const RangeIndex& contents = contents_.get(dwarf_dieoffset(&scope), [&] {
+      RangeIndex index;
+      (chain.empty() ? add_functions : add_inlined_calls)(scope, index, 0);
+      index.sort();
+      return index;
+    });
+    const auto inner = die_at(contents, address);
+    if (!inner) break;
+    chain.push_back(*inner);
   }
   return chain;
 }
 
 std::vector<SourceLocation> DebugInfo::locations_at(ImageAddress address) {
-  const auto offset = units_.find(address);
-  Dwarf_Die unit;
-  if (!offset || dwarf_offdie(dwarf_->get(), *offset, &unit) == nullptr) return {};
+  const auto found = die_at(units_, address);
+  if (!found) return {};
+  Dwarf_Die unit = *found;
 
   std::vector<Dwarf_Die> chain = functions_at(unit, address);
   std::vector<SourceLocation> locations(std::max<size_t>(chain.size(), 1));

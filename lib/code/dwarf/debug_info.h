@@ -5,14 +5,14 @@
 #include <optional>
 #include <vector>
 
-#include "base/hash_map.h"
+#include "base/bounded_cache.h"
 #include "code/code_image.h"
 #include "code/dwarf/dwarf_handle.h"
 
 namespace hotline {
 
 // Lines and inline chains from DWARF. It indexes the units itself, because LLVM writes no
-// .debug_aranges, and the functions of a unit when an address first falls in it.
+// .debug_aranges, and what a unit or a function holds when an address first falls in it.
 class DebugInfo {
  public:
   // `supplement`, which may be null, is what dwz moved out of `dwarf`.
@@ -38,12 +38,15 @@ class DebugInfo {
   };
 
   static void add_functions(Dwarf_Die& parent, RangeIndex& index, int depth);
+  static void add_inlined_calls(Dwarf_Die& parent, RangeIndex& index, int depth);
+  std::optional<Dwarf_Die> die_at(const RangeIndex& index, ImageAddress address) const;
   std::vector<Dwarf_Die> functions_at(Dwarf_Die& unit, ImageAddress address);
 
   std::unique_ptr<DwarfHandle> supplement_;
   std::unique_ptr<DwarfHandle> dwarf_;
   RangeIndex units_;
-  HashMap<Dwarf_Off, RangeIndex> functions_by_unit_;
+  // The functions of a unit, or the calls inlined directly into a function or another call.
+  BoundedCache<Dwarf_Off, RangeIndex> contents_{size_t{1} << 14};
 };
 
 }  // namespace hotline

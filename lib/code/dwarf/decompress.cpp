@@ -16,7 +16,7 @@ constexpr uint32_t zstd_codec = 2;  // ELFCOMPRESS_ZSTD, which glibc 2.36 lacks.
 constexpr uint64_t largest_inflated_section = uint64_t{512} << 20;
 
 bool inflate_zlib(Bytes input, std::span<std::byte> output) {
-  // Three times as fast as zlib, which counts: nearly every profile has libc's debug file in it.
+  // Faster than zlib, which counts: nearly every profile has libc's debug file in it.
   const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> state(
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
   return state && libdeflate_zlib_decompress(state.get(), input.data(), input.size(), output.data(),

@@ -35,6 +35,10 @@ void realign_stack(Callback callback) {
   callback();
 }
 
+const Snapshot& first_in_callback(const std::vector<Snapshot>& steps) {
+  return *std::ranges::find(steps, 2, [](const Snapshot& step) { return step.callers.size(); });
+}
+
 // A routine in executable memory of its own.
 class JitCopy {
  public:
@@ -136,6 +140,22 @@ TEST_F(UnwinderTest, WalksThroughCodeThatNobodyAnnounced) {
   }
 }
 
+TEST_F(UnwinderTest, DoesNotBlameACallOnTheCodeThatWasThereBefore) {
+  const JitCopy copy(routines_without_cfi()[1]);
+  process = own_process();
+  CodeRegion stale = copy.announced();
+  const size_t size = stale.range.size();
+  stale.image = std::make_shared<AnnouncedImage>(
+      "old", ImageRange{stale.image_start, stale.image_start + size}, "jit",
+      AnnouncedImage::Details{.code = std::vector<std::byte>(size)});
+  process.code.add(stale);
+
+  const std::vector<Snapshot> steps = single_step(copy.function(), do_nothing);
+  const NativeStack& stack = walk(first_in_callback(steps));
+  EXPECT_EQ(stack.end, End::EntryPoint);
+  EXPECT_EQ(stack.frames.at(1).region->origin, CodeRegion::Origin::Anonymous);
+}
+
 TEST_F(UnwinderTest, SkipsNoCallerWhenOnlyTheFramePointerIsLeft) {
   for (const Routine& routine : routines_without_cfi()) {
     SCOPED_TRACE(routine.name);
@@ -185,7 +205,7 @@ TEST_F(UnwinderTest, KeepsTheLeavesOfACutStack) {
 TEST_F(UnwinderTest, StopsAtTheLimitOfFrames) {
   // A stack of nothing but return addresses into one routine.
   const std::vector<Snapshot> steps = single_step(routine_without_return().start, do_nothing);
-  Snapshot snapshot = *std::ranges::find(steps, 2, [](auto& step) { return step.callers.size(); });
+  const Snapshot& snapshot = first_in_callback(steps);
   const std::vector<uint64_t> words(200'000, snapshot.callers.front().value());
   const NativeStack& stack =
       unwinder.walk(process, snapshot.registers, std::as_bytes(std::span(words)));
@@ -217,6 +237,12 @@ TEST(MachineCodeTest, TakesAnyBytes) {
     rules += table.size() + (arch::rule_from_return(code, random() % 220, true) ? 1 : 0);
   }
   EXPECT_GT(rules, 1000);
+}
+
+TEST(MachineCodeTest, LooksOnlySoFarForAReturn) {
+  const std::string nops_and_return = std::string(5000, '\x90') + '\xc3';
+  EXPECT_FALSE(arch::rule_from_return(bytes_of(nops_and_return), 0, false));
+  EXPECT_TRUE(arch::rule_from_return(bytes_of(nops_and_return), 1000, false));
 }
 
 TEST(MachineCodeTest, DoesNotRunOnPastACallThatNeverReturns) {
