@@ -1,5 +1,7 @@
 #include "recorder/process_stacks.h"
 
+#include <algorithm>
+
 #include "process/job_labels.h"
 
 namespace hotline {
@@ -58,10 +60,15 @@ void ProcessStacks::add(const CallStack& stack, pid_t tid, const std::string& th
     open_.profile.metadata.quality.truncated_samples += static_cast<uint64_t>(cost.samples);
   }
 
+  // An interpreter that starts up or shuts down has nothing else to show.
+  const bool shows_internals =
+      open_.keeps_internals || std::ranges::all_of(stack.frames, [](const StackFrame& frame) {
+        return frame.call->internal || frame.call->language == Language::Kernel;
+      });
   bool awaits_name = false;
   for (const StackFrame& frame : stack.frames) {
     const Call& call = *frame.call;
-    if (call.internal && !open_.keeps_internals) continue;
+    if (call.internal && !shows_internals) continue;
     if (frame.call == unclaimed_code()) {
       awaits_name = true;
       path_.steps.emplace_back(frame.pc);

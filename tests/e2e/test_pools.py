@@ -5,6 +5,8 @@ import pytest
 from harness import DEBIAN_PYTHON, conda_program
 
 TWO_THREADS = {"NUMBA_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2"}
+LOOPS = ("^for_first ", "^for_second ")
+WORK = {"prange": LOOPS, "blas": ("^dgemm_kernel", "^sgemm_kernel")}
 
 
 def frame_of_line(source, comment):
@@ -27,7 +29,7 @@ def attribution(stacks, source, first_work, second_work):
 def openmp(profiler, workspace, iterations, env=None):
     program = workspace.compile("regions.c", flags=["-O2", "-g", "-fopenmp"])
     stacks = profiler.launch(program, iterations, 1.5, env=env).stacks
-    return stacks, attribution(stacks, workspace / "regions.c", "^for_first ", "^for_second ")
+    return stacks, attribution(stacks, workspace / "regions.c", *LOOPS)
 
 
 def python(profiler, workspace, interpreter, kind, size, layer=None):
@@ -36,8 +38,7 @@ def python(profiler, workspace, interpreter, kind, size, layer=None):
                  for line in profiler.run("env").stdout.splitlines())
     env = {**TWO_THREADS, **hooks, **({"NUMBA_THREADING_LAYER": layer} if layer else {})}
     stacks = profiler.attach(interpreter, script, kind, size, 3, env=env).stacks
-    work = ("^for_first ", "^for_second ") if kind == "prange" else ("^dgemm_kernel", "^sgemm_kernel")
-    return attribution(stacks, workspace / script, *work)
+    return attribution(stacks, workspace / script, *WORK[kind])
 
 
 def test_long_openmp_regions(profiler, workspace):

@@ -131,7 +131,8 @@ def test_a_launched_command_survives_a_killed_profiler(profiler, program):
 def test_a_terminal_gets_a_progress_line(hotline, program):
     target = hotline.start(program, 600, "wait")
     ours, theirs = pty.openpty()
-    hotline.spawn([hotline.binary, "record", "-p", target.pid], stderr=theirs, env={"TERM": "xterm"})
+    command = [hotline.binary, "record", "-p", target.pid]
+    hotline.spawn(command, stderr=theirs, env={"TERM": "xterm"})
     os.close(theirs)
     target.go()
     shown = b""

@@ -17,7 +17,7 @@ class SignalInbox {
     bool from_terminal = false;  // Then our whole process group has had it.
   };
 
-  explicit SignalInbox(std::initializer_list<int> numbers);
+  SignalInbox(std::initializer_list<int> numbers);
 
   std::optional<Signal> receive(Duration timeout = {}) const;
 
