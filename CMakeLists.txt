@@ -13,6 +13,7 @@ include(cmake/bpf.cmake)
 add_subdirectory(lib)
 add_subdirectory(flamegraph)
 add_subdirectory(tools)
+add_subdirectory(daemon)
 
 if(HOTLINE_TESTS)
   enable_testing()

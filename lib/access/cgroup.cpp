@@ -3,6 +3,8 @@
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
+#include <filesystem>
+
 #include "base/file.h"
 #include "base/text.h"
 
@@ -32,18 +34,24 @@ std::optional<std::string> cgroup_folder_of(pid_t tid) {
   return std::nullopt;
 }
 
+std::string cgroup_folder_named(const std::string& name) {
+  if (name.starts_with("/sys/fs/cgroup/")) return name;
+  return fmt::format("{}/{}", cgroup2_mount().value_or("/sys/fs/cgroup"), name);
+}
+
 std::vector<pid_t> processes_in_cgroup(const std::string& folder) {
+  constexpr size_t most_cgroups = 4096;  // A user with a delegated subtree can make any number.
   std::vector<pid_t> processes;
-  std::vector<std::string> folders = {folder};
-  while (!folders.empty()) {
-    const std::string current = std::move(folders.back());
-    folders.pop_back();
-    const auto names = list_directory_at(AT_FDCWD, current);
-    if (!names) continue;  // One of a cgroup's own files.
-    for (const std::string& name : *names) folders.push_back(fmt::format("{}/{}", current, name));
-    const std::string text = read_file(current + "/cgroup.procs").value_or("");
+  std::vector<std::filesystem::path> folders = {folder};
+  for (size_t next = 0; next < folders.size(); ++next) {
+    const std::string text = read_file(folders[next] / "cgroup.procs").value_or("");
     for (const std::string_view line : split(text, '\n')) {
       if (const auto pid = parse_integer<pid_t>(line)) processes.push_back(*pid);
+    }
+    std::error_code gone;
+    for (std::filesystem::directory_iterator entry(folders[next], gone), end;
+         entry != end && folders.size() < most_cgroups; entry.increment(gone)) {
+      if (entry->is_directory(gone)) folders.push_back(entry->path());
     }
   }
   return processes;

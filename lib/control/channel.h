@@ -42,7 +42,8 @@ class Channel {
     if (!*bytes) return std::optional<Message>();
     auto message = decode<Message>(**bytes);
     if (!message) return message.error();
-    return std::optional(std::move(*message));
+    // In place: GCC 12 warns falsely about moving a variant within an optional.
+    return Result<std::optional<Message>>(tl::in_place, std::move(*message));
   }
 
  private:

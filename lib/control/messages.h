@@ -13,7 +13,7 @@
 #include "base/result.h"
 
 // What `hotline` and `hotlined` say to each other. A connection carries one Request and its Reply;
-// after a Record it goes on with SessionSteps, each of which has a Reply too.
+// after a Record it goes on with SessionSteps. These, and the Record, get a RecorderState.
 namespace hotline::control {
 
 inline constexpr std::string_view default_socket = "/run/hotline/control";
@@ -63,25 +63,31 @@ struct Detach {
 
 struct Flush {};
 
-struct GetProfile {
+struct Locate {
   pid_t pid = 0;
   static auto fields(auto& m) { return std::tie(m.pid); }
 };
 
-// Begins a session: a recording for this client alone, which ends with the connection.
+// Begins a session: a recorder for this client alone, which ends with the connection.
 struct Record {
-  std::vector<pid_t> pids;
   Recording recording;
-  static auto fields(auto& m) { return std::tie(m.pids, m.recording); }
+  static auto fields(auto& m) { return std::tie(m.recording); }
 };
 
-using Request = std::variant<GetStatus, Attach, Detach, Flush, GetProfile, Record>;
+using Request = std::variant<GetStatus, Attach, Detach, Flush, Locate, Record>;
 
-struct SessionStep {
+struct AwaitExec {
+  pid_t pid = 0;
+  static auto fields(auto& m) { return std::tie(m.pid); }
+};
+
+struct Collect {
   bool finish = false;  // Stop sampling first.
   bool take_profile = false;
   static auto fields(auto& m) { return std::tie(m.finish, m.take_profile); }
 };
+
+using SessionStep = std::variant<Attach, AwaitExec, Detach, Collect>;
 
 struct Done {};
 
@@ -111,15 +117,15 @@ struct Status {
   }
 };
 
-// One process's part of the open window, and where the earlier windows are.
-struct OpenWindow {
-  std::string pprof;
+// Where a process's windows are.
+struct Location {
   std::string folder;
-  int64_t followed_since = 0;  // Unix time. Samples from before are of another holder of the PID.
-  static auto fields(auto& m) { return std::tie(m.pprof, m.folder, m.followed_since); }
+  bool is_shared = false;      // It is the folder of a job, or of an ancestor.
+  int64_t followed_since = 0;  // Unix time. Earlier samples are of another holder of the PID.
+  static auto fields(auto& m) { return std::tie(m.folder, m.is_shared, m.followed_since); }
 };
 
-struct SessionState {
+struct RecorderState {
   Setup setup;
   std::vector<pid_t> processes;
   uint64_t samples = 0;
@@ -131,6 +137,11 @@ struct SessionState {
   }
 };
 
-using Reply = std::variant<Done, Error, Status, OpenWindow, SessionState>;
+using Reply = std::variant<Done, Error, Status, Location, RecorderState>;
+
+inline Error not_profiled(pid_t pid) {
+  return failure("process {} is not being profiled", pid)
+      .with_fix("`hotline ctl status` lists those that are.");
+}
 
 }  // namespace hotline::control

@@ -21,10 +21,12 @@ build_packages=(
   libre2-dev
   libspdlog-dev
   libzstd-dev
+  libsystemd-dev
   libzydis-dev
   ninja-build
   nlohmann-json3-dev
   pkg-config
+  python3
   zlib1g-dev
 )
 

@@ -9,6 +9,8 @@
 #include <mutex>
 #include <utility>
 
+#include "code/mapped_binaries.h"
+
 namespace hotline {
 namespace {
 
@@ -32,6 +34,13 @@ class BusErrorGuard {
   void remove(Bytes mapping) {
     const std::scoped_lock lock(mutex_);
     starts_by_end_.erase(page_of(&mapping.back()) + page_size());
+  }
+
+  void evict_all() {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [end, start] : starts_by_end_) {
+      ::madvise(reinterpret_cast<void*>(start), end - start, MADV_DONTNEED);
+    }
   }
 
  private:
@@ -64,6 +73,8 @@ class BusErrorGuard {
 };
 
 }  // namespace
+
+void evict_mapped_binaries() { BusErrorGuard::instance().evict_all(); }
 
 Result<FileMapping> FileMapping::create(int fd) {
   struct stat status{};

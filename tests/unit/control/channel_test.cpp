@@ -16,7 +16,7 @@ namespace {
 using testing::HasSubstr;
 
 const Request sample_request =
-    Record{.pids = {7, 4194304}, .recording = {.event = "cycles", .frequency = 99, .wall = true}};
+    Record{.recording = {.event = "cycles", .frequency = 99, .wall = true}};
 
 std::pair<Channel, Channel> connected(size_t longest) {
   std::array<int, 2> ends{};
@@ -26,8 +26,10 @@ std::pair<Channel, Channel> connected(size_t longest) {
 
 TEST(Wire, KeepsEveryField) {
   const auto record = std::get<Record>(decode<Request>(encode(sample_request)).value());
-  EXPECT_THAT(record.pids, testing::ElementsAre(7, 4194304));
   EXPECT_EQ(record.recording, std::get<Record>(sample_request).recording);
+
+  const auto state = decode<RecorderState>(encode(RecorderState{.processes = {7, 4194304}}));
+  EXPECT_THAT(state.value().processes, testing::ElementsAre(7, 4194304));
 
   const Reply refusal = failure("no").caused_by(EPERM).with_fix("Ask.");
   const auto error = std::get<Error>(decode<Reply>(encode(refusal)).value());
@@ -42,7 +44,7 @@ TEST(Wire, RefusesWhatIsCutShortTooLongOrOfNoKind) {
   }
   EXPECT_FALSE(decode<Request>(bytes + 'x'));
   EXPECT_FALSE(decode<Request>("\x7f"));
-  EXPECT_FALSE(decode<Request>("\x05\xff\xff\xff\xff")) << "four billion PIDs";
+  EXPECT_FALSE(decode<std::vector<pid_t>>("\xff\xff\xff\xff")) << "four billion PIDs";
 }
 
 TEST(Wire, WhatSurvivesDamageIsAWholeMessage) {

@@ -1,0 +1,16 @@
+pkg_check_modules(libsystemd REQUIRED IMPORTED_TARGET libsystemd)
+
+hotline_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
+list(REMOVE_ITEM sources main.cpp)
+add_library(hotline_daemon STATIC ${sources})
+add_library(hotline::daemon ALIAS hotline_daemon)
+target_link_libraries(hotline_daemon
+  PUBLIC hotline::control hotline::recorder
+  PRIVATE PkgConfig::libsystemd spdlog::spdlog)
+
+add_executable(hotlined main.cpp ${PROJECT_SOURCE_DIR}/tools/hotline/command_line.cpp)
+target_link_libraries(hotlined PRIVATE hotline::daemon Boost::program_options)
+set_source_files_properties(main.cpp PROPERTIES
+  COMPILE_DEFINITIONS HOTLINE_VERSION="${PROJECT_VERSION}")
+# Optional, so that a tree in which only `hotline` was built can be installed.
+install(TARGETS hotlined OPTIONAL)

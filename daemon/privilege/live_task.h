@@ -1,0 +1,14 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/result.h"
+#include "base/unique_fd.h"
+
+namespace hotline {
+
+// The folder in /proc of a process or a thread. For a process whose main thread has ended, that of
+// another thread, since only those still show its memory.
+Result<UniqueFd> open_live_task(pid_t id);
+
+}  // namespace hotline

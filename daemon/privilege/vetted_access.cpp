@@ -1,0 +1,125 @@
+#include "daemon/privilege/vetted_access.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <ratio>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "daemon/config/recording.h"
+#include "daemon/privilege/credentials.h"
+#include "daemon/privilege/live_task.h"
+#include "process/proc_text.h"
+
+namespace hotline {
+namespace {
+
+// Where the task's first stack starts. The kernel draws it anew at each exec(), and always does
+// for a setuid program.
+std::string program_mark(int task) {
+  constexpr size_t startstack = 26;  // Counted from the end of the name.
+  const std::string stat = read_file_at(task, "stat").value_or("");
+  const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
+  return fields.size() > startstack ? std::string(fields[startstack]) : "";
+}
+
+}  // namespace
+
+Error not_your_process(pid_t pid) {
+  return {.cause = fmt::format("you have no process {}", pid),
+          .fix = "`ps -x` lists yours.",
+          .system_code = EACCES};
+}
+
+Error closed_to_its_user(pid_t pid) {
+  return {.cause = fmt::format("process {} is closed to its own user: it is setuid, has a group or "
+                               "a capability that the user lacks, or is not dumpable",
+                               pid),
+          .fix = fmt::format("Only root can record it, with `hotline record -p {}`.", pid),
+          .system_code = EACCES};
+}
+
+Result<void> VettedAccess::check_is_theirs(pid_t id, int task) const {
+  const std::string status = read_file_at(task, "status").value_or("");
+  const auto uids = numbers_in_status(status, "Uid");
+  const auto gids = numbers_in_status(status, "Gid");
+  if (uids.empty() || gids.empty()) return failure("process {}", id).caused_by(ESRCH);
+  if (uids.front() != account_.uid) return not_your_process(id);
+
+  // The kernel guards this link as it guards the process's memory, except that Yama stays out of
+  // it. So it applies its own rules on ids, dumpability, capabilities and user namespaces.
+  int refusal = EACCES;
+  const auto may_read_link = [&] {
+    const auto link = read_link_at(task, "exe");
+    if (!link) refusal = link.error().system_code;
+    return link.has_value();
+  };
+  const bool allowed = account_.uid == 0
+                           ? std::ranges::count(uids, 0U) == std::ssize(uids)
+                           : std::ranges::count(account_.groups, gids.front()) > 0 &&
+                                 holds_for_user(account_.uid, gids.front(), may_read_link);
+  if (allowed) return {};
+  if (refusal != EACCES || !contains(read_file_at(task, "status").value_or(""), "\nVmSize:")) {
+    return failure("process {}", id).caused_by(ESRCH);  // It has just ended.
+  }
+  return closed_to_its_user(id);
+}
+
+// What is opened must belong to the very program that was checked. The descriptor of the task's
+// folder outlasts no reuse of its id, and the mark no exec().
+template <class Open>
+auto VettedAccess::open_if_theirs(pid_t id, Open open) const {
+  using Opened = decltype(open(0));
+  constexpr int attempts = 4;  // Shell wrappers exec several times in a row.
+  for (int attempt = 0; attempt < attempts; ++attempt) {
+    const auto task = open_live_task(id);
+    if (!task) return Opened(task.error());
+    const std::string mark = program_mark(task->get());
+    if (const auto before = check_is_theirs(id, task->get()); !before)
+      return Opened(before.error());
+    Opened opened = open(task->get());
+    if (const auto after = check_is_theirs(id, task->get()); !after) return Opened(after.error());
+    if (program_mark(task->get()) == mark) return opened;
+  }
+  return Opened(failure("process {} keeps replacing its program", id).caused_by(EAGAIN));
+}
+
+Result<ProcessFiles> VettedAccess::open_process(pid_t pid) {
+  return open_if_theirs(pid, [&](int /*task*/) { return direct_.open_process(pid); });
+}
+
+Result<UniqueFd> VettedAccess::open_process_entry(pid_t pid, const std::string& name) {
+  const bool is_link = name == "exe" || name == "cwd";
+  if (!is_link && name != "maps" && name != "environ")
+    return failure("no such entry").caused_by(EINVAL);
+  return open_if_theirs(pid,
+                        [&](int task) { return open_at(task, name, is_link ? O_PATH : O_RDONLY); });
+}
+
+Result<UniqueFd> VettedAccess::open_mapped_file(pid_t pid, AddressRange mapping) {
+  const auto name = fmt::format("map_files/{:x}-{:x}", mapping.start.value(), mapping.end.value());
+  return open_if_theirs(pid, [&](int task) { return open_at(task, name, O_PATH); });
+}
+
+Result<UniqueFd> VettedAccess::open_counter(const CounterRequest& request) {
+  if (request.frequency > highest_frequency) return failure("rate too high").caused_by(EINVAL);
+  // The worker's main thread tries events out and owns the rings. It is our child, so its id stays.
+  if (request.tid == worker_) return direct_.open_counter(request);
+  return open_if_theirs(request.tid, [&](int /*task*/) { return direct_.open_counter(request); });
+}
+
+// The program checks each sample's user and dumpability, as counters outlive changes of both.
+Result<BpfFiles> VettedAccess::open_bpf(const BpfRequest& request) {
+  if (std::exchange(has_asked_for_bpf_, true)) return failure("a worker gets one BPF sampler");
+  if (request.sleep_period != 0 && request.sleep_period < std::nano::den / highest_frequency) {
+    return failure("rate too high").caused_by(EINVAL);
+  }
+  BpfRequest confined = request;
+  confined.user = account_.uid;
+  return direct_.open_bpf(confined);
+}
+
+Result<UniqueFd> VettedAccess::open_kernel_symbols() { return direct_.open_kernel_symbols(); }
+
+}  // namespace hotline

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "access/direct_access.h"
+#include "daemon/privilege/account.h"
+
+namespace hotline {
+
+// The same words whether the process is another user's or does not exist, as /proc may hide which.
+Error not_your_process(pid_t pid);
+Error closed_to_its_user(pid_t pid);
+
+// The supervisor's privileges, as far as one worker may have them. The worker parses what its user
+// controls, so it is trusted no further than that user: it gets only what the kernel would give the
+// user if perf_event_paranoid and Yama allowed profiling one's own processes.
+class VettedAccess final : public Access {
+ public:
+  VettedAccess(Account account, pid_t worker) : account_(std::move(account)), worker_(worker) {}
+
+  Result<ProcessFiles> open_process(pid_t pid) override;
+  Result<UniqueFd> open_process_entry(pid_t pid, const std::string& name) override;
+  // An O_PATH descriptor: the worker opens it with its own rights.
+  Result<UniqueFd> open_mapped_file(pid_t pid, AddressRange mapping) override;
+  Result<UniqueFd> open_counter(const CounterRequest& request) override;
+  Result<BpfFiles> open_bpf(const BpfRequest& request) override;
+  Result<UniqueFd> open_kernel_symbols() override;
+
+ private:
+  template <class Open>
+  auto open_if_theirs(pid_t id, Open open) const;
+  Result<void> check_is_theirs(pid_t id, int task) const;
+
+  Account account_;
+  pid_t worker_;
+  DirectAccess direct_;
+  bool has_asked_for_bpf_ = false;
+};
+
+}  // namespace hotline

@@ -1,0 +1,137 @@
+#include "daemon/storage/store.h"
+
+#include <endian.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "base/atomic_file.h"
+#include "base/file.h"
+#include "daemon/log.h"
+#include "daemon/storage/names.h"
+#include "daemon/storage/trusted_path.h"
+
+namespace hotline {
+namespace {
+
+// Under an access control list the group's bits are a mask; the group itself gets nothing.
+constexpr mode_t window_folder_mode = 0750;
+constexpr mode_t window_file_mode = 0640;
+
+// Lets `user` read the folder and all that is created in it from now on.
+Result<void> grant_reading(int folder, uid_t user) {
+  const auto entry = [](uint16_t tag, uint16_t rights, uint32_t id = ACL_UNDEFINED_ID) {
+    return posix_acl_xattr_entry{htole16(tag), htole16(rights), htole32(id)};
+  };
+  constexpr uint16_t look = ACL_READ | ACL_EXECUTE;
+  const struct {
+    posix_acl_xattr_header header;
+    std::array<posix_acl_xattr_entry, 5> entries;
+  } list{{htole32(POSIX_ACL_XATTR_VERSION)},
+         {entry(ACL_USER_OBJ, look | ACL_WRITE), entry(ACL_USER, look, user),
+          entry(ACL_GROUP_OBJ, 0), entry(ACL_MASK, look), entry(ACL_OTHER, 0)}};
+  for (const char* kind : {"system.posix_acl_default", "system.posix_acl_access"}) {
+    if (::fsetxattr(folder, kind, &list, sizeof list, 0) != 0) {
+      return system_failure("cannot set an access control list");
+    }
+  }
+  return {};
+}
+
+Result<UniqueFd> make_own_folder(int parent, const std::string& name, mode_t mode) {
+  if (::mkdirat(parent, name.c_str(), mode) != 0 && errno != EEXIST) {
+    return system_failure("cannot create {}", name);
+  }
+  return open_own_folder(parent, name);
+}
+
+std::string unused_stem(int folder, Store::Time start) {
+  for (int number = 1;; ++number) {
+    std::string stem = window_stem(start, number);
+    const std::string file = stem + std::string(pprof_extension);
+    if (::faccessat(folder, file.c_str(), F_OK, 0) != 0) return stem;
+  }
+}
+
+}  // namespace
+
+Result<Store> Store::open(const std::string& path) {
+  auto tree = open_configured_folder(path);
+  if (!tree) return tree.error();
+  struct stat status{};
+  if (::fstat(tree->get(), &status) != 0) return system_failure("cannot examine {}", path);
+  if (status.st_uid != ::geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
+    return failure("other users can change {}", path)
+        .with_fix(fmt::format("Choose a folder for hotlined alone, or run `chown {0} {1} && chmod "
+                              "go-w {1}`.",
+                              ::geteuid(), path));
+  }
+  // A file of its own, which no user can open: any reader could hold a lock on the folder.
+  UniqueFd lock(::openat(tree->get(), ".lock", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
+  if (!lock) return system_failure("cannot write to {}", path);
+  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    return failure("another hotlined writes to {}", path)
+        .with_fix("Stop it, or choose another output-dir.");
+  }
+  auto absolute = read_link_at(AT_FDCWD, fmt::format("/proc/self/fd/{}", tree->get()));
+  return Store(absolute.value_or(path), std::move(*tree), std::move(lock));
+}
+
+Result<UniqueFd> Store::open_folder_of(const Window& window) {
+  const auto home = make_own_folder(tree_.get(), std::to_string(window.user), S_IRWXU);
+  if (!home) return home.error();
+  if (window.user != ::geteuid()) {
+    const auto granted = grant_reading(home->get(), window.user);
+    if (!granted && granted.error().system_code != EOPNOTSUPP) return granted.error();
+    if (!granted && !std::exchange(lacks_access_lists_, true)) {
+      log_warning(
+          fmt::format("{} has no POSIX access control lists, so only root can read the "
+                      "profiles. Choose an output-dir on a local file system.",
+                      path_));
+    }
+  }
+  return make_own_folder(home->get(), std::string(window.folder), window_folder_mode);
+}
+
+Result<void> Store::write_files(const Window& window) {
+  if (!is_profile_folder(window.folder)) return failure("a worker chose a bad name for a folder");
+  const auto folder = open_folder_of(window);
+  if (!folder) return folder.error();
+  const std::string stem = unused_stem(folder->get(), window.start);
+  // The pprof file first: it holds all that the other does.
+  for (const auto& [extension, content] :
+       {std::pair(pprof_extension, window.pprof), std::pair(folded_extension, window.folded)}) {
+    auto written =
+        replace_file_at(folder->get(), stem + std::string(extension), content, window_file_mode);
+    if (!written) return written;
+    kept_.bytes += bytes_on_disk(content.size());
+    if (!kept_.oldest) kept_.oldest = std::chrono::system_clock::now();
+  }
+  return {};
+}
+
+Result<void> Store::write(const Window& window) {
+  const auto written = write_files(window);
+  if (written) return {};
+  const Error error = written.error().within(fmt::format("{}/{}", path_, window.user));
+  if (error.system_code != ENOSPC && error.system_code != EDQUOT) return error;
+  return error.with_fix("Free some space, or lower keep-mb.");
+}
+
+void Store::enforce(const Retention& retention, Time now) {
+  if (last_walk_ && kept_.bytes <= size_limit(retention)) {
+    // In the steady state a window expires with each that is written; they go in batches.
+    const auto batch = age_limit(retention) / 100;
+    const bool some_expired = kept_.oldest && now - *kept_.oldest > age_limit(retention);
+    if (!some_expired || now - *last_walk_ < batch) return;
+  }
+  kept_ = enforce_retention(tree_.get(), retention, now);
+  last_walk_ = now;
+}
+
+}  // namespace hotline

@@ -1,0 +1,183 @@
+#include "daemon/supervisor/supervisor.h"
+
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <functional>
+
+#include <systemd/sd-daemon.h>
+
+#include "daemon/config/recording.h"
+#include "daemon/log.h"
+#include "daemon/supervisor/requests.h"
+#include "sampling/event_choice.h"
+#include "sampling/resource_limits.h"
+
+namespace hotline {
+namespace {
+
+using std::chrono::seconds;
+using std::chrono::system_clock;
+
+// For the workers to hand in their last windows. The unit's TimeoutStopSec is longer.
+constexpr seconds time_to_stop{20};
+
+// Workers inherit the mask, so a signal to every process called hotlined still saves all windows.
+UniqueFd take_over_signals() {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGCHLD, SIG_DFL);
+  sigset_t signals;
+  ::sigemptyset(&signals);
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) ::sigaddset(&signals, number);
+  ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return UniqueFd(::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
+}
+
+seconds wall_second() {
+  return std::chrono::floor<seconds>(system_clock::now().time_since_epoch());
+}
+
+// Tries the event on ourselves, so that one this machine lacks fails now and not in every worker.
+Result<SamplerSetup> try_sampling(const control::Recording& recording) {
+  DirectAccess access;
+  return choose_event(access, Machine::read(), {recording.event, recording.frequency});
+}
+
+class Supervisor {
+ public:
+  explicit Supervisor(const ConfigSource& source) : source_(source) {}
+
+  // Changes nothing unless all of the configuration can be applied.
+  Result<void> configure() {
+    auto config = source_.load();
+    if (!config) return config.error();
+    const auto sampling = try_sampling(config->recording);
+    if (!sampling) return sampling.error();
+    std::unique_ptr<ControlServer> server;
+    if (!server_ || config->socket != node_.config.socket) {
+      auto opened = ControlServer::listen(config->socket);
+      if (!opened) return opened.error();
+      server = std::move(*opened);
+    }
+    if (!node_.store || config->output_dir != node_.config.output_dir) {
+      auto opened = Store::open(config->output_dir);
+      if (!opened) return opened.error();
+      node_.store = std::move(*opened);
+    }
+
+    if (server) server_ = std::move(server);
+    node_.config = std::move(*config);
+    watches_.reconfigure();
+    for (const Advice& advice : sampling->advice) log_info(one_line({advice.problem, advice.fix}));
+    log_info(fmt::format("sampling {} at {} Hz into {}, in windows of {} s", sampling->event,
+                         sampling->frequency, node_.store->path(), node_.config.window.count()));
+    return {};
+  }
+
+  void run() {
+    tick();
+    publish_metrics();
+    ::sd_notify(0, "READY=1");
+    while (!stop_requested_) {
+      Poller poller;
+      poller.watch(signals_.get(), POLLIN, [this] { take_signal(); });
+      server_->watch(poller, handler_);
+      watches_.watch(poller);
+      poller.run_round(seconds(1) - system_clock::now().time_since_epoch() % seconds(1));
+      if (std::exchange(reload_requested_, false)) reload();
+      if (wall_second() != last_tick_) tick();
+    }
+    stop();
+  }
+
+ private:
+  void take_signal() {
+    signalfd_siginfo signal{};
+    if (::read(signals_.get(), &signal, sizeof signal) != sizeof signal) return;
+    (signal.ssi_signo == SIGHUP ? reload_requested_ : stop_requested_) = true;
+  }
+
+  void reload() {
+    ::sd_notify(0, "RELOADING=1");
+    if (const auto configured = configure(); !configured) {
+      log_error(configured.error().within("keeping the old configuration"));
+    }
+    ::sd_notify(0, "READY=1");
+  }
+
+  // Once a second. Windows end at multiples of their length, and so at the same time on all nodes.
+  void tick() {
+    const seconds before = std::exchange(last_tick_, wall_second());
+    const auto has_passed = [&](seconds period) { return last_tick_ / period != before / period; };
+    if (has_passed(node_.config.window)) watches_.close_windows();
+    watches_.scan();
+    node_.store->enforce(node_.config.retention, system_clock::now());
+    if (has_passed(std::min(node_.config.window, metrics_period))) publish_metrics();
+
+    const Timestamp now = Clock::now();
+    if (now - last_review_ >= BudgetedRate::period) {
+      watches_.review_cpu_use(now - std::exchange(last_review_, now));
+    }
+    if (now >= next_watchdog_ping_) {
+      uint64_t microseconds = 0;
+      if (::sd_watchdog_enabled(0, &microseconds) > 0) ::sd_notify(0, "WATCHDOG=1");
+      next_watchdog_ping_ = now + std::chrono::microseconds(microseconds / 4);
+    }
+  }
+
+  void publish_metrics() {
+    if (server_) node_.metrics.refused_requests += server_->take_refusals();
+    if (node_.config.metrics_file.empty()) return;
+    const auto written = write_metrics(watches_.metrics(), node_.config.metrics_file);
+    const bool failed_before = std::exchange(metrics_failing_, !written);
+    if (!written && !failed_before) log_error(written.error().within("metrics-file"));
+  }
+
+  void stop() {
+    ::sd_notify(0, "STOPPING=1");
+    server_.reset();
+    watches_.shut_down();
+    const Timestamp deadline = Clock::now() + time_to_stop;
+    while (watches_.has_workers() && Clock::now() < deadline) {
+      Poller poller;
+      watches_.watch(poller);
+      poller.run_round(seconds(1));
+    }
+    if (watches_.has_workers()) log_warning("some workers did not hand in their last window");
+    publish_metrics();
+    log_info("stopped");
+  }
+
+  static constexpr seconds metrics_period{15};  // A usual interval between scrapes.
+
+  const ConfigSource& source_;
+  UniqueFd signals_ = take_over_signals();
+  Node node_;
+  Watches watches_{node_};
+  std::unique_ptr<ControlServer> server_;
+  ControlServer::Handler handler_ =
+      std::bind_front(handle_request, std::cref(node_), std::ref(watches_));
+
+  seconds last_tick_ = wall_second();
+  Timestamp last_review_ = Clock::now();
+  Timestamp next_watchdog_ping_;
+  bool reload_requested_ = false;
+  bool stop_requested_ = false;
+  bool metrics_failing_ = false;
+};
+
+}  // namespace
+
+Result<void> run_supervisor(const ConfigSource& source) {
+  ::umask(022);
+  raise_descriptor_limit();
+  Supervisor supervisor(source);
+  if (auto configured = supervisor.configure(); !configured) return configured;
+  supervisor.run();
+  return {};
+}
+
+}  // namespace hotline

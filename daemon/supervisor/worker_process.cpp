@@ -1,0 +1,161 @@
+#include "daemon/supervisor/worker_process.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstring>
+
+#include "daemon/privilege/access_server.h"
+
+namespace hotline {
+namespace {
+
+// Indexing the largest libraries takes seconds, and a node may be overloaded.
+constexpr std::chrono::seconds longest_silence{60};
+
+struct SocketPair {
+  UniqueFd ours;
+  UniqueFd theirs;
+
+  explicit SocketPair(int type) {
+    std::array ends{-1, -1};
+    ::socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data());
+    ours.reset(ends[0]);
+    theirs.reset(ends[1]);
+  }
+};
+
+// In the child of fork(). The exec() gives the worker memory that has never held another user's
+// data. It gives up privileges only after that, as an exec() makes a process dumpable.
+[[noreturn]] void exec_worker(int channel, int access, int client) {
+  const int null = ::open("/dev/null", O_RDWR);
+  std::array fds{null, null, null, channel, access, client < 0 ? null : client};
+  static_assert(orders::channel_fd == 3 && orders::access_fd == 4 && orders::client_fd == 5);
+  // By way of higher numbers, so that none is overwritten before its turn.
+  for (int& fd : fds) fd = ::fcntl(fd, F_DUPFD_CLOEXEC, fds.size());
+  for (int number = 0; number < std::ssize(fds); ++number) {
+    if (::dup2(fds[number], number) < 0) ::_exit(EXIT_FAILURE);
+  }
+  ::closefrom(fds.size());  // Also what we inherited from whoever started us.
+  ::setsid();
+  std::string name(orders::worker_name);
+  const std::array<char*, 2> arguments{name.data(), nullptr};
+  const std::array<char*, 1> environment{nullptr};
+  ::execve("/proc/self/exe", arguments.data(), environment.data());
+  ::_exit(EXIT_FAILURE);
+}
+
+std::string describe_failure(int status) {
+  if (WIFSIGNALED(status)) {
+    return fmt::format("died of signal {} ({})", WTERMSIG(status), ::strsignal(WTERMSIG(status)));
+  }
+  if (WEXITSTATUS(status) == orders::out_of_memory_status) return "reached its memory limit";
+  return fmt::format("ended with status {}", WEXITSTATUS(status));
+}
+
+}  // namespace
+
+Result<std::unique_ptr<WorkerProcess>> WorkerProcess::start(const orders::Begin& begin,
+                                                            OnReply on_reply, int client) {
+  SocketPair channel(SOCK_STREAM);
+  SocketPair access(SOCK_SEQPACKET);
+  const pid_t pid = channel.ours && access.ours ? ::fork() : -1;
+  if (pid < 0) return system_failure("cannot start a worker");
+  if (pid == 0) exec_worker(channel.theirs.get(), access.theirs.get(), client);
+
+  channel.theirs.reset();  // Leaves room for the pidfd.
+  std::unique_ptr<WorkerProcess> worker(
+      new WorkerProcess(begin.account, pid, std::move(channel.ours), std::move(access.ours)));
+  if (!worker->pidfd_) return failure("cannot watch a worker").with_fix("Linux 5.3 is needed.");
+  worker->ask(begin, std::move(on_reply));
+  return worker;
+}
+
+WorkerProcess::WorkerProcess(const Account& account, pid_t pid, UniqueFd channel, UniqueFd access)
+    : user_(account.uid),
+      pid_(pid),
+      pidfd_(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))),
+      channel_(std::in_place, std::move(channel), orders::longest_report),
+      access_socket_(std::move(access)),
+      access_(account, pid) {}
+
+WorkerProcess::~WorkerProcess() {
+  if (!has_ended_) ::kill(pid_, SIGKILL);
+}
+
+void WorkerProcess::ask(const orders::Order& order, OnReply on_reply, OnFiles on_files) {
+  if (has_ended_) return on_reply(farewell());
+  if (questions_.empty()) last_answer_ = Clock::now();
+  questions_.push_back({std::move(on_reply), std::move(on_files)});
+  if (channel_) channel_->send(order);
+}
+
+void WorkerProcess::watch(Poller& poller) {
+  if (has_ended_) return;
+  if (channel_ && !questions_.empty() && Clock::now() - last_answer_ > longest_silence) {
+    kill(fmt::format("gave no answer for {} s", longest_silence.count()));
+  }
+  if (access_socket_) poller.watch(access_socket_.get(), POLLIN, [this] { take_access_call(); });
+  // Its last words come first.
+  if (channel_) {
+    poller.watch(channel_->fd(), channel_->events(), [this] { take_report(); });
+  } else {
+    poller.watch(pidfd_.get(), POLLIN, [this] { reap(); });
+  }
+}
+
+void WorkerProcess::take_access_call() {
+  const auto served = serve_access(access_socket_.get(), access_);
+  if (served) return;
+  access_socket_.reset();
+  const int code = served.error().system_code;
+  if (code != EPIPE && code != ECONNRESET) kill("made a bad call: " + served.error().cause);
+}
+
+void WorkerProcess::take_report() {
+  if (!channel_) return;
+  const auto report = channel_->receive<orders::Report>();
+  // A closed connection is how every worker ends; its exit status will tell the rest.
+  if (!report) return kill(report.error().system_code != 0 ? "" : report.error().cause);
+  if (!*report) return;
+  if (questions_.empty()) return kill("spoke unasked");
+
+  last_answer_ = Clock::now();
+  Question& question = questions_.front();
+  if (const auto* files = std::get_if<orders::WindowFiles>(&**report)) {
+    if (!question.on_files || ++question.folders > orders::most_folders) {
+      return kill("sent files that were not asked for");
+    }
+    return question.on_files(*files);
+  }
+  const OnReply on_reply = std::move(question.on_reply);
+  questions_.pop_front();
+  on_reply(std::get<control::Reply>(**report));
+}
+
+void WorkerProcess::kill(std::string why) {
+  ::kill(pid_, SIGKILL);
+  channel_.reset();
+  if (fault_.empty()) fault_ = std::move(why);
+}
+
+void WorkerProcess::reap() {
+  int status = 0;
+  if (::waitpid(pid_, &status, WNOHANG) == 0) return;
+  has_ended_ = true;
+  if (fault_.empty() && status != 0) fault_ = describe_failure(status);
+  for (const Question& question : std::exchange(questions_, {})) question.on_reply(farewell());
+}
+
+Error WorkerProcess::farewell() const {
+  return {.cause = fmt::format("the worker {}", fault_.empty() ? "has ended" : fault_),
+          .fix = "Another takes its place; try again.",
+          .system_code = ECHILD};
+}
+
+}  // namespace hotline

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <mutex>
+#include <set>
+#include <vector>
+
+#include "access/access.h"
+#include "daemon/privilege/access_protocol.h"
+
+namespace hotline {
+
+// Asks the supervisor.
+class RemoteAccess final : public Access {
+ public:
+  explicit RemoteAccess(UniqueFd socket) : socket_(std::move(socket)) {}
+
+  Result<ProcessFiles> open_process(pid_t pid) override;
+  Result<UniqueFd> open_process_entry(pid_t pid, const std::string& name) override;
+  Result<UniqueFd> open_mapped_file(pid_t pid, AddressRange mapping) override;
+  Result<UniqueFd> open_counter(const CounterRequest& request) override;
+  Result<BpfFiles> open_bpf(const BpfRequest& request) override;
+  Result<UniqueFd> open_kernel_symbols() override;
+
+  // The processes that open_process() has been denied since the last call.
+  std::set<pid_t> take_denied();
+
+ private:
+  // Fills `results` with the descriptors that come back.
+  Result<access_protocol::Reply> call(const access_protocol::Request& request,
+                                      const std::vector<UniqueFd*>& results);
+  Result<UniqueFd> call_for_one(const access_protocol::Request& request);
+
+  std::mutex mutex_;  // Keeps each reply with its request, and guards `denied_`.
+  UniqueFd socket_;
+  std::set<pid_t> denied_;
+};
+
+}  // namespace hotline

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "control/messages.h"
+#include "daemon/worker/remote_access.h"
+#include "profile/split.h"
+#include "recorder/recorder.h"
+
+namespace hotline {
+
+// A recorder whose profiles hold only processes that the worker's user may look into. Counters are
+// inherited, and so go on counting in a child that stops being one of those.
+class UserRecorder {
+ public:
+  static Result<UserRecorder> start(RemoteAccess& access, const RecorderOptions& options);
+
+  Recorder& recorder() { return *recorder_; }
+  void run_for(Duration timeout);
+  void detach(pid_t pid);
+  // Recorder::take_profile(), divided as by split_profile().
+  ProfileParts take_profiles(const std::function<std::string(const Labels&)>& part_of);
+  // Recorder::take_profile(), in one piece.
+  Profile take_profile();
+  control::RecorderState state() const;
+
+ private:
+  UserRecorder(RemoteAccess& access, std::unique_ptr<Recorder> recorder)
+      : access_(&access), recorder_(std::move(recorder)) {}
+
+  void drop_closed_processes();
+
+  RemoteAccess* access_;
+  std::unique_ptr<Recorder> recorder_;
+  std::set<pid_t> closed_;  // Those that may have samples in the open profile.
+  Timestamp next_check_;
+};
+
+}  // namespace hotline

@@ -1,0 +1,83 @@
+#include "daemon/worker/worker.h"
+
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <new>
+
+#include "base/file.h"
+#include "daemon/orders.h"
+#include "daemon/privilege/credentials.h"
+#include "daemon/worker/session_worker.h"
+#include "daemon/worker/window_worker.h"
+#include "sampling/sampler_names.h"
+
+namespace hotline {
+namespace {
+
+// Heap and stacks; mapped binaries do not count.
+constexpr rlim_t worker_memory = rlim_t{1} << 30;
+constexpr std::chrono::seconds supervisor_patience{60};
+
+Result<void> confine(const orders::Begin& begin, pid_t supervisor) {
+  ::prctl(PR_SET_NAME, std::string(orders::worker_name).c_str());
+  // When the service is out of memory, sessions go first and the supervisor last.
+  if (const auto score = open_at(AT_FDCWD, "/proc/self/oom_score_adj", O_WRONLY)) {
+    static_cast<void>(write_all(score->get(), begin.is_session ? "900" : "500"));
+  }
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)  // They map terabytes.
+  rlimit memory{};
+  ::getrlimit(RLIMIT_DATA, &memory);
+  memory.rlim_cur = memory.rlim_max = std::min(memory.rlim_max, worker_memory);
+  if (::setrlimit(RLIMIT_DATA, &memory) != 0) return system_failure("cannot limit memory");
+#endif
+  if (::chdir("/") != 0) return system_failure("cannot leave the working directory");
+  if (auto became = become(begin.account); !became) return became;
+  // Only now: a change of user clears it.
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (::getppid() != supervisor) return failure("the supervisor has gone");
+  return {};
+}
+
+RecorderOptions options_for(const control::Recording& recording) {
+  return {.sampler = {.event = recording.event,
+                      .frequency = recording.frequency,
+                      .kind = sampler_called(recording.sampler).value_or(SamplerKind::Auto),
+                      .wall = recording.wall},
+          .internals = recording.internals,
+          .keep_source = recording.keep_source};
+}
+
+// Without closing the channel first: the supervisor takes that for the end, and kills.
+template <class Message>
+[[noreturn]] void leave(const Result<void>& outcome, Channel& channel) {
+  if (!outcome) channel.send(Message(control::Reply(outcome.error())));
+  std::_Exit(channel.send_rest(supervisor_patience) && outcome ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+}  // namespace
+
+void run_worker() {
+  std::set_new_handler([] { std::_Exit(orders::out_of_memory_status); });
+  const pid_t supervisor_pid = ::getppid();
+  Channel supervisor{UniqueFd(orders::channel_fd), orders::longest_report};
+  RemoteAccess access{UniqueFd(orders::access_fd)};
+  const auto order = supervisor.receive<orders::Order>(supervisor_patience);
+  const auto* begin = order && *order ? std::get_if<orders::Begin>(&**order) : nullptr;
+  if (begin == nullptr) std::_Exit(EXIT_FAILURE);
+
+  Result<void> outcome = confine(*begin, supervisor_pid);
+  if (!begin->is_session) {
+    if (outcome) outcome = keep_windows(supervisor, access, options_for(begin->recording));
+    leave<orders::Report>(outcome, supervisor);
+  }
+  supervisor.send(orders::Report());
+  Channel client{UniqueFd(orders::client_fd), control::longest_request};
+  if (outcome) outcome = serve_session(client, access, options_for(begin->recording));
+  leave<control::Reply>(outcome, client);
+}
+
+}  // namespace hotline
