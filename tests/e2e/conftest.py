@@ -9,6 +9,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import BUILD, Profiler, Workspace, need  # noqa: E402
+from harness.daemon import Node, scratch_cgroup  # noqa: E402
 
 SAMPLERS = ["perf", "bpf"]
 
@@ -49,6 +50,19 @@ def profiler(hotline, request):
     need(request.param != "bpf" or os.geteuid() == 0, "root, for BPF")
     hotline.sampler = request.param
     return hotline
+
+
+@pytest.fixture
+def cgroup():
+    with scratch_cgroup() as path:
+        yield path
+
+
+@pytest.fixture
+def node(prefix, workspace):
+    """A PID namespace to run hotlined in."""
+    with contextlib.closing(Node(prefix, workspace)) as node:
+        yield node
 
 
 @pytest.hookimpl(hookwrapper=True)

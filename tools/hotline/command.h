@@ -21,6 +21,7 @@ class Command {
 };
 
 std::unique_ptr<Command> make_doctor_command();
+std::unique_ptr<Command> make_ctl_command();
 std::unique_ptr<Command> make_env_command();
 std::unique_ptr<Command> make_record_command();
 std::unique_ptr<Command> make_report_command();

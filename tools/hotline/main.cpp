@@ -31,6 +31,8 @@ const std::vector<Subcommand> subcommands = {
     {"doctor", "Check what works on this machine, and how to fix the rest", make_doctor_command},
     {"env", "Print exports that give later Numba and Julia jobs line numbers", make_env_command},
     {"top", "Watch a running process's hottest functions and lines", make_top_command},
+    {"ctl", "Ask hotlined what it profiles, to attach or to detach, or for a profile",
+     make_ctl_command},
 };
 
 std::string overview() {

@@ -1,6 +1,7 @@
 #include "tools/hotline/record_options.h"
 
 #include "base/text.h"
+#include "sampling/sampler_names.h"
 
 namespace hotline {
 namespace {
@@ -25,15 +26,9 @@ Result<void> parse_frequency(std::string_view text, uint32_t& frequency) {
 }
 
 Result<void> parse_sampler(std::string_view name, SamplerKind& kind) {
-  if (name == "auto") {
-    kind = SamplerKind::Auto;
-  } else if (name == "perf") {
-    kind = SamplerKind::Perf;
-  } else if (name == "bpf") {
-    kind = SamplerKind::Bpf;
-  } else {
-    return failure("'{}' is not auto, perf or bpf", name);
-  }
+  const auto named = sampler_called(name);
+  if (!named) return named.error();
+  kind = *named;
   return {};
 }
 

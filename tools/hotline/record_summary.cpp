@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "report/summary.h"
+#include "sampling/sampler_names.h"
 #include "tools/hotline/console.h"
 
 namespace hotline {
@@ -84,8 +85,8 @@ void print_summary(const Profile& profile, const SamplerSetup& setup,
       "  {:.1f}% lost, {:.1f}% truncated, {:.1f}% unnamed, {:.1f}% not covered by samples\n",
       with_commas(static_cast<uint64_t>(profile.total().samples)), printable(setup.event),
       profile.metadata.wall ? " and sleep" : "", seconds_in(profile.metadata.duration),
-      setup.frequency, setup.kind == SamplerKind::Bpf ? "bpf" : "perf", gaps.lost, gaps.truncated,
-      gaps.unnamed, gaps.uncovered);
+      setup.frequency, name_of(setup.kind), gaps.lost, gaps.truncated, gaps.unnamed,
+      gaps.uncovered);
   const std::string hottest = hottest_frames_text(profile, {.colour = wants_colour(STDERR_FILENO)});
   if (!hottest.empty()) text += '\n' + hottest + '\n';
   if (!written.empty())

@@ -7,7 +7,8 @@
 
 namespace hotline {
 
-// A recorder that follows nothing yet, with this process's own privileges.
+// A recorder that follows nothing yet, with this process's own privileges. If the kernel refuses
+// those, one in hotlined.
 Result<std::unique_ptr<Recorder>> start_recorder(const RecorderOptions& options);
 
 // A recorder that follows `options.pids`.

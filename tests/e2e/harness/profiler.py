@@ -63,7 +63,8 @@ class Profiler:
                         encoding="utf-8", cwd=self.workspace.path, start_new_session=True)
         if self.user is not None:
             defaults.update(user=self.user, group=self.user, extra_groups=[])
-        environment = {**os.environ, "HOME": str(self.workspace.path), **(env or {})}
+        environment = {**os.environ, "HOME": str(self.workspace.path),
+                       "HOTLINE_SOCKET": str(self.workspace / "no-daemon"), **(env or {})}
         child = subprocess.Popen([str(word) for word in command], env=environment,
                                  **{**defaults, **options})
         self._children.append(child)
