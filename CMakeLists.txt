@@ -14,6 +14,7 @@ add_subdirectory(lib)
 add_subdirectory(flamegraph)
 add_subdirectory(tools)
 add_subdirectory(daemon)
+add_subdirectory(packaging)
 
 if(HOTLINE_TESTS)
   enable_testing()

@@ -11,6 +11,7 @@ test_packages=(
   gdb
   gfortran
   golang-go
+  groff-base
   libc6-dbg
   libdevel-nytprof-perl
   lld
@@ -31,6 +32,7 @@ install_test_runtimes() {
 
 install_every_runtime() {
   install_test_runtimes
+  install_container
   local version
   for version in 3.9 3.10 3.11 3.12 3.13 3.14 3.15; do
     conda_environment "python$version" "python=$version"
