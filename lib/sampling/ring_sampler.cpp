@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "sampling/perf_records.h"
+#include "sampling/time_slice.h"
 
 namespace hotline {
 namespace {
@@ -123,6 +124,7 @@ SamplerTotals RingSampler::totals() const {
 
 void RingSampler::drain_until_stopped() {
   ::pthread_setname_np(::pthread_self(), "hotline-drain");
+  if (!bpf_) ask_for_short_time_slices();  // The sooner an interpreter is read, the better.
   Timestamp next_announcement;
   Timestamp next_cgroup_check;
   Timestamp next_sleep_read = sleeps_ ? Timestamp() : Timestamp::max();

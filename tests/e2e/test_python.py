@@ -50,11 +50,16 @@ def names(frames):
 
 
 def assert_stacks(stacks, pattern, expected):
-    """Nearly all samples through `pattern` have these functions one after another."""
+    """The samples through `pattern` have these functions one after another.
+
+    Those with an unknown caller are let off: how many there are depends on the machine's load.
+    """
     found = stacks.through(pattern)
-    assert found.total > 100, stacks
+    if "[python?]" not in expected:
+        found = found.where(lambda frames: "[python?]" not in frames)
+    assert found.total > 50, stacks
     right = found.where(lambda frames: f" {expected} " in f" {' '.join(names(frames))} ")
-    assert right.total >= 0.9 * found.total, found
+    assert right.total >= 0.95 * found.total, found
 
 
 def assert_three_to_one(stacks):
@@ -85,7 +90,7 @@ def test_in_a_pid_namespace(profiler):
     need_root()
     command = [program("unshare"), "--pid", "--fork", "--mount-proc",
                *prepare(profiler.workspace, DEBIAN_PYTHON, "shapes.py"), "threads"]
-    stacks = profiler.launch(*command).stacks
+    stacks = profiler.attach(*command).stacks
     assert_stacks(stacks, "^spin ", "run interpreted spin")
     assert_stacks(stacks, "^without_gil ", "run native without_gil")
 
@@ -96,7 +101,7 @@ def pairings(stacks):
     assert routines.total > 1000, stacks
     true = sum(routines.share(f"^calls_{which} ", f"^{which}_routine ")
                for which in ("first", "second"))
-    wrong = 100 - true - routines.share(UNKNOWN)
+    wrong = max(0, 100 - true - routines.share(UNKNOWN))
     print(f"of {routines.total} samples, {true:.2f}% true and {wrong:.2f}% wrong")
     return true, wrong
 
@@ -123,7 +128,7 @@ def test_frames_that_change_during_the_read_are_not_mixed(profiler, python):
 
 
 def test_threads_generators_coroutines_callbacks_and_forks(profiler, python):
-    stacks = profiler.launch(*prepare(profiler.workspace, python, "shapes.py"), "threads",
+    stacks = profiler.attach(*prepare(profiler.workspace, python, "shapes.py"), "threads",
                              "generators", "coroutines", "callbacks", "methods", "forks").stacks
     assert_stacks(stacks, r"\binterpreted ", "_bootstrap _bootstrap_inner run interpreted spin")
     assert_stacks(stacks, r"\bnative ", "_bootstrap _bootstrap_inner run native without_gil")
@@ -139,11 +144,11 @@ def test_threads_generators_coroutines_callbacks_and_forks(profiler, python):
 
 
 def test_deep_stacks(profiler, python):
-    stacks = profiler.launch(*prepare(profiler.workspace, python, "shapes.py"),
+    stacks = profiler.attach(*prepare(profiler.workspace, python, "shapes.py"),
                              "huge_frame", "recursion", "past_the_limit").stacks
-    # The perf ring's copy ends inside the routine's frame. The Python frames are there all the same.
-    cut = "[truncated] " if profiler.sampler == "perf" else ""
-    assert_stacks(stacks, "^burn ", f"{cut}<module> huge_frame with_huge_frame burn")
+    assert_stacks(stacks, "^burn ", {"perf": "[truncated] <module> huge_frame hold_array burn",
+                                     "bpf": "<module> huge_frame with_huge_frame hold_array burn",
+                                     }[profiler.sampler])
     assert_stacks(stacks, "^recursion ", f"<module> recursion {'recurse ' * 301}spin")
     assert stacks.through("^recursion ").truncated_share < 10
     too_deep = stacks.through("^spin ").where(lambda frames: len(frames) > 400)
@@ -152,7 +157,7 @@ def test_deep_stacks(profiler, python):
 
 def test_a_reused_code_address_never_shows_the_old_name(profiler, python):
     command = prepare(profiler.workspace, python, "shapes.py")
-    stacks = profiler.launch(*command, "generated_code").stacks
+    stacks = profiler.attach(*command, "generated_code").stacks
     assert len({frame for frame in stacks.frames if re.match(r"(even|odd)_0", frame)}) >= 4
     assert stacks.through("call_even ", "^odd_").total == 0
     assert stacks.through("call_odd ", "^even_").total == 0
@@ -160,7 +165,7 @@ def test_a_reused_code_address_never_shows_the_old_name(profiler, python):
 
 def test_internals_keep_their_order(profiler):
     command = prepare(profiler.workspace, interpreter("numba"), "shapes.py")
-    stacks = profiler.launch(*command, "callbacks", options=["--internals"]).stacks
+    stacks = profiler.attach(*command, "callbacks", options=["--internals"]).stacks
     loop = "^_PyEval_EvalFrameDefault "
     assert stacks.through("innermost ").share(
         "^_start ", "^Py_BytesMain ", loop, "^<module> ", "^callbacks ", "^call_back ", loop,

@@ -87,7 +87,7 @@ class Weaver {
     return std::ranges::count_if(loops_, [&](auto& loop) { return loop.frame + 1 < depth; });
   }
 
-  // Decision for frames that were read late. From the outside in, each run that is shown to be
+  // For frames that were read late. From the outside in, each run that is shown to be
   // still in its sampled call stays. The rest stand in for the sample's, or are unknown.
   void keep_what_is_established() {
     const Sample& sample = input_.sample;

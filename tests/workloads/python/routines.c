@@ -31,11 +31,16 @@ static PyObject* call_back(PyObject* self, PyObject* function) {
 
 OWN_FRAME static void burn(double seconds) { spin(seconds); }
 
-// Its frame is larger than any copy of the stack.
-static PyObject* with_huge_frame(PyObject* self, PyObject* seconds) {
+// Its frame is larger than the perf ring's copy of the stack.
+OWN_FRAME static void hold_array(double seconds) {
   volatile char array[100 << 10];
   for (size_t i = 0; i < sizeof array; i += 1024) array[i] = 1;
-  burn(PyFloat_AsDouble(seconds));
+  burn(seconds);
+  NO_TAIL_CALL();
+}
+
+static PyObject* with_huge_frame(PyObject* self, PyObject* seconds) {
+  hold_array(PyFloat_AsDouble(seconds));
   Py_INCREF(self);
   return self;
 }

@@ -3,7 +3,7 @@
 import os
 import sys
 import threading
-from time import sleep, thread_time
+from time import thread_time
 
 import routines
 
@@ -127,11 +127,7 @@ def generated_code():
         (call_odd if number % 2 else call_even)(names.pop(name))
 
 
-def naps():
-    for _ in range(10):
-        sleep(0.03)
-        spin(0.02)
-
-
+print("ready", flush=True)
+input()
 for shape in sys.argv[1:]:
     globals()[shape]()
