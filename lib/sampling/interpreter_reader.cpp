@@ -20,8 +20,8 @@ constexpr size_t max_later_stack = 512 << 10;
 
 }  // namespace
 
-InterpreterReader::InterpreterReader(const InterpreterLayout& layout, TargetMemory memory)
-    : layout_(layout), memory_(std::move(memory)) {}
+InterpreterReader::InterpreterReader(const InterpreterWatch& watch)
+    : watch_(watch), memory_(watch.memory) {}
 
 Address InterpreterReader::read(Address sp, bool is_first, InterpreterStack& stack) {
   const Timestamp now = Clock::now();
@@ -36,7 +36,7 @@ Address InterpreterReader::read(Address sp, bool is_first, InterpreterStack& sta
 
 void InterpreterReader::list_threads(Timestamp now) {
   memory_.refresh();
-  threads_ = list_interpreter_threads(memory_, layout_, threads_);
+  threads_ = list_interpreter_threads(memory_, watch_.layout, threads_);
   listed_ = now;
 }
 
@@ -57,7 +57,7 @@ bool InterpreterReader::read_thread(const InterpreterThread& thread, Interpreter
   for (int attempt = 0; attempt < walk_attempts; ++attempt) {
     memory_.refresh();
     const uint64_t owner =
-        interpreter_pointer(&memory_, thread.state.value(), layout_.thread_pthread);
+        interpreter_pointer(&memory_, thread.state.value(), watch_.layout.thread_pthread);
     if (Address(owner) != thread.pthread) break;
     if (walk(thread.state, stack)) return !stack.frames.empty();
   }
@@ -68,11 +68,11 @@ bool InterpreterReader::read_thread(const InterpreterThread& thread, Interpreter
 bool InterpreterReader::walk(Address state, InterpreterStack& stack) {
   stack = {};
   InterpreterWalk walk{};
-  begin_interpreter_walk(&memory_, &layout_, state.value(), &walk);
+  begin_interpreter_walk(&memory_, &watch_.layout, state.value(), &walk);
   for (int steps = 0; walk.frame != 0; ++steps) {
     if (steps > max_interpreter_steps) return false;
     InterpreterFrame frame{};
-    if (step_interpreter_walk(&memory_, &layout_, &walk, &frame) == 0) continue;
+    if (step_interpreter_walk(&memory_, &watch_.layout, &walk, &frame) == 0) continue;
     if (frame.code == 0) return false;
     stack.cut = stack.frames.size() == max_interpreter_frames;
     if (stack.cut) break;
@@ -80,13 +80,13 @@ bool InterpreterReader::walk(Address state, InterpreterStack& stack) {
   }
   // Only now, so that the frames are read in as short a time as can be.
   for (InterpreterFrame& frame : stack.frames) {
-    frame.code_identity = interpreter_code_identity(&memory_, &layout_, frame.code);
+    frame.code_identity = interpreter_code_identity(&memory_, &watch_.layout, frame.code);
   }
   return true;
 }
 
-void InterpreterReaders::watch(pid_t pid, const InterpreterLayout& layout, TargetMemory memory) {
-  readers_.insert_or_assign(pid, InterpreterReader(layout, std::move(memory)));
+void InterpreterReaders::watch(pid_t pid, const InterpreterWatch& watch) {
+  readers_.insert_or_assign(pid, InterpreterReader(watch));
 }
 
 void InterpreterReaders::complete(Event& event) {
@@ -105,8 +105,15 @@ void InterpreterReaders::complete(Event& event) {
   stack_buffer_.resize(max_later_stack);
   const auto wanted =
       std::span(stack_buffer_).first(top ? std::min(top - sp, max_later_stack) : max_later_stack);
-  const auto copied = wanted.first(reader.target().read_some(sp, wanted));
+  const auto copied = wanted.first(reader.watch().memory.read_some(sp, wanted));
   stack.later_stack.assign(copied.begin(), copied.end());
+}
+
+void InterpreterReaders::capture(const Event& event) const {
+  const auto* const sample = std::get_if<Sample>(&event.what);
+  if (sample == nullptr || sample->interpreter.frames.empty()) return;
+  const auto watched = readers_.find(event.pid);
+  if (watched != readers_.end()) watched->second.watch().capture(sample->interpreter);
 }
 
 }  // namespace hotline

@@ -5,24 +5,24 @@
 #include <cstddef>
 #include <vector>
 
-#include "access/target_memory.h"
 #include "base/hash_map.h"
 #include "sampling/event.h"
 #include "sampling/interpreter_memory.h"
 #include "sampling/interpreter_threads.h"
+#include "sampling/interpreter_watch.h"
 
 namespace hotline {
 
 // Reads the frames of one process's threads from outside, while they run.
 class InterpreterReader {
  public:
-  InterpreterReader(const InterpreterLayout& layout, TargetMemory memory);
+  explicit InterpreterReader(const InterpreterWatch& watch);
 
   // The frames of the thread whose stack pointer is `sp`. `is_first` says that its id is the
   // process's. Returns the top of its stack too, or zero if that is the kernel's to know.
   Address read(Address sp, bool is_first, InterpreterStack& stack);
 
-  const TargetMemory& target() const { return memory_.target(); }
+  const InterpreterWatch& watch() const { return watch_; }
 
  private:
   const InterpreterThread* read_known_thread(Address sp, bool is_first, InterpreterStack& stack);
@@ -30,7 +30,7 @@ class InterpreterReader {
   bool walk(Address state, InterpreterStack& stack);
   void list_threads(Timestamp now);
 
-  InterpreterLayout layout_;
+  InterpreterWatch watch_;
   InterpreterMemory memory_;
   std::vector<InterpreterThread> threads_;
   Timestamp listed_;
@@ -39,13 +39,15 @@ class InterpreterReader {
 // The readers of all watched processes.
 class InterpreterReaders {
  public:
-  void watch(pid_t pid, const InterpreterLayout& layout, TargetMemory memory);
+  void watch(pid_t pid, const InterpreterWatch& watch);
   void forget(pid_t pid) { readers_.erase(pid); }
   bool empty() const { return readers_.empty(); }
 
   // If `event` is a sample of a watched process, fills in its interpreter stack. Each microsecond
   // since the sample makes that less useful.
   void complete(Event& event);
+  // Hands the interpreter stack of such a sample, however it was read, to its watch.
+  void capture(const Event& event) const;
 
  private:
   HashMap<pid_t, InterpreterReader> readers_;

@@ -66,11 +66,10 @@ void RingSampler::unfollow(pid_t pid) {
   sleep_reader_.forget(pid);
 }
 
-void RingSampler::watch_interpreter(pid_t pid, const InterpreterLayout& layout,
-                                    TargetMemory memory) {
+void RingSampler::watch_interpreter(pid_t pid, const InterpreterWatch& watch) {
   const std::scoped_lock lock(mutex_);
-  if (bpf_) bpf_->set_interpreter(pid, &layout);
-  interpreters_.watch(pid, layout, std::move(memory));
+  if (bpf_) bpf_->set_interpreter(pid, &watch.layout);
+  interpreters_.watch(pid, watch);
   doorbell_.press();
 }
 
@@ -197,6 +196,7 @@ void RingSampler::receive_from_perf(Bytes bytes) {
 // Sees each record as soon as it is read: the place for reads of the target that cannot wait.
 void RingSampler::receive(Record record) {
   if (!bpf_) interpreters_.complete(record.event);
+  interpreters_.capture(record.event);
   order_.add(std::move(record));
 }
 
@@ -247,6 +247,7 @@ void RingSampler::read_sleepers(Timestamp now) {
 std::optional<Event> RingSampler::read_sleeper(ThreadId id) {
   return sleep_reader_.read(id, [this](Event& event) {
     interpreters_.complete(event);
+    interpreters_.capture(event);
     InterpreterStack& stack = std::get<Sample>(event.what).interpreter;
     stack = {.frames = std::move(stack.frames), .cut = stack.cut};  // It has not moved.
   });

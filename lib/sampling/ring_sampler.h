@@ -27,7 +27,7 @@ class RingSampler : public Sampler {
 
   Result<void> follow(pid_t pid, FollowFrom from) override;
   void unfollow(pid_t pid) override;
-  void watch_interpreter(pid_t pid, const InterpreterLayout& layout, TargetMemory memory) override;
+  void watch_interpreter(pid_t pid, const InterpreterWatch& watch) override;
   void forget_interpreter(pid_t pid) override;
   void request_snapshot(pid_t pid, pid_t tid) override;
   std::vector<Event> take(Duration timeout) override;

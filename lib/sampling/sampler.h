@@ -8,13 +8,13 @@
 #include <vector>
 
 #include "access/access.h"
-#include "access/target_memory.h"
 #include "base/clock.h"
 #include "base/result.h"
 #include "sampling/event.h"
 
 namespace hotline {
 
+struct InterpreterWatch;
 struct Machine;
 
 enum class SamplerKind { Auto, Perf, Bpf };
@@ -68,9 +68,8 @@ class Sampler {
   // Releases what follow() opened for `pid`; the descendants that inherited from it go with it.
   virtual void unfollow(pid_t pid) = 0;
 
-  // Gives the process's later samples their interpreter frames. `memory` is the process's.
-  virtual void watch_interpreter(pid_t pid, const InterpreterLayout& layout,
-                                 TargetMemory memory) = 0;
+  // Gives the process's later samples their interpreter frames.
+  virtual void watch_interpreter(pid_t pid, const InterpreterWatch& watch) = 0;
   virtual void forget_interpreter(pid_t pid) = 0;
 
   // If the thread is asleep, adds an off-CPU sample of it without weight to the events.

@@ -1,13 +1,12 @@
 #include "runtimes/cpython/python_runtime.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "base/advice_list.h"
 #include "base/bounded_cache.h"
-#include "base/text.h"
 #include "runtimes/cpython/python_image.h"
 #include "runtimes/cpython/weave.h"
+#include "sampling/interpreter_watch.h"
 
 namespace hotline {
 namespace {
@@ -19,7 +18,7 @@ struct PythonProcess {
   uint64_t image_id = 0;
   AddressRange code;
   InterpreterLayout walk;  // With its address in this process.
-  PythonSites sites;
+  std::shared_ptr<PythonSites> sites;
 };
 
 class PythonRuntime final : public Runtime {
@@ -36,16 +35,16 @@ class PythonRuntime final : public Runtime {
     }
     InterpreterLayout walk = image->layout.walk;
     walk.interpreters += region.from_image(image->runtime).value();
-    const PythonHeap heap{process.memory, image->layout};
-    watch(process, {region.image->id(), region.range, walk, {heap, process.working_directory}},
-          sampler);
+    auto sites = std::make_shared<PythonSites>(PythonHeap{process.memory, image->layout},
+                                               process.working_directory);
+    watch(process, {region.image->id(), region.range, walk, std::move(sites)}, sampler);
   }
 
   void forked(const Process& parent, Process& child, Sampler& sampler) override {
     const auto known = processes_.find(parent.pid);
     if (known == processes_.end()) return;
     PythonProcess copy = known->second;
-    copy.sites.move_to(child.memory);
+    copy.sites = std::make_shared<PythonSites>(*copy.sites, child.memory);
     watch(child, std::move(copy), sampler);
   }
 
@@ -76,7 +75,7 @@ class PythonRuntime final : public Runtime {
     hide(std::span(stack.frames).first(native.startup_frames()));
     if (native.loops().empty() && (!stack.truncated || sample.interpreter.frames.empty())) return;
 
-    const std::vector<PythonFrame> frames = name_frames(python.sites, sample.interpreter);
+    const std::vector<PythonFrame> frames = python.sites->frames_of(sample.interpreter);
     WeaveInput input{.sample = sample,
                      .native = native,
                      .frames = frames,
@@ -112,7 +111,11 @@ class PythonRuntime final : public Runtime {
   }
 
   void watch(const Process& process, PythonProcess python, Sampler& sampler) {
-    if (process.memory) sampler.watch_interpreter(process.pid, python.walk, process.memory);
+    if (process.memory) {
+      sampler.watch_interpreter(
+          process.pid,
+          {python.walk, process.memory, std::bind_front(&PythonSites::capture, python.sites)});
+    }
     processes_.insert_or_assign(process.pid, std::move(python));
   }
 
@@ -124,20 +127,6 @@ class PythonRuntime final : public Runtime {
         return std::make_shared<const Call>(std::move(call));
       });
     }
-  }
-
-  static std::vector<PythonFrame> name_frames(PythonSites& sites, const InterpreterStack& stack) {
-    std::vector<PythonFrame> frames;
-    frames.reserve(stack.frames.size());
-    for (const InterpreterFrame& frame : stack.frames | std::views::reverse) {
-      frames.push_back({sites.find(frame), Address(frame.anchor)});
-    }
-    // Between reading which frame is innermost and reading that frame, a running thread can return
-    // from it and put another function in its caller's place.
-    if (stack.delay != Duration::zero()) {
-      while (frames.size() > 1 && frames.back().site.finished) frames.pop_back();
-    }
-    return frames;
   }
 
   void advise_on_memory() {

@@ -1,6 +1,7 @@
 #include "runtimes/cpython/python_sites.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.h"
 #include "runtimes/cpython/line_table.h"
@@ -40,6 +41,32 @@ PythonSites::PythonSites(PythonHeap heap, std::string working_directory)
       working_directory_(std::move(working_directory)),
       codes_(remembered_code_objects),
       sites_(remembered_python_sites) {}
+
+PythonSites::PythonSites(const PythonSites& parent, TargetMemory memory)
+    : PythonSites({std::move(memory), parent.heap_.layout}, parent.working_directory_) {
+  const std::scoped_lock lock(parent.mutex_);
+  codes_ = parent.codes_;
+}
+
+void PythonSites::capture(const InterpreterStack& stack) {
+  const std::scoped_lock lock(mutex_);
+  for (const InterpreterFrame& frame : stack.frames) find(frame);
+}
+
+std::vector<PythonFrame> PythonSites::frames_of(const InterpreterStack& stack) {
+  const std::scoped_lock lock(mutex_);
+  std::vector<PythonFrame> frames;
+  frames.reserve(stack.frames.size());
+  for (const InterpreterFrame& frame : stack.frames | std::views::reverse) {
+    frames.push_back({find(frame), Address(frame.anchor)});
+  }
+  // Between reading which frame is innermost and reading that frame, a running thread can return
+  // from it and put another function in its caller's place.
+  if (stack.delay != Duration::zero()) {
+    while (frames.size() > 1 && frames.back().site.finished) frames.pop_back();
+  }
+  return frames;
+}
 
 const PythonSite& PythonSites::find(const InterpreterFrame& frame) {
   return sites_.get({frame.code, frame.code_identity, frame.instruction},

@@ -10,11 +10,6 @@
 
 namespace hotline {
 
-struct PythonFrame {
-  PythonSite site;
-  Address anchor;  // As in InterpreterFrame.
-};
-
 // One sample's Python frames, and all that bears on where they belong.
 struct WeaveInput {
   const Sample& sample;

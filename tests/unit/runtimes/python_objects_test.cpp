@@ -114,6 +114,10 @@ class FakePythonCode : public testing::Test {
             .instruction = code + layout_.code_instructions + 2};
   }
 
+  SharedCall call_of(const InterpreterFrame& frame) {
+    return sites_.frames_of({.frames = {frame}}).front().site.call;
+  }
+
   const PythonLayout layout_ = *python_layout(12, {});
   const TargetMemory memory_{*open_at(AT_FDCWD, "/proc/self/mem")};
   Object type_ = Object(8);
@@ -125,7 +129,7 @@ class FakePythonCode : public testing::Test {
 };
 
 TEST_F(FakePythonCode, HasItsNameFileAndLine) {
-  const SharedCall call = sites_.find(sample()).call;
+  const SharedCall call = call_of(sample());
   ASSERT_TRUE(call);
   EXPECT_EQ(call->name, "fit");
   EXPECT_EQ(call->file, "/home/me/model.py");
@@ -135,29 +139,29 @@ TEST_F(FakePythonCode, HasItsNameFileAndLine) {
 
 TEST_F(FakePythonCode, KeepsItsNameWhenAnotherTakesItsAddress) {
   const InterpreterFrame first = sample();
-  ASSERT_EQ(sites_.find(first).call->name, "fit");
+  sites_.capture({.frames = {first}});
   put(code_, layout_.walk.code_serial, 2);
   set_text(name_, "new");
-  EXPECT_EQ(sites_.find(sample()).call->name, "new");
-  EXPECT_EQ(sites_.find(first).call->name, "fit");
+  EXPECT_EQ(call_of(sample())->name, "new");
+  EXPECT_EQ(call_of(first)->name, "fit");
 }
 
 TEST_F(FakePythonCode, HasNoNameIfReplacedBeforeItIsRead) {
   const InterpreterFrame frame = sample();
   put(code_, layout_.walk.code_serial, 2);
-  EXPECT_FALSE(sites_.find(frame).call);
+  EXPECT_FALSE(call_of(frame));
 }
 
 TEST_F(FakePythonCode, HasNoNameIfFreedBeforeItIsRead) {
   const InterpreterFrame frame = sample();
   put(code_, 0, code_.data());  // The allocator's link.
-  EXPECT_FALSE(sites_.find(frame).call);
+  EXPECT_FALSE(call_of(frame));
 }
 
 TEST_F(FakePythonCode, LosesOnlyWhatIsPastALimit) {
   set_text(name_, std::string(max_python_name + 1, 'x'));
   put(lines_, layout_.object_size, max_python_line_table + 1);
-  const SharedCall call = sites_.find(sample()).call;
+  const SharedCall call = call_of(sample());
   ASSERT_TRUE(call);
   EXPECT_EQ(call->name, std::string(max_python_name, 'x'));
   EXPECT_EQ(call->line, 0U);

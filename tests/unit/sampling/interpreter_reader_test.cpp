@@ -39,20 +39,19 @@ class FakeInterpreter : public testing::Test {
   // As a sample of the calling thread would find it.
   InterpreterStack read_here() {
     InterpreterReaders readers;
-    readers.watch(::getpid(),
-                  {.interpreters = reinterpret_cast<uint64_t>(&head_),
-                   .interpreter_next = offsetof(FakeState, next),
-                   .interpreter_threads = offsetof(FakeState, threads),
-                   .thread_next = offsetof(FakeThread, next),
-                   .thread_pthread = offsetof(FakeThread, pthread),
-                   .thread_frame = offsetof(FakeThread, frame),
-                   .thread_cframe = no_field,
-                   .frame_previous = offsetof(FakeFrame, previous),
-                   .frame_code = offsetof(FakeFrame, code),
-                   .frame_instruction = offsetof(FakeFrame, instruction),
-                   .frame_entry = offsetof(FakeFrame, owner),
-                   .entry_mark = entry_is_shim},
-                  TargetMemory(*open_at(AT_FDCWD, "/proc/self/mem")));
+    readers.watch(::getpid(), {{.interpreters = reinterpret_cast<uint64_t>(&head_),
+                                .interpreter_next = offsetof(FakeState, next),
+                                .interpreter_threads = offsetof(FakeState, threads),
+                                .thread_next = offsetof(FakeThread, next),
+                                .thread_pthread = offsetof(FakeThread, pthread),
+                                .thread_frame = offsetof(FakeThread, frame),
+                                .thread_cframe = no_field,
+                                .frame_previous = offsetof(FakeFrame, previous),
+                                .frame_code = offsetof(FakeFrame, code),
+                                .frame_instruction = offsetof(FakeFrame, instruction),
+                                .frame_entry = offsetof(FakeFrame, owner),
+                                .entry_mark = entry_is_shim},
+                               TargetMemory(*open_at(AT_FDCWD, "/proc/self/mem"))});
     Event event{Clock::now(), ::getpid(), ::gettid(), Sample{}};
     auto& sample = std::get<Sample>(event.what);
     sample.registers.set(arch::stack_pointer,
