@@ -8,6 +8,7 @@ import pytest
 from harness import DEBIAN_PYTHON, ROOT, conda_program, need_root, program
 
 VERSIONS = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.14t", "3.15"]
+MATRIX = [pytest.param(f"python{version}", marks=pytest.mark.full) for version in VERSIONS]
 UNKNOWN = r"^\[python\?\]$"
 
 
@@ -15,8 +16,7 @@ def interpreter(name):
     return DEBIAN_PYTHON if name == "debian" else conda_program(name)
 
 
-@pytest.fixture(params=["debian", "numba", *(pytest.param(f"python{version}", marks=pytest.mark.full)
-                                             for version in VERSIONS)])
+@pytest.fixture(params=["debian", "numba", *MATRIX])
 def python(request):
     return interpreter(request.param)
 

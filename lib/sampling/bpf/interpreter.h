@@ -29,7 +29,12 @@ struct {
   __type(value, struct InterpreterLayout);
 } interpreters SEC(".maps");
 
+// All that the loops below change is kept in this map value. Linux 6.1 verifies a loop's body once,
+// and drops as dead code the branches that the values on the stack rule out in the first round.
 struct FoundFrames {
+  uint64_t next_interpreter;
+  uint64_t next_thread;
+  struct InterpreterWalk walk;
   uint32_t count;
   uint32_t is_cut;
   struct InterpreterFrame frames[max_interpreter_frames];
@@ -48,9 +53,6 @@ struct FrameSearch {
   const struct InterpreterLayout* layout;
   struct FoundFrames* found;
   uint64_t thread_pointer;
-  uint64_t next_interpreter;
-  uint64_t next_thread;
-  struct InterpreterWalk walk;
 };
 
 enum { go_on, stop };  // What a step tells bpf_loop().
@@ -58,19 +60,20 @@ enum { go_on, stop };  // What a step tells bpf_loop().
 // Stops at a state of the running thread that has frames, with the walk begun.
 static long visit_thread(uint32_t step __attribute__((unused)), struct FrameSearch* search) {
   const struct InterpreterLayout* layout = search->layout;
-  const uint64_t thread = search->next_thread;
+  struct FoundFrames* found = search->found;
+  const uint64_t thread = found->next_thread;
   if (thread == 0) {
-    const uint64_t interpreter = search->next_interpreter;
+    const uint64_t interpreter = found->next_interpreter;
     if (interpreter == 0) return stop;
-    search->next_thread = interpreter_pointer(0, interpreter, layout->interpreter_threads);
-    search->next_interpreter = interpreter_pointer(0, interpreter, layout->interpreter_next);
+    found->next_thread = interpreter_pointer(0, interpreter, layout->interpreter_threads);
+    found->next_interpreter = interpreter_pointer(0, interpreter, layout->interpreter_next);
     return go_on;
   }
-  search->next_thread = interpreter_pointer(0, thread, layout->thread_next);
+  found->next_thread = interpreter_pointer(0, thread, layout->thread_next);
   const uint64_t pthread = interpreter_pointer(0, thread, layout->thread_pthread);
   if (search->thread_pointer - pthread >= PTHREAD_BYTES) return go_on;
 
-  struct InterpreterWalk* walk = &search->walk;
+  struct InterpreterWalk* walk = &found->walk;
   begin_interpreter_walk(0, layout, thread, walk);
   if (is_interpreter_shim(0, layout, walk->frame)) {  // Perhaps all that an idle state has.
     walk->frame = interpreter_pointer(0, walk->frame, layout->frame_previous);
@@ -81,8 +84,8 @@ static long visit_thread(uint32_t step __attribute__((unused)), struct FrameSear
 static long visit_frame(uint32_t step __attribute__((unused)), struct FrameSearch* search) {
   struct FoundFrames* found = search->found;
   struct InterpreterFrame frame;
-  if (search->walk.frame == 0) return stop;
-  if (!step_interpreter_walk(0, search->layout, &search->walk, &frame)) return go_on;
+  if (found->walk.frame == 0) return stop;
+  if (!step_interpreter_walk(0, search->layout, &found->walk, &frame)) return go_on;
 
   const uint64_t index = found->count;
   if (frame.code == 0 || index >= max_interpreter_frames) {
@@ -115,8 +118,10 @@ static __always_inline const struct FoundFrames* find_interpreter_frames(struct 
   if (!search.layout || !search.found) return 0;
   search.found->count = 0;
   search.found->is_cut = false;
+  search.found->walk.frame = 0;
+  search.found->next_thread = 0;
+  search.found->next_interpreter = interpreter_pointer(0, search.layout->interpreters, 0);
   search.thread_pointer = thread_pointer(task);
-  search.next_interpreter = interpreter_pointer(0, search.layout->interpreters, 0);
   bpf_loop(max_interpreter_threads, visit_thread, &search, 0);
   bpf_loop(max_interpreter_steps, visit_frame, &search, 0);
   return search.found;
