@@ -3,6 +3,7 @@
 #include "base/address.h"
 #include "base/byte_reader.h"
 #include "base/registers.h"
+#include "runtimes/cpython/python_sites.h"
 
 namespace hotline {
 
@@ -19,9 +20,10 @@ class LateEvidence {
 
   // `suspended` is the stack of the loop and of whatever passed its call on, none of which changes
   // while that call lasts.
-  bool was_running(Address instruction, AddressRange suspended) const;
+  bool was_running(const PythonSite& site, AddressRange suspended) const;
 
  private:
+  bool holds_pointer_into(AddressRange target, AddressRange suspended) const;
   bool is_unchanged(AddressRange range) const;
 
   const Registers& registers_;

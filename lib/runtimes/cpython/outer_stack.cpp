@@ -61,13 +61,13 @@ OuterStack examine_outer_stack(Unwinder& unwinder, const BrokenWalk& broken) {
   if (loop != outer.end()) {
     result.leads_to_python =
         (!anchor || loop->stack.contains(anchor)) &&
-        LateEvidence(sample.registers, joined, later).was_running(broken.instruction, loop->stack);
+        LateEvidence(sample.registers, joined, later).was_running(broken.innermost, loop->stack);
   } else if (anchor) {
     // No rule led there, but the sample's own copy may reach the loop's frame.
     constexpr uint64_t least_loop_frame = 256;
     result.leads_to_python =
         LateEvidence(sample.registers, sample.stack, later)
-            .was_running(broken.instruction, {anchor, anchor + least_loop_frame});
+            .was_running(broken.innermost, {anchor, anchor + least_loop_frame});
   }
   return result;
 }

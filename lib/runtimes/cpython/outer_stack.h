@@ -1,6 +1,7 @@
 #pragma once
 
 #include "process/process.h"
+#include "runtimes/cpython/python_sites.h"
 #include "sampling/event.h"
 #include "unwind/unwinder.h"
 
@@ -19,8 +20,8 @@ struct BrokenWalk {
   const Process& process;
   const Sample& sample;
   AddressRange interpreter_code;
-  Address end;          // The stack pointer of its outermost frame.
-  Address instruction;  // Of the innermost Python frame.
+  Address end;  // The stack pointer of its outermost frame.
+  const PythonSite& innermost;
 };
 
 OuterStack examine_outer_stack(Unwinder& unwinder, const BrokenWalk& broken);

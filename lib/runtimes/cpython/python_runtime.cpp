@@ -85,7 +85,7 @@ class PythonRuntime final : public Runtime {
                                                     .sample = sample,
                                                     .interpreter_code = python.code,
                                                     .end = stack.frames.front().stack.start,
-                                                    .instruction = frames.back().site.instruction});
+                                                    .innermost = frames.back().site});
     }
     if (!process.memory) advise_on_memory();
     weave_python_frames(input, stack);

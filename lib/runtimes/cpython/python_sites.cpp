@@ -101,6 +101,7 @@ PythonSite PythonSites::locate(const InterpreterFrame& frame) {
   const auto opcode = heap_.memory.read<uint8_t>(instruction);
   return {.call = call_in(*code, line),
           .instruction = instruction,
+          .code = Address(layout.minor_version <= 10 ? frame.code : 0),
           .finished = opcode && std::ranges::count(layout.returns, *opcode) > 0};
 }
 

@@ -20,6 +20,8 @@ namespace hotline {
 struct PythonSite {
   SharedCall call;  // Null if the code object was gone before we could read it.
   Address instruction;
+  // Up to 3.10, functions with equal bytecode share it, and it takes this to tell them apart.
+  Address code;
   bool finished = false;  // The frame is returning, or it has returned and its memory lingers.
 };
 

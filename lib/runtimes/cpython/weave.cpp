@@ -95,9 +95,8 @@ class Weaver {
     auto run = std::ranges::find_if(runs_, &Run::depth);  // The first within the native walk.
     const size_t first_loop = python_.cut && run != runs_.end() ? loops_outside(run->depth) : 0;
     size_t loop = first_loop;
-    while (
-        run != runs_.end() && loop < loops_.size() && loops_[loop].stack.contains(run->anchor) &&
-        evidence.was_running(run->frames.back().site.instruction, native_.suspended_stack(loop))) {
+    while (run != runs_.end() && loop < loops_.size() && loops_[loop].stack.contains(run->anchor) &&
+           evidence.was_running(run->frames.back().site, native_.suspended_stack(loop))) {
       ++run;
       ++loop;
     }

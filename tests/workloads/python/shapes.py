@@ -100,7 +100,8 @@ def huge_frame():
 
 
 def recurse(depth):
-    return recurse(depth - 1) if depth else spin()
+    """Runs longer than the others: on a busy machine, many reads of so many frames are too late."""
+    return recurse(depth - 1) if depth else spin(3 * SECONDS)
 
 
 def recursion():
