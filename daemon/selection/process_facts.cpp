@@ -42,9 +42,11 @@ std::optional<ProcessFacts> facts_about(pid_t pid) {
 }
 
 std::optional<Duration> cpu_time_of(pid_t pid) {
-  clockid_t clock = 0;
+  // What clock_getcpuclockid() gives, without its system call to see whether the process exists.
+  constexpr uint32_t scheduler_time = 2;
+  const auto clock = static_cast<clockid_t>(~static_cast<uint32_t>(pid) << 3 | scheduler_time);
   timespec time{};
-  if (::clock_getcpuclockid(pid, &clock) != 0 || ::clock_gettime(clock, &time) != 0) return {};
+  if (::clock_gettime(clock, &time) != 0) return {};
   return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
 }
 

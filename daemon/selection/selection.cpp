@@ -70,7 +70,7 @@ std::vector<ProcessFacts> Selection::scan(const std::set<pid_t>& known) {
 
   std::vector<ProcessFacts> selected;
   for (const pid_t pid : candidates()) {
-    if (known.contains(pid) || pid == ::getpid()) continue;
+    if (known.contains(pid)) continue;
     const auto cpu_time = cpu_time_of(pid);
     if (!cpu_time) continue;
     const Sighting now{*cpu_time, cgroup_members_.contains(pid)};

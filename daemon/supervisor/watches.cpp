@@ -38,7 +38,7 @@ void Watches::reconfigure() {
 }
 
 void Watches::scan() {
-  std::set<pid_t> known;
+  std::set<pid_t> known{::getpid()};
   for (UserWatch& user : users_ | std::views::values) {
     user.forget_ended_processes();
     std::ranges::copy(user.pids(), std::inserter(known, known.end()));

@@ -13,14 +13,14 @@ import sys
 import time
 from pathlib import Path
 
-from measure import BUILD, WORKLOADS, compare, conda_program, scratch_directory
+from measure import BUILD, HOTLINE, WORKLOADS, compare, conda_program, scratch_directory
 
 USER = 61001
 IDLE_PROCESSES = 100
 
 
-def start(*command):
-    return subprocess.Popen(["nice", "-n", "19", *map(str, command)], stdout=subprocess.DEVNULL,
+def start(*command, niceness=19):
+    return subprocess.Popen(map(str, ["nice", "-n", niceness, *command]), stdout=subprocess.DEVNULL,
                             user=USER, group=USER, extra_groups=[])
 
 
@@ -39,6 +39,15 @@ def footprint(daemon):
     pages = sum(int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in pids)
     return (pids, sum(map(cpu_seconds, pids)), pages * os.sysconf("SC_PAGESIZE") / 2**20,
             sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in pids))
+
+
+def pick_up_time():
+    began, busy = time.monotonic(), start("./steps", "open", 60, niceness=0)
+    while not re.search(rf" {busy.pid} .* profiled", subprocess.check_output(
+            [HOTLINE, "ctl", "--socket", "control", "status"], text=True)):
+        time.sleep(0.05)
+    busy.kill()
+    return time.monotonic() - began
 
 
 def main(minutes):
@@ -72,6 +81,8 @@ def main(minutes):
     compare(f"hotlined over {minutes:g} minutes", ours - ours_before, watched() - watched_before,
             "CPU s", "what it watches", at_most=0.002)
     compare("its peak resident memory", max(each[2] for each in readings), 64, "MB", "the limit",
+            at_most=1)
+    compare("its slowest of 5 pick-ups", max(pick_up_time() for _ in range(5)), 2, "s", "the limit",
             at_most=1)
     third = len(readings) // 3
     for column, what, unit in (2, "memory", "MB"), (3, "descriptors", "open"):

@@ -88,14 +88,15 @@ def test_a_user_reads_their_job_and_nobody_else_does(debian, workspace):
                "--working-directory=/home/alice -E SLURM_JOB_ID=42 "
                "sh -c 'eval \"$(hotline env)\"; exec python3 /mnt/job.py setuid secret 2'")
     folder = "/var/lib/hotline/1000/job-42"
-    debian.wait_for(f"sleep 2; hotline ctl flush; grep -q ';light ' {folder}/*.folded", "alice")
+    debian.wait_for(f"sleep 2; hotline ctl flush; grep ';heavy .*array_sum' {folder}/*.folded",
+                    "alice")
     debian.run("touch child", "alice")
     debian.wait_for("! test -e child", "alice")
     debian.run("hotline ctl flush", "alice")
     print(debian.output("hotline ctl status"))
 
     callers = debian.output(f"hotline callers array_sum {folder} --since 2h", "alice")
-    assert re.search(r"heavy \(.*job.py:17\)", callers), callers
+    assert re.search(r"heavy \(.*job.py:18\)", callers), callers
     assert "heavy" in debian.output(f"hotline flamegraph {folder} --since 2h", "alice")
     everything = debian.output("hotline convert /var/lib/hotline -o -")
     assert not re.search("setuid|secret_work", everything)
@@ -146,7 +147,6 @@ StateSaveLocation=/var/lib/slurm/slurmctld
 SlurmdSpoolDir=/var/lib/slurm/slurmd
 ProctrackType=proctrack/linuxproc
 SlurmdParameters=config_overrides
-CommunicationParameters=NoAddrCache
 MpiDefault=pmix
 TaskProlog=/etc/slurm/task-prolog
 NodeName=node NodeAddr=127.0.0.1 CPUs=2
@@ -159,9 +159,14 @@ def test_the_ranks_of_a_slurm_job_show_their_imbalance(debian, workspace):
     workspace.copy("daemon/ranks.py")
     (workspace / "slurm.conf").write_text(SLURM_CONF)
     (workspace / "task-prolog").write_text("#!/bin/sh\nexec /usr/bin/hotline env\n")
+    # No cgroup is used, but version 2's plugin refuses a host that has both versions.
+    (workspace / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
+    debian.run("mkdir /var/lib/prometheus/node-exporter; systemctl restart hotlined")
     configure(debian, "frequency = 199", "window = 5", "cpu-budget = 100",
               "metrics-file = /var/lib/prometheus/node-exporter/hotlined.prom")
-    debian.run("install slurm.conf task-prolog /etc/slurm; systemctl start munge slurmctld slurmd")
+    # With no address but 127.0.0.1, getaddrinfo() tells Slurm that there is no IPv4.
+    debian.run("ip address add 127.0.0.2/8 dev lo; install *.conf task-prolog /etc/slurm; "
+               "systemctl start munge slurmctld slurmd")
     debian.wait_for("sinfo | grep idle")
     assert debian.output("srun printenv PYTHONPATH", "alice") == "/usr/share/hotline/python"
 

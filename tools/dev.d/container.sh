@@ -4,6 +4,8 @@
 
 container_packages=(
   dbus
+  iproute2
+  libpmix-dev
   munge
   openmpi-bin
   procps
@@ -18,6 +20,7 @@ container_packages=(
   libabsl20220623
   libboost-program-options1.74.0
   libbpf1
+  libdeflate0
   libdw1
   libncursesw6
   libre2-9

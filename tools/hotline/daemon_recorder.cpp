@@ -45,6 +45,7 @@ class DaemonRecorder final : public Recorder {
 
   std::vector<Advice> advice() const override {
     std::vector<Advice> all = state_.advice;
+    all.push_back({"hotlined made this recording, as the kernel does not let you"});
     if (broken_) all.push_back({"the recording ends early: " + broken_->cause, broken_->fix});
     return all;
   }

@@ -21,9 +21,10 @@ class Container:
         need((IMAGE / ".packages").exists(), "the container that `tools/dev test-full` installs")
         boot = [program("systemd-nspawn"), "--boot", "--quiet", f"--directory={IMAGE}",
                 "--volatile=overlay", "--register=no", "--keep-unit", "--private-network",
-                "--link-journal=no", "--console=pipe", "--hostname=node", "--rlimit=NOFILE=16384",
+                "--link-journal=no", "--console=pipe", "--rlimit=NOFILE=16384",
                 f"--capability={CAPABILITIES}", "--system-call-filter=perf_event_open bpf",
-                f"--bind={workspace.path}:/mnt", "systemd.unit=basic.target"]
+                f"--bind={workspace.path}:/mnt", "systemd.unit=basic.target",
+                "systemd.hostname=node", "systemd.mask=systemd-sysctl.service"]
         # systemd-nspawn sees only our cgroup and a /run of its own, so it needs no systemd outside.
         inner = ("mount -t cgroup2 none /sys/fs/cgroup && mount -t tmpfs none /run && "
                  f"exec {shlex.join(boot)}")
