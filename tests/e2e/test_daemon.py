@@ -254,4 +254,4 @@ def test_kills_cost_no_finished_window_and_leave_no_orphan(node, kills):
 
     daemon.terminate()
     assert daemon.wait() == 0 and not list(node.output.rglob("*.tmp"))
-    assert "open_work" in node.hotline("report", node.output).stdout
+    assert "open_work" in node.hotline("convert", node.output, "-o", "-").stdout

@@ -2,6 +2,7 @@
 
 import os
 import re
+import select
 import shutil
 
 import pytest
@@ -135,8 +136,8 @@ def test_the_socket_limits_size_number_and_rate_for_each_user(node):
 def refused(node):
     """Starts hotline as a user whom the kernel gives no counters."""
     wrapper = node.workspace.compile("daemon/without_perf.c")
-    return lambda *arguments, user=ALICE: node.spawn(
-        wrapper, node.bin / "hotline", *arguments, user=user)
+    return lambda *arguments, user=ALICE, **options: node.spawn(
+        wrapper, node.bin / "hotline", *arguments, user=user, **options)
 
 
 def await_recording(recorder):
@@ -167,6 +168,19 @@ def test_record_goes_through_the_daemon_when_the_kernel_refuses(node, refused):
     assert list(node.output.rglob("*.folded")) == []
 
 
+def test_top_goes_through_the_daemon_too(node, refused):
+    node.start_daemon()
+    target = node.spawn(node.steps_program, "pulse", 0.02, user=ALICE)
+    screen, terminal = os.openpty()
+    refused("top", "-p", target.inner_pid, stdin=terminal, stdout=terminal, env={"TERM": "xterm"})
+    os.close(terminal)
+    with open(screen, "rb", buffering=0) as output:
+        shown = b""
+        while b"spin" not in shown:
+            assert select.select([output], [], [], 60)[0], shown
+            shown += output.read(4096)
+
+
 def test_recordings_through_the_daemon_are_limited(node, refused):
     node.start_daemon()
     record = ["record", "--sampler", "perf", "-o", "-", "-p", node.steps(user=ALICE).pid]
@@ -176,6 +190,7 @@ def test_recordings_through_the_daemon_are_limited(node, refused):
     assert "limit of 16 recordings" in refused(*record).communicate()[1]
 
 
+@pytest.mark.full
 def test_a_recording_through_the_daemon_keeps_what_it_has_when_the_daemon_dies(node, refused):
     daemon = node.start_daemon()
     target = node.spawn(node.steps_program, "pulse", 0.02, user=ALICE)
