@@ -6,6 +6,11 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
+# Most of a file's compile time goes to headers, so files are compiled in groups. That takes
+# file-local names to be unique within a target.
+option(CMAKE_UNITY_BUILD "Compile a target's files in groups" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16 CACHE STRING "Files in a group; 0 for all of a target's")
+
 # The build tree is laid out like the installed one, so programs find their data in either.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 

@@ -20,7 +20,7 @@ lint_format() { clang_format --dry-run --Werror; }
 # Each target is checked as one unit: parsing the libraries' headers is most of clang-tidy's time.
 lint_tidy() {
   debian_packages clang-tidy-19
-  configure build/lint -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
+  configure build/lint -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
   compile build/lint generated
   run-clang-tidy-19 -p build/lint -quiet -j "$(nproc)" "${1:-.}"
 }
