@@ -9,6 +9,5 @@ target_link_libraries(hotline PRIVATE
   hotline::report
   PkgConfig::ncurses
 )
-set_source_files_properties(main.cpp PROPERTIES
-  COMPILE_DEFINITIONS HOTLINE_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(hotline PRIVATE HOTLINE_VERSION="${PROJECT_VERSION}")
 install(TARGETS hotline)
