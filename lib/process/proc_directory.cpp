@@ -4,6 +4,7 @@
 
 #include <ctime>
 
+#include "access/process_status.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -109,7 +110,7 @@ Result<UniqueFd> ProcDirectory::open_executable() const { return open_at(directo
 std::vector<pid_t> children_of(pid_t pid) {
   if (::access("/proc/thread-self/children", R_OK) != 0) return children_by_search(pid);
   std::vector<pid_t> children;
-  for (const pid_t tid : ids_in(AT_FDCWD, fmt::format("/proc/{}/task", pid))) {
+  for (const pid_t tid : threads_of(pid)) {
     const std::string list =
         read_file(fmt::format("/proc/{}/task/{}/children", pid, tid)).value_or("");
     for (const std::string_view word : split(list, ' ')) {

@@ -115,8 +115,7 @@ bool FrameStyle::is_mine(const Call& call) {
   return !is_installed(call.file) && (source_decides || !is_installed(call.binary));
 }
 
-Frame FrameStyle::frame_for(const Call& given) {
-  Call call = given;
+Frame FrameStyle::frame_for(Call call) {
   if (contains(call.file, "/.")) call.file = std::filesystem::path(call.file).lexically_normal();
   return {
       .name = call.name,

@@ -17,7 +17,7 @@ class FrameStyle {
  public:
   explicit FrameStyle(const Process& process);
 
-  Frame frame_for(const Call& call);
+  Frame frame_for(Call call);
 
  private:
   std::string shown_path(std::string_view path) const;

@@ -38,10 +38,11 @@ bool is_same_line(const StackFrame& a, const StackFrame& b) {
 // How much of a stack a sample holds depends on how deep the thread was: a truncated view lacks
 // outer native frames, but keeps the Python ones.
 bool may_be_same_stack(const CallStack& a, const CallStack& b) {
-  const auto [next_a, next_b] = std::mismatch(a.frames.rbegin(), a.frames.rend(), b.frames.rbegin(),
-                                              b.frames.rend(), is_same_line);
-  const std::ranges::subrange rest_a(next_a, a.frames.rend());
-  const std::ranges::subrange rest_b(next_b, b.frames.rend());
+  const auto outward_a = a.frames | std::views::reverse;
+  const auto outward_b = b.frames | std::views::reverse;
+  const auto [next_a, next_b] = std::ranges::mismatch(outward_a, outward_b, is_same_line);
+  const std::ranges::subrange rest_a(next_a, outward_a.end());
+  const std::ranges::subrange rest_b(next_b, outward_b.end());
   if (rest_a.empty() && rest_b.empty()) return true;
 
   const auto ends_here = [](const CallStack& stack, const auto& rest) {

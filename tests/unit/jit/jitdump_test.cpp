@@ -104,10 +104,10 @@ TEST(JitdumpParser, ReadsAnyDamageTheSameInAnyPieces) {
 class JitdumpTest : public testing::Test, public OwnProcess {
  protected:
   void announce(const std::string& dump) {
-    root.write("work/jit-7.dump", dump);
+    root.write("job/jit-7.dump", dump);
     map({.range = {Address(0x2'0000'0000), Address(0x2'0000'1000)},
          .origin = CodeRegion::Origin::File,
-         .path = "/work/jit-7.dump"});
+         .path = "/job/jit-7.dump"});
   }
 
   std::string name_then(Timestamp time, uint64_t address) {
@@ -165,7 +165,7 @@ TEST_F(JitdumpTest, SkipsABadRecordAndStopsAtOneOverTheLimit) {
 TEST_F(JitdumpTest, RefusesAnotherKindOfFile) {
   announce(std::string(100, 'x'));
   sample();
-  EXPECT_THAT(advice(), HasSubstr("/work/jit-7.dump: it does not start like a jitdump file"));
+  EXPECT_THAT(advice(), HasSubstr("/job/jit-7.dump: it does not start like a jitdump file"));
 }
 
 }  // namespace
