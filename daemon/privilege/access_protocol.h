@@ -70,6 +70,7 @@ inline std::vector<UniqueFd*> descriptors_of(ProcessFiles& files) {
 
 inline std::vector<UniqueFd*> descriptors_of(BpfFiles& files) {
   std::vector<UniqueFd*> all;
+  all.reserve(files.fds.size());
   for (UniqueFd& fd : files.fds) all.push_back(&fd);
   return all;
 }

@@ -237,8 +237,8 @@ void UserWatch::complain(const Error& error) {
 }
 
 std::vector<pid_t> UserWatch::pids() const {
-  const auto keys = targets_ | std::views::keys;
-  return {keys.begin(), keys.end()};
+  const auto all = targets_ | std::views::keys;
+  return {all.begin(), all.end()};
 }
 
 control::UserStatus UserWatch::status() const {

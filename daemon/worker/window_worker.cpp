@@ -71,8 +71,8 @@ class WindowWorker {
       const auto order = supervisor_.receive<orders::Order>();
       if (!order) return order.error();
       if (*order) {
-        supervisor_.send(
-            orders::Report(std::visit([this](const auto& each) { return obey(each); }, **order)));
+        supervisor_.send(orders::Report(
+            std::visit([this](const auto& each) { return this->obey(each); }, **order)));
         if (auto sent = supervisor_.send_rest(longest_send); !sent) return sent;
       } else {
         recorder_->run_for(window_latency);
