@@ -114,7 +114,7 @@ bool FollowedThreads::admit(const Record& record) {
   }
   if (std::holds_alternative<ThreadStarted>(event.what)) on_start(event, record.writer);
   if (std::holds_alternative<Executed>(event.what)) on_exec(event.pid);
-  if (std::holds_alternative<ThreadExited>(event.what)) forget(event.tid);
+  if (std::holds_alternative<ThreadExited>(event.what)) on_exit(event.tid);
   if (std::holds_alternative<RecordsLost>(event.what)) recover_from_loss();
   return true;
 }
@@ -123,18 +123,26 @@ void FollowedThreads::on_start(const Event& event, pid_t parent) {
   const auto known_parent = threads_.find(parent);
   if (known_parent == threads_.end()) return;
   const auto source = known_parent->second.source;
-  if (!std::exchange(known_parent->second.has_started_another, true) &&
-      source->plan.is_inherited() && !source->plan.cgroup) {
-    known_parent->second.pin = factory_.pin_counters_to(parent);
-  }
   // Only one fork at a time can be under way in a thread.
   const bool in_doubt =
       std::exchange(source->may_be_forking, false) && event.time < source->opened + longest_fork;
   if (contains(event.tid)) return;  // It was listed before we read of its start.
-  if (source->plan.is_inherited()) threads_[event.tid] = {event.pid, source};
+  if (source->plan.is_inherited()) threads_[event.tid] = {event.pid, source, parent};
   if (!source->plan.is_inherited() || in_doubt) {
     add_late({event.pid, event.tid}, source->root, source->plan);
   }
+}
+
+// Pinning makes each switch between parent and child dearer, so it waits for a child to end.
+void FollowedThreads::on_exit(pid_t tid) {
+  const auto thread = threads_.find(tid);
+  if (thread == threads_.end()) return;
+  const auto parent = threads_.find(thread->second.parent);
+  if (parent != threads_.end() && !stopped_ && !parent->second.source->plan.cgroup &&
+      !std::exchange(parent->second.is_pinned, true)) {
+    parent->second.pin = factory_.pin_counters_to(parent->first);
+  }
+  forget(tid);
 }
 
 // A thread that calls exec() takes the id of the main thread, after all others have ended.

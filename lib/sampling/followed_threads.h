@@ -63,8 +63,9 @@ class FollowedThreads {
   struct Thread {
     pid_t pid = 0;
     Sources::iterator source;
-    bool has_started_another = false;
-    UniqueFd pin;  // From then on.
+    pid_t parent = 0;  // The thread whose counters it has inherited.
+    bool is_pinned = false;
+    UniqueFd pin;
   };
 
   Result<CounterPlan> plan_for(pid_t pid, size_t threads);
@@ -73,6 +74,7 @@ class FollowedThreads {
   Result<void> add(ThreadId id, pid_t root, const CounterPlan& plan, FollowFrom from);
   void add_late(ThreadId id, pid_t root, const CounterPlan& plan);
   void on_start(const Event& event, pid_t parent);
+  void on_exit(pid_t tid);
   void on_exec(pid_t pid);
   void forget(pid_t tid);
   void close(Sources::iterator source);
