@@ -1,0 +1,160 @@
+"""Every thread and child is sampled once, under its own names."""
+
+import os
+import re
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import ORDINARY_USER, need, need_root
+
+
+@pytest.fixture
+def threads(workspace):
+    return workspace.compile("threads.c")
+
+
+def named_loop(workspace, name, seconds):
+    """Programs built this way have different functions at the same addresses."""
+    flags = ["-O2", "-no-pie", f"-DNAME={name}", f"-DSECONDS={seconds}"]
+    return workspace.compile("named_loop.c", flags=flags, output=name)
+
+
+def uncovered_share(recording):
+    return float(re.search(r"([\d.]+)% not covered", recording.stderr)[1])
+
+
+def test_threads_from_before_and_after_the_attach_have_like_shares(profiler, threads):
+    stacks = profiler.attach(threads, "before-and-after").stacks
+    stacks.assert_split({f"^{age}{i} ": 12.5 for age in ("early", "late") for i in range(4)}, 4)
+
+
+def record_crowd(hotline, threads, size, limits):
+    """Returns the hotline that attaches to that many threads under the shell's `limits`."""
+    target = hotline.start(threads, "crowd", size)
+    recorder = hotline.spawn(["sh", "-c", f'{limits}; exec "$@"', "sh", hotline.binary, "record",
+                              "-F", 999, "-o", "out.folded", "-p", target.pid])
+    recorder.said_first = recorder.stderr.readline()
+    target.go()
+    return recorder
+
+
+def test_600_threads_beyond_both_limits_get_an_error_that_names_them(hotline, threads):
+    hotline.become(ORDINARY_USER)
+    recorder = record_crowd(hotline, threads, 600, "ulimit -n 1024; ulimit -l 64")
+    need(os.cpu_count() in range(2, 20), "2 to 19 CPUs, whose allowance 600 rings exceed")
+    assert recorder.wait() == 1
+    assert "ulimit -n 1024" in recorder.said_first and "ulimit -l 64" in recorder.said_first
+
+
+def test_600_threads_within_few_descriptors_get_a_ring_each(hotline, threads):
+    need_root()
+    need(os.cpu_count() > 1, "two CPUs")
+    recording = hotline.end_attach(record_crowd(hotline, threads, 600, "ulimit -n 1024"))
+    assert "a moment late" in recording.stderr
+    assert recording.stacks.through("^early0 ").total == pytest.approx(200, rel=0.25)
+    assert 20 < recording.stacks.through("^late0 ").total < 250
+
+
+def test_200_brief_children_have_their_own_names(profiler, workspace, threads):
+    programs = [named_loop(workspace, name, 0.02) for name in ("first", "second")]
+    stacks = profiler.attach(threads, "children", 1, 200, *programs).stacks
+    stacks.assert_split({("^first$", r"^first \("): 50, ("^second$", r"^second \("): 50})
+    assert not stacks.through("^first$", "^second ").total
+    assert not stacks.through("^second$", "^first ").total
+    assert stacks.share(r"^main ", r"^(first|second) \(") > 85
+
+
+def test_a_program_that_execs_another_at_the_same_addresses(profiler, workspace):
+    stacks = profiler.launch(named_loop(workspace, "first", 1.2),
+                             named_loop(workspace, "second", 0.4)).stacks
+    stacks.assert_split({("^first$", r"^first \("): 75, ("^second$", r"^second \("): 25})
+
+
+def test_recording_goes_on_after_the_main_thread_has_exited(profiler, threads):
+    launched = profiler.launch(threads, "outlive-main")
+    attached = profiler.attach(threads, "outlive-main", "wait")
+    for recording in launched, attached:
+        assert recording.stacks.through("^survivor ").total == pytest.approx(300, rel=0.25)
+
+
+def test_a_thread_keeps_its_samples_while_it_starts_brief_ones(profiler, threads):
+    one_cpu = min(os.sched_getaffinity(0))  # So that they hand the CPU straight to each other.
+    stacks = profiler.launch("taskset", "-c", one_cpu, threads, "spawner").stacks
+    assert stacks.through("^spawner ").total > 250
+
+
+@pytest.fixture
+def cgroup(hotline):
+    """A new cgroup, and a function that moves a process into it or one beside it."""
+    need_root()
+    mounts = [Path("/sys/fs/cgroup"), Path("/sys/fs/cgroup/unified")]
+    root = next((path for path in mounts if (path / "cgroup.controllers").exists()), None)
+    need(root and os.access(root, os.W_OK), "a writable cgroup2 mount")
+    made = set()
+
+    def enter(name):
+        path = root / f"hotline-test-{os.getpid()}-{name}"
+        path.mkdir(exist_ok=True)
+        made.add(path)
+        return f"echo $$ > {path}/cgroup.procs"
+
+    yield enter
+    hotline.close()
+    for path in made:
+        while (path / "cgroup.procs").read_text():
+            time.sleep(0.01)
+        path.rmdir()
+
+
+def in_shell(first, *command):
+    """A workload that runs `first` before the attach, and `command` after it."""
+    return "sh", "-c", f"{first}; echo ready; read go; {' '.join(command)}"
+
+
+def test_the_time_of_threads_shorter_than_a_period_is_reported(hotline, threads):
+    hotline.become(ORDINARY_USER)  # Who may not sample a cgroup.
+    recording = hotline.launch(threads, "brief", options=["-e", "cpu-clock", "-F", "100"])
+    assert uncovered_share(recording) > 50
+    assert "than one period" in recording.stderr
+
+
+def test_brief_threads_count_in_a_cgroup_of_their_own(profiler, threads, cgroup):
+    recording = profiler.attach(*in_shell(cgroup("job"), threads, "brief"), options=["-F", "200"])
+    assert recording.stacks.through("^brief ").total > 70  # 100 or more are due.
+    assert uncovered_share(recording) < 20
+
+
+def test_a_stranger_who_joins_the_cgroup_is_not_recorded(profiler, workspace, cgroup):
+    ours, theirs = (named_loop(workspace, name, 0.2) for name in ("ours", "theirs"))
+    target = profiler.start(*in_shell(cgroup("job"), ours))
+    recorder = profiler.begin_attach(target.pid)
+    profiler.spawn(["sh", "-c", f"{cgroup('job')}; exec {theirs}"]).wait()
+    target.go()
+    recording = profiler.end_attach(recorder)
+    assert recording.stacks.total == pytest.approx(200, rel=0.25)
+    assert recording.stacks.share("^ours ") > 90
+    assert uncovered_share(recording) < 20
+
+
+def test_a_process_that_leaves_the_cgroup_is_still_sampled(profiler, workspace, cgroup):
+    command = in_shell(cgroup("job"), f"{cgroup('other')};", named_loop(workspace, "moved", 1))
+    assert 700 < profiler.attach(*command).stacks.through("^moved ").total < 1200
+
+
+@pytest.mark.full
+def test_memory_and_descriptors_level_off_over_50000_processes(profiler, threads):
+    target = profiler.start(threads, "children", 6, 10_000, "/bin/true")
+    recorder = profiler.begin_attach(target.pid)
+    used = []
+    for _ in range(5):
+        target.go()
+        target.expect("ready")
+        time.sleep(2)
+        status = Path(f"/proc/{recorder.pid}/status").read_text()
+        used.append((int(re.search(r"RssAnon:\s*(\d+)", status)[1]) // 1024,
+                     len(os.listdir(f"/proc/{recorder.pid}/fd"))))
+    print(f"megabytes and descriptors after each 10,000: {used}")
+    assert used[-1][0] <= used[1][0] + 8
+    assert used[-1][1] <= used[1][1] + 8

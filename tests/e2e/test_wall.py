@@ -1,0 +1,60 @@
+"""With --wall, sleep counts under the stack that slept, in the same unit as running."""
+
+import time
+
+import pytest
+
+from harness import DEBIAN_PYTHON, ORDINARY_USER, need_root
+
+WALL = ["--wall"]
+OFF_CPU = r"^\[off-cpu\]$"
+SIXTY_FORTY = {("^main ", "^nap ", "nanosleep", OFF_CPU): 60, ("^main ", "^compute "): 40}
+
+
+@pytest.fixture
+def sleeper(workspace):
+    return workspace.compile("sleeper.c")
+
+
+def located_sleep(stacks):
+    """A busy machine stretches brief sleeps by waits for a CPU, during which no stack is read."""
+    return stacks.through(OFF_CPU).where(lambda frames: "[truncated]" not in frames)
+
+
+def test_sleeping_60_and_computing_40_percent(profiler, sleeper):
+    stacks = profiler.launch(sleeper, "naps", 0.03, options=WALL).stacks
+    stacks.assert_split(SIXTY_FORTY)
+    assert stacks.total == pytest.approx(2000, rel=0.1)
+
+
+def test_an_ordinary_user_sees_the_same(hotline, sleeper):
+    hotline.become(ORDINARY_USER)
+    hotline.launch(sleeper, "naps", 0.03, options=WALL).stacks.assert_split(SIXTY_FORTY)
+
+
+def test_brief_naps_keep_their_total_and_with_bpf_their_stack(profiler, sleeper):
+    stacks = profiler.launch(sleeper, "naps", 0.0001, options=WALL).stacks
+    assert stacks.share(OFF_CPU) == pytest.approx(60, abs=7)
+    assert not stacks.through("^compute ", OFF_CPU).total
+    if profiler.sampler == "bpf":
+        assert located_sleep(stacks).share("^nap ") > 95
+
+
+def test_without_wall_sleep_does_not_count(profiler, sleeper):
+    assert profiler.launch(sleeper, "naps", 0.001).stacks.share(OFF_CPU) == 0
+
+
+def test_a_sleep_that_began_before_the_attach_and_outlasts_the_recording(profiler):
+    script = "import sys\ndef wait(): sys.stdin.read()\nprint('ready', flush=True)\nwait()"
+    target = profiler.start(DEBIAN_PYTHON, "-c", script)
+    began = time.monotonic()
+    stacks = profiler.end_attach(profiler.begin_attach(target.pid, [*WALL, "-d", "1"])).stacks
+    assert 950 < stacks.total < 1000 * (time.monotonic() - began)
+    assert stacks.share(r"^<module> \(<string>:4\)", r"^wait \(<string>:2\)", OFF_CPU) > 90
+
+
+def test_bpf_samples_a_ping_pong_without_loss(hotline, sleeper):
+    need_root()
+    recording = hotline.launch(sleeper, "ping-pong", 20_000, options=[*WALL, "--sampler", "bpf"])
+    assert " 0.0% lost" in recording.stderr
+    assert located_sleep(recording.stacks).share("^p[io]ng ", r"read \(libc") > 80
