@@ -4,6 +4,7 @@
 
 test_packages=(
   binutils
+  bpftool
   chromium
   chromium-driver
   cython3
