@@ -45,7 +45,8 @@ void SleepTracker::advance_to(Timestamp time) {
     apply(switches_[applied_++]);
   }
   if (applied_ > switches_.size() / 2) {
-    switches_.erase(switches_.begin(), switches_.begin() + std::exchange(applied_, 0));
+    const auto count = static_cast<ptrdiff_t>(std::exchange(applied_, 0));
+    switches_.erase(switches_.begin(), switches_.begin() + count);
   }
 }
 
