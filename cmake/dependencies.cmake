@@ -8,8 +8,13 @@ find_package(spdlog REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tl-expected REQUIRED)
 find_package(ZLIB REQUIRED)
-find_package(zydis REQUIRED)
 find_library(libiberty iberty REQUIRED)
+
+# aarch64's instructions are regular enough to decode without one.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  find_package(zydis REQUIRED)
+  set(instruction_decoder Zydis::Zydis)
+endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(decompressors REQUIRED IMPORTED_TARGET libdeflate libzstd)

@@ -20,10 +20,10 @@ constexpr ptrdiff_t most_sessions_per_user = 16;
 double cpu_seconds_of(int who) {
   rusage usage{};
   ::getrusage(who, &usage);
-  const auto seconds = [](timeval time) {
+  const auto in_seconds = [](timeval time) {
     return seconds_in(std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec));
   };
-  return seconds(usage.ru_utime) + seconds(usage.ru_stime);
+  return in_seconds(usage.ru_utime) + in_seconds(usage.ru_stime);
 }
 
 bool can_serve(uid_t user) { return ::geteuid() == 0 || ::geteuid() == user; }
@@ -93,13 +93,13 @@ void Watches::review_cpu_use(Duration period) {
 
   std::vector<std::pair<UserWatch*, double>> measured;
   for (UserWatch& user : users_ | std::views::values) {
-    if (const auto seconds = user.take_cpu_use()) {
-      measured.emplace_back(&user, *seconds);
-      use.total += *seconds;
+    if (const auto cpu_seconds = user.take_cpu_use()) {
+      measured.emplace_back(&user, *cpu_seconds);
+      use.total += *cpu_seconds;
     }
   }
   use.users = measured.size();
-  for (const auto& [user, seconds] : measured) user->review_rate(seconds, use);
+  for (const auto& [user, cpu_seconds] : measured) user->review_rate(cpu_seconds, use);
 }
 
 void Watches::shut_down() {

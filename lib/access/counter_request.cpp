@@ -6,7 +6,7 @@
 #include <array>
 #include <ctime>
 
-#include "access/x86_64/sampled_registers.h"
+#include "access/sampled_registers.h"
 
 namespace hotline {
 namespace {

@@ -5,7 +5,12 @@
 #include <optional>
 
 #include "base/address.h"
+
+#ifdef __aarch64__
+#include "base/aarch64/register_numbers.h"
+#else
 #include "base/x86_64/register_numbers.h"
+#endif
 
 namespace hotline {
 

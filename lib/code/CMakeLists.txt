@@ -1,2 +1,2 @@
 hotline_library(code USES base LINKS
-  PkgConfig::libdw PkgConfig::decompressors ZLIB::ZLIB Zydis::Zydis ${libiberty})
+  PkgConfig::libdw PkgConfig::decompressors ZLIB::ZLIB ${instruction_decoder} ${libiberty})

@@ -3,7 +3,7 @@
 #include <linux/perf_event.h>
 #include <sys/sysmacros.h>
 
-#include "access/x86_64/sampled_registers.h"
+#include "access/sampled_registers.h"
 
 namespace hotline {
 namespace {

@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <atomic>
 #include <vector>
 
@@ -32,7 +33,9 @@ void read_ring(Bytes ring, uint64_t tail, uint64_t head, const RecordVisitor& vi
 }
 
 Result<PerfRing> PerfRing::map(int owner, size_t bytes) {
-  auto mapped = MemoryMap::create(owner, page_size() + bytes, PROT_READ | PROT_WRITE, MAP_SHARED);
+  // A page can be larger than the smallest ring: many Arm kernels have 64 KiB.
+  const size_t size = page_size() + std::max(bytes, page_size());
+  auto mapped = MemoryMap::create(owner, size, PROT_READ | PROT_WRITE, MAP_SHARED);
   if (!mapped) return mapped.error();
   return PerfRing(std::move(*mapped));
 }

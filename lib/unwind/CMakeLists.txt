@@ -1,1 +1,1 @@
-hotline_library(unwind USES process LINKS Zydis::Zydis)
+hotline_library(unwind USES process LINKS ${instruction_decoder})

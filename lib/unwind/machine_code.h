@@ -9,11 +9,8 @@
 #include "base/registers.h"
 #include "code/unwind_rule.h"
 
-// What unwinding takes that depends on the processor. Each has a folder that defines it.
+// What unwinding learns from machine code. What differs between processors is in their folders.
 namespace hotline::arch {
-
-// Leaves the registers that a caller can rely on after a call.
-void forget_scratch_registers(Registers& registers);
 
 // Enough bytes to hold any call instruction.
 inline constexpr size_t longest_call = 8;
@@ -22,6 +19,10 @@ bool ends_with_call(Bytes code);
 // Whether this is a new thread just out of clone(), going by the `clone_tail` bytes before its pc.
 inline constexpr size_t clone_tail = 10;
 bool is_fresh_from_clone(Bytes code_before, const Registers& registers);
+
+// For the kernel's signal trampoline, where that comes without CFI: the rule if `offset` is in it,
+// or in the instruction before it.
+std::optional<UnwindRule> rule_in_signal_trampoline(Bytes code, size_t offset);
 
 // Holds from `offset` up to the next one's.
 struct DerivedRule {
@@ -38,7 +39,8 @@ std::vector<DerivedRule> rules_from_entry(Bytes function, unsigned preferred);
 // symbol, and reaches the cases of a switch. `after_call` says that `offset` is a return address.
 std::optional<UnwindRule> rule_from_return(Bytes code, size_t offset, bool after_call);
 
-// For a function that has set up its frame pointer.
-const UnwindRule& frame_pointer_rule();
+// For a function that has set up its frame pointer. Null where that does not lead to the caller's
+// stack pointer.
+const UnwindRule* frame_pointer_rule();
 
 }  // namespace hotline::arch

@@ -18,6 +18,9 @@ constexpr uint64_t largest_analysed_function = 512 << 10;
 constexpr uint64_t window_behind = 2 << 10;
 constexpr uint64_t window_ahead = 16 << 10;
 
+// A signal trampoline has two instructions, and its rule is asked for in the one before.
+constexpr uint64_t trampoline_reach = 12;
+
 AddressRange around(const CodePoint& point, uint64_t behind, uint64_t ahead) {
   const AddressRange all = point.region.range;
   return {point.address - std::min(behind, point.address - all.start),
@@ -78,6 +81,11 @@ RuleCache::Return judge_return(const CodePoint& point, const std::optional<Unwin
   std::optional<UnwindRule> cfi;
   if (region.image) cfi = region.image->unwind_rule_at(region.to_image(point.address));
   if (cfi && is_stale(*cfi)) cfi.reset();
+  if (!cfi && region.image && region.image->module() == "vdso") {
+    const AddressRange near = around(point, trampoline_reach, trampoline_reach);
+    cfi = arch::rule_in_signal_trampoline(read_code(point.process, region, near),
+                                          point.address - near.start);
+  }
   return {cfi, judge_return(point, cfi)};
 }
 

@@ -2,12 +2,10 @@
 
 #include <bit>
 
-#include "unwind/machine_code.h"
-
 namespace hotline {
 
 void CallerRegisters::apply_to(Registers& registers) const {
-  arch::forget_scratch_registers(registers);
+  for (const uint8_t number : arch::scratch) registers.forget(number);
   for (uint64_t left = lost_; left != 0; left &= left - 1) registers.forget(std::countr_zero(left));
   for (uint64_t left = restored_; left != 0; left &= left - 1) {
     registers.set(std::countr_zero(left), values_[std::countr_zero(left)]);
@@ -35,7 +33,7 @@ StackCopy::Step StackCopy::step(const UnwindRule& rule, const Registers& callee,
   if (!return_base) return Step::Failed;
   uint64_t pc = *return_base + rule.return_address.offset;
   if (rule.return_address.loaded && !dereference(pc)) return failure_at(pc);
-  caller.pc = Address(pc);
+  caller.pc = Address(arch::without_signature(pc));
 
   for (const auto& [number, value] : rule.restores) {
     const auto base = base_of(value);

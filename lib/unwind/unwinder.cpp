@@ -74,7 +74,7 @@ class Walk {
     Outcome outcome = follow_machine_code();
     if (outcome != Outcome::Moved && is_fresh_from_clone()) return Outcome::Outermost;
     if (outcome == Outcome::Missed && frame_pointer_is_own()) {
-      outcome = follow_guess(&arch::frame_pointer_rule());
+      outcome = follow_guess(arch::frame_pointer_rule());
     }
     return outcome;
   }

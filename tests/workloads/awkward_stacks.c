@@ -90,7 +90,7 @@ OWN_FRAME void starts_tasks(void) {
   }
 }
 
-// From x86_64/no_cfi.S.
+// From no_cfi.S in the processor's folder.
 void assembly(void (*callee)(void));
 
 int main(int argc, char** argv) {

@@ -115,7 +115,8 @@ class FrameProgram {
     } else if (opcode == DW_CFA_GNU_args_size) {
       in.read_uleb();
     } else {
-      return opcode == DW_CFA_nop;
+      // The unwinder strips a signature from every return address, so it need not know of one.
+      return opcode == DW_CFA_nop || opcode == DW_CFA_AARCH64_negate_ra_state;
     }
     return true;
   }
@@ -212,7 +213,8 @@ std::optional<UnwindRule> reduce_to_rule(const FrameEntry& entry, ImageAddress a
                   .return_address = return_address};
   for (uint8_t number = 0; number < arch::register_count; ++number) {
     const auto& column = row->columns[number];
-    if (column && number != arch::program_counter) rule.restores.push_back({number, *column});
+    const bool is_return_address = number == entry.return_column || number == arch::program_counter;
+    if (column && !is_return_address) rule.restores.push_back({number, *column});
   }
   return rule;
 }

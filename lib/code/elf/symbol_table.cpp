@@ -19,6 +19,12 @@ bool is_code_symbol(const ElfFile& file, const Elf64_Sym& symbol) {
   return symbol.st_name != 0 && home.is_code() && home.range().contains(file.address_of(symbol));
 }
 
+// On Arm, "$x" and "$d" mark where code and data begin.
+bool is_mapping_symbol(const Section& names, const Elf64_Sym& symbol) {
+  return ELF64_ST_TYPE(symbol.st_info) == STT_NOTYPE &&
+         names.string_at(symbol.st_name).starts_with('$');
+}
+
 // Less is better: `malloc` before `__libc_malloc`, and `free` before `cfree`.
 auto alias_rank(std::string_view name, const Elf64_Sym& symbol) {
   return std::tuple(name.find_first_not_of('_'), ELF64_ST_BIND(symbol.st_info) == STB_LOCAL,
@@ -66,11 +72,13 @@ SymbolTable::SymbolTable(const ElfFile& file, const ElfFile& full) : file_(&file
 
 void SymbolTable::add(uint32_t table, const ElfFile& file, uint32_t type) {
   const Section& symbols = file.section_of_type(type);
-  tables_[table] = {&symbols, &file.section(symbols.header.sh_link)};
+  const Section& names = file.section(symbols.header.sh_link);
+  tables_[table] = {&symbols, &names};
   const size_t count = std::min<size_t>(symbols.count<Elf64_Sym>(), INT32_MAX);
   for (uint32_t i = 0; i < count; ++i) {
     const auto symbol = symbols.entry<Elf64_Sym>(i);
     if (!is_code_symbol(file, symbol) || symbol.st_size > UINT32_MAX) continue;
+    if (is_mapping_symbol(names, symbol)) continue;
     entries_.push_back(
         {file.address_of(symbol), static_cast<uint32_t>(symbol.st_size), table & 1, i & INT32_MAX});
   }

@@ -65,9 +65,8 @@ static __always_inline void take_sample(struct bpf_perf_event_data* overflow, bo
   const int32_t pid = visible_id(BPF_CORE_READ(task, group_leader));
   if (tid == 0) return;
 
-  bpf_user_pt_regs_t registers;
-  bpf_probe_read_kernel(&registers, sizeof registers, (const void*)bpf_task_pt_regs(task));
-  const uint64_t sp = stack_pointer_in(&registers);
+  const bpf_user_pt_regs_t* registers = (const void*)bpf_task_pt_regs(task);
+  const uint64_t sp = stack_pointer_in(registers);
   const uint32_t stack_bytes = sp && BPF_CORE_READ(task, mm) ? stack_copy_bytes(task, sp) : 0;
   const struct FoundFrames* found = find_interpreter_frames(task, pid, has_overflow);
   const uint64_t frame_count = found ? smaller(found->count, max_interpreter_frames) : 0;
@@ -91,7 +90,7 @@ static __always_inline void take_sample(struct bpf_perf_event_data* overflow, bo
   header->interpreter_frame_count = frame_count;
   header->interpreter_is_cut = found && found->is_cut;
   if (found) bpf_dynptr_write(&record, frames_at, (void*)found->frames, frame_bytes, 0);
-  number_as_dwarf(&registers, header->registers);
+  number_as_dwarf(registers, header->registers);
   if (has_overflow) describe_overflow(overflow, header);
   copy_stack(&record, sp, stack_bytes);
   bpf_ringbuf_submit_dynptr(&record, wake_if_filling());

@@ -1,13 +1,9 @@
 #include <algorithm>
 
+#include "unwind/instruction.h"
 #include "unwind/machine_code.h"
-#include "unwind/x86_64/frame_state.h"
 
 namespace hotline::arch {
-
-void forget_scratch_registers(Registers& registers) {
-  for (const uint8_t number : scratch) registers.forget(number);
-}
 
 bool ends_with_call(Bytes code) {
   for (size_t length = 2; length <= std::min(code.size(), longest_call); ++length) {
@@ -28,13 +24,18 @@ bool is_fresh_from_clone(Bytes code_before, const Registers& registers) {
          text_of(code_before).find(system_call) != std::string_view::npos;
 }
 
-const UnwindRule& frame_pointer_rule() {
+// It is the C library's, and has CFI.
+std::optional<UnwindRule> rule_in_signal_trampoline(Bytes /*code*/, size_t /*offset*/) {
+  return std::nullopt;
+}
+
+const UnwindRule* frame_pointer_rule() {
   constexpr uint8_t cfa = UnwindRule::Value::from_cfa;
   static const UnwindRule rule{
       .cfa = {.base = rbp, .offset = 16},
       .return_address = {cfa, true, -8},
       .restores = {{rbp, {cfa, true, -16}}, {rbx, {}}, {r12, {}}, {r13, {}}, {r14, {}}, {r15, {}}}};
-  return rule;
+  return &rule;
 }
 
 }  // namespace hotline::arch

@@ -15,26 +15,31 @@ static __always_inline uint64_t thread_pointer(struct task_struct* task) {
   return BPF_CORE_READ((struct task_struct___x86_64*)task, thread.fsbase);
 }
 
-static __always_inline uint64_t stack_pointer_in(const bpf_user_pt_regs_t* saved) {
-  return saved->rsp;
+static __always_inline uint64_t stack_pointer_in(const bpf_user_pt_regs_t* in_kernel) {
+  uint64_t sp;
+  bpf_probe_read_kernel(&sp, sizeof sp, &in_kernel->rsp);
+  return sp;
 }
 
-static __always_inline void number_as_dwarf(const bpf_user_pt_regs_t* saved, uint64_t* numbered) {
-  *numbered++ = saved->rax;
-  *numbered++ = saved->rdx;
-  *numbered++ = saved->rcx;
-  *numbered++ = saved->rbx;
-  *numbered++ = saved->rsi;
-  *numbered++ = saved->rdi;
-  *numbered++ = saved->rbp;
-  *numbered++ = saved->rsp;
-  *numbered++ = saved->r8;
-  *numbered++ = saved->r9;
-  *numbered++ = saved->r10;
-  *numbered++ = saved->r11;
-  *numbered++ = saved->r12;
-  *numbered++ = saved->r13;
-  *numbered++ = saved->r14;
-  *numbered++ = saved->r15;
-  *numbered = saved->rip;
+static __always_inline void number_as_dwarf(const bpf_user_pt_regs_t* in_kernel,
+                                            uint64_t* numbered) {
+  bpf_user_pt_regs_t saved;
+  bpf_probe_read_kernel(&saved, sizeof saved, in_kernel);
+  *numbered++ = saved.rax;
+  *numbered++ = saved.rdx;
+  *numbered++ = saved.rcx;
+  *numbered++ = saved.rbx;
+  *numbered++ = saved.rsi;
+  *numbered++ = saved.rdi;
+  *numbered++ = saved.rbp;
+  *numbered++ = saved.rsp;
+  *numbered++ = saved.r8;
+  *numbered++ = saved.r9;
+  *numbered++ = saved.r10;
+  *numbered++ = saved.r11;
+  *numbered++ = saved.r12;
+  *numbered++ = saved.r13;
+  *numbered++ = saved.r14;
+  *numbered++ = saved.r15;
+  *numbered = saved.rip;
 }

@@ -1,4 +1,4 @@
-#include "unwind/x86_64/frame_state.h"
+#include "unwind/frame_state.h"
 
 #include <algorithm>
 
@@ -8,8 +8,10 @@ namespace {
 using Symbolic = FrameState::Value;
 
 constexpr int32_t word = 8;
+constexpr int32_t pushed_by_call = link_register ? 0 : word;
 
-// One more base: rsp as it was after it was last aligned, or lowered by a variable amount.
+// One more base: the stack pointer as it was after it was last aligned, or lowered by a variable
+// amount.
 constexpr uint8_t moved_stack = Symbolic::unknown + 1;
 
 // A function saves its caller's registers first, so later slots are the ones to do without.
@@ -17,7 +19,7 @@ constexpr size_t most_slots = 32;
 
 bool is_plain(Symbolic value) { return value.base != Symbolic::unknown && !value.loaded; }
 bool is_on_stack(Symbolic value) {
-  return !value.loaded && (value.base == rsp || value.base == moved_stack);
+  return !value.loaded && (value.base == stack_pointer || value.base == moved_stack);
 }
 
 Symbolic plus(Symbolic value, int64_t amount) {
@@ -34,54 +36,59 @@ Symbolic stored_at(Symbolic address) {
 }  // namespace
 
 FrameState::FrameState() {
-  for (uint8_t number = 0; number < rip; ++number) registers_[number] = {.base = number};
+  for (uint8_t number = 0; number < program_counter; ++number)
+    registers_[number] = {.base = number};
 }
 
 FrameState FrameState::on_entry() {
   FrameState state;
-  state.write({.base = rsp}, {.base = rip});
+  if constexpr (link_register.has_value()) {
+    state.set(link_register.value_or(0), {.base = program_counter});
+  } else {
+    state.write({.base = stack_pointer}, {.base = program_counter});
+  }
   return state;
 }
 
 void FrameState::run(const Instruction& instruction) {
-  const Value operand = plus(get(instruction.base), instruction.offset);
+  const Value top_before = stack_top();
+  const Value base = get(instruction.base);
+  const Value operand = plus(base, instruction.offset);
+  const Value stepped = plus(base, instruction.step);
   switch (instruction.effect) {
     using enum Instruction::Effect;
     case None:
       break;
     case Copy:
-      registers_[instruction.data] = operand;
+      set(instruction.data, operand);
       break;
     case Load:
-      registers_[instruction.data] = read(operand);
+      set(instruction.stepped, stepped);  // First, as `pop rsp` overwrites it.
+      set(instruction.data, read(operand));
+      if (instruction.second) set(*instruction.second, read(plus(operand, word)));
       break;
     case Store:
       write(operand, get(instruction.data));
-      break;
-    case Push:
-      write(plus(registers_[rsp], -word), get(instruction.data));
-      registers_[rsp] = plus(registers_[rsp], -word);
-      break;
-    case Pop:
-      pop_into(instruction.data);
-      break;
-    case Leave:
-      registers_[rsp] = registers_[rbp];
-      pop_into(rbp);
+      if (instruction.second) write(plus(operand, word), get(*instruction.second));
+      set(instruction.stepped, stepped);
       break;
     case MoveStack:
       move_stack();
       break;
   }
-  for (uint8_t number = 0; number < rip; ++number) {
+  for (uint8_t number = 0; number < program_counter; ++number) {
     if ((instruction.clobbered >> number & 1) != 0) registers_[number] = {};
   }
-  if (instruction.flow == Instruction::Flow::Call) return_from_call();
+  const bool is_call = instruction.flow == Instruction::Flow::Call;
+  if (is_call) {
+    for (const uint8_t number : scratch) registers_[number] = {};
+  }
+  if (is_call || stack_top() != top_before) forget_below_stack();
 }
 
 bool FrameState::merge(const FrameState& other) {
   bool lost = false;
-  for (uint8_t number = 0; number < rip; ++number) {
+  for (uint8_t number = 0; number < program_counter; ++number) {
     Value& value = registers_[number];
     if (value == other.registers_[number] || value == Value{}) continue;
     value = {};
@@ -94,7 +101,7 @@ bool FrameState::merge(const FrameState& other) {
 }
 
 Symbolic FrameState::get(uint8_t number) const {
-  return number < rip ? registers_[number] : Value{};
+  return number < program_counter ? registers_[number] : Value{};
 }
 
 Symbolic FrameState::read(Value address) const {
@@ -113,11 +120,8 @@ void FrameState::write(Value address, Value content) {
   }
 }
 
-void FrameState::pop_into(uint8_t number) {
-  const Value top = registers_[rsp];
-  registers_[rsp] = plus(top, word);
-  if (number < rip) registers_[number] = read(top);
-  std::erase_if(slots_, [&](const Slot& slot) { return slot.address == top; });
+void FrameState::set(uint8_t number, Value value) {
+  if (number < program_counter) registers_[number] = value;
 }
 
 void FrameState::move_stack() {
@@ -127,15 +131,19 @@ void FrameState::move_stack() {
   std::erase_if(slots_, [](const Slot& slot) {
     return slot.address.base == moved_stack || slot.content.base == moved_stack;
   });
-  registers_[rsp] = {.base = moved_stack};
+  registers_[stack_pointer] = {.base = moved_stack};
 }
 
-void FrameState::return_from_call() {
-  for (const uint8_t number : scratch) registers_[number] = {};
-  const Value top = registers_[rsp];
+void FrameState::forget_below_stack() {
+  const Value top = stack_top();
   std::erase_if(slots_, [&](const Slot& slot) {
     return !top.loaded && slot.address.base == top.base && slot.address.offset < top.offset;
   });
+}
+
+// What a return would take for its address.
+Symbolic FrameState::return_address() const {
+  return link_register ? get(link_register.value_or(0)) : read(stack_top());
 }
 
 // A place on the stack in terms of a register as it is now.
@@ -147,7 +155,7 @@ Symbolic FrameState::from_register(uint8_t number, Value wanted) const {
 
 // The same with the register that a walk is likeliest to know.
 Symbolic FrameState::by_register(Value wanted) const {
-  Value place = from_register(rsp, wanted);
+  Value place = from_register(stack_pointer, wanted);
   for (const uint8_t number : callee_saved) {
     if (!is_plain(place)) place = from_register(number, wanted);
   }
@@ -163,7 +171,8 @@ Symbolic FrameState::find_initial(uint8_t number) const {
   const auto slot = std::ranges::find(slots_, initial, &Slot::content);
   if (slot != slots_.end()) {
     if (slot->address.base == moved_stack) return stored_at(by_register(slot->address));
-    return stored_at(plus({.base = Value::from_cfa}, int64_t{slot->address.offset} - word));
+    return stored_at(
+        plus({.base = Value::from_cfa}, int64_t{slot->address.offset} - pushed_by_call));
   }
   if (get(number) == initial) return initial;
   const auto* holder = std::ranges::find(registers_, initial);
@@ -172,16 +181,17 @@ Symbolic FrameState::find_initial(uint8_t number) const {
 }
 
 bool FrameState::find_cfa(UnwindRule& rule, unsigned preferred) const {
-  constexpr Value cfa{.base = rsp, .offset = word};
-  const bool has_frame_pointer = read(registers_[rbp]) == Value{.base = rbp};
-  if (preferred == rbp && has_frame_pointer) rule.cfa = from_register(rbp, cfa);
+  constexpr Value cfa{.base = stack_pointer, .offset = pushed_by_call};
+  const bool has_frame_pointer = read(registers_[frame_pointer]) == Value{.base = frame_pointer};
+  if (preferred == frame_pointer && has_frame_pointer) rule.cfa = from_register(frame_pointer, cfa);
   if (!is_plain(rule.cfa)) rule.cfa = by_register(cfa);
   if (is_plain(rule.cfa)) return true;
   // Code that aligns its stack may keep the old stack pointer on the new stack.
   for (const Slot& slot : slots_) {
-    if (slot.content.loaded || slot.content.base != rsp) continue;
+    if (slot.content.loaded || slot.content.base != stack_pointer) continue;
     rule.cfa = stored_at(by_register(slot.address));
-    if (rule.cfa.loaded && !__builtin_sub_overflow(word, slot.content.offset, &rule.cfa_addend)) {
+    if (rule.cfa.loaded &&
+        !__builtin_sub_overflow(pushed_by_call, slot.content.offset, &rule.cfa_addend)) {
       return true;
     }
   }
@@ -189,7 +199,7 @@ bool FrameState::find_cfa(UnwindRule& rule, unsigned preferred) const {
 }
 
 std::optional<UnwindRule> FrameState::rule_back_to_entry(unsigned preferred) const {
-  UnwindRule rule{.return_address = find_initial(rip)};
+  UnwindRule rule{.return_address = find_initial(program_counter)};
   if (rule.return_address == Value{} || !find_cfa(rule, preferred)) return std::nullopt;
   for (const uint8_t number : callee_saved) {
     const Value value = find_initial(number);
@@ -199,14 +209,15 @@ std::optional<UnwindRule> FrameState::rule_back_to_entry(unsigned preferred) con
 }
 
 bool FrameState::returns_elsewhere() const {
-  const Value top = registers_[rsp];
-  return !top.loaded && top.base == rsp && read(top) != Value{.base = rip};
+  const Value top = stack_top();
+  return !top.loaded && top.base == stack_pointer &&
+         return_address() != Value{.base = program_counter};
 }
 
 std::optional<UnwindRule> FrameState::rule_for_start() const {
-  const auto usable = [](Value value) { return value.base < rip ? value : Value{}; };
-  const Value top = usable(registers_[rsp]);
-  UnwindRule rule{.cfa = plus(top, word), .return_address = usable(read(top))};
+  const auto usable = [](Value value) { return value.base < program_counter ? value : Value{}; };
+  const Value top = usable(registers_[stack_pointer]);
+  UnwindRule rule{.cfa = plus(top, pushed_by_call), .return_address = usable(return_address())};
   if (rule.cfa == Value{} || rule.return_address == Value{}) return std::nullopt;
   for (const uint8_t number : callee_saved) {
     const Value value = usable(registers_[number]);

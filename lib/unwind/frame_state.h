@@ -6,12 +6,9 @@
 #include <vector>
 
 #include "code/unwind_rule.h"
-#include "unwind/x86_64/instruction.h"
+#include "unwind/instruction.h"
 
 namespace hotline::arch {
-
-inline constexpr std::array<uint8_t, 6> callee_saved = {rbp, rbx, r12, r13, r14, r15};
-inline constexpr std::array<uint8_t, 9> scratch = {rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11};
 
 // Runs instructions on symbols: each register and stack slot holds a value in terms of the
 // registers as they were when the run began.
@@ -20,14 +17,14 @@ class FrameState {
   using Value = UnwindRule::Value;
 
   FrameState();
-  // At a function's first instruction, with its return address on top of the stack.
+  // At a function's first instruction, with its return address where a call leaves it.
   static FrameState on_entry();
 
   void run(const Instruction& instruction);
   // Keeps what also holds in `other`, and says whether that lost anything.
   bool merge(const FrameState& other);
 
-  Value stack_pointer() const { return registers_[rsp]; }
+  Value stack_top() const { return registers_[stack_pointer]; }
 
   // For a run that began on_entry(): the rule here.
   std::optional<UnwindRule> rule_back_to_entry(unsigned preferred) const;
@@ -47,9 +44,10 @@ class FrameState {
   Value get(uint8_t number) const;
   Value read(Value address) const;
   void write(Value address, Value content);
-  void pop_into(uint8_t number);
+  void set(uint8_t number, Value value);
   void move_stack();
-  void return_from_call();
+  void forget_below_stack();
+  Value return_address() const;
 
   Value from_register(uint8_t number, Value wanted) const;
   Value by_register(Value wanted) const;

@@ -1,10 +1,10 @@
-#include "unwind/x86_64/instruction.h"
-
 #include <array>
 #include <span>
 #include <utility>
 
 #include <Zydis/Zydis.h>
+
+#include "unwind/instruction.h"
 
 namespace hotline::arch {
 namespace {
@@ -104,22 +104,21 @@ Instruction other_writes(Operands operands) {
 
 Instruction effect_of(const ZydisDecodedInstruction& decoded, Operands operands) {
   using enum Instruction::Effect;
+  const uint8_t first =
+      decoded.operand_count_visible > 0 ? register_in(operands[0]) : Instruction::no_register;
   switch (decoded.operand_width == 64 ? decoded.mnemonic : ZYDIS_MNEMONIC_INVALID) {
     case ZYDIS_MNEMONIC_CALL:
     case ZYDIS_MNEMONIC_RET:
       return {};
     case ZYDIS_MNEMONIC_PUSH:
     case ZYDIS_MNEMONIC_PUSHFQ:
-      return {.effect = Push,
-              .data = decoded.operand_count_visible > 0 ? register_in(operands[0])
-                                                        : Instruction::no_register};
+      return {
+          .effect = Store, .data = first, .base = rsp, .offset = -8, .stepped = rsp, .step = -8};
     case ZYDIS_MNEMONIC_POP:
     case ZYDIS_MNEMONIC_POPFQ:
-      return {.effect = Pop,
-              .data = decoded.operand_count_visible > 0 ? register_in(operands[0])
-                                                        : Instruction::no_register};
+      return {.effect = Load, .data = first, .base = rsp, .stepped = rsp, .step = 8};
     case ZYDIS_MNEMONIC_LEAVE:
-      return {.effect = Leave};
+      return {.effect = Load, .data = rbp, .base = rbp, .stepped = rsp, .step = 8};
     default:
       break;
   }

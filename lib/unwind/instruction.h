@@ -21,13 +21,10 @@ struct Instruction {
 
   enum class Effect : uint8_t {
     None,
-    Copy,   // data = base + offset
-    Load,   // data = [base + offset]
-    Store,  // [base + offset] = data
-    Push,
-    Pop,
-    Leave,
-    MoveStack,  // rsp changes by an amount that only a run would show.
+    Copy,       // data = base + offset
+    Load,       // data = [base + offset]
+    Store,      // [base + offset] = data
+    MoveStack,  // The stack pointer changes by an amount that only a run would show.
   };
 
   static constexpr uint8_t no_register = UnwindRule::Value::unknown;
@@ -38,11 +35,15 @@ struct Instruction {
   uint8_t data = no_register;
   uint8_t base = no_register;
   int32_t offset = 0;
+  std::optional<uint8_t> second;  // Is loaded or stored like `data`, one word further on.
+  // With a load or store, stepped = base + step: a push, a pop, or an address written back.
+  uint8_t stepped = no_register;
+  int32_t step = 0;
   int32_t distance = 0;    // From the next instruction.
   uint32_t clobbered = 0;  // A bit for each register that it changes in any other way.
 };
 
-// Of the instruction that `code` starts with.
+// Of the instruction that `code` starts with. Each processor's folder defines it.
 std::optional<Instruction> decode_instruction(Bytes code);
 
 }  // namespace hotline::arch

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "base/hash_map.h"
+#include "unwind/frame_state.h"
 #include "unwind/machine_code.h"
-#include "unwind/x86_64/frame_state.h"
 
 namespace hotline::arch {
 namespace {
@@ -133,7 +133,7 @@ std::vector<DerivedRule> rules_from_entry(Bytes function, unsigned preferred) {
 
 std::optional<UnwindRule> rule_from_return(Bytes code, size_t offset, bool after_call) {
   std::vector<Path> paths{{.offset = offset}};
-  if (after_call) paths[0].stack_at_call = paths[0].state.stack_pointer();
+  if (after_call) paths[0].stack_at_call = paths[0].state.stack_top();
   HashSet<size_t> seen;
   while (!paths.empty() && seen.size() < longest_search_for_return) {
     Path path = std::move(paths.back());
@@ -142,12 +142,12 @@ std::optional<UnwindRule> rule_from_return(Bytes code, size_t offset, bool after
     const auto instruction = decode_instruction(code.subspan(path.offset));
     if (!instruction) continue;
 
-    // A function that calls has aligned its stack, and undoes that before it returns. If not, the
-    // call was one that never returns, and the path has run on into the next function.
-    if (instruction->flow == Flow::Return && path.stack_at_call != path.state.stack_pointer()) {
+    // A function that calls has moved its stack pointer, and undoes that before it returns. If not,
+    // the call was one that never returns, and the path has run on into the next function.
+    if (instruction->flow == Flow::Return && path.stack_at_call != path.state.stack_top()) {
       if (auto rule = path.state.rule_for_start()) return rule;
     }
-    if (instruction->flow == Flow::Call) path.stack_at_call = path.state.stack_pointer();
+    if (instruction->flow == Flow::Call) path.stack_at_call = path.state.stack_top();
     path.state.run(*instruction);
 
     // The last path added is tried first, and the further one is likelier to be near the return.
