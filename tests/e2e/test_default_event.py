@@ -1,0 +1,13 @@
+"""The other tests name no event, so they run on the PMU wherever there is one."""
+
+
+def assert_default_event(recording):
+    """For a recording of tests/workloads/counts_cycles.c."""
+    event = recording.stdout.strip()
+    assert f"samples of {event} in" in recording.stderr
+    assert ("sampling cpu-clock, as" in recording.stderr) == (event == "cpu-clock")
+    return event
+
+
+def test_the_default_event_is_cycles_exactly_where_they_can_be_counted(profiler):
+    assert_default_event(profiler.launch(profiler.workspace.compile("counts_cycles.c")))

@@ -1,0 +1,64 @@
+# shellcheck shell=bash
+## test-vm [x86_64|aarch64] [PYTEST ARG...]   Tests in emulated guests with Debian's kernel.
+
+# What a guest needs to mount the host's folders, each after those that it uses.
+guest_modules=(netfs fscache 9pnet 9pnet_virtio 9p)
+virtio_pci_modules=(virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci)
+
+# The arm64 tree is both the sysroot of the cross-build and the guest's /usr.
+arm64_packages=(
+  busybox-static
+  libabsl-dev
+  libboost-program-options-dev
+  libbpf-dev
+  libdeflate-dev
+  libdw-dev
+  libexpected-dev
+  libiberty-dev
+  libncurses-dev
+  libprotozero-dev
+  libre2-dev
+  libspdlog-dev
+  libsystemd-dev
+  libzstd-dev
+  nlohmann-json3-dev
+  python3-numba
+  util-linux
+  zlib1g-dev
+)
+
+# This guest runs the ordinary build, on this machine's /usr.
+prepare_x86_64_guest() {
+  debian_packages busybox-static qemu-system-x86
+  debian_kernel "$cache/kernel-amd64" amd64 virtio_ring virtio "${virtio_pci_modules[@]}" \
+    "${guest_modules[@]}"
+  dev_build hotline hotlined
+}
+
+prepare_aarch64_guest() {
+  debian_packages g++-aarch64-linux-gnu qemu-system-arm
+  debian_kernel "$cache/kernel-arm64" arm64 "${virtio_pci_modules[@]}" "${guest_modules[@]}"
+  debian_tree "$cache/arm64" arm64 "${arm64_packages[@]}"
+  # Python takes minutes to compile its modules under emulation. Bytecode knows no architecture.
+  /usr/bin/python3 -m compileall -qq -x '/tests?/|/scipy/' -s "$cache/arm64" -p / \
+    "$cache"/arm64/usr/lib/python3*
+  # -O1 compiles sooner, but GCC then sees uninitialised values in Abseil's maps where there are none.
+  configure build/arm64 --toolchain cmake/aarch64-linux-gnu.cmake -DCMAKE_SYSROOT="$cache/arm64" \
+    -DHOTLINE_TESTS=OFF -DCMAKE_BUILD_TYPE=Release \
+    -DCMAKE_CXX_FLAGS_RELEASE='-O1 -DNDEBUG -Wno-maybe-uninitialized'
+  compile build/arm64
+}
+
+dev_test_vm() {
+  local guest tests=() guests=(x86_64 aarch64)
+  if [[ " ${guests[*]} " == *" ${1:-none} "* ]]; then
+    guests=("$1")
+    shift
+  fi
+  debian_packages cpio python3-pytest
+  for guest in "${guests[@]}"; do
+    "prepare_${guest}_guest"
+    tests+=("tests/vm/test_$guest.py")
+  done
+  /usr/bin/python3 -m pytest --capture=no "${tests[@]}" "$@"
+}
