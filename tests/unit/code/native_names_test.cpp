@@ -8,8 +8,7 @@ namespace hotline {
 namespace {
 
 TEST(NativeNameTest, IsWhatTheAuthorWrote) {
-  const std::pair<std::string_view, std::string_view> cases[] = {
-      // NOLINT(*-c-arrays)
+  const std::vector<std::pair<std::string_view, std::string_view>> cases = {
       {"main", "main"},
       {"dgemm_", "dgemm_"},
       {"memcpy@@GLIBC_2.14", "memcpy"},

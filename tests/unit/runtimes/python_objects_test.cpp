@@ -97,7 +97,8 @@ class FakePythonCode : public testing::Test {
 
   template <class T>
   static void put(Object& object, size_t offset, T value) {
-    std::memcpy(&std::as_writable_bytes(std::span(object))[offset], &value, sizeof value);
+    std::memcpy(&std::as_writable_bytes(std::span(object))[offset],
+                static_cast<const void*>(&value), sizeof value);
   }
 
   void set_text(Object& string, std::string_view text) const {
