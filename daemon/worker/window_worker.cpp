@@ -110,6 +110,14 @@ class WindowWorker {
     return home != homes_.end() ? home->second.folder : std::string(overflow_folder);
   }
 
+  // So that a flush has all that ran before it.
+  void await_samples_in_rings() {
+    const Timestamp drained = Clock::now() + window_latency + window_latency / 5;
+    for (Timestamp now = Clock::now(); now < drained; now = Clock::now()) {
+      recorder_->run_for(drained - now);
+    }
+  }
+
   // Moves what the recorder has into the open window.
   void collect() {
     recorder_->run_for({});
@@ -154,7 +162,11 @@ class WindowWorker {
 
   control::Reply obey(const orders::CloseWindow& order) {
     is_done_ = order.last;
-    if (order.last) recorder_->recorder().finish();
+    if (order.last) {
+      recorder_->recorder().finish();
+    } else {
+      await_samples_in_rings();
+    }
     collect();
     for (const auto& [folder, profile] : std::exchange(open_, {})) {
       const orders::Report files =

@@ -70,6 +70,11 @@ void RingSampler::watch_interpreter(pid_t pid, const InterpreterWatch& watch) {
   const std::scoped_lock lock(mutex_);
   if (bpf_) bpf_->set_interpreter(pid, &watch.layout);
   interpreters_.watch(pid, watch);
+  if (sleeps_) {
+    // A thread that slept before the attach may have been read already, without Python's frames.
+    drain();
+    sleeps_->forget_stacks_of(pid);
+  }
   doorbell_.press();
 }
 

@@ -76,6 +76,14 @@ void SleepTracker::set_stack(pid_t tid, Sample stack) {
   if (thread != threads_.end()) thread->second.stack = std::move(stack);
 }
 
+void SleepTracker::forget_stacks_of(pid_t pid) {
+  for (auto& [tid, thread] : threads_) {
+    if (thread.id.pid != pid || !thread.sleep) continue;
+    thread.stack.reset();
+    thread.sleep->reads = 0;
+  }
+}
+
 void SleepTracker::restart(ThreadId id, std::optional<Timestamp> asleep_since) {
   Thread& thread = thread_of(id);
   thread.stack.reset();

@@ -37,6 +37,8 @@ class SleepTracker {
   void advance_to(Timestamp time);
   // Where a thread sleeps at the time that has been advanced to, or is about to.
   void set_stack(pid_t tid, Sample stack);
+  // Has the process's sleepers read afresh, as more can be read of them now.
+  void forget_stacks_of(pid_t pid);
   // For a thread whose last switch was not recorded.
   void restart(ThreadId id, std::optional<Timestamp> asleep_since);
 

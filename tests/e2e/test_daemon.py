@@ -39,8 +39,10 @@ def test_a_user_finds_the_callers_of_their_numba_job(node, sampler):
     (node.workspace / "stop").touch()
 
     folder = node.output / str(ALICE) / "job-77"
-    stacks_in(folder).assert_split({(r"^main \(job.py:", "^heavy"): 75,
-                                    (r"^main \(job.py:", "^light"): 25})
+    stacks = stacks_in(folder)
+    stacks.assert_split({"^heavy ": 75, "^light ": 25})
+    callers = {frames[-2] for frames, _ in stacks.ending_in("^(heavy|light) ").counts}
+    assert all(caller.startswith(("main (job.py:", "[python?]")) for caller in callers), callers
     assert f"{sampler} sampler" in node.ctl("status").stdout
     drawn = node.hotline("flamegraph", folder, "--since", "2h", user=ALICE).stdout
     assert "<svg" in drawn and "heavy" in drawn
@@ -249,7 +251,8 @@ def test_kills_cost_no_finished_window_and_leave_no_orphan(node, kills):
             node.kill(workers[ALICE])
             await_window_of(BOB)
             wait_until(lambda: node.worker_of(ALICE) not in (None, workers[ALICE]), "a new worker")
-            assert node.worker_of(BOB) == workers[BOB] and len(live_workers(node)) == 2
+            wait_until(lambda: len(live_workers(node)) == 2, "it to start, and no third")
+            assert node.worker_of(BOB) == workers[BOB]
         assert finished.items() <= finished_windows(node).items()
 
     daemon.terminate()

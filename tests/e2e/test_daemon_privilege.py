@@ -126,7 +126,8 @@ def test_the_socket_limits_size_number_and_rate_for_each_user(node):
     node.start_daemon()
     assert "over the limit of 4096" in answer("print(call(header(1 << 30)).recv(999))")
     assert "malformed" in answer("print(call(header(1) + b'?').recv(999))")
-    assert "limit of 16 open requests" in answer("print([call() for _ in range(17)][-1].recv(999))")
+    assert "limit of 16 open requests" in answer(
+        "held = [call() for _ in range(17)]\nprint(held[-1].recv(999))")
     assert "20 requests a second" in answer(
         "for _ in range(2000): call().close()\nprint([call().recv(999) for _ in range(3)][-1])")
     node.ctl("status", user=ALICE)

@@ -5,6 +5,7 @@
 test_packages=(
   binutils
   bpftool
+  bpftool
   chromium
   chromium-driver
   cython3
