@@ -57,7 +57,8 @@ def test_min_uid_takes_the_busy_processes_of_ordinary_users(node):
     wait_until(lambda: busy.do("open 0.2") or busy.pid in node.profiled(), "the busy process")
     assert node.profiled() == {busy.pid}, idle.pid
 
-    busy.do("open 0.2", f"run {node.steps_program} secret 0.2")
+    # Each child stays too idle to be selected itself.
+    busy.do("open 0.2", *[f"run {node.steps_program} secret 0.012"] * 25)
     stacks = node.flushed(f"{ALICE}/steps-{busy.pid}")
     assert stacks.through("^main", "^open_work").total > 50
     assert stacks.through("^main", "^secret_work").total > 50, "children stay with their parent"

@@ -68,7 +68,7 @@ def test_a_cell_gets_its_graph_and_annotated_source(notebook, workspace):
     with chromium() as driver:
         page = GraphPage(driver).open(workspace / "cell.html")
         assert "spin(0.4)  # <b>" in page.text("pre")
-        driver.switch_to.frame(0)
+        page.enter_frame("spin")
         page.click("spin")
         assert ("spin", 100) in page.boxes()
         page.hover("<module>")

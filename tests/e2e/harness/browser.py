@@ -45,6 +45,13 @@ class GraphPage:
         self.driver.execute_async_script(
             "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")
 
+    def enter_frame(self, name):
+        """Goes into the page's frame, once that has its size and shows the named box."""
+        from selenium.webdriver.support.wait import WebDriverWait
+        self.driver.switch_to.frame(0)
+        WebDriverWait(self.driver, 60).until(lambda _: self.box(name))
+        self.settle()
+
     def find(self, selector):
         return self.driver.find_element("css selector", selector)
 
