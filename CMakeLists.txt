@@ -3,9 +3,13 @@ project(hotline VERSION 0.1.0 LANGUAGES C CXX)
 
 option(HOTLINE_TESTS "Build the tests" ON)
 option(HOTLINE_WERROR "Treat compiler warnings as errors" OFF)
+set(HOTLINE_SANITIZER "" CACHE STRING "Build under a sanitizer: address or thread")
 
 include(GNUInstallDirs)
 include(cmake/toolchain.cmake)
+if(HOTLINE_SANITIZER)
+  include(cmake/sanitizers.cmake)
+endif()
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 include(cmake/bpf.cmake)

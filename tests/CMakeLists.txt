@@ -2,3 +2,4 @@ find_package(GTest REQUIRED)
 
 add_subdirectory(probes)
 add_subdirectory(unit)
+add_subdirectory(fuzz)

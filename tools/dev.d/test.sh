@@ -56,4 +56,5 @@ dev_test() {
 dev_test_full() {
   install_every_runtime
   run_tests -m '' "$@"
+  dev_sanitize
 }

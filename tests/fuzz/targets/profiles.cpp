@@ -1,0 +1,82 @@
+// The files that users give to the reading commands. What is read must also survive being written.
+
+#include <cmath>
+#include <utility>
+
+#include "profile/folded_writer.h"
+#include "profile/gzip.h"
+#include "profile/pprof_reader.h"
+#include "profile/pprof_writer.h"
+#include "profile/reader.h"
+#include "tests/fuzz/target.h"
+
+namespace hotline::fuzz {
+namespace {
+
+constexpr std::string_view folded_sample =
+    "python;<module> (fit.py:27);sum (site-packages/numba/a.py:5)_[j] 412\n"
+    "python;[truncated];[libm.so.6+0x1f40];read_[k] 3\r\n"
+    "# comment\n"
+    "python;worker 12;dot (libblas.so)\t1.5\n";
+
+// Beyond this, sums of counts are rounded by more than a sample.
+constexpr double most_exact_samples = 1e12;
+
+void require_same_as_folded(const Profile& profile) {
+  // After a comment, as a first stack such as "<svg 1" would be taken for another format.
+  const auto again = parse_profile("#\n" + to_folded(profile));
+  const double samples = profile.total().samples;
+  if (samples > most_exact_samples) return;
+  require(again && again->advice.empty() && !again->before);
+  require(std::abs(again->profile.total().samples - samples) < 1);
+}
+
+bool run_folded(Bytes input) {
+  const auto loaded = parse_profile(text_of(input), {.keep_order = input.size() % 2 == 0});
+  if (!loaded) return false;
+  require_same_as_folded(loaded->profile);
+  if (loaded->before) to_folded(*loaded->before, loaded->profile);
+  return !loaded->profile.entries().empty();
+}
+
+Seeds folded_seeds() {
+  std::string utf16 = "\xff\xfe";
+  for (const char c : std::string_view("a;b 1\n")) utf16 += {c, '\0'};
+  return {std::string(folded_sample), "a;b 1 2\na;c 0 3\n", "a 1\rb 2\r", utf16, gzip("a;b 1\n")};
+}
+
+// Without gzip, whose checksum would stop every mutation.
+bool run_pprof(Bytes input) {
+  const auto profile = parse_pprof(text_of(input));
+  if (!profile) return false;
+  require_same_as_folded(*profile);
+  require(parse_profile(to_pprof(*profile)).has_value());
+  return !profile->entries().empty();
+}
+
+std::string plain_pprof(const Profile& profile) {
+  const std::string compressed = to_pprof(profile);
+  std::string_view rest = compressed;
+  const ChunkSource inflated =
+      gunzip([&rest]() -> Result<std::string_view> { return std::exchange(rest, {}); });
+  return std::string(inflated().value());
+}
+
+Seeds pprof_seeds() {
+  Profile recording;
+  recording.metadata = {.event = "cpu-clock", .unit = "nanoseconds", .quality = {1, 2, 3, 4, 5}};
+  recording.sources["fit.py"][7] = "total += x";
+  const FrameId caller = recording.intern(Frame{.name = "fit", .file = "fit.py", .line = 7});
+  const FrameId callee = recording.intern(Frame{.name = "sum", .inlined = true});
+  recording.add(recording.extend(recording.extend(StackId::Empty, caller), callee),
+                recording.intern(Labels{"main", 8, 7, "node", "job", "0"}), {2, 2e6});
+  return {plain_pprof(recording), plain_pprof(parse_profile(folded_sample).value().profile)};
+}
+
+}  // namespace
+
+std::vector<Target> profile_targets() {
+  return {{"folded", run_folded, folded_seeds}, {"pprof", run_pprof, pprof_seeds}};
+}
+
+}  // namespace hotline::fuzz

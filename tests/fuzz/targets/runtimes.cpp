@@ -1,0 +1,149 @@
+// CPython's structures, and the names that compilers make.
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "code/native_names.h"
+#include "runtimes/cpython/python_sites.h"
+#include "runtimes/cython/generated_c.h"
+#include "runtimes/cython/names.h"
+#include "runtimes/julia/names.h"
+#include "runtimes/numba/symbol.h"
+#include "runtimes/v8/code_name.h"
+#include "sampling/interpreter_reader.h"
+#include "tests/fuzz/target.h"
+
+namespace hotline::fuzz {
+namespace {
+
+// The input is the memory of a Python, from _PyRuntime on, and this byte of it is the version.
+constexpr size_t version_byte = 8;
+
+std::optional<PythonLayout> layout_in(Bytes memory) {
+  return python_layout(load<uint8_t>(memory, version_byte).value_or(0), memory);
+}
+
+bool run_cpython(Bytes input) {
+  auto layout = layout_in(input);
+  if (!layout) return false;
+  layout->walk.interpreters += memory_start.value();
+  const TargetMemory memory = memory_of(input);
+  InterpreterStack stack;
+  InterpreterReader({layout->walk, memory}).read(memory_start, true, stack);
+  require(stack.frames.size() <= max_interpreter_frames);
+
+  PythonSites sites({memory, *layout}, "/home");
+  return std::ranges::any_of(sites.frames_of(stack),
+                             [](const PythonFrame& frame) { return frame.site.call != nullptr; });
+}
+
+// One thread in one function.
+std::string python_memory(int version) {
+  constexpr int first_with_offsets = 13;
+  const size_t object_size = version < first_with_offsets ? 256 : debug_offsets_size;
+  enum Object { runtime, interpreter, thread, cframe, frame, code, type, name, lines, count };
+  std::string memory(count * object_size, '\0');
+  const auto put = [&](Object object, uint64_t field, auto value) {
+    memory.replace(object * object_size + field, sizeof value, packed(value));
+  };
+  const auto address_of = [&](Object object) { return memory_start + object * object_size; };
+  const auto link = [&](Object from, int32_t field, Object to) {
+    if (field != no_field) put(from, field, address_of(to));
+  };
+
+  // Falling offsets pass for a table of any version: each lies within its structure's size.
+  for (size_t at = 24; version >= first_with_offsets && at < debug_offsets_size; at += 8) {
+    put(runtime, at, debug_offsets_size - at);
+  }
+  memory.replace(0, version_byte + 1, "xdebugpy" + packed(static_cast<uint8_t>(version)));
+  const PythonLayout layout = layout_in(bytes_of(memory)).value();
+  const InterpreterLayout& walk = layout.walk;
+
+  put(runtime, walk.interpreters, address_of(interpreter));
+  link(interpreter, walk.interpreter_threads, thread);
+  link(thread, walk.thread_pthread, thread);
+  link(thread, walk.thread_frame, frame);
+  link(thread, walk.thread_cframe, cframe);
+  link(cframe, walk.cframe_frame, frame);
+  link(frame, walk.frame_code, code);
+  if (version > 10) put(frame, walk.frame_instruction, address_of(code) + layout.code_instructions);
+  put(code, 0, 1UL);
+  put(code, layout.object_size, 4UL);
+  link(code, layout.object_type, type);
+  link(code, walk.code_name, name);
+  link(code, walk.code_file, name);
+  link(code, walk.code_lines, lines);
+  link(code, layout.code_instructions, lines);
+  put(type, 0, std::to_array("code"));
+  link(type, layout.object_size + 8, type);
+  put(name, layout.string_length, 4UL);
+  put(name, layout.string_state, 0b1'1'001'00);  // ASCII, compact, one byte each.
+  put(name, layout.ascii_data, std::to_array("a.py"));
+  put(lines, layout.object_size, 4UL);
+  put(lines, layout.bytes_data, std::to_array("\xe8\2\xf1\3"));
+  return memory;
+}
+
+Seeds cpython_seeds() {
+  Seeds seeds;
+  for (int version = oldest_python; version <= newest_python; ++version) {
+    seeds.push_back(python_memory(version));
+  }
+  return seeds;
+}
+
+bool run_names(Bytes input) {
+  const std::string_view symbol = text_of(input);
+  python_module_of(symbol);
+  julia::function_name(symbol);
+  native_name(SourceLocation{.name = std::string(symbol), .scope = "scope"});
+  const std::array decoded{native_name(symbol) != symbol, parse_numba_symbol(symbol).has_value(),
+                           julia::decode_symbol(symbol).has_value(),
+                           v8::parse_code_name(symbol).has_value()};
+  return decoded != decltype(decoded){};
+}
+
+Seeds name_seeds() {
+  return {"_ZZNKSt6vectorIdSaIdEE5solveB5cxx11EdENKUliE0_clEi.cold",
+          "_RNvCs1234_4core5write",
+          "__heat_MOD_step._omp_fn.0@plt",
+          "cfunc._ZN3fit4Grid12_3clocals_3e8gr_c3_b6B2v1B3abcEd",
+          "__gufunc__._ZN13_3cdynamic_3e6methodB2v2EN8instance8jitclass9Grid_237fE",
+          "_ZN8__main__3gen4nextE31int64_20generator_28func_3d_29",
+          "julia_YY.escapeNOT.YY.441_46185.1",
+          "JS:*get size file:///a%20b.js:3:14"};
+}
+
+// The input is a symbol, a NUL, and what serves as both its module's file and its C source.
+bool run_cython(Bytes input) {
+  std::string_view content = text_of(input);
+  const std::string_view symbol = take_until(content, '\0');
+  cython_layer(symbol);
+  if (const auto source = GeneratedC::parse(content)) {
+    for (uint32_t line = 0; line < 8; ++line) {
+      source->origin_of(line, line / 2);
+      source->starts_source_function(line);
+    }
+  }
+  return CythonNames("/sim/mesh.so", content).decode(symbol).has_value();
+}
+
+Seeds cython_seeds() {
+  using namespace std::string_literals;
+  return {"__pyx_gb_3sim_4mesh_10generator\0__pyx_pw_3sim_4mesh_9walk\0sim.mesh.walk"s,
+          "__pyx_pw_3sim_4mesh_29__pyx_fuse_0__pyx_f_3sim_4mesh_4Grid_dot",
+          "__pyx_Upf_3sim_4mesh_14gre_jbc43d",
+          "_ZL28__pyx_memoryview___getitem__P7_object\0/* Generated by Cython */\n"
+          "/* \"mesh.pyx\":20\n  /* \"mesh.pyx\":21\n__Pyx_PyMODINIT_FUNC PyInit_mesh(void)\n"s};
+}
+
+}  // namespace
+
+std::vector<Target> runtime_targets() {
+  return {{"cpython", run_cpython, cpython_seeds},
+          {"names", run_names, name_seeds},
+          {"cython", run_cython, cython_seeds}};
+}
+
+}  // namespace hotline::fuzz

@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+## sanitize   The unit tests under ASan and UBSan, and those with threads under TSan.
+## fuzz [SECONDS] [TARGET...]   Run each fuzz target under ASan and UBSan, by default for 300 s.
+
+# Clang 14 cannot compile libstdc++ 12's ranges.
+sanitizer_packages=(
+  clang-19
+  libclang-rt-19-dev
+  llvm-19
+)
+
+# build_sanitized address|thread [TARGET...]
+build_sanitized() {
+  debian_packages "${sanitizer_packages[@]}"
+  configure "build/$1" -DHOTLINE_SANITIZER="$1" -DHOTLINE_WERROR=OFF \
+    -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19
+  compile "build/$1" "${@:2}"
+}
+
+dev_sanitize() {
+  build_sanitized address
+  UBSAN_OPTIONS=print_stacktrace=1 \
+    ctest --test-dir build/address --output-on-failure --parallel "$(nproc)"
+  # Only the sampler starts a thread.
+  build_sanitized thread sampling_test
+  ctest --test-dir build/thread --output-on-failure --tests-regex '^sampling$'
+}
+
+dev_fuzz() {
+  local seconds=300 fuzzer=build/address/tests/fuzz/fuzzer work=build/fuzz
+  if [[ ${1:-} =~ ^[1-9][0-9]*$ ]]; then
+    seconds=$1
+    shift
+  fi
+  build_sanitized address fuzzer
+  mkdir -p "$work/corpus"
+  "$fuzzer" --write-seeds="$work/corpus"
+
+  local name names=("$@") status=0
+  (($#)) || mapfile -t names < <(basename -a "$work"/corpus/*)
+  for name in "${names[@]}"; do
+    if UBSAN_OPTIONS=print_stacktrace=1 "$fuzzer" --target="$name" -max_total_time="$seconds" \
+      -timeout=20 -artifact_prefix="$work/$name-" "$work/corpus/$name" 2>"$work/$name.log"; then
+      say "fuzz $name: $(grep '^Done' "$work/$name.log")"
+    else
+      tail -n 60 "$work/$name.log" >&2
+      say "fuzz $name: failed; see $work/$name.log"
+      status=1
+    fi
+  done
+  return "$status"
+}
