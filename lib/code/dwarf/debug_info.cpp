@@ -18,13 +18,30 @@ bool may_hold_functions(int tag) {
          tag == DW_TAG_lexical_block || tag == DW_TAG_class_type || tag == DW_TAG_structure_type;
 }
 
+// Visits the children of `parent`, and in turn those of each child for which `visit` says so.
+// Returns where the last visited DIE lies. A damaged sibling link can lead back into a subtree,
+// which would double the work at each level, so the walk only ever moves forward.
+template <class Visit>
+const void* visit_below(Dwarf_Die& parent, const Visit& visit, int depth = 0) {
+  const void* reached = parent.addr;
+  find_child(parent, [&](Dwarf_Die& child) {
+    if (child.addr <= reached) return true;
+    const bool descends = visit(child, dwarf_tag(&child)) && depth < deepest_die;
+    reached = descends ? visit_below(child, visit, depth + 1) : child.addr;
+    return false;
+  });
+  return reached;
+}
+
 }  // namespace
 
 void DebugInfo::RangeIndex::add(Dwarf_Die& die) {
   Dwarf_Addr base = 0;
   Dwarf_Addr start = 0;
   Dwarf_Addr end = 0;
-  for (ptrdiff_t next = 0; (next = dwarf_ranges(&die, next, &base, &start, &end)) > 0;) {
+  for (ptrdiff_t next = 0; budget_ > 0; --budget_) {
+    next = dwarf_ranges(&die, next, &base, &start, &end);
+    if (next <= 0) return;
     // Linkers leave the code that they discard at address 0.
     if (start == 0 || end <= start) continue;
     entries_.push_back({{ImageAddress(start), ImageAddress(end)}, dwarf_dieoffset(&die)});
@@ -46,7 +63,7 @@ std::optional<Dwarf_Off> DebugInfo::RangeIndex::find(ImageAddress address) const
 }
 
 DebugInfo::DebugInfo(std::unique_ptr<DwarfHandle> dwarf, std::unique_ptr<DwarfHandle> supplement)
-    : supplement_(std::move(supplement)), dwarf_(std::move(dwarf)) {
+    : supplement_(std::move(supplement)), dwarf_(std::move(dwarf)), units_(*dwarf_) {
   if (supplement_) dwarf_setalt(dwarf_->get(), supplement_->get());
   Dwarf_CU* unit = nullptr;
   Dwarf_Die die;
@@ -56,22 +73,17 @@ DebugInfo::DebugInfo(std::unique_ptr<DwarfHandle> dwarf, std::unique_ptr<DwarfHa
   units_.sort();
 }
 
-void DebugInfo::add_functions(Dwarf_Die& parent, RangeIndex& index, int depth) {
-  find_child(parent, [&](Dwarf_Die& child) {
-    const int tag = dwarf_tag(&child);
-    if (tag == DW_TAG_subprogram) index.add(child);
-    if (may_hold_functions(tag) && depth < deepest_die) add_functions(child, index, depth + 1);
-    return false;
+void DebugInfo::add_functions(Dwarf_Die& unit, RangeIndex& index) {
+  visit_below(unit, [&](Dwarf_Die& die, int tag) {
+    if (tag == DW_TAG_subprogram) index.add(die);
+    return may_hold_functions(tag);
   });
 }
 
-void DebugInfo::add_inlined_calls(Dwarf_Die& parent, RangeIndex& index, int depth) {
-  find_child(parent, [&](Dwarf_Die& child) {
-    const int tag = dwarf_tag(&child);
-    if (tag == DW_TAG_inlined_subroutine) index.add(child);
-    if (tag == DW_TAG_lexical_block && depth < deepest_die)
-      add_inlined_calls(child, index, depth + 1);
-    return false;
+void DebugInfo::add_inlined_calls(Dwarf_Die& scope, RangeIndex& index) {
+  visit_below(scope, [&](Dwarf_Die& die, int tag) {
+    if (tag == DW_TAG_inlined_subroutine) index.add(die);
+    return tag == DW_TAG_lexical_block;
   });
 }
 
@@ -87,8 +99,8 @@ std::vector<Dwarf_Die> DebugInfo::functions_at(Dwarf_Die& unit, ImageAddress add
   while (chain.size() < deepest_die) {
     Dwarf_Die& scope = chain.empty() ? unit : chain.back();
     const RangeIndex& contents = contents_.get(dwarf_dieoffset(&scope), [&] {
-      RangeIndex index;
-      (chain.empty() ? add_functions : add_inlined_calls)(scope, index, 0);
+      RangeIndex index(*dwarf_);
+      (chain.empty() ? add_functions : add_inlined_calls)(scope, index);
       index.sort();
       return index;
     });

@@ -25,6 +25,9 @@ class DebugInfo {
   // Finds a DIE by an address of its code.
   class RangeIndex {
    public:
+    // No range takes less than two bytes, unless damaged DIEs all name the same long list.
+    explicit RangeIndex(const DwarfHandle& dwarf) : budget_(dwarf.size() / 2) {}
+
     void add(Dwarf_Die& die);
     void sort();
     std::optional<Dwarf_Off> find(ImageAddress address) const;
@@ -35,10 +38,11 @@ class DebugInfo {
       Dwarf_Off die = 0;
     };
     std::vector<Entry> entries_;
+    size_t budget_;  // How many more ranges may be read.
   };
 
-  static void add_functions(Dwarf_Die& parent, RangeIndex& index, int depth);
-  static void add_inlined_calls(Dwarf_Die& parent, RangeIndex& index, int depth);
+  static void add_functions(Dwarf_Die& unit, RangeIndex& index);
+  static void add_inlined_calls(Dwarf_Die& scope, RangeIndex& index);
   std::optional<Dwarf_Die> die_at(const RangeIndex& index, ImageAddress address) const;
   std::vector<Dwarf_Die> functions_at(Dwarf_Die& unit, ImageAddress address);
 

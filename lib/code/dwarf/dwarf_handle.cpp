@@ -69,6 +69,7 @@ Result<std::unique_ptr<DwarfHandle>> DwarfHandle::open(const ElfFile& file) {
     if (data == nullptr) return libdw_failure();
     data->d_buf = const_cast<std::byte*>(content.data());  // libdw only reads.
     data->d_size = content.size();
+    handle->size_ += content.size();
   }
   handle->dwarf_.reset(dwarf_begin_elf(handle->elf_.get(), DWARF_C_READ, nullptr));
   if (!handle->dwarf_) return libdw_failure();

@@ -22,8 +22,11 @@ class DwarfHandle {
   static Result<std::unique_ptr<DwarfHandle>> open(const ElfFile& file);
 
   Dwarf* get() const { return dwarf_.get(); }
+  // Of those sections together, inflated.
+  size_t size() const { return size_; }
 
  private:
+  size_t size_ = 0;
   std::vector<MemoryMap> inflated_;
   std::string headers_;  // Of an ELF file whose sections are all empty.
   std::unique_ptr<Elf, int (*)(Elf*)> elf_{nullptr, elf_end};
