@@ -63,6 +63,21 @@ TEST(NativeNameTest, LeavesANameThatWouldExplode) {
   EXPECT_EQ(native_name(nested(5000)), nested(5000));
 }
 
+TEST(NativeNameTest, LeavesANameThatWouldOverflowTheStack) {
+  std::string symbol = "_Z1fI1bIJ";
+  for (int i = 0; i < 480; ++i) symbol += "1aIE";
+  symbol += "EJ";
+  for (int i = 0; i < 680; ++i) symbol += "RT_";
+  symbol += "EES1SH_E";  // All of b<...> once more.
+  EXPECT_EQ(native_name(symbol), symbol);
+}
+
+TEST(NativeNameTest, LeavesARustNameWithEndlessLifetimes) {
+  EXPECT_EQ(native_name("_RNvMINvC1a1bFG0_EuEh1f"), "<u8>::f");
+  const std::string_view endless = "_RNvMINvC1a1bFGzzzzzzzzzz_EuEh1f";
+  EXPECT_EQ(native_name(endless), endless);
+}
+
 TEST(NativeNameTest, TakesAnyText) {
   std::mt19937 random(3);
   for (int round = 0; round < 20'000; ++round) {
