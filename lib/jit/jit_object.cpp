@@ -1,5 +1,6 @@
 #include "jit/jit_object.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text.h"
@@ -7,7 +8,7 @@
 
 namespace hotline {
 
-Result<void> ObjectLoader::check_size(uint64_t size) const {
+Result<void> ObjectLoader::reserve(uint64_t size) {
   if (size > max_object_size) {
     return failure("its {} bytes are over the limit of {} MiB", with_commas(size),
                    max_object_size >> 20);
@@ -15,12 +16,16 @@ Result<void> ObjectLoader::check_size(uint64_t size) const {
   if (total_size_ + size > max_total_size) {
     return failure("the objects together are over the limit of {} MiB", max_total_size >> 20);
   }
+  if (wasted_size_ + size > max_wasted_size) {
+    return failure("the objects without code are over the limit of {} MiB", max_wasted_size >> 20);
+  }
+  wasted_size_ += size;
   return {};
 }
 
 Result<std::vector<std::byte>> ObjectLoader::copy(const TargetMemory& memory, Address address,
-                                                  uint64_t size) const {
-  if (const auto fits = check_size(size); !fits) return fits.error();
+                                                  uint64_t size) {
+  if (const auto fits = reserve(size); !fits) return fits.error();
   auto bytes = memory.read_bytes(address, size);
   if (!bytes) return failure("its memory cannot be read");
   return *std::move(bytes);
@@ -41,6 +46,7 @@ JitObject ObjectLoader::load(Result<std::vector<std::byte>> bytes, const Poll& p
   }
   if (object.regions.empty()) return {};
   total_size_ += size;
+  wasted_size_ -= std::min(wasted_size_, 2 * size);  // It may have come compressed.
   return object;
 }
 

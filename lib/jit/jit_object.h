@@ -22,13 +22,15 @@ class ObjectLoader {
   // Numba's and Julia's largest are a few megabytes.
   static constexpr size_t max_object_size = size_t{64} << 20;
   static constexpr size_t max_total_size = size_t{1} << 30;
+  // Or a list whose entries all name one large, damaged object would be read for hours.
+  static constexpr size_t max_wasted_size = size_t{1} << 30;
 
   // `origin` completes "an object in ...".
   explicit ObjectLoader(std::string origin) : origin_(std::move(origin)) {}
 
-  Result<void> check_size(uint64_t size) const;
-  Result<std::vector<std::byte>> copy(const TargetMemory& memory, Address address,
-                                      uint64_t size) const;
+  // Asks for room to copy or inflate an object. Until load() finds code in it, that is waste.
+  Result<void> reserve(uint64_t size);
+  Result<std::vector<std::byte>> copy(const TargetMemory& memory, Address address, uint64_t size);
 
   // Announces the code of the object in `bytes`, or counts why there is none.
   JitObject load(Result<std::vector<std::byte>> bytes, const Poll& poll);
@@ -41,6 +43,7 @@ class ObjectLoader {
 
   std::string origin_;
   size_t total_size_ = 0;
+  size_t wasted_size_ = 0;
   uint64_t skipped_ = 0;
   std::string first_cause_;
 };

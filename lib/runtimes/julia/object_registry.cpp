@@ -76,10 +76,10 @@ void ObjectRegistry::poll(const Poll& poll) {
 }
 
 Result<std::vector<std::byte>> ObjectRegistry::copy(const Object& object,
-                                                    const TargetMemory& memory) const {
+                                                    const TargetMemory& memory) {
   auto stored = loader_.copy(memory, object.data, object.size);
   if (!stored || object.inflated_size == 0) return stored;
-  if (const auto fits = loader_.check_size(object.inflated_size); !fits) return fits.error();
+  if (const auto fits = loader_.reserve(object.inflated_size); !fits) return fits.error();
 
   std::vector<std::byte> bytes(object.inflated_size);
   uLongf size = bytes.size();

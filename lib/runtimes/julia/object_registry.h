@@ -57,7 +57,7 @@ class ObjectRegistry : public JitSource {
   std::vector<Advice> advice() const override;
 
  private:
-  Result<std::vector<std::byte>> copy(const Object& object, const TargetMemory& memory) const;
+  Result<std::vector<std::byte>> copy(const Object& object, const TargetMemory& memory);
   bool adopt(const Node& node, const Poll& poll);
   bool is_foreign() const;
 

@@ -214,10 +214,22 @@ TEST(ObjectLoader, BoundsTheObjectsTogether) {
   std::vector<std::byte> bytes(ObjectLoader::max_object_size);
   make_fake_jit_object(reinterpret_cast<FakeJitObject*>(bytes.data()), "f", 0x1000);
   for (size_t total = 0; total < ObjectLoader::max_total_size; total += bytes.size()) {
-    ASSERT_TRUE(loader.check_size(bytes.size()));
+    ASSERT_TRUE(loader.reserve(bytes.size()));
     loader.load(bytes, poll);
   }
-  EXPECT_THAT(loader.check_size(1).error().cause, HasSubstr("limit of 1024 MiB"));
+  EXPECT_THAT(loader.reserve(1).error().cause, HasSubstr("together are over the limit of 1024"));
+}
+
+TEST(ObjectLoader, BoundsWhatItCopiesInVain) {
+  const OwnProcess own;
+  ObjectLoader loader("a test");
+  constexpr size_t size = ObjectLoader::max_object_size;
+  for (size_t total = size; total < ObjectLoader::max_wasted_size; total += size) {
+    ASSERT_TRUE(loader.reserve(size));
+  }
+  const auto copy = [&] { return loader.copy(own.process.memory, Address(8), size); };
+  EXPECT_THAT(copy().error().cause, HasSubstr("cannot be read"));
+  EXPECT_THAT(copy().error().cause, HasSubstr("without code are over the limit of 1024 MiB"));
 }
 
 }  // namespace
