@@ -91,6 +91,10 @@ CallStack FollowedProcess::user_stack(const Event& event) {
   if (meets_unclaimed_code(*native) && jit_.look_again(process_, event.time)) {
     native = &pipeline_.unwinder.walk(process_, sample.registers, sample.stack);
   }
+  // Until exec() returns, the registers are the old program's. A PMU's first periods are so short
+  // that about ten samples of every launch fall there.
+  has_met_code_ |= native->frames.front().region != nullptr;
+  if (!has_met_code_ && !sample.kernel_frames.empty()) return {};
 
   CallStack stack{.truncated = native->end != NativeStack::End::EntryPoint};
   stack.frames.reserve(2 * native->frames.size() + sample.kernel_frames.size());

@@ -74,6 +74,7 @@ class FollowedProcess {
   std::map<pid_t, std::string> threads_;  // Their names.
   WorkerPools pools_;
   ProcessStacks stacks_;
+  bool has_met_code_ = false;  // Whether any sample so far lay in known code.
 };
 
 }  // namespace hotline

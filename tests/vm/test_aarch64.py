@@ -43,7 +43,9 @@ def guest():
 
 def test_the_default_event_is_cycles(guest):
     cross_compile(guest.workspace, "counts_cycles", "counts_cycles.c")
-    assert assert_default_event(guest.record("default", "-- ./counts_cycles")) == "cycles"
+    recording = guest.record("default", "-- ./counts_cycles")
+    assert assert_default_event(recording) == "cycles"
+    assert "lack their outer frames" not in recording.stderr
 
 
 @pytest.mark.parametrize("name, sampler", [("cycles", "perf"), ("cycles-bpf", "bpf")])
