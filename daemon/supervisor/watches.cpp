@@ -21,8 +21,7 @@ double cpu_seconds_of(int who) {
   rusage usage{};
   ::getrusage(who, &usage);
   const auto in_seconds = [](timeval time) {
-    return seconds_in(std::chrono::seconds(time.tv_sec) +
-                      std::chrono::microseconds(time.tv_usec));
+    return seconds_in(std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec));
   };
   return in_seconds(usage.ru_utime) + in_seconds(usage.ru_stime);
 }
