@@ -32,12 +32,12 @@ def openmp(profiler, workspace, iterations, env=None):
     return stacks, attribution(stacks, workspace / "regions.c", *LOOPS)
 
 
-def python(profiler, workspace, interpreter, kind, size, layer=None):
+def python(profiler, workspace, interpreter, kind, size, layer=None, seconds=3):
     script = workspace.copy("regions.py")
     hooks = dict(line.removeprefix("export ").split("=", 1)
                  for line in profiler.run("env").stdout.splitlines())
     env = {**TWO_THREADS, **hooks, **({"NUMBA_THREADING_LAYER": layer} if layer else {})}
-    stacks = profiler.attach(interpreter, script, kind, size, 3, env=env).stacks
+    stacks = profiler.attach(interpreter, script, kind, size, seconds, env=env).stacks
     return attribution(stacks, workspace / script, *WORK[kind])
 
 
@@ -78,5 +78,6 @@ def test_long_openblas_regions(profiler, workspace):
 @pytest.mark.parametrize("kind, size", [
     ("prange", 100), ("prange", 1000), ("prange", 10_000), ("blas", 200), ("blas", 500)])
 def test_short_python_regions(profiler, workspace, kind, size):
-    _, wrong = python(profiler, workspace, conda_program("numba"), kind, size)
+    # Long enough for a busy machine, where nine samples in ten find a thread spinning.
+    _, wrong = python(profiler, workspace, conda_program("numba"), kind, size, seconds=20)
     assert wrong <= 1
