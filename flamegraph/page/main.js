@@ -196,6 +196,14 @@ function start(svg) {
   svg.querySelector('.picture')?.replaceWith(holder);
   svg.classList.add('live');
   page.draw();
+
+  // A sandboxed frame can run this before it has its size, and then gets no resize event.
+  const firstWidth = page.element.clientWidth;
+  new ResizeObserver((_, observer) => {
+    if (page.element.clientWidth === firstWidth) return;
+    observer.disconnect();
+    page.draw();
+  }).observe(page.element);
 }
 
 // Among other content the graph stays a picture: that page's keys and URL are its own.
