@@ -6,8 +6,10 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 
 #include "base/file.h"
+#include "base/text.h"
 
 namespace hotline {
 namespace {
@@ -30,6 +32,13 @@ class TemporaryFile {
 
   explicit operator bool() const { return static_cast<bool>(fd_); }
 
+  // Gives it the group and the permissions of the file that it replaces, which the umask has cut.
+  // In another group, those would let other people in.
+  void take_over_from(const struct stat& old) {
+    if (old.st_uid != ::geteuid() || ::fchown(fd_.get(), old.st_uid, old.st_gid) != 0) return;
+    ::fchmod(fd_.get(), old.st_mode & ACCESSPERMS);
+  }
+
   Result<void> commit(std::string_view content, const std::string& final_name) {
     if (auto written = write_all(fd_.get(), content); !written) return written;
     // A network file system reports a full disk or quota only here.
@@ -51,8 +60,19 @@ class TemporaryFile {
 struct Destination {
   UniqueFd directory;
   std::string name;
-  mode_t mode = 0666;
+  std::optional<struct stat> old;  // Of the file that is there.
+
+  mode_t mode() const { return old ? old->st_mode & ACCESSPERMS : DEFFILEMODE; }
 };
+
+// These names stand for a descriptor of ours. It may lead to a file that holds more than our
+// output, such as a batch job's log.
+std::optional<int> descriptor_named(std::string_view path) {
+  if (path == "-" || path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  if (!consume_prefix(path, "/dev/fd/") && !consume_prefix(path, "/proc/self/fd/")) return {};
+  return parse_integer<int>(path);
+}
 
 bool is_stream(const std::string& path) {
   struct stat status{};
@@ -70,7 +90,7 @@ Result<Destination> find_destination(const std::string& path) {
   if (struct stat status{}; ::stat(resolved.c_str(), &status) == 0) {
     if (S_ISDIR(status.st_mode)) return Error{}.caused_by(EISDIR);
     if (::access(resolved.c_str(), W_OK) != 0) return Error{}.caused_by(errno);
-    destination.mode = status.st_mode & ACCESSPERMS;
+    destination.old = status;
   }
   return destination;
 }
@@ -96,7 +116,7 @@ Error output_failure(const std::string& path, int code) {
 }
 
 Result<void> write_anywhere(const std::string& path, std::string_view content) {
-  if (path == "-" || path == "/dev/stdout") return write_all(STDOUT_FILENO, content);
+  if (const auto fd = descriptor_named(path)) return write_all(*fd, content);
   if (is_stream(path)) {
     const auto stream = open_at(AT_FDCWD, path, O_WRONLY);
     if (!stream) return stream.error();
@@ -104,8 +124,10 @@ Result<void> write_anywhere(const std::string& path, std::string_view content) {
   }
   const auto destination = find_destination(path);
   if (!destination) return destination.error();
-  return replace_file_at(destination->directory.get(), destination->name, content,
-                         destination->mode);
+  TemporaryFile file(destination->directory.get(), destination->name, destination->mode());
+  if (!file) return system_failure("cannot create a file");
+  if (destination->old) file.take_over_from(*destination->old);
+  return file.commit(content, destination->name);
 }
 
 }  // namespace
@@ -127,14 +149,18 @@ Result<void> write_output(const std::string& path, std::string_view content) {
 
 Result<void> check_output(const std::string& path) {
   if (path.empty()) return usage_failure("the output path is empty");
-  if (path == "-") return {};
+  if (const auto fd = descriptor_named(path)) {
+    const int flags = ::fcntl(*fd, F_GETFL);
+    if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY) return output_failure(path, EBADF);
+    return {};
+  }
   if (is_stream(path)) {
     if (::access(path.c_str(), W_OK) != 0) return output_failure(path, errno);
     return {};
   }
   const auto destination = find_destination(path);
   if (!destination) return output_failure(path, destination.error().system_code);
-  const TemporaryFile trial(destination->directory.get(), destination->name, destination->mode);
+  const TemporaryFile trial(destination->directory.get(), destination->name, destination->mode());
   if (!trial) return output_failure(path, errno);
   return {};
 }

@@ -29,6 +29,27 @@ TEST(Output, ReplacesAFileThroughItsLinkAndKeepsItsMode) {
   EXPECT_TRUE(std::filesystem::is_symlink(scratch / "link"));
 }
 
+TEST(Output, AFileThatAGroupSharesStaysSharedWhateverTheUmask) {
+  const ScratchDirectory scratch;
+  const std::string path = scratch.write("shared", "old");
+  ::chmod(path.c_str(), 0664);
+  const mode_t usual = ::umask(077);
+  EXPECT_TRUE(write_output(path, "new"));
+  ::umask(usual);
+  EXPECT_EQ(std::filesystem::status(path).permissions(), std::filesystem::perms{0664});
+}
+
+TEST(Output, TheNameOfADescriptorAddsToItsFile) {
+  const ScratchDirectory scratch;
+  const std::string log = scratch.write("log", "earlier ");
+  const auto appending = open_at(AT_FDCWD, log, O_WRONLY | O_APPEND);
+  ASSERT_TRUE(write_output(fmt::format("/dev/fd/{}", appending->get()), "later"));
+  EXPECT_EQ(*read_file(log), "earlier later");
+
+  const auto reading = open_at(AT_FDCWD, log);
+  EXPECT_FALSE(check_output(fmt::format("/dev/fd/{}", reading->get())));
+}
+
 TEST(Output, AFailedWriteLeavesTheOldFileAndNothingElse) {
   const ScratchDirectory scratch;
   const std::string path = scratch.write("out", "old");
