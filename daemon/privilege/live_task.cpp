@@ -1,6 +1,5 @@
 #include "daemon/privilege/live_task.h"
 
-#include "access/process_status.h"
 #include "base/file.h"
 
 namespace hotline {
@@ -8,9 +7,7 @@ namespace {
 
 Result<UniqueFd> open_if_running(pid_t id) {
   auto task = open_at(AT_FDCWD, fmt::format("/proc/{}", id), O_PATH | O_DIRECTORY);
-  if (task && parse_process_status(read_file_at(task->get(), "status").value_or("")).has_memory) {
-    return task;
-  }
+  if (task && status_of(task->get()).has_memory) return task;
   return Error{.cause = fmt::format("there is no process {}", id), .system_code = ESRCH};
 }
 
@@ -23,6 +20,10 @@ Result<UniqueFd> open_live_task(pid_t id) {
     if (auto thread = open_if_running(tid)) return thread;
   }
   return task;
+}
+
+ProcessStatus status_of(int task) {
+  return parse_process_status(read_file_at(task, "status").value_or(""));
 }
 
 }  // namespace hotline

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include "access/process_status.h"
 #include "base/result.h"
 #include "base/unique_fd.h"
 
@@ -10,5 +11,8 @@ namespace hotline {
 // The folder in /proc of a process or a thread. For a process whose main thread has ended, that of
 // another thread, since only those still show its memory.
 Result<UniqueFd> open_live_task(pid_t id);
+
+// Of the task that has this folder. Once it is gone, nothing is set.
+ProcessStatus status_of(int task);
 
 }  // namespace hotline

@@ -10,7 +10,6 @@
 #include "daemon/config/recording.h"
 #include "daemon/privilege/credentials.h"
 #include "daemon/privilege/live_task.h"
-#include "process/proc_text.h"
 
 namespace hotline {
 namespace {
@@ -41,11 +40,11 @@ Error closed_to_its_user(pid_t pid) {
 }
 
 Result<void> VettedAccess::check_is_theirs(pid_t id, int task) const {
-  const std::string status = read_file_at(task, "status").value_or("");
-  const auto uids = numbers_in_status(status, "Uid");
-  const auto gids = numbers_in_status(status, "Gid");
-  if (uids.empty() || gids.empty()) return failure("process {}", id).caused_by(ESRCH);
-  if (uids.front() != account_.uid) return not_your_process(id);
+  const ProcessStatus status = status_of(task);
+  if (!status.user.are_known() || !status.group.are_known()) {
+    return failure("process {}", id).caused_by(ESRCH);
+  }
+  if (status.user.real != account_.uid) return not_your_process(id);
 
   // The kernel guards this link as it guards the process's memory, except that Yama stays out of
   // it. So it applies its own rules on ids, dumpability, capabilities and user namespaces.
@@ -56,11 +55,11 @@ Result<void> VettedAccess::check_is_theirs(pid_t id, int task) const {
     return link.has_value();
   };
   const bool allowed = account_.uid == 0
-                           ? std::ranges::count(uids, 0U) == std::ssize(uids)
-                           : std::ranges::count(account_.groups, gids.front()) > 0 &&
-                                 holds_for_user(account_.uid, gids.front(), may_read_link);
+                           ? status.user.are_all(0)
+                           : std::ranges::count(account_.groups, status.group.real) > 0 &&
+                                 holds_for_user(account_.uid, status.group.real, may_read_link);
   if (allowed) return {};
-  if (refusal != EACCES || !contains(read_file_at(task, "status").value_or(""), "\nVmSize:")) {
+  if (refusal != EACCES || !status_of(task).has_memory) {
     return failure("process {}", id).caused_by(ESRCH);  // It has just ended.
   }
   return closed_to_its_user(id);

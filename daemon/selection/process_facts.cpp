@@ -2,11 +2,9 @@
 
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <ctime>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "daemon/privilege/live_task.h"
 #include "process/proc_text.h"
 
@@ -20,25 +18,19 @@ std::optional<ProcessFacts> facts_about(pid_t pid) {
   const auto task = stat->exited ? open_live_task(pid) : open_at(process->get(), ".", O_PATH);
   if (!task) return std::nullopt;
 
-  const std::string status = read_file_at(task->get(), "status").value_or("");
-  const auto uids = numbers_in_status(status, "Uid");
-  const auto gids = numbers_in_status(status, "Gid");
-  const bool is_process = numbers_in_status(status, "Tgid") == std::vector<uint32_t>{uint32_t(pid)};
-  const bool has_memory = contains(status, "\nVmSize:");
+  const ProcessStatus status = status_of(task->get());
   // The kernel gives the files of a process that is not dumpable to root.
   struct stat file{};
-  if (uids.empty() || gids.empty() || !is_process || !has_memory ||
-      ::fstatat(task->get(), "status", &file, 0) != 0) {
+  if (status.pid != pid || !status.has_memory || ::fstatat(task->get(), "status", &file, 0) != 0) {
     return std::nullopt;
   }
-  const uid_t uid = uids.front();
-  const bool has_one_uid = std::ranges::all_of(uids, [uid](uid_t each) { return each == uid; });
+  const uid_t uid = status.user.real;
   return ProcessFacts{.pid = pid,
                       .start_ticks = stat->start_ticks,
                       .name = stat->name,
                       .uid = uid,
-                      .gid = gids.front(),
-                      .guarded = !has_one_uid || file.st_uid != uid};
+                      .gid = status.group.real,
+                      .guarded = !status.user.are_all(uid) || file.st_uid != uid};
 }
 
 std::optional<Duration> cpu_time_of(pid_t pid) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "access/cgroup.h"
+#include "access/process_status.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "daemon/log.h"
@@ -54,13 +55,7 @@ std::vector<pid_t> Selection::candidates() const {
     named.insert(selectors_.pids.begin(), selectors_.pids.end());
     return {named.begin(), named.end()};
   }
-  std::vector<pid_t> all;
-  if (const auto names = list_directory_at(AT_FDCWD, "/proc")) {
-    for (const std::string& name : *names) {
-      if (const auto pid = parse_integer<pid_t>(name)) all.push_back(*pid);
-    }
-  }
-  return all;
+  return ids_in(AT_FDCWD, "/proc");
 }
 
 std::vector<ProcessFacts> Selection::scan(const std::set<pid_t>& known) {

@@ -6,6 +6,16 @@
 #include "base/text.h"
 
 namespace hotline {
+namespace {
+
+TaskIds parse_task_ids(std::string_view row) {
+  const auto next = [&row] {
+    return parse_integer<id_t>(take_until(row, '\t')).value_or(TaskIds::unknown);
+  };
+  return {next(), next(), next(), next()};
+}
+
+}  // namespace
 
 ProcessStatus parse_process_status(std::string_view text) {
   ProcessStatus status;
@@ -14,6 +24,9 @@ ProcessStatus parse_process_status(std::string_view text) {
     const std::string_view key = take_until(value, ':');
     value = trim(value);
     if (key == "Tgid") status.pid = parse_integer<pid_t>(value).value_or(0);
+    if (key == "NStgid") {
+      status.innermost_pid = parse_integer<pid_t>(value.substr(value.rfind('\t') + 1)).value_or(0);
+    }
     if (key == "PPid") status.parent = parse_integer<pid_t>(value).value_or(0);
     if (key == "State") {
       status.has_ended = value.starts_with('Z') || value.starts_with('X');
@@ -25,10 +38,8 @@ ProcessStatus parse_process_status(std::string_view text) {
     if (key == "VmSize") status.has_memory = true;
     if (key == "CapEff") status.capabilities = parse_integer<uint64_t>(value, 16).value_or(0);
     if (key == "Seccomp") status.has_seccomp_filter = value != "0";
-    if (key == "Uid") {
-      status.user = parse_integer<uid_t>(take_until(value, '\t')).value_or(0);
-      status.effective_user = parse_integer<uid_t>(take_until(value, '\t')).value_or(0);
-    }
+    if (key == "Uid") status.user = parse_task_ids(value);
+    if (key == "Gid") status.group = parse_task_ids(value);
   }
   return status;
 }
@@ -39,15 +50,19 @@ Result<ProcessStatus> read_process_status(pid_t id) {
   return parse_process_status(*text);
 }
 
-std::vector<pid_t> threads_of(pid_t pid) {
-  std::vector<pid_t> threads;
-  if (const auto names = list_directory_at(AT_FDCWD, fmt::format("/proc/{}/task", pid))) {
+std::vector<pid_t> ids_in(int directory, const std::string& path) {
+  std::vector<pid_t> ids;
+  if (const auto names = list_directory_at(directory, path)) {
     for (const std::string& name : *names) {
-      if (const auto tid = parse_integer<pid_t>(name)) threads.push_back(*tid);
+      if (const auto id = parse_integer<pid_t>(name)) ids.push_back(*id);
     }
   }
-  std::ranges::sort(threads);
-  return threads;
+  std::ranges::sort(ids);
+  return ids;
+}
+
+std::vector<pid_t> threads_of(pid_t pid) {
+  return ids_in(AT_FDCWD, fmt::format("/proc/{}/task", pid));
 }
 
 }  // namespace hotline

@@ -68,13 +68,14 @@ Error explain_counter_refusal(int code, const Permissions& permissions) {
 Error explain_process_refusal(int code, const ProcessStatus& target,
                               const Permissions& permissions) {
   if (!is_denial(code)) return failure("cannot look into process {}", target.pid).caused_by(code);
-  const uid_t me = permissions.self.effective_user;
+  const uid_t me = permissions.self.user.effective;
   const std::string fix = me == 0 ? "Give hotline CAP_SYS_PTRACE: in a container, start it with "
                                     "`--cap-add SYS_PTRACE`."
                                   : fmt::format("Run `sudo hotline record -p {}`.", target.pid);
-  if (target.user != me) {
+  if (target.user.real != me) {
     return refusal(
-        code, fmt::format("process {} belongs to another user (uid {})", target.pid, target.user),
+        code,
+        fmt::format("process {} belongs to another user (uid {})", target.pid, target.user.real),
         fix);
   }
   return refusal(code,

@@ -20,15 +20,6 @@ std::chrono::system_clock::time_point time_of_tick(uint64_t ticks_since_boot) {
   return boot + tick * static_cast<int64_t>(ticks_since_boot);
 }
 
-std::vector<pid_t> ids_in(int directory, const std::string& path) {
-  std::vector<pid_t> ids;
-  for (const std::string& name :
-       list_directory_at(directory, path).value_or(std::vector<std::string>{})) {
-    if (const auto id = parse_integer<pid_t>(name)) ids.push_back(*id);
-  }
-  return ids;
-}
-
 // For a kernel built without the `children` files.
 std::vector<pid_t> children_by_search(pid_t parent) {
   std::vector<pid_t> pids = ids_in(AT_FDCWD, "/proc");
@@ -64,12 +55,9 @@ void ProcDirectory::describe(Process& process) const {
     process.name = stat->name;
     process.started = time_of_tick(stat->start_ticks);
   }
-  const std::string status = read("status");
-  if (const auto ids = numbers_in_status(status, "NSpid"); !ids.empty()) {
-    process.own_pid = static_cast<pid_t>(ids.back());
-  }
-  // The last is the one that owns the files it creates.
-  if (const auto ids = numbers_in_status(status, "Uid"); !ids.empty()) process.uid = ids.back();
+  const ProcessStatus status = parse_process_status(read("status"));
+  if (status.innermost_pid != 0) process.own_pid = status.innermost_pid;
+  if (status.user.are_known()) process.uid = status.user.file_system;
 
   process.executable = read_link("exe").value_or(process.executable);
   process.working_directory = read_link("cwd").value_or(process.working_directory);

@@ -58,19 +58,6 @@ std::optional<TaskStat> parse_task_stat(std::string_view stat) {
   };
 }
 
-std::vector<uint32_t> numbers_in_status(std::string_view status, std::string_view key) {
-  std::vector<uint32_t> numbers;
-  while (!status.empty()) {
-    std::string_view row = take_until(status, '\n');
-    if (take_until(row, ':') != key) continue;
-    for (const std::string_view word : split(row, '\t')) {
-      if (const auto number = parse_integer<uint32_t>(word)) numbers.push_back(*number);
-    }
-    break;
-  }
-  return numbers;
-}
-
 std::vector<std::string> parse_string_list(std::string_view text) {
   std::vector<std::string> strings;
   while (!text.empty()) strings.emplace_back(take_until(text, '\0'));

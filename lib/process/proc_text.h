@@ -33,9 +33,6 @@ struct TaskStat {
 
 std::optional<TaskStat> parse_task_stat(std::string_view stat);
 
-// The numbers in the row of `status` that `key` names, such as "Uid" or "NSpid".
-std::vector<uint32_t> numbers_in_status(std::string_view status, std::string_view key);
-
 // The NUL-terminated strings of `cmdline` or `environ`.
 std::vector<std::string> parse_string_list(std::string_view text);
 

@@ -19,7 +19,7 @@ using testing::HasSubstr;
 constexpr uid_t some_user = 1000;
 
 Permissions user_at_level(int paranoid) {
-  return {.self = {.user = some_user, .effective_user = some_user}, .paranoid = paranoid};
+  return {.self = {.user = {some_user, some_user}}, .paranoid = paranoid};
 }
 
 TEST(Refusals, DebiansThirdLevelIsNamedWithItsCommand) {
@@ -65,7 +65,7 @@ TEST(Refusals, YamaIsNamedWithWhatHelpsAtEachScope) {
 
 TEST(Refusals, AnotherUsersProcessIsToldFromASetuidOne) {
   const auto owned_by = [](uid_t user) {
-    return explain_process_refusal(EACCES, {.pid = 42, .user = user}, user_at_level(2));
+    return explain_process_refusal(EACCES, {.pid = 42, .user = {user}}, user_at_level(2));
   };
   EXPECT_THAT(owned_by(7).cause, HasSubstr("another user (uid 7)"));
   EXPECT_THAT(owned_by(some_user).cause, HasSubstr("setuid"));
@@ -154,10 +154,14 @@ TEST(DirectAccess, NamesTheProcessOfAThread) {
 TEST(ProcessStatus, ReadsTheFieldsAndSurvivesAnyCut) {
   const std::string_view text =
       "Name:\tUid: 5\nState:\tS (sleeping)\nTgid:\t7\nPPid:\t3\nUid:\t10\t11\t12\t13\n"
+      "Gid:\t20\t21\t22\t23\nNStgid:\t7\t4\t1\n"
       "VmSize:\t 4 kB\nCapEff:\t00000000000000a0\nSeccomp:\t2\n"
       "voluntary_ctxt_switches:\t5\nnonvoluntary_ctxt_switches:\t2\n";
-  EXPECT_THAT(parse_process_status(text),
-              testing::FieldsAre(7, 3, 10, 11, 0xa0, 7, true, false, true, true));
+  EXPECT_THAT(
+      parse_process_status(text),
+      testing::FieldsAre(7, 1, 3, testing::FieldsAre(10, 11, 12, 13),
+                         testing::FieldsAre(20, 21, 22, 23), 0xa0, 7, true, false, true, true));
+  EXPECT_FALSE(parse_process_status("Uid:\t0\t0\n").user.are_known());
   for (size_t size = 0; size < text.size(); ++size) {
     EXPECT_LE(parse_process_status(text.substr(0, size)).switches, 7);
   }
