@@ -13,6 +13,11 @@
 
 namespace hotline {
 
+struct Symbol {
+  std::string_view name;
+  ImageRange range;
+};
+
 struct Function {
   std::string_view symbol;  // Undecoded. Empty when only the extent is known, from CFI.
   // A part that has no symbol of its own, such as a stripped .cold, gives the function that it
@@ -42,6 +47,8 @@ class CodeImage {
   const std::string& module() const { return module_; }
 
   virtual std::optional<Function> function_at(ImageAddress address) = 0;
+  // A defined function or variable, local ones included. Builds no index.
+  virtual std::optional<Symbol> find_symbol(std::string_view /*name*/) { return std::nullopt; }
   // Outermost first. Empty without debug info.
   virtual std::vector<SourceLocation> locations_at(ImageAddress address) = 0;
   // How to reach the caller from an instruction, if the image says so. Not cached.

@@ -4,7 +4,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "base/unique_fd.h"
@@ -14,11 +13,6 @@ namespace hotline {
 
 // Opens an absolute path as the image's process sees it. Used to find split debug info.
 using FileOpener = std::function<Result<UniqueFd>(const std::string& path)>;
-
-struct Symbol {
-  std::string_view name;
-  ImageRange range;
-};
 
 // An executable, a shared library, the vDSO, or a relocatable object that a JIT has loaded.
 class ElfImage : public CodeImage {
@@ -35,8 +29,6 @@ class ElfImage : public CodeImage {
   virtual std::optional<ImageAddress> address_of_mapping(FileOffset offset, uint64_t size) = 0;
   // Where an object's executable sections lie.
   virtual std::vector<ImageRange> code_ranges() = 0;
-  // A defined function or variable, local ones included. Builds no index.
-  virtual std::optional<Symbol> find_symbol(std::string_view name) = 0;
 
  protected:
   using CodeImage::CodeImage;

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/text.h"
-#include "code/elf_image.h"
 #include "jit/gdb_jit_list.h"
 #include "jit/jitdump.h"
 #include "jit/perf_map.h"
@@ -76,9 +75,8 @@ void JitTracker::find_sources(const Process& process) {
   // Each copy of LLVM has a list of its own.
   for (const Address start : std::exchange(unsearched_modules_, {})) {
     const CodeRegion* module = process.code.find(start);
-    if (module == nullptr || module->origin != CodeRegion::Origin::File) continue;
-    auto* const image = dynamic_cast<ElfImage*>(module->image.get());
-    const auto symbol = image ? image->find_symbol(GdbJitList::descriptor_symbol) : std::nullopt;
+    if (module == nullptr || module->origin != CodeRegion::Origin::File || !module->image) continue;
+    const auto symbol = module->image->find_symbol(GdbJitList::descriptor_symbol);
     if (!symbol) continue;
     const Address descriptor = module->from_image(symbol->range.start);
     if (gdb_descriptors_.insert(descriptor).second) add(std::make_unique<GdbJitList>(descriptor));

@@ -11,6 +11,7 @@ namespace hotline {
 class InternalCopies {
  public:
   void hide(StackFrame& frame) {
+    if (frame.call->internal) return;
     frame.call = copies_.get(frame.call, [&] {
       auto copy = std::make_shared<Call>(*frame.call);
       copy->internal = true;

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "code/code_image.h"
 #include "code/elf/elf_file.h"
-#include "code/elf_image.h"
 
 namespace hotline {
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtimes/c_library.h"
 #include "runtimes/cpython/python_image.h"
 
 namespace hotline {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "runtimes/c_library.h"
 #include "runtimes/cpython/late_evidence.h"
 #include "runtimes/cpython/python_image.h"
 

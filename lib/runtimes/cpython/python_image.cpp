@@ -1,19 +1,16 @@
 #include "runtimes/cpython/python_image.h"
 
-#include <algorithm>
-#include <array>
-
 namespace hotline {
 namespace {
 
-Error unknown_python(const ElfImage& image, std::string_view version) {
+Error unknown_python(const CodeImage& image, std::string_view version) {
   return failure("{} is {}, whose frames cannot be read; its native frames are shown instead",
                  image.module(), version)
       .with_fix(fmt::format("Python functions and lines need a release of CPython 3.{} to 3.{}.",
                             oldest_python, newest_python));
 }
 
-Result<int> minor_version_of(ElfImage& image) {
+Result<int> minor_version_of(CodeImage& image) {
   if (const auto symbol = image.find_symbol("Py_Version")) {  // From 3.11 on.
     const auto hex = load<uint32_t>(image.code_in(symbol->range)).value_or(0);
     const auto minor = static_cast<int>(hex >> 16 & 0xFF);
@@ -31,7 +28,7 @@ Result<int> minor_version_of(ElfImage& image) {
 
 }  // namespace
 
-Result<std::optional<PythonImage>> find_python_in(ElfImage& image) {
+Result<std::optional<PythonImage>> find_python_in(CodeImage& image) {
   if (!image.find_symbol("PyEval_EvalFrameEx")) return std::nullopt;
   const auto minor = minor_version_of(image);
   if (!minor) return minor.error();
@@ -50,11 +47,6 @@ Result<std::optional<PythonImage>> find_python_in(ElfImage& image) {
 bool is_python_binary(std::string_view module) {
   return module.starts_with("python") || module.starts_with("libpython") ||
          module.starts_with("platform-python");  // Red Hat's.
-}
-
-bool is_c_library(std::string_view module) {
-  constexpr std::array names{"libc.so", "libc-2.", "libpthread", "ld-linux", "ld-2.", "ld-musl"};
-  return std::ranges::any_of(names, [&](auto name) { return module.starts_with(name); });
 }
 
 }  // namespace hotline

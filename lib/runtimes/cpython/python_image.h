@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "code/elf_image.h"
+#include "code/code_image.h"
 #include "runtimes/cpython/python_layout.h"
 
 namespace hotline {
@@ -15,7 +15,7 @@ struct PythonImage {
 };
 
 // Nothing if `image` holds no CPython, and an error if it holds one that we cannot read.
-Result<std::optional<PythonImage>> find_python_in(ElfImage& image);
+Result<std::optional<PythonImage>> find_python_in(CodeImage& image);
 
 // python3.12 or libpython3.12.so.1.0, as opposed to a program that has CPython linked into it.
 bool is_python_binary(std::string_view module);
@@ -24,8 +24,5 @@ bool is_python_binary(std::string_view module);
 inline bool is_evaluation_loop(std::string_view symbol) {
   return symbol.starts_with("_PyEval_EvalFrameDefault");
 }
-
-// The C library or its dynamic linker.
-bool is_c_library(std::string_view module);
 
 }  // namespace hotline

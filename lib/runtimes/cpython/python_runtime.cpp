@@ -6,12 +6,13 @@
 #include "base/bounded_cache.h"
 #include "runtimes/cpython/python_image.h"
 #include "runtimes/cpython/weave.h"
+#include "runtimes/internal_copies.h"
 #include "sampling/interpreter_watch.h"
 
 namespace hotline {
 namespace {
 
-// Far more than there are distinct programs on a node, or call sites that start a thread.
+// Far more than there are distinct programs on a node.
 constexpr size_t python_cache_size = 1024;
 
 struct PythonProcess {
@@ -72,7 +73,9 @@ class PythonRuntime final : public Runtime {
     PythonProcess& python = known->second;
     const auto& sample = std::get<Sample>(event.what);
     const NativeOutline native(stack.frames, python.code);
-    hide(std::span(stack.frames).first(native.startup_frames()));
+    for (StackFrame& frame : std::span(stack.frames).first(native.startup_frames())) {
+      internal_.hide(frame);
+    }
     if (native.loops().empty() && (!stack.truncated || sample.interpreter.frames.empty())) return;
 
     const std::vector<PythonFrame> frames = python.sites->frames_of(sample.interpreter);
@@ -102,8 +105,7 @@ class PythonRuntime final : public Runtime {
       return nullptr;
     }
     const auto& image = images_.get(region.image->id(), [&]() -> std::optional<PythonImage> {
-      auto* const elf = dynamic_cast<ElfImage*>(region.image.get());
-      const auto found = elf != nullptr ? find_python_in(*elf) : std::nullopt;
+      const auto found = find_python_in(*region.image);
       if (!found) advice_.add({found.error().cause, found.error().fix});
       return found.value_or(std::nullopt);
     });
@@ -119,23 +121,13 @@ class PythonRuntime final : public Runtime {
     processes_.insert_or_assign(process.pid, std::move(python));
   }
 
-  void hide(std::span<StackFrame> frames) {
-    for (StackFrame& frame : frames) {
-      frame.call = hidden_.get(frame.call, [&] {
-        Call call = *frame.call;
-        call.internal = true;
-        return std::make_shared<const Call>(std::move(call));
-      });
-    }
-  }
-
   void advise_on_memory() {
     advice_.add({"the memory of a Python process could not be read, so its frames are [python?]",
                  "It may have ended too soon. If not, `hotline doctor -p PID` names the cause."});
   }
 
   BoundedCache<uint64_t, std::optional<PythonImage>> images_{python_cache_size};
-  BoundedCache<SharedCall, SharedCall> hidden_{python_cache_size};
+  InternalCopies internal_;
   HashMap<pid_t, PythonProcess> processes_;
   Unwinder unwinder_;
   AdviceList advice_;

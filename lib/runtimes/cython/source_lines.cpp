@@ -5,7 +5,6 @@
 #include <filesystem>
 
 #include "base/text.h"
-#include "code/elf_image.h"
 
 namespace hotline {
 namespace {
@@ -38,8 +37,7 @@ std::vector<std::string> places_of(const std::filesystem::path& name, const std:
 }
 
 bool was_compiled_from(const GeneratedC& file, CodeImage& image) {
-  auto* const binary = dynamic_cast<ElfImage*>(&image);
-  const auto init = binary != nullptr ? binary->find_symbol(file.init_symbol()) : std::nullopt;
+  const auto init = image.find_symbol(file.init_symbol());
   if (!init) return false;
   const auto locations = image.locations_at(init->range.start);
   return !locations.empty() && locations.front().function_line == file.init_line();

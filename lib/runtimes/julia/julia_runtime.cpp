@@ -2,7 +2,6 @@
 
 #include "base/advice_list.h"
 #include "base/text.h"
-#include "code/elf_image.h"
 #include "runtimes/julia/calls.h"
 #include "runtimes/julia/object_registry.h"
 #include "runtimes/julia/plumbing.h"
@@ -50,7 +49,7 @@ class JuliaRuntime : public Runtime {
   }
 
   void weave(const Process& process, const Event& /*sample*/, CallStack& stack) override {
-    if (julias_.contains(process.pid)) tidier_.tidy(stack);
+    if (julias_.contains(process.pid)) julia::hide_plumbing(stack, internal_);
   }
 
   std::vector<Advice> advice() const override { return advice_.points(); }
@@ -67,9 +66,7 @@ class JuliaRuntime : public Runtime {
     if (listener.value_or(0) != 0) return;
     if (std::exchange(julias_[process.pid].has_registry_source, true)) return;
 
-    auto* const image = dynamic_cast<ElfImage*>(codegen.image.get());
-    const auto symbol = image ? image->find_symbol(julia::ObjectRegistry::symbol) : std::nullopt;
-    if (symbol) {
+    if (const auto symbol = codegen.image->find_symbol(julia::ObjectRegistry::symbol)) {
       jit.add(std::make_unique<julia::ObjectRegistry>(codegen.from_image(symbol->range.start)));
     } else {
       advice_.add(julia::ObjectRegistry::unreadable_advice());
@@ -77,7 +74,7 @@ class JuliaRuntime : public Runtime {
   }
 
   HashMap<pid_t, Julia> julias_;
-  julia::StackTidier tidier_;
+  InternalCopies internal_;
   AdviceList advice_;
 };
 

@@ -72,29 +72,7 @@ bool is_start_up(const Call& call) {
   return starts_threaded_loop || std::ranges::count(start_up_functions, place) > 0;
 }
 
-}  // namespace
-
-bool is_plumbing(std::string_view function) {
-  // Most exported functions also go by a name for Julia's internal use, with an i in front.
-  if (function.starts_with("ijl_")) function.remove_prefix(1);
-  return std::ranges::count(plumbing_functions, function) > 0;
-}
-
-void StackTidier::tidy(CallStack& stack) {
-  hide_start_up(stack);
-  hide_keyword_sorters(stack);
-}
-
-void StackTidier::hide(StackFrame& frame) {
-  if (frame.call->internal) return;
-  frame.call = hidden_.get(frame.call, [&] {
-    Call hidden = *frame.call;
-    hidden.internal = true;
-    return std::make_shared<const Call>(std::move(hidden));
-  });
-}
-
-void StackTidier::hide_start_up(CallStack& stack) {
+void hide_start_up(CallStack& stack, InternalCopies& internal) {
   auto& frames = stack.frames;
   const auto entry = std::ranges::find_if(frames, [](const StackFrame& frame) {
     return frame.call->internal &&
@@ -109,19 +87,32 @@ void StackTidier::hide_start_up(CallStack& stack) {
   });
   // Time spent in the start-up code itself stays under its name.
   const auto last_hidden = first_shown != frames.end() ? first_shown : entry;
-  std::for_each(frames.begin(), last_hidden, [&](StackFrame& frame) { hide(frame); });
+  std::for_each(frames.begin(), last_hidden, [&](StackFrame& frame) { internal.hide(frame); });
 }
 
-void StackTidier::hide_keyword_sorters(CallStack& stack) {
+void hide_keyword_sorters(CallStack& stack, InternalCopies& internal) {
   StackFrame* caller = nullptr;
   for (StackFrame& frame : stack.frames) {
     if (frame.call->internal) continue;
     if (caller != nullptr && caller->pc != frame.pc &&
         sorts_keywords_for(*caller->call, *frame.call)) {
-      hide(*caller);
+      internal.hide(*caller);
     }
     caller = &frame;
   }
+}
+
+}  // namespace
+
+bool is_plumbing(std::string_view function) {
+  // Most exported functions also go by a name for Julia's internal use, with an i in front.
+  if (function.starts_with("ijl_")) function.remove_prefix(1);
+  return std::ranges::count(plumbing_functions, function) > 0;
+}
+
+void hide_plumbing(CallStack& stack, InternalCopies& internal) {
+  hide_start_up(stack, internal);
+  hide_keyword_sorters(stack, internal);
 }
 
 }  // namespace hotline::julia

@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "base/bounded_cache.h"
 #include "runtimes/call.h"
+#include "runtimes/internal_copies.h"
 
 namespace hotline::julia {
 
@@ -12,16 +12,6 @@ namespace hotline::julia {
 bool is_plumbing(std::string_view function);
 
 // Hides the frames that are internal only by their place in a stack.
-class StackTidier {
- public:
-  void tidy(CallStack& stack);
-
- private:
-  void hide(StackFrame& frame);
-  void hide_start_up(CallStack& stack);
-  void hide_keyword_sorters(CallStack& stack);
-
-  BoundedCache<SharedCall, SharedCall> hidden_{4096};
-};
+void hide_plumbing(CallStack& stack, InternalCopies& internal);
 
 }  // namespace hotline::julia

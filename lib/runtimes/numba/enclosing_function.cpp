@@ -6,7 +6,6 @@
 
 #include <fmt/core.h>
 
-#include "code/elf_image.h"
 #include "runtimes/numba/symbol.h"
 
 namespace hotline {
@@ -20,16 +19,16 @@ std::optional<EnclosingFunction> find_enclosing_function(const Process& process,
   std::optional<EnclosingFunction> enclosing;
   uint64_t latest = 0;
   for (const auto& [start, region] : process.code.jit_objects()) {
-    auto* const object = dynamic_cast<ElfImage*>(region.image.get());
-    if (object == nullptr || !object->find_symbol(loop)) continue;
-    const auto first = object->function_at(region.image_start);
+    CodeImage& object = *region.image;
+    if (!object.find_symbol(loop)) continue;
+    const auto first = object.function_at(region.image_start);
     const auto symbol = first ? parse_numba_symbol(first->symbol) : std::nullopt;
     if (!symbol || symbol->role != NumbaSymbol::Role::Function) continue;
     if (symbol->serial < latest || symbol->serial > body->serial) continue;
 
     latest = symbol->serial;
     enclosing = {.name = symbol->name, .module = symbol->module};
-    if (const auto lines = object->locations_at(region.image_start); !lines.empty()) {
+    if (const auto lines = object.locations_at(region.image_start); !lines.empty()) {
       enclosing->file = lines.front().file;
       enclosing->function_line = lines.front().function_line;
     }

@@ -6,7 +6,6 @@
 
 #include "base/bounded_cache.h"
 #include "base/text.h"
-#include "code/elf_image.h"
 #include "runtimes/internal_copies.h"
 #include "runtimes/numba/enclosing_function.h"
 #include "runtimes/numba/packages.h"
@@ -39,8 +38,7 @@ std::string python_file(const std::string& path) {
 
 // LLVM drops a kernel from the object of its loop once it has inlined it there.
 bool loop_holds_kernel(const CodeSite& site, const NumbaSymbol& loop) {
-  auto* const object = dynamic_cast<ElfImage*>(site.region.image.get());
-  return object == nullptr || !object->find_symbol(loop.kernel);
+  return !site.region.image->find_symbol(loop.kernel);
 }
 
 // The kernel that is inlined into the loop at `site`, at its first line. Empty if none shows.

@@ -5,6 +5,8 @@
 #include <span>
 #include <string_view>
 
+#include "runtimes/c_library.h"
+
 namespace hotline {
 namespace {
 
@@ -15,18 +17,16 @@ constexpr std::array<std::string_view, 3> blas_modules = {"libopenblas", "libsci
                                                           "libblas.so"};
 constexpr std::array<std::string_view, 4> blas_pool_functions = {"blas_thread_server", "exec_blas",
                                                                  "exec_threads", "legacy_exec"};
-// What starts a thread, and what a pool calls to wait.
-constexpr std::array<std::string_view, 5> system_modules = {"libc.so", "libc-2.", "libpthread",
-                                                            "ld-linux", "vdso"};
 
 bool starts_with_any(std::string_view text, std::span<const std::string_view> prefixes) {
   return std::ranges::any_of(prefixes,
                              [&](std::string_view prefix) { return text.starts_with(prefix); });
 }
 
+// What starts a thread, and what a pool calls to wait.
 bool is_system(const Call& call) {
   return call.language == Language::Kernel || call.language == Language::Marker ||
-         starts_with_any(call.module, system_modules);
+         is_c_library(call.module) || call.module == "vdso";
 }
 
 bool is_blas(const Call& call) { return starts_with_any(call.module, blas_modules); }
