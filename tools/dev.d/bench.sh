@@ -2,7 +2,6 @@
 ## bench [NAME...]   Measure Hotline beside its peers; NAME is a script in tests/bench.
 
 bench_packages=(
-  libdevel-nytprof-perl
   linux-perf
   llvm
   time

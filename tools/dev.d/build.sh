@@ -1,33 +1,39 @@
 # shellcheck shell=bash
 ## build [TARGET...]   Build, optimised, into build/bin.
 
-build_packages=(
-  ca-certificates
-  ccache
-  clang-14
-  cmake
-  g++
+# What the programs link, on every architecture.
+library_packages=(
   libabsl-dev
   libboost-program-options-dev
-  libdeflate-dev
   libbpf-dev
+  libdeflate-dev
   libdw-dev
   libexpected-dev
-  libgmock-dev
-  libgtest-dev
+  libfmt-dev
   libiberty-dev
   libncurses-dev
   libprotozero-dev
   libre2-dev
   libspdlog-dev
-  libzstd-dev
   libsystemd-dev
+  libzstd-dev
+  nlohmann-json3-dev
+  zlib1g-dev
+)
+
+build_packages=(
+  "${library_packages[@]}"
+  ca-certificates
+  ccache
+  clang-14
+  cmake
+  g++
+  libgmock-dev
+  libgtest-dev
   libzydis-dev
   ninja-build
-  nlohmann-json3-dev
   pkg-config
   python3
-  zlib1g-dev
 )
 
 # configure FOLDER [CMAKE OPTION...]

@@ -5,7 +5,6 @@
 test_packages=(
   binutils
   bpftool
-  bpftool
   chromium
   chromium-driver
   cython3

@@ -7,24 +7,10 @@ virtio_pci_modules=(virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci)
 
 # The arm64 tree is both the sysroot of the cross-build and the guest's /usr.
 arm64_packages=(
+  "${library_packages[@]}"
   busybox-static
-  libabsl-dev
-  libboost-program-options-dev
-  libbpf-dev
-  libdeflate-dev
-  libdw-dev
-  libexpected-dev
-  libiberty-dev
-  libncurses-dev
-  libprotozero-dev
-  libre2-dev
-  libspdlog-dev
-  libsystemd-dev
-  libzstd-dev
-  nlohmann-json3-dev
   python3-numba
   util-linux
-  zlib1g-dev
 )
 
 # This guest runs the ordinary build, on this machine's /usr.
