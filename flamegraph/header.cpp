@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "flamegraph/markup.h"
+#include "profile/gaps.h"
 
 namespace hotline {
 namespace {
@@ -51,18 +52,16 @@ std::string facts_of(const Profile& profile, std::string_view count_name) {
 }
 
 void append_loss(std::string& loss, const Profile& profile, std::string_view when) {
-  const Quality& quality = profile.metadata.quality;
-  const auto append_share = [&](uint64_t part, double whole, std::string_view what) {
-    if (part == 0 || whole <= 0) return;
-    const double percent = 100 * static_cast<double>(part) / whole;
-    append_fact(loss, percent < 0.1 ? fmt::format("<0.1% {}{}", what, when)
-                                    : fmt::format("{:.1f}% {}{}", percent, what, when));
+  const auto append_share = [&](double share, std::string_view what) {
+    if (share == 0) return;
+    append_fact(loss, share < 0.001 ? fmt::format("<0.1% {}{}", what, when)
+                                    : fmt::format("{:.1f}% {}{}", 100 * share, what, when));
   };
-  const double samples = profile.whole().samples;
-  append_share(quality.lost_samples, samples + static_cast<double>(quality.lost_samples), "lost");
-  append_share(quality.truncated_samples, samples, "truncated");
-  append_share(quality.unnamed_samples, samples, "unnamed");
-  if (quality.throttles != 0) append_fact(loss, fmt::format("throttled{}", when));
+  const Gaps gaps = gaps_in(profile);
+  append_share(gaps.lost, "lost");
+  append_share(gaps.truncated, "truncated");
+  append_share(gaps.unnamed, "unnamed");
+  if (profile.metadata.quality.throttles != 0) append_fact(loss, fmt::format("throttled{}", when));
 }
 
 std::vector<Swatch> legend_of(const Graph& graph, const FlameGraphOptions& options) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/result.h"
-#include "profile/gzip.h"
+#include "profile/chunk_source.h"
 #include "profile/reader.h"
 
 namespace hotline {

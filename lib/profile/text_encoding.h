@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "profile/gzip.h"
+#include "profile/chunk_source.h"
 
 namespace hotline {
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "profile/gaps.h"
 
 namespace hotline {
 namespace {
@@ -14,24 +15,19 @@ std::string seconds_text(double seconds) {
 }
 
 std::string gaps_text(const Profile& profile) {
-  const Quality& quality = profile.metadata.quality;
-  const Cost whole = profile.whole();
+  const Gaps gaps = gaps_in(profile);
   std::string text;
-  const auto mention = [&text](double part, double of, std::string_view what) {
-    if (part > 0) text += fmt::format(", {} {}", percent(part / of), what);
+  const auto mention = [&text](double share, std::string_view what) {
+    if (share > 0) text += fmt::format(", {} {}", percent(share), what);
   };
-  const auto lost = static_cast<double>(quality.lost_samples);
-  mention(lost, whole.samples + lost, "lost");
-  mention(static_cast<double>(quality.truncated_samples), whole.samples, "truncated");
-  mention(static_cast<double>(quality.unnamed_samples), whole.samples, "unnamed");
+  mention(gaps.lost, "lost");
+  mention(gaps.truncated, "truncated");
+  mention(gaps.unnamed, "unnamed");
   // The last period of every thread goes unsampled, so a little is always missing.
   constexpr double always_missing = 0.02;
-  const auto counters = static_cast<double>(quality.counted_weight);
-  if (counters - whole.weight > always_missing * counters) {
-    mention(counters - whole.weight, counters, "not covered by samples");
-  }
-  if (quality.throttles > 0) {
-    text += ", throttled " + counted(static_cast<double>(quality.throttles), "time");
+  if (gaps.uncovered > always_missing) mention(gaps.uncovered, "not covered by samples");
+  if (const uint64_t throttles = profile.metadata.quality.throttles; throttles > 0) {
+    text += ", throttled " + counted(static_cast<double>(throttles), "time");
   }
   return text.empty() ? "" : text.substr(2) + '\n';
 }

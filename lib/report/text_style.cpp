@@ -10,6 +10,13 @@
 
 namespace hotline {
 
+Tone tone_of_share(double fraction) {
+  constexpr double hot = 0.2;
+  constexpr double warm = 0.05;
+  if (fraction >= hot) return Tone::Hot;
+  return fraction >= warm ? Tone::Warm : Tone::Plain;
+}
+
 std::string TextStyle::paint(Tone tone, std::string_view text) const {
   constexpr auto codes = std::to_array<std::string_view>({"", "1", "2", "1;31", "33", "32"});
   if (!colour || tone == Tone::Plain) return std::string(text);
@@ -17,11 +24,8 @@ std::string TextStyle::paint(Tone tone, std::string_view text) const {
 }
 
 std::string TextStyle::share(double fraction) const {
-  constexpr double hot = 0.2;
-  constexpr double warm = 0.05;
-  const std::string text = fmt::format("{:>6}", fraction > 0 ? percent(fraction) : "");
-  if (fraction >= hot) return paint(Tone::Hot, text);
-  return paint(fraction >= warm ? Tone::Warm : Tone::Plain, text);
+  return paint(tone_of_share(fraction),
+               fmt::format("{:>6}", fraction > 0 ? percent(fraction) : ""));
 }
 
 std::string TextStyle::frame(const Frame& frame) const {

@@ -10,11 +10,14 @@ namespace hotline {
 
 enum class Tone : uint8_t { Plain, Strong, Faint, Hot, Warm, Good };
 
+// The larger the share, the warmer.
+Tone tone_of_share(double fraction);
+
 struct TextStyle {
   bool colour = false;
 
   std::string paint(Tone tone, std::string_view text) const;
-  // A share as a column of 6, hot if it is large, and blank if it is zero.
+  // A share as a column of 6 in its tone, and blank if it is zero.
   std::string share(double fraction) const;
   // The user's frames stand out.
   std::string frame(const Frame& frame) const;

@@ -146,6 +146,14 @@ def await_recording(recorder):
         assert line, "hotline did not attach"
 
 
+def test_doctor_counts_on_the_daemon_when_the_kernel_refuses(node, refused):
+    node.start_daemon()
+    doctor = refused("doctor")
+    said = doctor.communicate()[0]
+    assert doctor.returncode == 0, said
+    assert "note  sampling" in said and "records in your place" in said
+
+
 def test_record_goes_through_the_daemon_when_the_kernel_refuses(node, refused):
     target = node.steps(user=ALICE)
     record = ["record", "-F", 999, "-o", "-", "-p", target.pid]

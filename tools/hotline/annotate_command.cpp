@@ -1,6 +1,7 @@
 #include "report/annotation.h"
 #include "report/heading.h"
 #include "tools/hotline/command.h"
+#include "tools/hotline/console.h"
 #include "tools/hotline/profile_input.h"
 #include "tools/hotline/report_options.h"
 
@@ -26,7 +27,7 @@ class AnnotateCommand final : public Command {
     const TextStyle style = stdout_style();
     const auto text = annotation_text(profile, options_, style);
     if (!text) return text.error();
-    return print_report(heading_text(profile, style) + *text + '\n' +
+    return print_result(heading_text(profile, style) + *text + '\n' +
                         ownership_text(profile, style));
   }
 

@@ -4,6 +4,7 @@
 #include "report/callers.h"
 #include "report/heading.h"
 #include "tools/hotline/command.h"
+#include "tools/hotline/console.h"
 #include "tools/hotline/profile_input.h"
 #include "tools/hotline/report_options.h"
 
@@ -41,7 +42,7 @@ class CallersCommand final : public Command {
           .with_fix("`hotline report --sort total` lists the frames. (?i) in front ignores case.");
     }
     const TextStyle style = stdout_style();
-    return print_report(fmt::format(
+    return print_result(fmt::format(
         "{}{} ({}) pass through frames that match '{}':\n{}\n{}\n{}", heading_text(profile, style),
         counted(std::round(profile.count_of(callers.weight)), "sample"),
         percent(share_of(profile, callers.weight)), printable(pattern->expression()),

@@ -145,4 +145,11 @@ std::string CommandLine::help() const {
   return text.str();
 }
 
+Result<pid_t> parse_pid(std::string_view text) {
+  const pid_t pid = parse_integer<pid_t>(trim(text)).value_or(0);
+  if (pid > 0) return pid;
+  return usage_failure("'{}' is not a process id", text)
+      .with_fix("`pgrep -a NAME` finds one by name.");
+}
+
 }  // namespace hotline

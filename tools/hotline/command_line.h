@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -51,5 +53,18 @@ class CommandLine {
   std::vector<std::string>* operands_ = nullptr;
   bool operands_end_options_ = false;
 };
+
+// Assigns the Result that `parse` makes of an option's value.
+template <class Target, class Parse>
+CommandLine::Parser parsed_into(Target& target, Parse parse) {
+  return [&target, parse](const std::string& value) -> Result<void> {
+    const auto parsed = parse(value);
+    if (!parsed) return parsed.error();
+    target = *parsed;
+    return {};
+  };
+}
+
+Result<pid_t> parse_pid(std::string_view text);
 
 }  // namespace hotline

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <string>
 
+#include "base/atomic_file.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -31,6 +32,13 @@ bool is_terminal(int fd) {
 bool wants_colour(int fd) {
   const char* no_colour = std::getenv("NO_COLOR");
   return is_terminal(fd) && (no_colour == nullptr || *no_colour == '\0');
+}
+
+TextStyle stdout_style() { return {.colour = wants_colour(STDOUT_FILENO)}; }
+
+Result<int> print_result(std::string_view text) {
+  if (const auto written = write_output("-", text); !written) return written.error();
+  return 0;
 }
 
 void print_error(const Error& error) { print_message("error", "1;31", error.cause, error.fix); }

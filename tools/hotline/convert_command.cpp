@@ -23,9 +23,7 @@ class ConvertCommand final : public Command {
       return usage_failure("no output given")
           .with_fix("Add -o FILE, or -o - for folded stacks on stdout.");
     }
-    for (const std::string& path : outputs_) {
-      if (const auto checked = check_profile_output(path); !checked) return checked.error();
-    }
+    if (const auto usable = check_profile_outputs(outputs_); !usable) return usable.error();
     const auto loaded = input_.load();
     if (!loaded) return loaded.error();
     if (loaded->before) {
@@ -36,10 +34,7 @@ class ConvertCommand final : public Command {
       print_advice(
           {"counts with fractions are rounded in folded output", "A .pb.gz file keeps them."});
     }
-    for (const std::string& path : outputs_) {
-      if (const auto written = write_profile(loaded->profile, path); !written)
-        return written.error();
-    }
+    if (const auto done = write_profiles(loaded->profile, outputs_); !done) return done.error();
     return 0;
   }
 

@@ -68,10 +68,10 @@ class CtlCommand final : public Command {
       return usage_failure("choose status, attach, detach, flush or profile");
     }
     if (words_.size() != 2) return usage_failure("`{}` takes one PID", verb);
-    const pid_t pid = parse_integer<pid_t>(words_.back()).value_or(0);
-    if (pid <= 0) return usage_failure("'{}' is not a process id", words_.back());
-    if (verb == "profile") return fetch_profile(pid);
-    return verb == "attach" ? order(control::Attach{pid}) : order(control::Detach{pid});
+    const auto pid = parse_pid(words_.back());
+    if (!pid) return pid.error();
+    if (verb == "profile") return fetch_profile(*pid);
+    return verb == "attach" ? order(control::Attach{*pid}) : order(control::Detach{*pid});
   }
 
   template <class Answer>
@@ -122,15 +122,10 @@ class CtlCommand final : public Command {
   }
 
   Result<void> fetch_profile(pid_t pid) const {
-    for (const std::string& path : outputs_) {
-      if (auto usable = check_profile_output(path); !usable) return usable;
-    }
+    if (auto usable = check_profile_outputs(outputs_); !usable) return usable;
     const auto profile = load_windows_of(pid);
     if (!profile) return profile.error();
-    for (const std::string& path : outputs_.empty() ? std::vector<std::string>{"-"} : outputs_) {
-      if (auto written = write_profile(*profile, path); !written) return written;
-    }
-    return {};
+    return outputs_.empty() ? write_profile(*profile, "-") : write_profiles(*profile, outputs_);
   }
 
   std::string socket_ = control::socket_path();

@@ -5,6 +5,7 @@
 #include "report/changes.h"
 #include "report/heading.h"
 #include "tools/hotline/command.h"
+#include "tools/hotline/console.h"
 #include "tools/hotline/profile_input.h"
 #include "tools/hotline/profile_output.h"
 #include "tools/hotline/report_options.h"
@@ -34,7 +35,7 @@ class DiffCommand final : public Command {
     if (!both) return both.error();
     const Profile& before = *both->before;
     const Profile& after = both->profile;
-    if (outputs_.empty()) return print_report(table(before, after));
+    if (outputs_.empty()) return print_result(table(before, after));
 
     for (const std::string& path : outputs_) {
       const auto written = write_output(

@@ -1,6 +1,5 @@
 #include <linux/capability.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include "access/direct_access.h"
 #include "access/process_status.h"
@@ -52,7 +51,7 @@ class Findings {
     }
   }
 
-  TextStyle style_{.colour = wants_colour(STDOUT_FILENO)};
+  TextStyle style_ = stdout_style();
   std::string text_;
   bool has_failure_ = false;
 };
@@ -93,7 +92,12 @@ void check_machine(Findings& findings) {
 
   const auto sampler = start_sampler(access, {.kind = SamplerKind::Perf});
   if (!sampler) {
-    findings.fails("sampling", sampler.error());
+    if (start_recorder({})) {
+      findings.limited("sampling", sampler.error());
+      findings.works("hotlined", "records in your place");
+    } else {
+      findings.fails("sampling", sampler.error());
+    }
     return;
   }
   const SamplerSetup setup = (*sampler)->setup();
@@ -148,14 +152,8 @@ class DoctorCommand final : public Command {
   std::string_view usage() const override { return "[-p PID]"; }
 
   void declare(CommandLine& line) override {
-    line.option(
-        "pid,p", "PID",
-        [this](const std::string& text) -> Result<void> {
-          pid_ = parse_integer<pid_t>(text);
-          if (pid_.value_or(0) <= 0) return failure("'{}' is not a process id", text);
-          return {};
-        },
-        "also record this process for half a second, and say what its profile would lack");
+    line.option("pid,p", "PID", parsed_into(pid_, parse_pid),
+                "also record this process for half a second, and say what its profile would lack");
   }
 
   Result<int> run() override {

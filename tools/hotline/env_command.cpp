@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cctype>
 
-#include "base/atomic_file.h"
 #include "base/text.h"
 #include "tools/hotline/command.h"
+#include "tools/hotline/console.h"
 #include "tools/hotline/runtime_hooks.h"
 
 namespace hotline {
@@ -33,8 +33,7 @@ class EnvCommand final : public Command {
     for (const HookVariable& hook : runtime_hooks()) {
       exports += fmt::format("export {}={}\n", hook.name, as_shell_word(hooked_value(hook)));
     }
-    if (const auto written = write_output("-", exports); !written) return written.error();
-    return 0;
+    return print_result(exports);
   }
 };
 

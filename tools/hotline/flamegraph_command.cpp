@@ -24,16 +24,6 @@ CommandLine::Parser pixels_into(Number& target, double least, double most) {
   };
 }
 
-template <class Target, class Parse>
-CommandLine::Parser parsed_into(Target& target, Parse parse) {
-  return [&target, parse](const std::string& value) -> Result<void> {
-    const auto parsed = parse(value);
-    if (!parsed) return parsed.error();
-    target = *parsed;
-    return {};
-  };
-}
-
 struct MinWidth {
   double value = 0;
   bool is_percentage = false;

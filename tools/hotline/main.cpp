@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "base/atomic_file.h"
 #include "base/text.h"
 #include "tools/hotline/command.h"
 #include "tools/hotline/console.h"
@@ -55,11 +54,6 @@ std::string help_for(const Subcommand& subcommand, const Command& command,
   return text + '\n' + line.help();
 }
 
-Result<int> print_and_succeed(std::string_view text) {
-  if (const auto written = write_output("-", text); !written) return written.error();
-  return 0;
-}
-
 Result<int> run_subcommand(const Subcommand& subcommand, std::span<const std::string> words) {
   const std::unique_ptr<Command> command = subcommand.make();
   CommandLine line;
@@ -67,7 +61,7 @@ Result<int> run_subcommand(const Subcommand& subcommand, std::span<const std::st
   command->declare(line);
   line.flag("help,h", wants_help, "show this help");
   if (const auto parsed = line.parse(words); !parsed) return parsed.error();
-  if (wants_help) return print_and_succeed(help_for(subcommand, *command, line));
+  if (wants_help) return print_result(help_for(subcommand, *command, line));
   return command->run();
 }
 
@@ -75,8 +69,8 @@ Result<int> dispatch(std::span<const std::string> words) {
   const std::string see_overview = "`hotline --help` lists the commands.";
   if (words.empty()) return usage_failure("no command given").with_fix(see_overview);
   const std::string& name = words.front();
-  if (name == "--help" || name == "-h" || name == "help") return print_and_succeed(overview());
-  if (name == "--version") return print_and_succeed("hotline " HOTLINE_VERSION "\n");
+  if (name == "--help" || name == "-h" || name == "help") return print_result(overview());
+  if (name == "--version") return print_result("hotline " HOTLINE_VERSION "\n");
 
   const auto subcommand = std::ranges::find(subcommands, name, &Subcommand::name);
   if (subcommand == subcommands.end()) {

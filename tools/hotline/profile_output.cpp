@@ -50,6 +50,20 @@ Result<void> write_profile(const Profile& profile, const std::string& path) {
   return write_output(path, format->render(profile));
 }
 
+Result<void> check_profile_outputs(std::span<const std::string> paths) {
+  for (const std::string& path : paths) {
+    if (auto usable = check_profile_output(path); !usable) return usable;
+  }
+  return {};
+}
+
+Result<void> write_profiles(const Profile& profile, std::span<const std::string> paths) {
+  for (const std::string& path : paths) {
+    if (auto written = write_profile(profile, path); !written) return written;
+  }
+  return {};
+}
+
 bool is_folded_output(const std::string& path) {
   const bool is_device = path.starts_with("/dev/") && path.find('.') == std::string::npos;
   return path == "-" || is_device || path.ends_with(".folded");

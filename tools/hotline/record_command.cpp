@@ -36,6 +36,12 @@ bool relay_signal(const SignalInbox& signals, const LaunchedCommand& command,
   return signal->number != SIGUSR1 && signal->number != SIGUSR2;
 }
 
+Result<double> parse_duration(std::string_view text) {
+  const double seconds = parse_decimal(text).value_or(0);
+  if (seconds <= 0) return failure("'{}' is not a number of seconds above 0", text);
+  return seconds;
+}
+
 std::string command_line_of(pid_t pid) {
   const std::string words = read_file(fmt::format("/proc/{}/cmdline", pid)).value_or("");
   return std::string(trim(fmt::format("{}", fmt::join(split(words, '\0'), " "))));
@@ -49,12 +55,13 @@ class RecordCommand final : public Command {
 
   void declare(CommandLine& line) override {
     options_.declare(line);
-    line.option("duration,d", "SECONDS", std::bind_front(&RecordCommand::parse_duration, this),
+    line.option("duration,d", "SECONDS", parsed_into(duration_, parse_duration),
                 "stop after this long (default: when the target ends, or at Ctrl-C)");
-    line.option("output,o", "FILE", output_patterns_,
-                "a .folded, .pb.gz or .svg file, or - for folded on stdout; repeatable; %p is the "
-                "pid, %h the host, %j the job, %r the rank (default: hotline.folded, "
-                "hotline.pb.gz and hotline.svg)");
+    line.option(
+        "output,o", "FILE", output_patterns_,
+        "a .folded, .pb.gz, .pstats or .svg file, or - for folded on stdout; repeatable; %p is the "
+        "pid, %h the host, %j the job, %r the rank (default: hotline.folded, "
+        "hotline.pb.gz and hotline.svg)");
     line.flag("no-source", no_source_, "keep source text out of the recording");
     line.flag("no-runtime-hooks", no_hooks_, "leave COMMAND's environment untouched");
     line.command(command_);
@@ -71,13 +78,6 @@ class RecordCommand final : public Command {
   }
 
  private:
-  Result<void> parse_duration(const std::string& text) {
-    const auto seconds = parse_decimal(text);
-    if (!seconds || *seconds <= 0) return failure("'{}' is not a number of seconds above 0", text);
-    duration_ = seconds;
-    return {};
-  }
-
   Result<int> attach() {
     const auto outputs = output_paths(output_patterns_, options_.pids.front());
     if (!outputs) return outputs.error();

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "profile/gaps.h"
 #include "report/summary.h"
 #include "sampling/sampler_names.h"
 #include "tools/hotline/console.h"
@@ -15,28 +16,8 @@
 namespace hotline {
 namespace {
 
-// Each in percent.
-struct Gaps {
-  double lost = 0;
-  double truncated = 0;
-  double unnamed = 0;
-  double uncovered = 0;  // Counted, but in no sample.
-};
-
-Gaps gaps_in(const Profile& profile) {
-  const Quality& quality = profile.metadata.quality;
-  const Cost total = profile.total();
-  const auto percent = [](double part, double whole) { return whole > 0 ? 100 * part / whole : 0; };
-  const auto lost = static_cast<double>(quality.lost_samples);
-  const auto counted = static_cast<double>(quality.counted_weight);
-  return {.lost = percent(lost, lost + total.samples),
-          .truncated = percent(static_cast<double>(quality.truncated_samples), total.samples),
-          .unnamed = percent(static_cast<double>(quality.unnamed_samples), total.samples),
-          .uncovered = percent(std::max(counted - total.weight, 0.0), counted)};
-}
-
 std::vector<Advice> advice_on(const Profile& profile, const Gaps& gaps, const SamplerSetup& setup) {
-  constexpr double worth_a_note = 5;
+  constexpr double worth_a_note = 0.05;
   const Quality& quality = profile.metadata.quality;
   if (profile.entries().empty()) {
     return {{"there are no samples: the target ran for less than one period, or slept",
@@ -55,19 +36,20 @@ std::vector<Advice> advice_on(const Profile& profile, const Gaps& gaps, const Sa
   }
   if (gaps.truncated >= worth_a_note) {
     advice.push_back(
-        {fmt::format("{:.0f}% of the stacks lack their outer frames", gaps.truncated),
+        {fmt::format("{:.0f}% of the stacks lack their outer frames", 100 * gaps.truncated),
          setup.kind == SamplerKind::Perf
              ? "The perf ring copies at most 64 KiB of stack; as root, --sampler bpf copies more."
              : "`hotline tree --focus truncated` shows where the walks end."});
   }
   if (gaps.unnamed >= worth_a_note) {
     advice.push_back(
-        {fmt::format("{:.0f}% of the samples are in code without a name", gaps.unnamed),
+        {fmt::format("{:.0f}% of the samples are in code without a name", 100 * gaps.unnamed),
          "Install the debug symbols of the modules in brackets, or have a JIT write a perf map."});
   }
   if (gaps.uncovered >= 2 * worth_a_note && quality.lost_samples == 0) {
     advice.push_back(
-        {fmt::format("{:.0f}% of the target's {} is in no sample", gaps.uncovered, setup.event),
+        {fmt::format("{:.0f}% of the target's {} is in no sample", 100 * gaps.uncovered,
+                     setup.event),
          setup.sees_kernel
              ? "Threads shorter than one period get none: raise -F."
              : "Time in the kernel needs root, and threads shorter than one period a higher -F."});
@@ -85,8 +67,8 @@ void print_summary(const Profile& profile, const SamplerSetup& setup,
       "  {:.1f}% lost, {:.1f}% truncated, {:.1f}% unnamed, {:.1f}% not covered by samples\n",
       with_commas(static_cast<uint64_t>(profile.total().samples)), printable(setup.event),
       profile.metadata.wall ? " and sleep" : "", seconds_in(profile.metadata.duration),
-      setup.frequency, name_of(setup.kind), gaps.lost, gaps.truncated, gaps.unnamed,
-      gaps.uncovered);
+      setup.frequency, name_of(setup.kind), 100 * gaps.lost, 100 * gaps.truncated,
+      100 * gaps.unnamed, 100 * gaps.uncovered);
   const std::string hottest = hottest_frames_text(profile, {.colour = wants_colour(STDERR_FILENO)});
   if (!hottest.empty()) text += '\n' + hottest + '\n';
   if (!written.empty())

@@ -5,6 +5,7 @@
 #include "report/own_lines.h"
 #include "report/table.h"
 #include "tools/hotline/command.h"
+#include "tools/hotline/console.h"
 #include "tools/hotline/profile_input.h"
 #include "tools/hotline/report_options.h"
 
@@ -33,9 +34,9 @@ class ReportCommand final : public Command {
     }
 
     std::vector<Row> rows = label ? rows_by(profile, *label) : frame_rows(profile);
-    if (!json_) return print_report(label ? label_text(profile, rows) : frame_table(profile, rows));
+    if (!json_) return print_result(label ? label_text(profile, rows) : frame_table(profile, rows));
     rows.resize(std::min(rows.size(), table_.limit.value_or(SIZE_MAX)));
-    return print_report(to_json(profile, rows));
+    return print_result(to_json(profile, rows));
   }
 
  private:

@@ -1,10 +1,6 @@
 #include "tools/hotline/report_options.h"
 
-#include <unistd.h>
-
-#include "base/atomic_file.h"
 #include "base/text.h"
-#include "tools/hotline/console.h"
 
 namespace hotline {
 namespace {
@@ -53,13 +49,6 @@ void declare_min_share(CommandLine& line, double& min_share, std::string_view wh
   };
   line.option("min-percent", "P", assign,
               fmt::format("leave out {} (default {:g})", what, 100 * min_share));
-}
-
-TextStyle stdout_style() { return {.colour = wants_colour(STDOUT_FILENO)}; }
-
-Result<int> print_report(std::string_view text) {
-  if (const auto written = write_output("-", text); !written) return written.error();
-  return 0;
 }
 
 }  // namespace hotline

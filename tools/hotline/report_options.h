@@ -4,9 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/result.h"
 #include "report/rows.h"
-#include "report/text_style.h"
 #include "tools/hotline/command_line.h"
 
 // What the commands that print tables and trees share.
@@ -30,10 +28,5 @@ void declare_min_share(CommandLine& line, double& min_share, std::string_view wh
 
 // The number of a --limit or --depth, where 0 means that there is none.
 inline size_t unless_zero(uint32_t limit) { return limit == 0 ? SIZE_MAX : limit; }
-
-TextStyle stdout_style();
-
-// Writes to stdout, and gives the exit status.
-Result<int> print_report(std::string_view text);
 
 }  // namespace hotline

@@ -1,6 +1,7 @@
 #include "report/heading.h"
 #include "report/tree.h"
 #include "tools/hotline/command.h"
+#include "tools/hotline/console.h"
 #include "tools/hotline/profile_input.h"
 #include "tools/hotline/report_options.h"
 
@@ -22,7 +23,7 @@ class TreeCommand final : public Command {
     if (!loaded) return loaded.error();
     const Profile& profile = loaded->profile;
     const TextStyle style = stdout_style();
-    return print_report(heading_text(profile, style) + '\n' +
+    return print_result(heading_text(profile, style) + '\n' +
                         tree_text(profile, {min_share_, unless_zero(depth_)}, style) +
                         (input_.filter.mine ? '\n' + ownership_text(profile, style) : ""));
   }

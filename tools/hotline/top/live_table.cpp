@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "profile/gaps.h"
 #include "report/callers.h"
 #include "report/source_lines.h"
 #include "report/table.h"
@@ -17,9 +18,7 @@ constexpr ptrdiff_t rows_per_page = 10;
 constexpr size_t rows_in_summary = 15;
 
 ScreenLine::Piece share_piece(double share) {
-  const Tone warmth = share >= 0.05 ? Tone::Warm : Tone::Plain;
-  return {fmt::format("{:>7} ", share > 0 ? percent(share) : ""),
-          share >= 0.2 ? Tone::Hot : warmth};
+  return {fmt::format("{:>7} ", share > 0 ? percent(share) : ""), tone_of_share(share)};
 }
 
 ScreenLine::Piece frame_piece(const Frame& frame) {
@@ -106,9 +105,8 @@ ScreenLine LiveTable::status_line() const {
       {fmt::format("Last {:.0f} s: {} of {} at {} Hz", seconds_in(metadata.duration),
                    counted(shown_.whole().samples, "sample"),
                    metadata.wall ? "wall time" : metadata.event, metadata.frequency)});
-  if (const auto lost = static_cast<double>(metadata.quality.lost_samples); lost > 0) {
-    line.pieces.push_back(
-        {fmt::format(", {} lost", percent(lost / (lost + shown_.whole().samples))), Tone::Warm});
+  if (const double lost = gaps_in(shown_).lost; lost > 0) {
+    line.pieces.push_back({fmt::format(", {} lost", percent(lost)), Tone::Warm});
   }
   if (filter_.mine) line.pieces.push_back({", only my code", Tone::Strong});
   return line;

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "profile/profile.h"
+
+namespace hotline {
+
+// What a recording could not see, each as a fraction.
+struct Gaps {
+  double lost = 0;       // Of the samples that were taken.
+  double truncated = 0;  // Of those that were kept, like the next.
+  double unnamed = 0;
+  double uncovered = 0;  // Of what the counters read: counted, but in no sample.
+};
+
+Gaps gaps_in(const Profile& profile);
+
+}  // namespace hotline
