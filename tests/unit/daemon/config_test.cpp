@@ -25,6 +25,8 @@ TEST(Config, ReadsAFileHoweverItWasSaved) {
            "window = 5\noutput-dir = /a b#c\npid = 1\npid = 2\nuser-attach = false\n",
            "\xEF\xBB\xBFwindow=5\r\noutput-dir=/a b#c\r\npid=1\r\npid=2\r\nuser-attach=No",
            "window = 5\routput-dir = /a b#c\rpid = 1\rpid = 2\ruser-attach = 0\r",
+           "\u00A0window\u00A0=\u00A05\noutput-dir =\u00A0/a b#c\u00A0\n"
+           "pid=1\npid=2\nuser-attach=0",
            "[hotlined]\n; a\n\tWindow\t=\t5  # b\n\noutput_dir = \"/a b#c\" ; c\n pid = '1'\n"
            "pid = 2\nuser-attach = off\n",
        }) {
