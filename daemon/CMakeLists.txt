@@ -8,8 +8,8 @@ target_link_libraries(hotline_daemon
   PUBLIC hotline::control hotline::recorder
   PRIVATE PkgConfig::libsystemd spdlog::spdlog)
 
-add_executable(hotlined main.cpp ${PROJECT_SOURCE_DIR}/tools/hotline/command_line.cpp)
-target_link_libraries(hotlined PRIVATE hotline::daemon Boost::program_options)
+add_executable(hotlined main.cpp)
+target_link_libraries(hotlined PRIVATE hotline::cli hotline::daemon)
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_DEFINITIONS HOTLINE_VERSION="${PROJECT_VERSION}")
 # Optional, so that a tree in which only `hotline` was built can be installed.

@@ -4,12 +4,12 @@
 #include <vector>
 
 #include "base/file.h"
+#include "cli/command_line.h"
 #include "daemon/config/config_file.h"
 #include "daemon/log.h"
 #include "daemon/orders.h"
 #include "daemon/supervisor/supervisor.h"
 #include "daemon/worker/worker.h"
-#include "tools/hotline/command_line.h"
 
 namespace hotline {
 namespace {

@@ -118,6 +118,11 @@ def test_colour_is_for_terminals(hotline, no_color, coloured):
     assert (b"\x1b[" in shown) == coloured
 
 
+def test_help_takes_the_name_of_a_command(hotline):
+    assert hotline.run("help", "tree").stdout == hotline.run("tree", "--help").stdout
+    assert hotline.run("help", "help").stdout == hotline.run("--help").stdout
+
+
 @pytest.mark.parametrize("arguments, status, message", [
     (["report"], 2, "no profile given"),
     (["report", "--by", "colour", "fit.folded"], 2, "not function, line"),

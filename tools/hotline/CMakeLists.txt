@@ -1,7 +1,7 @@
 hotline_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
 add_executable(hotline ${sources})
 target_link_libraries(hotline PRIVATE
-  Boost::program_options
+  hotline::cli
   hotline::control
   hotline::flamegraph
   hotline::profile

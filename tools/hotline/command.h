@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "base/result.h"
-#include "tools/hotline/command_line.h"
+#include "cli/command_line.h"
 
 namespace hotline {
 

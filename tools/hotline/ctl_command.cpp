@@ -45,9 +45,9 @@ class CtlCommand final : public Command {
     line.option("socket", "PATH", socket_,
                 fmt::format("the daemon's socket (default: $HOTLINE_SOCKET, or {})",
                             control::default_socket));
-    line.option(
-        "output,o", "FILE", outputs_,
-        "for `profile`: a .folded, .pb.gz or .svg file; repeatable (default: folded on stdout)");
+    line.option("output,o", "FILE", outputs_,
+                "for `profile`: a .folded, .pb.gz, .pstats or .svg file; repeatable (default: "
+                "folded on stdout)");
     line.operands(words_);
   }
 

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "base/result.h"
+#include "cli/command_line.h"
 #include "profile/filter.h"
 #include "profile/loader.h"
-#include "tools/hotline/command_line.h"
 
 namespace hotline {
 

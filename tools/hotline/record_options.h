@@ -4,8 +4,8 @@
 
 #include <vector>
 
+#include "cli/command_line.h"
 #include "recorder/recorder.h"
-#include "tools/hotline/command_line.h"
 
 namespace hotline {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "cli/command_line.h"
 #include "report/rows.h"
-#include "tools/hotline/command_line.h"
 
 // What the commands that print tables and trees share.
 namespace hotline {

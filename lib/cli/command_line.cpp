@@ -1,4 +1,4 @@
-#include "tools/hotline/command_line.h"
+#include "cli/command_line.h"
 
 #include <algorithm>
 #include <limits>

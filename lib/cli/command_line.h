@@ -13,7 +13,7 @@
 
 namespace hotline {
 
-// The options of one subcommand, bound to its variables. It keeps Boost.Program_options, with its
+// The options of one command, bound to its variables. It keeps Boost.Program_options, with its
 // exceptions and its compile time, in one file.
 //
 // `names` is "output,o" or "wall"; `placeholder` is the FILE of "--output FILE".

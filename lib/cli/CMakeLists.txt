@@ -1,0 +1,1 @@
+hotline_library(cli USES base LINKS Boost::program_options)
