@@ -2,14 +2,13 @@
 
 import pytest
 
-from harness import ROOT, conda_program
-
-SOURCE = (ROOT / "tests" / "workloads" / "sums.jl").read_text().splitlines()
+from harness import conda_program
+from harness.marked_lines import line_number
 
 
 def at(function, comment):
     """The frame of a function at the workload's line that has this comment."""
-    [number] = [n for n, line in enumerate(SOURCE, 1) if line.endswith(f"# {comment}")]
+    number = line_number("sums.jl", f"# {comment}$")
     return rf"^{function} \(sums\.jl:{number}\)_\[j\]$"
 
 

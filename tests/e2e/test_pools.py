@@ -3,6 +3,7 @@
 import pytest
 
 from harness import DEBIAN_PYTHON, conda_program
+from harness.marked_lines import line_number
 
 TWO_THREADS = {"NUMBA_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2"}
 LOOPS = ("^for_first ", "^for_second ")
@@ -10,9 +11,8 @@ WORK = {"prange": LOOPS, "blas": ("^dgemm_kernel", "^sgemm_kernel")}
 
 
 def frame_of_line(source, comment):
-    lines = enumerate(source.read_text().splitlines(), 1)
-    number = next(n for n, line in lines if line.endswith((f"# {comment}", f"// {comment}")))
-    return rf"\({source.name}:{number}\)"
+    number = line_number(source, f"(#|//) {comment}$")
+    return rf"\({source}:{number}\)"
 
 
 def attribution(stacks, source, first_work, second_work):
@@ -29,7 +29,7 @@ def attribution(stacks, source, first_work, second_work):
 def openmp(profiler, workspace, iterations, env=None):
     program = workspace.compile("regions.c", flags=["-O2", "-g", "-fopenmp"])
     stacks = profiler.launch(program, iterations, 1.5, env=env).stacks
-    return stacks, attribution(stacks, workspace / "regions.c", *LOOPS)
+    return stacks, attribution(stacks, "regions.c", *LOOPS)
 
 
 def python(profiler, workspace, interpreter, kind, size, layer=None, seconds=3):
@@ -38,7 +38,7 @@ def python(profiler, workspace, interpreter, kind, size, layer=None, seconds=3):
                  for line in profiler.run("env").stdout.splitlines())
     env = {**TWO_THREADS, **hooks, **({"NUMBA_THREADING_LAYER": layer} if layer else {})}
     stacks = profiler.attach(interpreter, script, kind, size, seconds, env=env).stacks
-    return attribution(stacks, workspace / script, *WORK[kind])
+    return attribution(stacks, script, *WORK[kind])
 
 
 def test_long_openmp_regions(profiler, workspace):

@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from harness import DEBIAN_PYTHON, ROOT, conda_program, need_root, program
+from harness import DEBIAN_PYTHON, conda_program, need_root, program
+from harness.marked_lines import line_number
 
 VERSIONS = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.14t", "3.15"]
 MATRIX = [pytest.param(f"python{version}", marks=pytest.mark.full) for version in VERSIONS]
@@ -36,8 +37,7 @@ def prepare(workspace, python, script):
 
 def at(function, script, text):
     """The pattern for a function at the one line of a workload that holds `text`."""
-    lines = (ROOT / "tests/workloads/python" / script).read_text(encoding="utf-8").splitlines()
-    [number] = [number for number, line in enumerate(lines, 1) if text in line]
+    number = line_number(f"python/{script}", re.escape(text))
     return rf"^{function} \({script}:{number}\)$"
 
 

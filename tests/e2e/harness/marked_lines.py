@@ -1,12 +1,18 @@
-"""Finds the lines of a workload that end in a comment such as `# line: hot loop`."""
+"""Finds the lines of a workload by their text, so that no test holds a line number."""
 
 import re
 
 from .workspace import WORKLOADS
 
 
-def frame_at(name, workload, mark):
-    """A pattern for the frame of the function `name` at the line with that mark."""
+def line_number(workload, pattern):
+    """Of the one line in which the pattern is found."""
     lines = (WORKLOADS / workload).read_text(encoding="utf-8").splitlines()
-    [number] = [index for index, line in enumerate(lines, 1) if line.endswith(f"# line: {mark}")]
+    [number] = [index for index, line in enumerate(lines, 1) if re.search(pattern, line)]
+    return number
+
+
+def frame_at(name, workload, mark):
+    """A pattern for the frame of the function `name` at the line that ends in `# line: MARK`."""
+    number = line_number(workload, f"# line: {re.escape(mark)}$")
     return rf"^{re.escape(name)} \((.*/)?{re.escape(workload)}:{number}\)"

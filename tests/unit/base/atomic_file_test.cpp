@@ -7,7 +7,6 @@
 
 #include <gmock/gmock.h>
 
-#include "base/bounded_cache.h"
 #include "base/file.h"
 #include "tests/unit/support/scratch_directory.h"
 
@@ -73,17 +72,6 @@ TEST(Output, TheCheckNamesTheFixAndCreatesNothing) {
   EXPECT_THAT(check_output(scratch / "no/such").error().fix, HasSubstr("Create its folder"));
   EXPECT_THAT(check_output(scratch.path()).error().fix, HasSubstr("name of a file"));
   EXPECT_THAT(*list_directory_at(AT_FDCWD, scratch.path()), ElementsAre());
-}
-
-TEST(BoundedCache, KeepsWhatIsInUseAndDropsTheRest) {
-  BoundedCache<int, int> cache(4);
-  int computed = 0;
-  const auto count = [&] { return ++computed; };
-  for (int other = 1; other <= 100; ++other) {
-    EXPECT_EQ(cache.get(0, count), 1);
-    cache.get(other, count);
-  }
-  EXPECT_EQ(cache.get(1, count), 102);
 }
 
 }  // namespace

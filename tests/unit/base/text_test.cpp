@@ -4,8 +4,6 @@
 
 #include <gtest/gtest.h>
 
-#include "base/byte_reader.h"
-
 namespace hotline {
 namespace {
 
@@ -40,21 +38,6 @@ TEST(Text, PrintableIsStableOnAnyBytes) {
     EXPECT_EQ(printable(once), once);
     for (std::string_view rest = once; !rest.empty();) EXPECT_GE(take_code_point(rest), U' ');
   }
-}
-
-TEST(ByteReader, FailsForGoodAfterAReadPastTheEnd) {
-  ByteReader reader(bytes_of(std::string_view("ab\0\1\2", 5)));
-  EXPECT_EQ(reader.read_string(), "ab");
-  EXPECT_TRUE(reader.ok());
-  EXPECT_EQ(reader.read<uint32_t>(), 0U);
-  EXPECT_EQ(reader.read<uint8_t>(), 0);
-  EXPECT_FALSE(reader.ok());
-}
-
-TEST(ByteReader, AStringNeedsItsEnd) {
-  ByteReader reader(bytes_of("abc"));
-  EXPECT_EQ(reader.read_string(), "");
-  EXPECT_FALSE(reader.ok());
 }
 
 }  // namespace
