@@ -22,8 +22,9 @@ std::vector<uint32_t> Graph::make_labels() {
   std::vector<Label> all;
   for (const Profile* profile : {&after_, before_}) {
     if (profile == nullptr) continue;
-    for (const Frame& frame : profile->frames())
+    for (const Frame& frame : profile->frames()) {
       all.push_back({frame_text(frame), &frame, profile});
+    }
   }
 
   // Shorter texts first puts line 9 of a function before its line 10.

@@ -82,8 +82,9 @@ Result<std::optional<std::string>> Channel::receive_bytes(Duration timeout) {
     send_some();
     const auto whole = receive_some();
     if (!whole) return whole.error();
-    if (*whole)
+    if (*whole) {
       return std::optional(std::move(std::exchange(received_, {}).erase(0, sizeof(Header))));
+    }
   } while (wait_for(events(), deadline));
   return std::optional<std::string>();
 }

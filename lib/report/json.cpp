@@ -15,8 +15,9 @@ using Json = nlohmann::ordered_json;
 Json json_count(double count, bool with_fractions) {
   constexpr double resolution = 1e9;  // Hides the last bits that adding fractions disturbs.
   count = with_fractions ? std::round(count * resolution) / resolution : std::round(count);
-  if (count != std::floor(count) || count > static_cast<double>(profile_limits::count))
+  if (count != std::floor(count) || count > static_cast<double>(profile_limits::count)) {
     return count;
+  }
   return static_cast<uint64_t>(count);
 }
 

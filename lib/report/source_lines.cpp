@@ -12,8 +12,9 @@ SourceText read_source_file(const std::string& path) {
   constexpr size_t largest = size_t{16} << 20;
   // A profile can name any path, and a pipe or a device must not even be opened.
   struct stat status{};
-  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
+  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) {
     return {};
+  }
   const auto content = read_file(path, largest);
   return content ? numbered_lines(*content) : SourceText();
 }

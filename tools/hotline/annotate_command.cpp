@@ -19,8 +19,9 @@ class AnnotateCommand final : public Command {
   }
 
   Result<int> run() override {
-    if (input_.filter.no_lines)
+    if (input_.filter.no_lines) {
       return usage_failure("annotate needs the lines that --no-lines removes");
+    }
     const auto loaded = input_.load();
     if (!loaded) return loaded.error();
     const Profile& profile = loaded->profile;

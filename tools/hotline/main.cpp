@@ -69,8 +69,9 @@ Result<int> dispatch(std::span<const std::string> words) {
   const std::string see_overview = "`hotline --help` lists the commands.";
   if (words.empty()) return usage_failure("no command given").with_fix(see_overview);
   const std::string& name = words.front();
-  if (name == "help" && words.size() == 2 && words[1] != name)
+  if (name == "help" && words.size() == 2 && words[1] != name) {
     return dispatch(std::vector<std::string>{words[1], "-h"});
+  }
   if (name == "--help" || name == "-h" || name == "help") return print_result(overview());
   if (name == "--version") return print_result("hotline " HOTLINE_VERSION "\n");
 

@@ -107,8 +107,9 @@ class RecordCommand final : public Command {
 
     Timestamp give_up = Timestamp::max();
     record_while(**recorder, ProgressLine::Place::BottomRow, [&] {
-      if (relay_signal(signals, *command))
+      if (relay_signal(signals, *command)) {
         give_up = std::min(give_up, Clock::now() + time_to_wind_up);
+      }
       return !command->has_ended() && Clock::now() < give_up;
     });
     const bool saved = save(**recorder, fmt::format("{}", fmt::join(command_, " ")), *outputs);

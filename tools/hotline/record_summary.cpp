@@ -71,8 +71,9 @@ void print_summary(const Profile& profile, const SamplerSetup& setup,
       100 * gaps.unnamed, 100 * gaps.uncovered);
   const std::string hottest = hottest_frames_text(profile, {.colour = wants_colour(STDERR_FILENO)});
   if (!hottest.empty()) text += '\n' + hottest + '\n';
-  if (!written.empty())
+  if (!written.empty()) {
     text += printable(fmt::format("hotline: wrote {}", fmt::join(written, ", "))) + '\n';
+  }
   print_status(text);
 
   std::ranges::for_each(advice, print_advice);

@@ -52,8 +52,9 @@ StartedRecorder start_recorder(const RecorderOptions& options) {
 
 StartedRecorder attach_recorder(const RecordOptions& options) {
   if (std::ranges::any_of(options.pids, is_memory_refused)) {
-    if (auto remote = attach_all(start_through_daemon(options.recorder), options.pids))
+    if (auto remote = attach_all(start_through_daemon(options.recorder), options.pids)) {
       return remote;
+    }
   }
   return attach_all(start_recorder(options.recorder), options.pids);
 }

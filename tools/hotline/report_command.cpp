@@ -24,8 +24,9 @@ class ReportCommand final : public Command {
 
   Result<int> run() override {
     const std::optional<Label> label = label_named(table_.by);
-    if (!label && !table_.grouping())
+    if (!label && !table_.grouping()) {
       return usage_failure("--by: '{}' is not {}", table_.by, groups);
+    }
     const auto loaded = input_.load();
     if (!loaded) return loaded.error();
     const Profile& profile = loaded->profile;

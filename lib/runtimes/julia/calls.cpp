@@ -94,8 +94,9 @@ void describe_compiled_code(const CodeSite& site, std::string_view share_folder,
     call.internal = is_wrapper;
     locate_source(call, *site.process.files, share_folder);
     if (level == 0) continue;
-    if (name.is_keyword_body && calls[level - 1].name == call.name)
+    if (name.is_keyword_body && calls[level - 1].name == call.name) {
       calls[level - 1].internal = true;
+    }
     if (call.name == macro_expansion) credit_macro_argument(std::span(calls).first(level + 1));
   }
 }
