@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -23,6 +24,9 @@ inline constexpr int client_fd = 5;  // For a session only.
 
 inline constexpr int out_of_memory_status = 3;
 
+// How long either side waits for the other. Indexing the largest libraries takes seconds, and a
+// node may be overloaded.
+inline constexpr std::chrono::seconds longest_silence{60};
 inline constexpr size_t longest_report = size_t{32} << 20;
 // In one window of one user. Each costs the supervisor two synchronous writes.
 inline constexpr size_t most_folders = 256;

@@ -6,21 +6,18 @@
 #include <ratio>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "daemon/config/recording.h"
 #include "daemon/privilege/credentials.h"
 #include "daemon/privilege/live_task.h"
+#include "process/proc_text.h"
 
 namespace hotline {
 namespace {
 
 // Where the task's first stack starts. The kernel draws it anew at each exec(), and always does
 // for a setuid program.
-std::string program_mark(int task) {
-  constexpr size_t startstack = 26;  // Counted from the end of the name.
-  const std::string stat = read_file_at(task, "stat").value_or("");
-  const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
-  return fields.size() > startstack ? std::string(fields[startstack]) : "";
+uint64_t program_mark(int task) {
+  return parse_task_stat(read_file_at(task, "stat").value_or("")).value_or(TaskStat{}).stack_start;
 }
 
 }  // namespace
@@ -74,7 +71,7 @@ auto VettedAccess::open_if_theirs(pid_t id, Open open) const {
   for (int attempt = 0; attempt < attempts; ++attempt) {
     const auto task = open_live_task(id);
     if (!task) return Opened(task.error());
-    const std::string mark = program_mark(task->get());
+    const uint64_t mark = program_mark(task->get());
     if (const auto before = check_is_theirs(id, task->get()); !before)
       return Opened(before.error());
     Opened opened = open(task->get());

@@ -15,9 +15,6 @@
 namespace hotline {
 namespace {
 
-// Indexing the largest libraries takes seconds, and a node may be overloaded.
-constexpr std::chrono::seconds longest_silence{60};
-
 struct SocketPair {
   UniqueFd ours;
   UniqueFd theirs;
@@ -97,8 +94,8 @@ void WorkerProcess::ask(const orders::Order& order, OnReply on_reply, OnFiles on
 
 void WorkerProcess::watch(Poller& poller) {
   if (has_ended_) return;
-  if (channel_ && !questions_.empty() && Clock::now() - last_answer_ > longest_silence) {
-    kill(fmt::format("gave no answer for {} s", longest_silence.count()));
+  if (channel_ && !questions_.empty() && Clock::now() - last_answer_ > orders::longest_silence) {
+    kill(fmt::format("gave no answer for {} s", orders::longest_silence.count()));
   }
   if (access_socket_) poller.watch(access_socket_.get(), POLLIN, [this] { take_access_call(); });
   // Its last words come first.

@@ -1,5 +1,6 @@
 #include "daemon/worker/session_worker.h"
 
+#include "daemon/orders.h"
 #include "daemon/worker/user_recorder.h"
 #include "profile/pprof_writer.h"
 
@@ -40,8 +41,7 @@ Result<void> serve_session(Channel& client, RemoteAccess& access, const Recorder
   if (!user) return user.error();
   client.send(control::Reply(user->state()));
 
-  constexpr std::chrono::seconds longest_send{60};
-  while (client.send_rest(longest_send)) {
+  while (client.send_rest(orders::longest_silence)) {
     user->run_for(options.sampler.latency);
     const auto step = client.receive<control::SessionStep>();
     if (!step) break;

@@ -1,18 +1,13 @@
 #include "daemon/worker/window_worker.h"
 
-#include <malloc.h>
-
-#include <algorithm>
-#include <array>
+#include <functional>
 #include <optional>
 
-#include "base/file.h"
-#include "base/memory_map.h"
-#include "base/text.h"
-#include "code/mapped_binaries.h"
 #include "daemon/orders.h"
 #include "daemon/selection/process_facts.h"
 #include "daemon/storage/names.h"
+#include "daemon/worker/memory_keeper.h"
+#include "daemon/worker/process_homes.h"
 #include "daemon/worker/user_recorder.h"
 #include "profile/folded_writer.h"
 #include "profile/merge.h"
@@ -26,34 +21,6 @@ using namespace std::chrono_literals;
 // At a low rate, waking up costs more than the samples do. A process that lives less long than this
 // has ended before it is looked at, and is named from its binaries alone.
 constexpr Duration window_latency = 250ms;
-constexpr Duration longest_send = 60s;
-
-// A worker lives for weeks, so it gives back what indexing a library has left resident.
-class MemoryKeeper {
- public:
-  void trim_if_grown() {
-    constexpr size_t slack = size_t{4} << 20;
-    if (resident_bytes() > trimmed_bytes_ + slack) trim();
-  }
-
-  void trim() {
-    evict_mapped_binaries();
-    ::malloc_trim(0);
-    trimmed_bytes_ = resident_bytes();
-  }
-
- private:
-  size_t resident_bytes() const {
-    std::array<std::byte, 64> buffer{};
-    if (!sizes_ || !read_at(sizes_->get(), FileOffset(0), buffer)) return 0;
-    std::string_view pages = text_of(buffer);
-    take_until(pages, ' ');
-    return parse_integer<size_t>(take_until(pages, ' ')).value_or(0) * page_size();
-  }
-
-  Result<UniqueFd> sizes_ = open_at(AT_FDCWD, "/proc/self/statm");
-  size_t trimmed_bytes_ = 0;
-};
 
 class WindowWorker {
  public:
@@ -61,7 +28,7 @@ class WindowWorker {
 
   Result<void> run(RemoteAccess& access, RecorderOptions options) {
     options.sampler.latency = window_latency;
-    options.on_child = [this](pid_t child, pid_t parent) { adopt(child, parent); };
+    options.on_child = std::bind_front(&ProcessHomes::add_child, &homes_);
     auto started = UserRecorder::start(access, options);
     if (!started) return started.error();
     recorder_ = std::move(*started);
@@ -73,7 +40,7 @@ class WindowWorker {
       if (*order) {
         supervisor_.send(orders::Report(
             std::visit([this](const auto& each) { return this->obey(each); }, **order)));
-        if (auto sent = supervisor_.send_rest(longest_send); !sent) return sent;
+        if (auto sent = supervisor_.send_rest(orders::longest_silence); !sent) return sent;
       } else {
         recorder_->run_for(window_latency);
         memory_.trim_if_grown();
@@ -83,33 +50,6 @@ class WindowWorker {
   }
 
  private:
-  // Where a process's samples go unless it is part of a job: into its own folder if it was selected
-  // itself, else into that of its nearest selected ancestor. So a build does not fill a folder for
-  // each compiler that it runs.
-  struct Home {
-    std::string folder;
-    std::chrono::system_clock::time_point since;
-    std::optional<uint64_t> own_start_ticks;  // If it was selected itself.
-    std::string job;                          // Of its latest samples.
-  };
-
-  void adopt(pid_t child, pid_t parent) {
-    if (const auto known = homes_.find(child); known != homes_.end()) {
-      const auto process = facts_about(child);
-      if (!process || process->start_ticks == known->second.own_start_ticks) return;
-    }
-    if (const auto family = homes_.find(parent); family != homes_.end()) {
-      homes_[child] = {family->second.folder, std::chrono::system_clock::now()};
-    }
-  }
-
-  std::string folder_of(const Labels& labels) {
-    const auto home = homes_.find(static_cast<pid_t>(labels.pid));
-    if (home != homes_.end()) home->second.job = labels.job;
-    if (!labels.job.empty()) return job_folder(labels.job);
-    return home != homes_.end() ? home->second.folder : std::string(overflow_folder);
-  }
-
   // So that a flush has all that ran before it.
   void await_samples_in_rings() {
     const Timestamp drained = Clock::now() + window_latency + window_latency / 5;
@@ -122,7 +62,7 @@ class WindowWorker {
   void collect() {
     recorder_->run_for({});
     for (auto& [folder, part] :
-         recorder_->take_profiles(std::bind_front(&WindowWorker::folder_of, this))) {
+         recorder_->take_profiles(std::bind_front(&ProcessHomes::folder_of, &homes_))) {
       const bool has_room = open_.contains(folder) || open_.size() + 1 < orders::most_folders;
       const auto [entry, is_new] =
           open_.try_emplace(has_room ? folder : std::string(overflow_folder), std::move(part));
@@ -139,17 +79,11 @@ class WindowWorker {
     if (process && process->start_ticks != order.start_ticks) {
       return failure("process {}", order.pid).caused_by(ESRCH);
     }
-    const auto known = homes_.find(order.pid);
-    const bool is_reused = known != homes_.end() && known->second.own_start_ticks.value_or(
-                                                        order.start_ticks) != order.start_ticks;
-    if (is_reused) {
+    if (homes_.has_earlier_holder(order)) {
       collect();
-      homes_.erase(order.pid);
+      homes_.forget(order.pid);
     }
-    Home& home = homes_.try_emplace(order.pid, Home{.since = std::chrono::system_clock::now()})
-                     .first->second;
-    home.folder = process_folder(order.name, order.pid);
-    home.own_start_ticks = order.start_ticks;
+    homes_.add_selected(order);
     if (const auto attached = recorder_->recorder().attach(order.pid); !attached)
       return attached.error();
     return control::Done{};
@@ -169,30 +103,25 @@ class WindowWorker {
     }
     collect();
     for (const auto& [folder, profile] : std::exchange(open_, {})) {
-      const orders::Report files =
-          orders::WindowFiles{folder, to_pprof(profile), to_folded(profile)};
-      supervisor_.send(files);
+      supervisor_.send(
+          orders::Report(orders::WindowFiles{folder, to_pprof(profile), to_folded(profile)}));
+      // One at a time: all of them, spelled out, can be more than a worker may hold.
+      if (auto sent = supervisor_.send_rest(orders::longest_silence); !sent) return sent.error();
     }
     control::RecorderState state = recorder_->state();
-    std::erase_if(homes_, [&](const auto& entry) {
-      return !std::ranges::binary_search(state.processes, entry.first);
-    });
+    homes_.keep_only(state.processes);
     memory_.trim();
     return state;
   }
 
   control::Reply obey(const control::Locate& order) {
-    const auto found = homes_.find(order.pid);
-    if (found == homes_.end()) return control::not_profiled(order.pid);
-    const Home& home = found->second;
-    return control::Location{home.job.empty() ? home.folder : job_folder(home.job),
-                             !home.job.empty() || !home.own_start_ticks,
-                             std::chrono::system_clock::to_time_t(home.since)};
+    if (auto location = homes_.locate(order.pid)) return std::move(*location);
+    return control::not_profiled(order.pid);
   }
 
   Channel& supervisor_;
   std::optional<UserRecorder> recorder_;
-  std::map<pid_t, Home> homes_;
+  ProcessHomes homes_;
   ProfileParts open_;
   MemoryKeeper memory_;
   bool is_done_ = false;

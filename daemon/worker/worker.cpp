@@ -20,7 +20,6 @@ namespace {
 
 // Heap and stacks; mapped binaries do not count.
 constexpr rlim_t worker_memory = rlim_t{1} << 30;
-constexpr std::chrono::seconds supervisor_patience{60};
 
 Result<void> confine(const orders::Begin& begin, pid_t supervisor) {
   ::prctl(PR_SET_NAME, std::string(orders::worker_name).c_str());
@@ -28,12 +27,10 @@ Result<void> confine(const orders::Begin& begin, pid_t supervisor) {
   if (const auto score = open_at(AT_FDCWD, "/proc/self/oom_score_adj", O_WRONLY)) {
     static_cast<void>(write_all(score->get(), begin.is_session ? "900" : "500"));
   }
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)  // They map terabytes.
   rlimit memory{};
   ::getrlimit(RLIMIT_DATA, &memory);
   memory.rlim_cur = memory.rlim_max = std::min(memory.rlim_max, worker_memory);
   if (::setrlimit(RLIMIT_DATA, &memory) != 0) return system_failure("cannot limit memory");
-#endif
   if (::chdir("/") != 0) return system_failure("cannot leave the working directory");
   if (auto became = become(begin.account); !became) return became;
   // Only now: a change of user clears it.
@@ -55,7 +52,7 @@ RecorderOptions options_for(const control::Recording& recording) {
 template <class Message>
 [[noreturn]] void leave(const Result<void>& outcome, Channel& channel) {
   if (!outcome) channel.send(Message(control::Reply(outcome.error())));
-  std::_Exit(channel.send_rest(supervisor_patience) && outcome ? EXIT_SUCCESS : EXIT_FAILURE);
+  std::_Exit(channel.send_rest(orders::longest_silence) && outcome ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
 }  // namespace
@@ -65,7 +62,7 @@ void run_worker() {
   const pid_t supervisor_pid = ::getppid();
   Channel supervisor{UniqueFd(orders::channel_fd), orders::longest_report};
   RemoteAccess access{UniqueFd(orders::access_fd)};
-  const auto order = supervisor.receive<orders::Order>(supervisor_patience);
+  const auto order = supervisor.receive<orders::Order>(orders::longest_silence);
   const auto* begin = order && *order ? std::get_if<orders::Begin>(&**order) : nullptr;
   if (begin == nullptr) std::_Exit(EXIT_FAILURE);
 

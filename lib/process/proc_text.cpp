@@ -47,14 +47,15 @@ std::optional<TaskStat> parse_task_stat(std::string_view stat) {
   const size_t close = stat.rfind(") ");
   if (close == std::string_view::npos || open > close) return std::nullopt;
 
-  enum Field { State = 0, Parent = 1, StartTime = 19 };
+  enum Field { State = 0, Parent = 1, StartTime = 19, StartStack = 25 };
   const std::vector<std::string_view> fields = split(stat.substr(close + 2), ' ');
-  if (fields.size() <= StartTime) return std::nullopt;
+  if (fields.size() <= StartStack) return std::nullopt;
   return TaskStat{
       .name = std::string(stat.substr(open + 1, close - open - 1)),
       .exited = fields[State] == "Z" || fields[State] == "X",
       .parent = parse_integer<pid_t>(fields[Parent]).value_or(0),
       .start_ticks = parse_integer<uint64_t>(fields[StartTime]).value_or(0),
+      .stack_start = parse_integer<uint64_t>(fields[StartStack]).value_or(0),
   };
 }
 

@@ -29,6 +29,7 @@ struct TaskStat {
   bool exited = false;
   pid_t parent = 0;
   uint64_t start_ticks = 0;  // Since boot.
+  uint64_t stack_start = 0;  // Of the first stack; 0 for a reader who may not trace the task.
 };
 
 std::optional<TaskStat> parse_task_stat(std::string_view stat);
