@@ -33,9 +33,10 @@ std::string displayable(std::string_view line) {
 }  // namespace
 
 SourceText numbered_lines(std::string_view content) {
+  constexpr uint32_t most_lines = 1'000'000;  // Each takes some 80 bytes, even if it is empty.
   consume_prefix(content, "\xef\xbb\xbf");
   SourceText text;
-  for (uint32_t number = 1; !content.empty(); ++number) {
+  for (uint32_t number = 1; number <= most_lines && !content.empty(); ++number) {
     std::string_view line = take_until(content, '\n');
     consume_suffix(line, "\r");
     text.emplace_hint(text.end(), number, line);

@@ -96,7 +96,7 @@ std::optional<Dwarf_Die> DebugInfo::die_at(const RangeIndex& index, ImageAddress
 
 std::vector<Dwarf_Die> DebugInfo::functions_at(Dwarf_Die& unit, ImageAddress address) {
   std::vector<Dwarf_Die> chain;
-  while (chain.size() < deepest_die) {
+  while (chain.size() <= deepest_die) {
     Dwarf_Die& scope = chain.empty() ? unit : chain.back();
     const RangeIndex& contents = contents_.get(dwarf_dieoffset(&scope), [&] {
       RangeIndex index(*dwarf_);
@@ -124,6 +124,8 @@ std::vector<SourceLocation> DebugInfo::locations_at(ImageAddress address) {
   }
   locate_address(address, unit, locations.back());
   if (chain.empty() && locations.back().line == 0) return {};
+  // A call past the limit only gives its caller the line.
+  if (locations.size() > deepest_die) locations.pop_back();
   return locations;
 }
 

@@ -61,8 +61,9 @@ bool is_numbered(std::string_view name, std::string_view word) {
 }
 
 // Calls `visit` with each C string that holds `mark`, and with that string's end from the mark on.
+// False if there are too many.
 template <class Visit>
-void for_each_string_with(std::string_view content, std::string_view mark, const Visit& visit) {
+bool for_each_string_with(std::string_view content, std::string_view mark, const Visit& visit) {
   size_t at = content.find(mark);
   for (size_t count = 0; at != std::string_view::npos && count < most_cython_names; ++count) {
     const size_t end = std::min(content.find('\0', at), content.size());
@@ -72,6 +73,7 @@ void for_each_string_with(std::string_view content, std::string_view mark, const
     }
     at = content.find(mark, end);
   }
+  return at == std::string_view::npos;
 }
 
 std::optional<CythonFunction> decode_memoryview(std::string_view name) {
@@ -133,15 +135,18 @@ CythonLayer cython_layer(std::string_view symbol) {
 CythonNames::CythonNames(std::string path, std::string_view content) : path_(std::move(path)) {
   std::string_view file = file_name_of(path_);
   stem_ = take_until(file, '.');
-  for_each_string_with(content, stem_ + '.', [&](std::string_view whole, std::string_view tail) {
+  const auto add_traceback_name = [&](std::string_view whole, std::string_view tail) {
     traceback_names_.emplace(tail);
     // The package may be named like the module.
     traceback_names_.emplace(whole.substr(whole.rfind(stem_ + '.')));
-  });
-  for_each_string_with(content, wrapper_prefix, [&](std::string_view symbol, std::string_view) {
+  };
+  const auto add_wrapper = [&](std::string_view symbol, std::string_view /*tail*/) {
     std::string_view name = without_specialisation(c_name_of(symbol));
     if (consume_prefix(name, wrapper_prefix)) wrappers_.emplace(name);
-  });
+  };
+  // That a name is missing counts as evidence, so a part of them would mislead.
+  if (!for_each_string_with(content, stem_ + '.', add_traceback_name)) traceback_names_.clear();
+  if (!for_each_string_with(content, wrapper_prefix, add_wrapper)) wrappers_.clear();
 }
 
 std::optional<CythonFunction> CythonNames::decode(std::string_view symbol) const {
