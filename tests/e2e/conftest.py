@@ -9,6 +9,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import BUILD, Profiler, Workspace, need  # noqa: E402
+from harness.caps import CAPS  # noqa: E402
 from harness.daemon import Node, scratch_cgroup  # noqa: E402
 
 SAMPLERS = ["perf", "bpf"]
@@ -38,9 +39,14 @@ def workspace():
 
 
 @pytest.fixture
-def hotline(prefix, workspace):
+def caps(request):
+    return CAPS if request.node.get_closest_marker("limit") else []
+
+
+@pytest.fixture
+def hotline(prefix, workspace, caps):
     """For tests that do not depend on the sampler."""
-    with contextlib.closing(Profiler(prefix / "bin" / "hotline", workspace)) as profiler:
+    with contextlib.closing(Profiler(prefix / "bin" / "hotline", workspace, caps)) as profiler:
         yield profiler
 
 
@@ -59,9 +65,9 @@ def cgroup():
 
 
 @pytest.fixture
-def node(prefix, workspace):
+def node(prefix, workspace, caps):
     """A PID namespace to run hotlined in."""
-    with contextlib.closing(Node(prefix, workspace)) as node:
+    with contextlib.closing(Node(prefix, workspace, caps)) as node:
         yield node
 
 

@@ -1,6 +1,7 @@
 """Cython's functions and .pyx lines, from modules built without profile=True."""
 
 import functools
+import os
 import re
 import shutil
 from dataclasses import dataclass
@@ -133,10 +134,19 @@ def test_a_c_file_from_a_later_edit_gives_no_wrong_lines(hotline, editable):
     assert_names_without_lines(editable.record(hotline, "split=0.1"), "has changed since")
 
 
+@pytest.mark.limit
 def test_a_c_file_past_the_limit_is_refused(hotline, editable):
     with open(editable.folder / "cython_work.c", "ab") as file:
         file.truncate((64 << 20) + 1)
     assert_names_without_lines(editable.record(hotline, "split=0.1"), "64 MiB")
+
+
+@pytest.mark.limit
+@pytest.mark.parametrize("size, name", [(64 << 20, "read_rows"), ((64 << 20) + 1, "<generator>")])
+def test_a_module_past_the_limit_loses_its_generators_names(hotline, editable, size, name):
+    os.truncate(next(editable.folder.path.glob("cython_work.*.so")), size)
+    stacks = editable.record(hotline, "generator=0.1").stacks
+    assert stacks.through(at(name, "generator")).total >= 10, stacks
 
 
 def test_a_project_that_has_moved_keeps_its_lines(hotline, editable):

@@ -18,10 +18,6 @@ BOB = ALICE + 1
 FAST = ["--frequency", 499, "--window", 3600]
 
 
-def folders_of(node, user):
-    return {path.name for path in (node.output / str(user)).iterdir()}
-
-
 def metric(node, name):
     text = (node.workspace / "hotlined.prom").read_text()
     return float(re.search(rf"^hotlined_{name} (\S+)$", text, re.M)[1])
@@ -62,7 +58,7 @@ def test_min_uid_takes_the_busy_processes_of_ordinary_users(node):
     stacks = node.flushed(f"{ALICE}/steps-{busy.pid}")
     assert stacks.through("^main", "^open_work").total > 50
     assert stacks.through("^main", "^secret_work").total > 50, "children stay with their parent"
-    assert folders_of(node, ALICE) == {f"steps-{busy.pid}"}
+    assert node.folders_of(ALICE) == {f"steps-{busy.pid}"}
 
 
 def test_each_selector_takes_its_own_and_no_more(node):
@@ -182,28 +178,6 @@ def test_an_ordinary_user_can_run_one_for_their_own_processes(node):
     wait_until(lambda: node.profiled(ALICE) == {own.pid}, f"{own.pid} without {other.pid}")
     own.do("open 0.1")
     assert "open_work" in node.ctl("profile", own.pid, user=ALICE).stdout
-
-
-@pytest.mark.full
-def test_a_frozen_worker_is_replaced(node):
-    node.start_daemon("--user", ALICE)
-    node.await_profiled(node.steps(user=ALICE))
-    frozen = node.worker_of(ALICE)
-    node.kill(frozen, signal.SIGSTOP)
-    assert "no answer for 60 s" in node.ctl("flush", status=1).stderr
-    wait_until(lambda: node.worker_of(ALICE) not in (None, frozen), "a new worker")
-
-
-@pytest.mark.full
-def test_a_window_has_a_limited_number_of_folders(node):
-    node.start_daemon("--user", ALICE, "--frequency", 999, "--window", 3600)
-    target = node.steps(user=ALICE)
-    node.await_profiled(target)
-    for batch in range(0, 300, 100):
-        target.do(f"run for job in $(seq {batch} {batch + 99}); do SLURM_JOB_ID=$job "
-                  f"{node.steps_program} open 0.004 run 'sleep 3' & done; wait")
-    node.ctl("flush")
-    assert len(folders_of(node, ALICE)) == 256 and "others-0" in folders_of(node, ALICE)
 
 
 def finished_windows(node):

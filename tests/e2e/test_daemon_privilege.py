@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from harness import DEBIAN_PYTHON, Stacks
+from harness import Stacks
 from harness import ORDINARY_USER as ALICE
 
 BOB = ALICE + 1
@@ -24,7 +24,8 @@ def test_a_worker_is_its_user_and_nothing_more(node, user):
     for row in [f"Uid:(\t{user}){{4}}", f"Gid:(\t{user}){{4}}", "CapPrm:\t0+", "CapEff:\t0+",
                 "CapAmb:\t0+", "NoNewPrivs:\t1"]:
         assert re.search(f"^{row}$", status, re.M), status
-    assert re.search(r"Max data size +\d+ ", (node.proc / str(worker) / "limits").read_text())
+    assert re.search(f"Max data size( +{1 << 30}){{2}} ",
+                     (node.proc / str(worker) / "limits").read_text())
     if user != 0:
         peek = node.run("cat", f"/proc/{worker}/maps", user=user, status=1)
         assert "Permission denied" in peek.stderr
@@ -108,31 +109,6 @@ def test_paths_that_a_user_can_change_are_refused(node):
     assert list(place.iterdir()) == []
 
 
-CALLS = """
-import os, socket, sys
-def call(message=b""):
-    connection = socket.socket(socket.AF_UNIX)
-    connection.connect(os.environ["HOTLINE_SOCKET"])
-    if message: connection.send(message)
-    return connection
-def header(size): return (0x484f5401).to_bytes(4, sys.byteorder) + size.to_bytes(4, sys.byteorder)
-"""
-
-
-def test_the_socket_limits_size_number_and_rate_for_each_user(node):
-    def answer(code):
-        return node.run(DEBIAN_PYTHON, "-c", CALLS + code, user=BOB).stdout
-
-    node.start_daemon()
-    assert "over the limit of 4096" in answer("print(call(header(1 << 30)).recv(999))")
-    assert "malformed" in answer("print(call(header(1) + b'?').recv(999))")
-    assert "limit of 16 open requests" in answer(
-        "held = [call() for _ in range(17)]\nprint(held[-1].recv(999))")
-    assert "20 requests a second" in answer(
-        "for _ in range(2000): call().close()\nprint([call().recv(999) for _ in range(3)][-1])")
-    node.ctl("status", user=ALICE)
-
-
 @pytest.fixture
 def refused(node):
     """Starts hotline as a user whom the kernel gives no counters."""
@@ -190,6 +166,7 @@ def test_top_goes_through_the_daemon_too(node, refused):
             shown += output.read(4096)
 
 
+@pytest.mark.limit
 def test_recordings_through_the_daemon_are_limited(node, refused):
     node.start_daemon()
     record = ["record", "--sampler", "perf", "-o", "-", "-p", node.steps(user=ALICE).pid]

@@ -130,9 +130,11 @@ def test_shares_under_focus_are_of_all_samples(draw):
     assert "1,000 samples, 30.0% in focus" in svg
 
 
+@pytest.mark.limit
 @pytest.mark.parametrize("flag, value", [
     ("--colors", "pink"), ("--bgcolors", "#12"), ("--width", "99"), ("--width", "100001"),
-    ("--height", "0"), ("--fontsize", "nan"), ("--minwidth", "-1")])
+    ("--height", "1"), ("--height", "1001"), ("--fontsize", "0.9"), ("--fontsize", "1001"),
+    ("--fontsize", "nan"), ("--minwidth", "-1")])
 def test_bad_values_are_refused(hotline, flag, value):
     done = hotline.run("flamegraph", f"{flag}={value}", input=PROFILE, status=2)
     assert f"{flag}: " in done.stderr and f"'{value}'" in done.stderr

@@ -44,6 +44,7 @@ def test_kernel_frames_are_named_under_the_user_frames(profiler):
         > 0.8 * stacks.total
 
 
+@pytest.mark.limit
 def test_a_rate_above_the_limit_is_clamped_and_said(profiler):
     said = profiler.launch("true", options=["-e", "cpu-clock", "-F", "1000000"]).stderr
     limit = min(100_000, int(Path("/proc/sys/kernel/perf_event_max_sample_rate").read_text()))
@@ -149,6 +150,7 @@ def test_recording_works_inside_a_pid_namespace(profiler, two_callers):
     assert stacks.through("^sleep$", "nanosleep", r"^\[off-cpu\]$").total > 150
 
 
+@pytest.mark.limit
 @pytest.mark.parametrize("depth, whole", [(300, True), (600, False)])
 def test_bpf_copies_512_kib_of_any_threads_stack(hotline, workspace, depth, whole):
     need_root()

@@ -144,6 +144,7 @@ def test_threads_generators_coroutines_callbacks_and_forks(profiler, python):
         assert stacks.through(r"^Größe\.計算 ").total > 100
 
 
+@pytest.mark.limit
 def test_deep_stacks(profiler, python):
     stacks = profiler.attach(*prepare(profiler.workspace, python, "shapes.py"),
                              "huge_frame", "recursion", "past_the_limit").stacks

@@ -72,6 +72,7 @@ def test_annotate_prefers_the_recorded_text_to_the_disk(hotline, workspace):
     assert "return np.sum(x)" in recorded and "edited" not in recorded
 
 
+@pytest.mark.limit
 @pytest.mark.parametrize("create", [os.mkfifo, lambda path: path.write_text("x\n" * (9 << 20))],
                          ids=["pipe", "huge"])
 def test_annotate_passes_over_what_is_no_source_file(hotline, workspace, create):

@@ -40,6 +40,7 @@ def record_crowd(hotline, threads, size, limits):
     return recorder
 
 
+@pytest.mark.limit
 def test_600_threads_beyond_both_limits_get_an_error_that_names_them(hotline, threads):
     hotline.become(ORDINARY_USER)
     recorder = record_crowd(hotline, threads, 600, "ulimit -n 1024; ulimit -l 64")
@@ -48,6 +49,7 @@ def test_600_threads_beyond_both_limits_get_an_error_that_names_them(hotline, th
     assert "ulimit -n 1024" in recorder.said_first and "ulimit -l 64" in recorder.said_first
 
 
+@pytest.mark.limit
 def test_600_threads_within_few_descriptors_get_a_ring_each(hotline, threads):
     need_root()
     need(os.cpu_count() > 1, "two CPUs")

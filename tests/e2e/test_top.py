@@ -85,8 +85,10 @@ def test_pause_holds_the_table_and_old_samples_leave_it(top, target):
     top.await_screen(r"the target has ended[\s\S]*second_phase[\s\S]*status 0")
 
 
+@pytest.mark.limit
 @pytest.mark.parametrize("words, status, message", [
     ([], 2, "add -p PID"),
+    (["-p", "{}", "--window", "0"], 2, "from 1 to 300 seconds"),
     (["-p", "{}", "--window", "301"], 2, "from 1 to 300 seconds"),
     (["-p", "{}"], 1, "needs a terminal"),
 ])

@@ -70,10 +70,11 @@ class Steps(Target):
 class Node:
     """The namespace. A process's `inner_pid` is what the daemon knows it by."""
 
-    def __init__(self, prefix, workspace):
+    def __init__(self, prefix, workspace, caps):
         need_root()
         self.bin = prefix / "bin"
         self.workspace = workspace
+        self.caps = caps
         self.socket = workspace / "control"
         self.output = workspace / "profiles"
         self.steps_program = workspace.compile("daemon/steps.c")
@@ -93,7 +94,7 @@ class Node:
         environment = {**os.environ, "HOTLINE_SOCKET": str(self.socket), **(env or {})}
         put_children_into(f"{namespaces}/pid_for_children")
         try:
-            child = subprocess.Popen([*enter, *map(str, command)], env=environment,
+            child = subprocess.Popen([*self.caps, *enter, *map(str, command)], env=environment,
                                      **{**defaults, **options})
         finally:
             put_children_into("/proc/self/ns/pid")
@@ -148,6 +149,9 @@ class Node:
     def worker_of(self, user):
         found = re.search(rf"^user {user}\b.*: worker (\d+)", self.ctl("status").stdout, re.M)
         return int(found[1]) if found else None
+
+    def folders_of(self, user):
+        return {path.name for path in (self.output / str(user)).iterdir()}
 
     def flushed(self, folder=""):
         self.ctl("flush")

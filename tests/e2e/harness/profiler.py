@@ -44,10 +44,11 @@ class Target:
 
 
 class Profiler:
-    def __init__(self, binary, workspace, sampler=None):
+    def __init__(self, binary, workspace, caps=()):
         self.binary = str(binary)
         self.workspace = workspace
-        self.sampler = sampler
+        self.caps = caps
+        self.sampler = None
         self.user = None
         self._children = []
 
@@ -57,7 +58,7 @@ class Profiler:
         os.chown(self.workspace.path, user, user)
         self.user = user
 
-    def spawn(self, command, env=None, **options):
+    def spawn(self, command, env=None, capped=True, **options):
         """Starts a command in the workspace. It and its children are killed after the test."""
         defaults = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
                         encoding="utf-8", cwd=self.workspace.path, start_new_session=True)
@@ -65,6 +66,7 @@ class Profiler:
             defaults.update(user=self.user, group=self.user, extra_groups=[])
         environment = {**os.environ, "HOME": str(self.workspace.path),
                        "HOTLINE_SOCKET": str(self.workspace / "no-daemon"), **(env or {})}
+        command = [*self.caps, *command] if capped else command
         child = subprocess.Popen([str(word) for word in command], env=environment,
                                  **{**defaults, **options})
         self._children.append(child)
@@ -84,7 +86,7 @@ class Profiler:
 
     def start(self, *command, **options):
         """Starts a workload without hotline, and waits until it is ready."""
-        target = Target(self.spawn(command, stderr=None, **options))
+        target = Target(self.spawn(command, stderr=None, capped=False, **options))
         target.expect("ready")
         return target
 

@@ -44,6 +44,9 @@ TEST(Config, NamesTheLineAndTheFault) {
   EXPECT_THAT(complaint_about("window 5"), HasSubstr("KEY = VALUE"));
   EXPECT_THAT(complaint_about("window = 0"), HasSubstr("a.conf:1: window: '0' is not"));
   EXPECT_THAT(complaint_about("frequency = 10001"), HasSubstr("from 1 to 10000"));
+  EXPECT_THAT(complaint_about("window = 86401"), HasSubstr("from 1 to 86400"));
+  EXPECT_THAT(complaint_about("keep-days = 36501"), HasSubstr("up to 36500"));
+  EXPECT_THAT(complaint_about("keep-mb = 1000000001"), HasSubstr("up to 1000000000"));
   EXPECT_THAT(complaint_about("keep-mb = 1,024"), HasSubstr("'1,024' is not a number"));
   EXPECT_THAT(complaint_about("keep-days = -1"), HasSubstr("above 0"));
   EXPECT_THAT(complaint_about("min-uid = -1"), HasSubstr("'-1' is not"));

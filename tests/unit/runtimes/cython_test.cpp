@@ -65,6 +65,17 @@ TEST(CythonNames, WithoutTheFileConventionsDecide) {
   EXPECT_EQ(names.decode("__pyx_gb_3sim_4mesh_10generator")->name, "<generator>");
 }
 
+TEST(CythonNames, ReadsALimitedNumberOfTheModulesNames) {
+  const auto generator_after = [](int others) {
+    std::string content;
+    for (int i = 0; i < others; ++i) content += "__pyx_pw_3sim_4mesh_1f\0"sv;
+    const CythonNames names(cython_module_path, content + "__pyx_pw_3sim_4mesh_9walk");
+    return names.decode("__pyx_gb_3sim_4mesh_10generator")->name;
+  };
+  EXPECT_EQ(generator_after(49'999), "walk");
+  EXPECT_EQ(generator_after(50'000), "<generator>");
+}
+
 TEST(CythonNames, FindsWhereTheModuleEnds) {
   const auto text = [](const char* path, const char* symbol) {
     const auto function = CythonNames(path, "").decode(symbol);

@@ -1,6 +1,7 @@
 // Takes steps from its arguments, or else from stdin, where it answers each with "done":
 //   open SECONDS, secret SECONDS   spend CPU time in open_work or secret_work
 //   pulse SECONDS                  the same as open, for ever, with rests between
+//   descend DEPTH                  work at each depth of a recursion whose name has 32 KiB
 //   hide 0                         stop being dumpable
 //   run COMMAND                    run it and wait
 #include <string.h>
@@ -12,10 +13,20 @@
 OWN_FRAME static void open_work(double seconds) { spin(seconds); }
 OWN_FRAME static void secret_work(double seconds) { spin(seconds); }
 
+#define TIMES_8(text) text text text text text text text text
+OWN_FRAME static void descend(int depth) __asm__(TIMES_8(TIMES_8(TIMES_8(TIMES_8("descend_")))));
+
+static void descend(int depth) {
+  spin(0.002);
+  if (depth > 1) descend(depth - 1);
+  NO_TAIL_CALL();
+}
+
 static void take_step(const char* step, const char* argument) {
   const double seconds = strtod(argument, NULL);
   if (strcmp(step, "open") == 0) open_work(seconds);
   if (strcmp(step, "secret") == 0) secret_work(seconds);
+  if (strcmp(step, "descend") == 0) descend(atoi(argument));
   if (strcmp(step, "hide") == 0 && prctl(PR_SET_DUMPABLE, 0) != 0) exit(1);
   if (strcmp(step, "run") == 0 && system(argument) != 0) exit(1);
   while (strcmp(step, "pulse") == 0) {

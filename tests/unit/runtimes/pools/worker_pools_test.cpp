@@ -12,11 +12,13 @@ using testing::ElementsAre;
 using testing::Key;
 using testing::Pair;
 
-// Plays samples of an OpenMP program, a millisecond apart, to WorkerPools.
+// Plays samples of an OpenMP program, at even intervals, to WorkerPools.
 class PoolReplay {
  public:
   static constexpr pid_t main_thread = 1;
   static constexpr pid_t pool_thread = 2;
+
+  explicit PoolReplay(Duration interval = std::chrono::milliseconds(1)) : interval_(interval) {}
 
   void launcher(const std::string& site, const std::string& body = "body",
                 pid_t tid = main_thread) {
@@ -59,12 +61,13 @@ class PoolReplay {
     for (const auto& [name, module] : frames) {
       stack.frames.push_back({std::make_shared<const Call>(Call{.name = name, .module = module})});
     }
-    now_ += std::chrono::milliseconds(1);
+    now_ += interval_;
     return pools_.take({now_, main_thread, tid, Sample{.weight = weight, .off_cpu = asleep}},
                        stack);
   }
 
   WorkerPools pools_{false};
+  Duration interval_;
   Timestamp now_;
 };
 
@@ -138,6 +141,18 @@ TEST(WorkerPools, ASleepingLauncherIsReadOnDemand) {
   replay.worker("y");
   EXPECT_THAT(replay.silent_launchers(), ElementsAre(PoolReplay::main_thread));
   EXPECT_THAT(replay.result(), Contains(Pair("a;[worker];body;x;", 19)));
+}
+
+TEST(WorkerPools, WorkThatWaitsTooLongOrInTooGreatANumberStaysAtTheRoot) {
+  for (const auto& [interval, room] :
+       {std::pair(Duration(std::chrono::milliseconds(1)), 1000), std::pair(Duration(1), 30'000)}) {
+    PoolReplay replay(interval);
+    for (int i = 0; i < 20; ++i) replay.launcher("a");
+    for (int i = 0; i < room + 5; ++i) replay.worker("x");
+    replay.launcher("a");
+    EXPECT_THAT(replay.result(), ElementsAre(Pair("a;[worker];body;x;", room),
+                                             Pair("start_thread;loop;body;x;", 5)));
+  }
 }
 
 TEST(WorkerPools, IdleSpinningStaysAtTheRootAndIdleSleepIsDropped) {
