@@ -31,9 +31,12 @@ def test_the_socket_limits_size_number_and_rate_for_each_user(node, answer):
     assert "malformed" in answer("print(call(header(4096) + bytes(4096)).recv(999))", user=BOB)
     assert "limit of 16 open requests" in answer(
         "held = [call() for _ in range(17)]\nprint(held[-1].recv(999))", user=BOB)
-    assert "20 requests a second" in answer(
-        "for _ in range(2000): call().close()\nprint([call().recv(999) for _ in range(3)][-1])",
-        user=BOB)
+    replies = answer("""
+burst = [call() for _ in range(500)]
+for each in burst: each.shutdown(socket.SHUT_WR)
+for each in burst: print(each.recv(999))""", user=BOB + 1).splitlines()
+    too_fast = ["20 requests a second" in reply for reply in replies]
+    assert any(too_fast) and not any(too_fast[:100])
     node.ctl("status", user=ALICE)
 
 

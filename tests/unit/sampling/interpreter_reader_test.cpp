@@ -97,6 +97,12 @@ TEST_F(FakeInterpreter, KeepsTheInnermostFramesOfTooMany) {
   EXPECT_EQ(stack.frames.back().instruction, 2U);
 }
 
+TEST_F(FakeInterpreter, ReadsALimitedPartOfTheNativeStackWithTheFrames) {
+  call(1);
+  static_cast<volatile char*>(alloca(600 << 10))[0] = 0;
+  EXPECT_EQ(read_here().later_stack.size(), 512 << 10);
+}
+
 TEST_F(FakeInterpreter, EndsOnCyclesAndWildPointers) {
   call(2);
   state_.next = &state_;
