@@ -3,19 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <optional>
-#include <stdexcept>
 
 #include "base/text.h"
-
-#define HAVE_DECL_BASENAME 1  // Or libiberty declares it again, in conflict with glibc.
-#include <libiberty/demangle.h>
+#include "code/demangler.h"
 
 namespace hotline {
 namespace {
-
-// The demangler's use of the stack grows with the symbol, and its output can grow exponentially.
-constexpr size_t longest_mangled_name = 4096;
-constexpr size_t longest_demangled_name = size_t{256} << 10;
 
 // `<double, 3>` tells two functions apart. Eigen's lists of a thousand characters hide the name.
 constexpr size_t longest_template_arguments = 32;
@@ -33,52 +26,6 @@ std::string_view without_clone_suffix(std::string_view symbol) {
     return std::ranges::all_of(word, is_digit) || std::ranges::count(clone_words, word) != 0;
   });
   return all_known ? symbol.substr(0, dot) : symbol;
-}
-
-// The C++ demangler takes up to 64 bytes of stack for each pair of a template and a reference to a
-// template's parameter. This allows it a megabyte.
-bool could_overflow_stack(std::string_view symbol) {
-  constexpr size_t most_pairs = 16'384;
-  size_t references = 0;
-  for (size_t i = 1; i < symbol.size(); ++i) {
-    if (contains("RO", symbol.substr(i - 1, 1)) && contains("TS", symbol.substr(i, 1)))
-      ++references;
-  }
-  return references * std::ranges::count(symbol, 'I') > most_pairs;
-}
-
-// In Rust's names, "FG" or "DG" is followed by a count of lifetimes and '_'. The demangler goes
-// through them all, even where it prints nothing.
-bool could_count_forever(std::string_view symbol) {
-  for (size_t i = 0; i + 1 < symbol.size(); ++i) {
-    const std::string_view tag = symbol.substr(i, 2);
-    if ((tag == "FG" || tag == "DG") && !contains(symbol.substr(i + 2, 3), "_")) return true;
-  }
-  return false;
-}
-
-// Without the function's own parameters and return type.
-std::optional<std::string> demangled(std::string_view symbol) {
-  if (!symbol.starts_with("_Z") && !symbol.starts_with("_R")) return std::nullopt;
-  if (symbol.size() > longest_mangled_name) return std::nullopt;
-  if ((symbol.starts_with("_R") ? could_count_forever : could_overflow_stack)(symbol)) return {};
-  const auto append = [](const char* part, size_t size, void* output) {
-    auto& text = *static_cast<std::string*>(output);
-    if (text.append(part, size).size() > longest_demangled_name) throw std::length_error("name");
-  };
-  const std::string terminated(symbol);
-  try {
-    // Rust's older names are valid C++ names too, so Rust goes first.
-    std::string text;
-    if (rust_demangle_callback(terminated.c_str(), DMGL_NO_OPTS, append, &text) != 0) return text;
-    text.clear();
-    if (cplus_demangle_v3_callback(terminated.c_str(), DMGL_NO_RECURSE_LIMIT, append, &text) != 0) {
-      return text;
-    }
-  } catch (const std::length_error&) {
-    return std::nullopt;
-  }
-  return std::nullopt;
 }
 
 // The length of the bracketed group that `text` starts with.

@@ -72,7 +72,26 @@ TEST(NativeNameTest, LeavesANameThatWouldOverflowTheStack) {
   EXPECT_EQ(native_name(symbol), symbol);
 }
 
+TEST(NativeNameTest, LeavesANameThatWouldTakeForeverAndPrintNothing) {
+  // The printer searches all of this for a parameter pack before it prints any of it.
+  std::string search = "_Z1fIDp1PIS0_IiiE";
+  for (const char previous : std::string_view("123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")) {
+    search += fmt::format("S0_IS{0}_S{0}_S{0}_E", previous);
+  }
+  search += "EEvv";
+  EXPECT_EQ(native_name(search), search);
+
+  // The parser reads each list of arguments in a conversion operator twice.
+  std::string conversion = "_ZN1acv";
+  for (int i = 0; i < 60; ++i) conversion += "T_I";
+  conversion += 'i' + std::string(60, 'E') + "Ev";
+  EXPECT_EQ(native_name(conversion), conversion);
+
+  EXPECT_EQ(native_name("_ZZ1fIJidEEvDpT_EN1a1gEv"), "f<int, double>::a::g");
+}
+
 TEST(NativeNameTest, LeavesARustNameWithEndlessLifetimes) {
+  EXPECT_EQ(native_name("_RNvC4core10CFGBuilder"), "core::CFGBuilder");
   EXPECT_EQ(native_name("_RNvMINvC1a1bFG0_EuEh1f"), "<u8>::f");
   const std::string_view endless = "_RNvMINvC1a1bFGzzzzzzzzzz_EuEh1f";
   EXPECT_EQ(native_name(endless), endless);
