@@ -71,9 +71,12 @@ std::optional<Function> FunctionIndex::plt_stub_at(ImageAddress address) {
 }
 
 std::string_view FunctionIndex::name_in_got_slot(ImageAddress slot) const {
+  size_t budget = file_->bytes().size();  // Tables that overlap could make the work quadratic.
   // Backwards, because .rela.plt is the likelier table and follows the far larger .rela.dyn.
   for (const Section& table : file_->sections() | std::views::reverse) {
     if (table.header.sh_type != SHT_RELA || !table.is_loaded()) continue;
+    if (table.bytes.size() > budget) break;
+    budget -= table.bytes.size();
     for (size_t i = table.count<Elf64_Rela>(); i-- > 0;) {
       const auto relocation = table.entry<Elf64_Rela>(i);
       if (relocation.r_offset != slot.value()) continue;

@@ -94,15 +94,38 @@ TEST(ElfImageTest, FindsOnlyWholeNamesOfDefinedSymbols) {
     EXPECT_FALSE(image->find_symbol(name));
 }
 
-TEST(ElfImageTest, NamesPltStubs) {
-  const auto image = open_image(SAMPLE_PROGRAM);
-  std::set<std::string_view> names;
-  for (const ImageRange range : image->code_ranges()) {
+std::set<std::string> function_names(ElfImage& image) {
+  std::set<std::string> names;
+  for (const ImageRange range : image.code_ranges()) {
     for (ImageAddress address = range.start; address < range.end; address += 4) {
-      names.insert(image->function_at(address).value_or(Function{}).symbol);
+      names.emplace(image.function_at(address).value_or(Function{}).symbol);
     }
   }
-  EXPECT_THAT(names, Contains("clock_gettime@plt"));
+  return names;
+}
+
+TEST(ElfImageTest, NamesPltStubs) {
+  EXPECT_THAT(function_names(*open_image(SAMPLE_PROGRAM)), Contains("clock_gettime@plt"));
+}
+
+TEST(ElfImageTest, GivesUpOnRelocationTablesThatOverlap) {
+  constexpr uint16_t tables = 60'000;
+  std::vector<std::byte> bytes = file_bytes(SAMPLE_PROGRAM);
+  auto header = load<Elf64_Ehdr>(bytes).value();
+  ASSERT_EQ(header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr), bytes.size());
+  header.e_shnum += tables;
+  std::memcpy(bytes.data(), &header, sizeof header);
+  const Elf64_Shdr table{.sh_type = SHT_RELA,
+                         .sh_flags = SHF_ALLOC,
+                         .sh_offset = bytes.size(),
+                         .sh_size = tables * sizeof(Elf64_Shdr)};
+  const Bytes table_bytes = std::as_bytes(std::span(&table, 1));
+  for (int i = 0; i < tables; ++i)
+    bytes.insert(bytes.end(), table_bytes.begin(), table_bytes.end());
+
+  const auto names = function_names(*ElfImage::from_bytes(std::move(bytes), "damaged").value());
+  EXPECT_THAT(names, Contains("main"));
+  EXPECT_THAT(names, testing::Not(Contains("clock_gettime@plt")));
 }
 
 TEST(ElfImageTest, NamesWhatTheVdsoJumpsTo) {
