@@ -2,12 +2,15 @@
 //
 //   fuzzer --write-seeds=FOLDER              makes FOLDER/NAME for each target
 //   fuzzer --target=NAME FOLDER|INPUT...     searches from a folder, or replays inputs
+//   fuzzer --target=NAME --cpu-seconds=N ... ends the search after that much CPU time
 
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
 
 #include "base/atomic_file.h"
 #include "base/text.h"
@@ -26,6 +29,18 @@ void write_seeds(std::string_view parent) {
       require(write_output(fmt::format("{}/seed-{}", folder, ++number), seed).has_value());
     }
   }
+}
+
+// libFuzzer's own limit is on wall time, of which a busy machine gives it only a part. It takes
+// SIGUSR1 as a request to finish.
+void finish_after(time_t cpu_seconds) {
+  sigevent event{};
+  event.sigev_notify = SIGEV_SIGNAL;
+  event.sigev_signo = SIGUSR1;
+  timer_t timer{};
+  require(::timer_create(CLOCK_PROCESS_CPUTIME_ID, &event, &timer) == 0);
+  const itimerspec once{.it_value = {.tv_sec = cpu_seconds}};
+  require(::timer_settime(timer, 0, &once, nullptr) == 0);
 }
 
 void obey(std::string_view flag) {
@@ -48,6 +63,10 @@ void obey(std::string_view flag) {
 
 extern "C" int LLVMFuzzerInitialize(int* count, char*** arguments) {
   hotline::fuzz::obey(*count > 1 ? (*arguments)[1] : "");
+  for (std::string_view flag : std::span(*arguments, *count)) {
+    if (!hotline::consume_prefix(flag, "--cpu-seconds=")) continue;
+    hotline::fuzz::finish_after(hotline::parse_integer<time_t>(flag).value());
+  }
   return 0;
 }
 

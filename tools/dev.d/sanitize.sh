@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 ## sanitize   The unit tests under ASan and UBSan, and those with threads under TSan.
-## fuzz [SECONDS] [TARGET...]   Run each fuzz target under ASan and UBSan, by default for 300 s.
+## fuzz [SECONDS] [TARGET...]   Run each fuzz target under ASan and UBSan, by default for 300 s of CPU time.
 
 # Clang 14 cannot compile libstdc++ 12's ranges.
 sanitizer_packages=(
@@ -28,6 +28,12 @@ dev_sanitize() {
   ctest --test-dir build/thread --output-on-failure --tests-regex '^sampling$'
 }
 
+# fuzzing_progress LOG
+fuzzing_progress() {
+  awk '$3 == "cov:" { edges = $4 } /^stat::number_of_executed_units/ { inputs = $2 }
+    END { print inputs " inputs, " edges " edges" }' "$1"
+}
+
 dev_fuzz() {
   local seconds=300 fuzzer=build/address/tests/fuzz/fuzzer work=build/fuzz
   if [[ ${1:-} =~ ^[1-9][0-9]*$ ]]; then
@@ -41,9 +47,10 @@ dev_fuzz() {
   local name names=("$@") status=0
   (($#)) || mapfile -t names < <(basename -a "$work"/corpus/*)
   for name in "${names[@]}"; do
-    if UBSAN_OPTIONS=print_stacktrace=1 "$fuzzer" --target="$name" -max_total_time="$seconds" \
-      -timeout=20 -artifact_prefix="$work/$name-" "$work/corpus/$name" 2>"$work/$name.log"; then
-      say "fuzz $name: $(grep '^Done' "$work/$name.log")"
+    if UBSAN_OPTIONS=print_stacktrace=1 "$fuzzer" --target="$name" --cpu-seconds="$seconds" \
+      -timeout=40 -print_final_stats=1 -artifact_prefix="$work/$name-" \
+      "$work/corpus/$name" 2>"$work/$name.log"; then
+      say "fuzz $name: no fault in $seconds s of CPU time; $(fuzzing_progress "$work/$name.log")"
     else
       tail -n 60 "$work/$name.log" >&2
       say "fuzz $name: failed; see $work/$name.log"
