@@ -103,8 +103,10 @@ class WindowWorker {
     }
     collect();
     for (const auto& [folder, profile] : std::exchange(open_, {})) {
+      auto folded = to_folded(profile);
+      if (!folded) return folded.error();
       supervisor_.send(
-          orders::Report(orders::WindowFiles{folder, to_pprof(profile), to_folded(profile)}));
+          orders::Report(orders::WindowFiles{folder, to_pprof(profile), std::move(*folded)}));
       // One at a time: all of them, spelled out, can be more than a worker may hold.
       if (auto sent = supervisor_.send_rest(orders::longest_silence); !sent) return sent.error();
     }

@@ -51,6 +51,7 @@ class StackInterner {
   }
 
   StackId extend(StackId caller, std::string_view text) {
+    ++lookups_;
     if (text.empty()) return caller;
     const bool outermost = caller == StackId::Empty;
     StringMap<FrameId>& ids = outermost ? outermost_ids_ : inner_ids_;
@@ -65,6 +66,8 @@ class StackInterner {
     return extend(caller, caller == StackId::Empty && leaf.empty() ? markers::unknown : leaf);
   }
 
+  size_t lookups() const { return lookups_; }
+
  private:
   struct Step {
     size_t end;  // In `previous_`, past the frame's ';'.
@@ -76,6 +79,7 @@ class StackInterner {
   std::vector<Step> steps_;
   StringMap<FrameId> outermost_ids_;
   StringMap<FrameId> inner_ids_;
+  size_t lookups_ = 0;
 };
 
 // The lines that are no stacks, and what they say about the file.
@@ -155,6 +159,8 @@ class FoldedReader {
       chunk.remove_prefix(end + 1);
     }
   }
+
+  size_t lines_and_frames() const { return line_number_ + stacks_.lookups(); }
 
   Result<LoadedProfile> finish() && {
     if (auto read = read_line(unfinished_); !read) return read.error();
@@ -264,13 +270,19 @@ class FoldedReader {
 
 }  // namespace
 
-Result<LoadedProfile> read_folded(const ChunkSource& utf8, const ReadOptions& options) {
+Result<LoadedProfile> read_folded(const ChunkSource& utf8, const ReadOptions& options,
+                                  bool is_inflated) {
   FoldedReader reader(options);
   while (true) {
     const auto chunk = utf8();
     if (!chunk) return chunk.error();
     if (chunk->empty()) return std::move(reader).finish();
     if (auto read = reader.read_chunk(*chunk); !read) return read.error();
+    if (is_inflated && reader.lines_and_frames() > profile_limits::inflated_lines_and_frames) {
+      return failure("it inflates to more than the limit of {} lines and frames",
+                     with_commas(profile_limits::inflated_lines_and_frames))
+          .with_fix("If it really is folded text, pipe it through zcat.");
+    }
   }
 }
 

@@ -7,6 +7,7 @@
 namespace hotline {
 
 // Reads folded stacks as they stream by; memory follows the distinct stacks, not the text.
-Result<LoadedProfile> read_folded(const ChunkSource& utf8, const ReadOptions& options);
+Result<LoadedProfile> read_folded(const ChunkSource& utf8, const ReadOptions& options,
+                                  bool is_inflated);
 
 }  // namespace hotline

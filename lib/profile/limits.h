@@ -3,7 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
-// What the readers refuse. Each is far above any real profile; docs/limits.md lists them.
+// What the readers and writers refuse. Each is far above any real profile; docs/limits.md lists
+// them.
 namespace hotline::profile_limits {
 
 inline constexpr size_t line_bytes = size_t{16} << 20;
@@ -12,10 +13,14 @@ inline constexpr size_t inflated_bytes = size_t{1} << 30;
 // Only a few bytes repeated without end shrink more, and those are also the slowest to read.
 inline constexpr size_t inflation_ratio = 500;
 inline constexpr size_t bytes_at_any_ratio = size_t{32} << 20;
+// What reading costs goes by lines and frames, and short ones are the cheapest to deflate.
+inline constexpr size_t inflated_lines_and_frames = 50'000'000;
 // A pprof file is held in memory whole, where folded text streams through.
 inline constexpr size_t pprof_bytes = size_t{256} << 20;
 // A pprof file refers to its stacks and names by number, so a small one can spell out a huge one.
 inline constexpr size_t pprof_expanded_bytes = size_t{1} << 30;
+// Folded text repeats every caller on every line, and is sorted in memory before it is written.
+inline constexpr size_t written_folded_bytes = size_t{1} << 30;
 // Up to here a double counts exactly.
 inline constexpr uint64_t count = uint64_t{1} << 53;
 

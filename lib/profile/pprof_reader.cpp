@@ -195,9 +195,22 @@ class Reader {
     }
     StackId stack = StackId::Empty;
     for (size_t i = innermost_first_.size(); i-- > 0;) {
-      stack = profile_.extend(stack, innermost_first_[i]);
+      stack = extend(stack, innermost_first_[i]);
     }
     profile_.add(stack, profile_.intern(labels), cost);
+  }
+
+  // Trees and flame graphs spell out a frame at each place where it is called. Large real profiles
+  // have very many such places, so text of a usual length is free.
+  StackId extend(StackId caller, FrameId callee) {
+    constexpr size_t usual_length = 1024;
+    const size_t known = profile_.stack_count();
+    const StackId stack = profile_.extend(caller, callee);
+    if (profile_.stack_count() == known) return stack;
+    const Frame& frame = profile_.frame(callee);
+    const size_t length = frame.name.size() + frame.file.size() + frame.module.size();
+    if (length > usual_length) spend(length);
+    return stack;
   }
 
   void append_value(uint64_t value) {

@@ -64,23 +64,25 @@ Result<LoadedProfile> read_pprof_chunks(const ChunkSource& source) {
 
 // `source` must fill its first chunk, which decides the format.
 Result<LoadedProfile> read_any_format(const ChunkSource& source, const ReadOptions& options,
-                                      bool may_be_gzip = true) {
+                                      bool is_inflated = false) {
   const auto head = source();
   if (!head) return head.error();
   if (head->empty()) return LoadedProfile{};
   const ChunkSource whole = starting_with(*head, source);
 
   if (is_gzip(*head)) {
-    if (!may_be_gzip) return failure("it is gzipped twice").with_fix("Run gunzip on it once.");
-    return read_any_format(gunzip(whole), options, false);
+    if (is_inflated) return failure("it is gzipped twice").with_fix("Run gunzip on it once.");
+    return read_any_format(gunzip(whole), options, true);
   }
   for (const auto& [magic, name, fix] : other_formats) {
-    if (head->starts_with(magic)) {
-      return failure("this is {}, not a profile", name).with_fix(std::string(fix));
-    }
+    if (!head->starts_with(magic)) continue;
+    // A stack may start with any text.
+    const ReadOptions strictly{.keep_order = options.keep_order, .refuse_bad_lines = true};
+    if (auto stacks = read_folded(whole, strictly, is_inflated)) return stacks;
+    return failure("this is {}, not a profile", name).with_fix(std::string(fix));
   }
   if (looks_like_pprof(*head)) return read_pprof_chunks(whole);
-  return read_folded(as_utf8(*head, whole), options);
+  return read_folded(as_utf8(*head, whole), options, is_inflated);
 }
 
 }  // namespace

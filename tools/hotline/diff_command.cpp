@@ -38,11 +38,12 @@ class DiffCommand final : public Command {
     if (outputs_.empty()) return print_result(table(before, after));
 
     for (const std::string& path : outputs_) {
-      const auto written = write_output(
-          path, is_folded_output(path)
-                    ? to_folded(before, after)
-                    : render_differential_flame_graph(before, after, {.normalise = true}));
-      if (!written) return written.error();
+      const Result<std::string> content =
+          is_folded_output(path)
+              ? to_folded(before, after)
+              : render_differential_flame_graph(before, after, {.normalise = true});
+      if (!content) return content.error().within(path);
+      if (const auto written = write_output(path, *content); !written) return written.error();
     }
     return 0;
   }

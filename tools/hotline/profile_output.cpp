@@ -14,16 +14,29 @@ namespace {
 
 struct OutputFormat {
   std::string_view extension;
-  std::string (*render)(const Profile&);
+  Result<std::string> (*render)(const Profile&);
 };
+
+Result<std::string> to_gzipped_folded(const Profile& profile) {
+  const auto text = to_folded(profile);
+  if (!text) return text.error();
+  return gzip(*text);
+}
+
+std::string to_svg(const Profile& profile) { return render_flame_graph(profile); }
+
+template <auto Render>
+Result<std::string> infallibly(const Profile& profile) {
+  return Render(profile);
+}
 
 constexpr auto output_formats = std::to_array<OutputFormat>({
     {".folded", to_folded},
-    {".folded.gz", [](const Profile& profile) { return gzip(to_folded(profile)); }},
-    {".pb.gz", to_pprof},
-    {".pprof", to_pprof},
-    {".svg", [](const Profile& profile) { return render_flame_graph(profile); }},
-    {".pstats", to_pstats},
+    {".folded.gz", to_gzipped_folded},
+    {".pb.gz", infallibly<to_pprof>},
+    {".pprof", infallibly<to_pprof>},
+    {".svg", infallibly<to_svg>},
+    {".pstats", infallibly<to_pstats>},
 });
 
 Result<OutputFormat> output_format_of(const std::string& path) {
@@ -47,7 +60,9 @@ Result<void> check_profile_output(const std::string& path) {
 Result<void> write_profile(const Profile& profile, const std::string& path) {
   const auto format = output_format_of(path);
   if (!format) return format.error();
-  return write_output(path, format->render(profile));
+  const auto content = format->render(profile);
+  if (!content) return content.error().within(path);
+  return write_output(path, *content);
 }
 
 Result<void> check_profile_outputs(std::span<const std::string> paths) {

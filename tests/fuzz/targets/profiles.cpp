@@ -23,8 +23,7 @@ constexpr std::string_view folded_sample =
 constexpr double most_exact_samples = 1e12;
 
 void require_same_as_folded(const Profile& profile) {
-  // After a comment, as a first stack such as "<svg 1" would be taken for another format.
-  const auto again = parse_profile("#\n" + to_folded(profile));
+  const auto again = parse_profile(to_folded(profile).value());
   const double samples = profile.total().samples;
   if (samples > most_exact_samples) return;
   require(again && again->advice.empty() && !again->before);
@@ -35,7 +34,7 @@ bool run_folded(Bytes input) {
   const auto loaded = parse_profile(text_of(input), {.keep_order = input.size() % 2 == 0});
   if (!loaded) return false;
   require_same_as_folded(loaded->profile);
-  if (loaded->before) to_folded(*loaded->before, loaded->profile);
+  if (loaded->before) require(to_folded(*loaded->before, loaded->profile).has_value());
   return !loaded->profile.entries().empty();
 }
 

@@ -15,7 +15,7 @@ namespace {
 using namespace std::string_literals;
 using testing::HasSubstr;
 
-std::string refolded(std::string_view bytes) { return to_folded(profile_of(bytes)); }
+std::string refolded(std::string_view bytes) { return to_folded(profile_of(bytes)).value(); }
 
 std::string refusal_of(std::string_view bytes) {
   const auto loaded = parse_profile(bytes);
@@ -121,7 +121,7 @@ TEST(Folded, ReadsLikeTheCleanFileHoweverItWasSaved) {
        }) {
     const auto loaded = parse_profile(saved);
     ASSERT_TRUE(loaded) << saved;
-    EXPECT_EQ(to_folded(loaded->profile), clean) << saved;
+    EXPECT_EQ(to_folded(loaded->profile).value(), clean) << saved;
     EXPECT_TRUE(loaded->advice.empty()) << saved;
   }
 }
@@ -156,24 +156,32 @@ TEST(Folded, OtherFilesAreNamedForWhatTheyAre) {
   EXPECT_THAT(refusal_of(gzip("a 1\n").substr(0, 15)), HasSubstr("at byte 15: it is cut short"));
 }
 
+TEST(Folded, TheFirstStackMayStartLikeAnotherFormat) {
+  for (const char* text :
+       {"<svg 1\n", "<?xml;parse 2\nmain 1\n", "{\"a\"};b 1\n", "PERFILE2 3\n"}) {
+    EXPECT_EQ(refolded(text), text);
+  }
+  EXPECT_THAT(refusal_of("{\"samples\": 1\n}\n"), HasSubstr("JSON"));
+}
+
 TEST(Folded, TwoCountsAreColumnsOnlyIfEveryLineHasThem) {
   const auto two = parse_profile("a;b 1 6\na;gone 1.5 0\na;new 0 2\na;gone 1.5 0\n");
   ASSERT_TRUE(two && two->before);
-  EXPECT_EQ(to_folded(*two->before), "a;b 1\na;gone 3\n");
-  EXPECT_EQ(to_folded(*two->before, two->profile), "a;b 2 6\na;gone 6 0\na;new 0 2\n");
+  EXPECT_EQ(to_folded(*two->before).value(), "a;b 1\na;gone 3\n");
+  EXPECT_EQ(to_folded(*two->before, two->profile).value(), "a;b 2 6\na;gone 6 0\na;new 0 2\n");
 
   const auto one = parse_profile("a;worker 12 5\na;b 1\na;worker 13 2\n");
   ASSERT_TRUE(one && !one->before);
   EXPECT_EQ(one->profile.frame(one->profile.leaf_of(one->profile.entries()[0].stack)).name,
             "worker 12");
-  EXPECT_EQ(to_folded(one->profile), "a;b 1\na;worker_12 5\na;worker_13 2\n");
+  EXPECT_EQ(to_folded(one->profile).value(), "a;b 1\na;worker_12 5\na;worker_13 2\n");
 }
 
 TEST(Folded, NamesCannotBreakALine) {
   Profile profile;
   const StackId root = profile.extend(StackId::Empty, profile.intern(Frame{.name = "#1"}));
   profile.add(profile.extend(root, profile.intern(Frame{.name = "a;b\n\x1b\xff\0"s})), {}, {3, 3});
-  EXPECT_EQ(to_folded(profile), "_#1;a:b\uFFFD\uFFFD\uFFFD\uFFFD 3\n");
+  EXPECT_EQ(to_folded(profile).value(), "_#1;a:b\uFFFD\uFFFD\uFFFD\uFFFD 3\n");
 }
 
 TEST(Folded, RoundingKeepsTheTotal) {
@@ -200,6 +208,35 @@ TEST(Folded, RefusesWhatIsPastALimit) {
               HasSubstr("limit of 1024 MiB"));
   EXPECT_THAT(refusal_of(repeated(gzip(std::string(1 << 20, '\n')), 1000)),
               HasSubstr("limit of 500 times its size"));
+}
+
+TEST(Folded, RefusesTooManyGzippedLinesAndFrames) {
+  std::mt19937 random(5);
+  std::string lines;
+  std::string frames;
+  for (int i = 0; i < 1000; ++i) {
+    lines += fmt::format("#{}{}", random(), std::string(1000, '\n'));
+    frames += fmt::format("{}{} 1\n", random(), std::string(1000, ';'));
+  }
+  for (const std::string& million : {lines, frames}) {
+    EXPECT_THAT(refusal_of(repeated(gzip(million), 51)),
+                HasSubstr("limit of 50,000,000 lines and frames"));
+  }
+  EXPECT_EQ(refusal_of(repeated(lines, 51)), "accepted");
+}
+
+TEST(Folded, RefusesToWriteTextPastTheLimit) {
+  Profile profile;
+  const FrameId frame = profile.intern(Frame{.name = std::string(1000, 'f')});
+  StackId stack = StackId::Empty;
+  for (int depth = 0; depth < 1500; ++depth) {
+    stack = profile.extend(stack, frame);
+    profile.add(stack, LabelsId::None, {1, 1});
+  }
+  const Profile stored = profile_of(to_pprof(profile));
+  EXPECT_THAT(to_folded(stored).error().cause, HasSubstr("over the limit of 1024 MiB"));
+  EXPECT_FALSE(to_folded(stored, profile_of("a 1\n")));
+  EXPECT_FALSE(to_folded(profile_of("a 1\n"), stored));
 }
 
 }  // namespace

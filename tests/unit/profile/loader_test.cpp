@@ -20,13 +20,14 @@ constexpr WallTime half_past_five{1'798'176'600s};  // 2026-12-25 05:30:00 UTC.
 
 std::string loaded_text(const std::string& operand, const LoadOptions& options = {}) {
   const auto loaded = load_profiles({&operand, 1}, options);
-  return loaded ? to_folded(loaded->profile) : loaded.error().cause + ". " + loaded.error().fix;
+  return loaded ? to_folded(loaded->profile).value()
+                : loaded.error().cause + ". " + loaded.error().fix;
 }
 
 TEST(Merge, MixesRatesByWeight) {
   Profile total = recording_of("p;slow 10\n", 10'000'000);
   ASSERT_TRUE(merge(total, recording_of("p;fast 100\n", 1'000'000)));
-  EXPECT_EQ(to_folded(total), "p;fast 55\np;slow 55\n");
+  EXPECT_EQ(to_folded(total).value(), "p;fast 55\np;slow 55\n");
 }
 
 TEST(Merge, GivesFoldedSamplesTheMeanPeriodInEitherOrder) {
@@ -34,7 +35,7 @@ TEST(Merge, GivesFoldedSamplesTheMeanPeriodInEitherOrder) {
   const Profile recorded = recording_of("p;a 1\np;b 4\n", 1'000'000);
   for (auto [total, more] : {std::pair(folded, recorded), std::pair(recorded, folded)}) {
     ASSERT_TRUE(merge(total, more));
-    EXPECT_EQ(to_folded(total), "p;a 4\np;b 4\n");
+    EXPECT_EQ(to_folded(total).value(), "p;a 4\np;b 4\n");
     EXPECT_EQ(total.metadata.event, "cpu-clock");
     EXPECT_EQ(total.total().weight, 8'000'000);
   }
@@ -75,7 +76,7 @@ TEST(Loader, TakesEachProfileOfAFolderOnce) {
 
   const auto loaded = load_profiles({&folder.path(), 1});
   ASSERT_TRUE(loaded);
-  EXPECT_EQ(to_folded(loaded->profile), "pprof 1\nranks 3\n");
+  EXPECT_EQ(to_folded(loaded->profile).value(), "pprof 1\nranks 3\n");
   ASSERT_EQ(loaded->advice.size(), 1);
   EXPECT_THAT(loaded->advice[0].fix, HasSubstr("fit.py"));
 }

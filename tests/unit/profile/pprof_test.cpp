@@ -121,7 +121,7 @@ TEST(Pprof, KeepsFractions) {
 TEST(Pprof, ReadsAnotherToolsFile) {
   const Profile profile =
       profile_of(field_of(2, numbers({1, 4096})) + field_of(2, numbers({2, 8})) + foreign_tables());
-  EXPECT_EQ(to_folded(profile), "[unknown] 8\nmain.work (/home/me/main.go:12) 4096\n");
+  EXPECT_EQ(to_folded(profile).value(), "[unknown] 8\nmain.work (/home/me/main.go:12) 4096\n");
   EXPECT_EQ(profile.metadata.event, "alloc_space");
   EXPECT_TRUE(profile.frames()[0].mine && profile.metadata.owners_from_text);
 }
@@ -167,6 +167,12 @@ TEST(Pprof, RefusesWhatIsPastALimit) {
   std::string bomb = foreign_tables(std::string(1 << 20, 'x'));
   for (int i = 0; i < 1100; ++i) bomb += field_of(2, numbers({1, 1}) + field_of(3, numbers({3})));
   EXPECT_THAT(cause_of(bomb), HasSubstr("expand to more than the limit"));
+
+  // One sample has that string as the name of each of its frames.
+  const std::string recursion = field_of(1, std::string(1100, '\1')) + field_of(2, "\1");
+  EXPECT_EQ(cause_of(foreign_tables() + field_of(2, recursion)), "accepted");
+  EXPECT_THAT(cause_of(foreign_tables(std::string(1 << 20, 'x')) + field_of(2, recursion)),
+              HasSubstr("expand to more than the limit"));
 
   std::string huge = gzip(foreign_tables());
   const std::string mebibyte = gzip(field_of(6, mebibyte_of_text()));

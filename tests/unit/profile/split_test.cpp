@@ -25,7 +25,7 @@ TEST(Split, GivesEachPartItsOwnStacksSourceAndQuality) {
     return labels.pid == 3 ? "" : std::to_string(labels.pid);
   });
   ASSERT_EQ(parts.size(), 2);
-  EXPECT_EQ(to_folded(parts.at("1")), "a;f (f.c:1) 6\n");
+  EXPECT_EQ(to_folded(parts.at("1")).value(), "a;f (f.c:1) 6\n");
   EXPECT_EQ(parts.at("1").sources.size(), 1);
   EXPECT_EQ(parts.at("1").metadata.quality.lost_samples, 2);
   EXPECT_EQ(parts.at("1").metadata.quality.truncated_samples, 0);

@@ -28,7 +28,8 @@ TEST(ProcessStacks, HoldsALimitedNumberOfStacksForALateName) {
   Runtimes none;
   Symbolizer symbolizer(access, none, false);
   stacks.settle(symbolizer);
-  EXPECT_EQ(to_folded(open.profile), "java;[unknown] (anonymous) 3\njava;late (jit)_[j] 50000\n");
+  EXPECT_EQ(to_folded(open.profile).value(),
+            "java;[unknown] (anonymous) 3\njava;late (jit)_[j] 50000\n");
 }
 
 }  // namespace

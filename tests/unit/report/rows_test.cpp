@@ -85,7 +85,7 @@ TEST(Rows, ByLabelAndSplit) {
   profile.add(stack, profile.intern(Labels{.thread = "pool", .tid = 7, .rank = "0"}), {2, 2});
   profile.add(stack, profile.intern(Labels{.thread = "pool", .tid = 8, .rank = "0"}), {4, 4});
   EXPECT_EQ(figures(profile, rows_by(profile, Label::Rank)), "0 6/6; [unknown] 1/1; ");
-  EXPECT_EQ(to_folded(filtered(profile, {.split = {Label::Thread}})),
+  EXPECT_EQ(to_folded(filtered(profile, {.split = {Label::Thread}})).value(),
             "py;[thread pool/7];f (a.py:1) 2\npy;[thread pool/8];f (a.py:1) 4\n"
             "py;[thread unknown];f (a.py:1) 1\n");
 }
