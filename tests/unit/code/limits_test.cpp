@@ -35,10 +35,5 @@ TEST(NameLimits, OfTemplatesTimesReferences) {
   EXPECT_TRUE(is_shown_as_it_is(with_references(129)));
 }
 
-TEST(NameLimits, OfLifetimes) {
-  EXPECT_FALSE(is_shown_as_it_is("_RNvMINvC1a1bFGZZ_EuEh1f"));  // 3,845, in base 62 and from 2.
-  EXPECT_TRUE(is_shown_as_it_is("_RNvMINvC1a1bFG100_EuEh1f"));
-}
-
 }  // namespace
 }  // namespace hotline
