@@ -36,16 +36,17 @@ bool finds_the_caller(std::string_view code, size_t size, size_t frame, uint64_t
 }
 
 TEST(UnwindLimits, OfAFunctionThatIsAnalysedFromItsStart) {
+  constexpr char push_rbx = 0x53;
   const auto finds = [](std::string code, size_t size) {
     code.resize(size, '\x90');
     return finds_the_caller(code, size, 0, 0);
   };
-  EXPECT_TRUE(finds("\x53", 512 << 10));  // push %rbx
-  EXPECT_FALSE(finds("\x53", (512 << 10) + 1));
+  EXPECT_TRUE(finds({push_rbx}, 512 << 10));
+  EXPECT_FALSE(finds({push_rbx}, (512 << 10) + 1));
 
   // push %rbx; 8-byte nops; pop %rbx; ret
   const auto returns_after = [](size_t bytes) {
-    std::string code = "\x53";
+    std::string code{push_rbx};
     while (code.size() < bytes) code += "\x0f\x1f\x84\x01\x01\x01\x01\x01";
     return code + "\x5b\xc3";
   };
