@@ -95,6 +95,7 @@ void UserWatch::order_close(bool last, const OnReply& done) {
     node_.store->enforce(node_.config.retention, std::chrono::system_clock::now());
   };
   const auto conclude = [this, done, outcome](const control::Reply& reply) {
+    complain_of_refusal(reply);
     const auto* state = std::get_if<control::RecorderState>(&reply);
     if (state == nullptr) return done(reply);
     if (const Error* error = std::get_if<Error>(outcome.get())) complain(*error);
@@ -189,8 +190,7 @@ void UserWatch::start_worker() {
   recording_ = wanted_recording();
   auto worker = WorkerProcess::start({account_, recording_}, [this](const control::Reply& reply) {
     if (const auto* state = std::get_if<control::RecorderState>(&reply)) take_state(*state);
-    const auto* error = std::get_if<Error>(&reply);
-    if (error != nullptr && error->system_code != ECHILD) complain(*error);
+    complain_of_refusal(reply);
   });
   if (!worker) {
     complain(worker.error());
@@ -229,6 +229,12 @@ void UserWatch::bury_worker() {
 void UserWatch::back_off() {
   back_off_ = std::clamp(2 * back_off_, first_back_off, longest_back_off);
   next_start_ = Clock::now() + back_off_;
+}
+
+// A worker's end is logged when it is buried.
+void UserWatch::complain_of_refusal(const control::Reply& reply) {
+  const auto* error = std::get_if<Error>(&reply);
+  if (error != nullptr && error->system_code != ECHILD) complain(*error);
 }
 
 void UserWatch::complain(const Error& error) {

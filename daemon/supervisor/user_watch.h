@@ -81,6 +81,7 @@ class UserWatch {
   void follow(const ProcessFacts& process, const OnReply& done);
   void order_close(bool last, const OnReply& done);
   void take_state(const control::RecorderState& state);
+  void complain_of_refusal(const control::Reply& reply);
   void complain(const Error& error);
 
   Node& node_;

@@ -86,7 +86,8 @@ def test_one_user_too_many_waits_for_a_place(node):
 
 @pytest.mark.parametrize("depth, fault", [
     (60, "over the limit of 33554432"),
-    pytest.param(300, "reached its memory limit", marks=pytest.mark.full)])
+    pytest.param(190, "reached its memory limit", marks=pytest.mark.full),
+    (300, "folded text would be over the limit")])
 def test_a_window_that_is_too_large_costs_only_itself(node, depth, fault):
     node.start_daemon("--user", ALICE, "--sampler", "perf", *FAST)
     target = node.steps(user=ALICE)
@@ -96,6 +97,7 @@ def test_a_window_that_is_too_large_costs_only_itself(node, depth, fault):
 
     target.do(f"descend {depth}")
     assert fault in node.ctl("flush", status=1).stderr
+    wait_until(lambda: fault in node.log, "the complaint")
     node.await_profiled(target)
     target.do("open 0.1")
     assert node.flushed().through("^open_work").total > 0
