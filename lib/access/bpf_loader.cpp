@@ -25,12 +25,23 @@ namespace {
 
 using BpfObject = std::unique_ptr<bpf_object, decltype(&bpf_object__close)>;
 
-struct NamedMap {
+struct NamedFile {
   BpfFiles::Index index;
   const char* name;
 };
 
-constexpr auto handed_out_maps = std::to_array<NamedMap>({
+constexpr auto handed_out_programs = std::to_array<NamedFile>({
+    {BpfFiles::program, "on_sample"},
+    {BpfFiles::kernel_namer, "name_kernel_address"},
+});
+
+// They are loaded only if sleep is sampled.
+constexpr auto tracepoint_programs = std::to_array<NamedFile>({
+    {BpfFiles::switch_link, "on_switch"},
+    {BpfFiles::fork_link, "on_fork"},
+});
+
+constexpr auto handed_out_maps = std::to_array<NamedFile>({
     {BpfFiles::ring, "ring"},
     {BpfFiles::dropped, "dropped"},
     {BpfFiles::sleepers, "sleepers"},
@@ -52,14 +63,17 @@ Result<void> configure(const BpfObject& object, const BpfRequest& request) {
   }
   const BpfSettings settings{.user = request.user,
                              .pid_namespace = static_cast<uint32_t>(pid_namespace.st_ino),
-                             .sleep_period = request.sleep_period};
+                             .sleep_period = request.sleep_period,
+                             .news_interval = request.news_interval};
   const bool samples_sleep = request.sleep_period != 0;
   if (bpf_map__set_initial_value(map_named(object, ".rodata.settings"), &settings,
                                  sizeof settings) != 0 ||
       bpf_map__set_max_entries(map_named(object, "ring"), request.ring_bytes) != 0 ||
-      (!samples_sleep && bpf_map__set_max_entries(map_named(object, "sleepers"), 1) != 0) ||
-      bpf_program__set_autoload(program_named(object, "on_switch"), samples_sleep) != 0) {
+      (!samples_sleep && bpf_map__set_max_entries(map_named(object, "sleepers"), 1) != 0)) {
     return system_failure("cannot configure the BPF program");
+  }
+  for (const NamedFile& program : tracepoint_programs) {
+    bpf_program__set_autoload(program_named(object, program.name), samples_sleep);
   }
   return {};
 }
@@ -70,17 +84,21 @@ Result<BpfFiles> hand_out(const BpfObject& object) {
     files.fds[index].reset(::fcntl(fd, F_DUPFD_CLOEXEC, 0));
     return static_cast<bool>(files.fds[index]);
   };
-  bool kept = keep(BpfFiles::program, bpf_program__fd(program_named(object, "on_sample")));
+  bool kept = true;
+  for (const auto& [index, name] : handed_out_programs) {
+    kept = kept && keep(index, bpf_program__fd(program_named(object, name)));
+  }
   for (const auto& [index, name] : handed_out_maps) {
     kept = kept && keep(index, bpf_map__fd(map_named(object, name)));
   }
   if (!kept) return system_failure("cannot keep the BPF program");
 
-  if (const bpf_program* on_switch = program_named(object, "on_switch");
-      bpf_program__autoload(on_switch)) {
-    const int link = bpf_raw_tracepoint_open(nullptr, bpf_program__fd(on_switch));
-    if (link < 0) return failure("cannot attach to sched_switch").caused_by(-link);
-    files.fds[BpfFiles::switch_link].reset(link);
+  for (const auto& [index, name] : tracepoint_programs) {
+    const bpf_program* const program = program_named(object, name);
+    if (!bpf_program__autoload(program)) continue;
+    const int link = bpf_raw_tracepoint_open(nullptr, bpf_program__fd(program));
+    if (link < 0) return failure("cannot attach to the scheduler's tracepoints").caused_by(-link);
+    files.fds[index].reset(link);
   }
   return files;
 }

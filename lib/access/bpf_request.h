@@ -14,19 +14,22 @@ inline constexpr uint32_t max_bpf_ring_bytes = uint32_t{64} << 20;
 // process overwrites `user`, and bounds how many samplers that process gets.
 struct BpfRequest {
   int64_t user = any_user;
-  uint32_t ring_bytes = 0;    // A power of two.
-  uint32_t sleep_period = 0;  // As in BpfSettings; 0 if sleep is not sampled.
+  uint32_t ring_bytes = 0;     // A power of two.
+  uint32_t sleep_period = 0;   // As in BpfSettings; 0 if sleep is not sampled.
+  uint64_t news_interval = 0;  // As in BpfSettings.
 };
 
 // The descriptors are all that keeps the sampler loaded.
 struct BpfFiles {
   enum Index : size_t {
-    program,  // To be attached to counters.
+    program,       // To be attached to counters.
+    kernel_namer,  // To be called with a BpfKernelName.
     ring,
     dropped,       // An array whose one entry counts the samples that found the ring full.
-    sleepers,      // The ids of the threads whose sleep is sampled.
+    sleepers,      // A BpfSleeper for each thread whose sleep is sampled.
     interpreters,  // The InterpreterLayout of each process that has one.
     switch_link,   // Missing unless sleep is sampled.
+    fork_link,     // The same.
     count,
   };
 

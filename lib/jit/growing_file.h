@@ -27,6 +27,7 @@ class GrowingFile {
   explicit GrowingFile(std::string path) : path_(std::move(path)) {}
 
   const std::string& path() const { return path_; }
+  bool is_open() const { return static_cast<bool>(file_); }
 
   // Hands out the bytes that have been added since the last call, in pieces that end anywhere.
   void read_new(const Poll& poll, const std::function<void(const Piece&)>& consume);

@@ -17,8 +17,9 @@ struct Poll {
   CodeTimeline& timeline;
   Timestamp since;
   Timestamp now;
-  Timestamp likely;       // The best guess at when something happened that carries no time.
-  bool thorough = false;  // Names are missing, so no work may be put off.
+  Timestamp likely;               // The best guess at when something happened that carries no time.
+  bool thorough = false;          // Names are missing, so no work may be put off.
+  bool seeks_new_sources = true;  // Some code is unclaimed, so a file may have appeared.
 
   void announce(CodeRegion region, Timestamp time) const {
     timeline.announce(std::move(region), time, process.code);

@@ -60,8 +60,12 @@ void JitTracker::advance(Process& process, Timestamp time) {
 
 bool JitTracker::look_again(Process& process, Timestamp time) {
   const uint64_t version = timeline_.version();
-  generates_code_ = true;
-  if (time - last_thorough_poll_ >= thorough_poll_interval) poll(process, Effort::Thorough);
+  generates_code_ = has_met_unclaimed_code_ = true;
+  if (time - last_thorough_poll_ >= thorough_poll_interval) {
+    poll(process, Effort::Thorough);
+  } else if (!has_sought_sources_) {
+    poll(process, Effort::Routine);
+  }
   return timeline_.version() != version;
 }
 
@@ -88,12 +92,16 @@ void JitTracker::poll(Process& process, Effort effort) {
   const Timestamp now = Clock::now();
   // The first poll finds all that the process has ever announced.
   const Timestamp since = last_poll_.value_or(std::min(timeline_.reached(), now));
-  const Poll poll{.process = process,
-                  .timeline = timeline_,
-                  .since = since,
-                  .now = now,
-                  .likely = last_poll_ ? since + (now - since) / 2 : since,
-                  .thorough = effort == Effort::Thorough};
+  const Poll poll{
+      .process = process,
+      .timeline = timeline_,
+      .since = since,
+      .now = now,
+      .likely = last_poll_ ? since + (now - since) / 2 : since,
+      .thorough = effort == Effort::Thorough,
+      .seeks_new_sources = effort == Effort::Thorough || has_met_unclaimed_code_ || !last_poll_};
+  has_met_unclaimed_code_ = false;
+  has_sought_sources_ = poll.seeks_new_sources;
   last_poll_ = now;
   if (poll.thorough) last_thorough_poll_ = now;
   for (const auto& source : sources_) source->poll(poll);

@@ -31,6 +31,8 @@ class JitTracker {
   // Call when the process has ended or a profile is due: some runtimes write their map at exit.
   void catch_up(Process& process);
 
+  // Changes whenever code comes or goes.
+  uint64_t version() const { return timeline_.version(); }
   std::vector<Advice> advice() const;
 
  private:
@@ -45,6 +47,8 @@ class JitTracker {
   Timestamp last_thorough_poll_;
 
   bool generates_code_ = false;
+  bool has_met_unclaimed_code_ = false;  // Since the last poll.
+  bool has_sought_sources_ = false;      // In the last poll.
   bool has_perf_map_source_ = false;
   HashSet<Address> unsearched_modules_;  // By where they are mapped.
   HashSet<Address> gdb_descriptors_;

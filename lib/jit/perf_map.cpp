@@ -9,6 +9,7 @@ PerfMap::PerfMap(const Process& process)
     : file_(fmt::format("/tmp/perf-{}.map", process.own_pid)) {}
 
 void PerfMap::poll(const Poll& poll) {
+  if (!file_.is_open() && !poll.seeks_new_sources) return;
   file_.read_new(poll, [&](const GrowingFile::Piece& piece) {
     if (piece.starts_file) parser_ = {};
     parser_.feed(text_of(piece.bytes), [&](const PerfMapParser::Entry& entry) {

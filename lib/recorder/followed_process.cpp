@@ -118,14 +118,19 @@ void FollowedProcess::add_sample(const Event& event) {
     static const SharedCall off_cpu = marker_call(markers::off_cpu);
     stack.frames.push_back({off_cpu});
   }
-  if (pools_.take(event, stack)) return;
+  if (pools_.take(event, stack)) {
+    pipeline_.last_news = event.time;  // Its launcher may have to be read.
+    return;
+  }
   // One event of sleep stands for many periods.
   const auto weight = static_cast<double>(sample.weight);
   const auto period = static_cast<double>(pipeline_.period.count());
   enter(stack, event.tid, {sample.off_cpu ? std::round(weight / period) : 1, weight});
 }
 
-void FollowedProcess::request_snapshots() {
+void FollowedProcess::end_batch() {
+  if (jit_version_ != jit_.version()) pipeline_.last_news = Clock::now();
+  jit_version_ = jit_.version();
   for (const pid_t tid : pools_.take_silent_launchers(process_.pid)) {
     pipeline_.sampler->request_snapshot(process_.pid, tid);
   }
@@ -143,12 +148,12 @@ void FollowedProcess::settle() {
   }
   jit_.catch_up(process_);
   stacks_.settle(pipeline_.symbolizer);
-  pipeline_.advice.add_all(jit_.advice());
 }
 
 void FollowedProcess::end() {
   pools_.stop_waiting();
   settle();
+  pipeline_.advice.add_all(jit_.advice());
   for (const auto& runtime : pipeline_.runtimes) runtime->ended(process_, *pipeline_.sampler);
 }
 

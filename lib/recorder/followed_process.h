@@ -27,8 +27,11 @@ struct Pipeline {
   Runtimes runtimes = make_runtimes();
   ImageStore images{access};
   Unwinder unwinder;
-  Symbolizer symbolizer{access, runtimes, open.keeps_internals};
+  Symbolizer symbolizer{std::bind_front(&Sampler::kernel_function_at, sampler.get()), runtimes,
+                        open.keeps_internals};
   AdviceList advice;
+  // When a target last did something that must be looked into while it lasts.
+  Timestamp last_news = Clock::now();
 };
 
 // One program of one process, from where we first see it to its exit() or exec(). It takes each of
@@ -55,7 +58,7 @@ class FollowedProcess {
   void advance_to(Timestamp time) { jit_.advance(process_, time); }
   void add_sample(const Event& event);
   // Call after each batch of events.
-  void request_snapshots();
+  void end_batch();
 
   // Enters all that can be entered into the open profile.
   void settle();
@@ -71,6 +74,7 @@ class FollowedProcess {
   ProcDirectory proc_;
   Process process_;
   JitTracker jit_;
+  uint64_t jit_version_ = 0;              // At the end of the last batch.
   std::map<pid_t, std::string> threads_;  // Their names.
   WorkerPools pools_;
   ProcessStacks stacks_;

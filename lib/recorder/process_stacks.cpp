@@ -90,7 +90,7 @@ void ProcessStacks::add(const CallStack& stack, pid_t tid, const std::string& th
 void ProcessStacks::enter(const Path& path, Cost cost, Symbolizer* symbolizer) {
   Profile& profile = open_.profile;
   if (!root_) {
-    const Frame root{.name = process_.name.empty() ? "[unknown]" : process_.name,
+    const Frame root{.name = process_.name.empty() ? std::string(markers::unknown) : process_.name,
                      .kind = FrameKind::Root};
     root_ = profile.extend(StackId::Empty, profile.intern(root));
   }

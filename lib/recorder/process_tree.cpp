@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <ranges>
 
@@ -17,6 +18,15 @@ Process successor_of(const Process& before, pid_t pid, std::string name) {
   process.pid = process.own_pid = pid;
   process.name = std::move(name);
   return process;
+}
+
+// Another CPU has written it, and the unwinder would wait for each of its lines in turn.
+void prefetch_stack_of(const Event& event) {
+  constexpr size_t cache_line = 64;
+  constexpr size_t innermost_bytes = 4096;
+  const auto* sample = std::get_if<Sample>(&event.what);
+  const size_t bytes = sample != nullptr ? std::min(sample->stack.size(), innermost_bytes) : 0;
+  for (size_t at = 0; at < bytes; at += cache_line) __builtin_prefetch(&sample->stack[at]);
 }
 
 }  // namespace
@@ -108,9 +118,11 @@ void ProcessTree::end(pid_t pid) {
 
 void ProcessTree::apply(std::span<const Event> events) {
   for (const Event& event : events) {
+    if (&event != &events.back()) prefetch_stack_of((&event)[1]);
+    if (!std::holds_alternative<Sample>(event.what)) pipeline_.last_news = event.time;
     std::visit([&](const auto& what) { apply(event, what); }, event.what);
   }
-  for (const Member& member : members_ | std::views::values) member.process->request_snapshots();
+  for (const Member& member : members_ | std::views::values) member.process->end_batch();
 }
 
 void ProcessTree::apply(const Event& event, const Sample& /*sample*/) {
@@ -205,6 +217,12 @@ void ProcessTree::settle_all() {
 
 void ProcessTree::end_all() {
   for (const pid_t pid : pids()) end(pid);
+}
+
+void ProcessTree::collect_advice(AdviceList& advice) const {
+  for (const Member& member : members_ | std::views::values) {
+    advice.add_all(member.process->jit().advice());
+  }
 }
 
 std::vector<pid_t> ProcessTree::pids() const {

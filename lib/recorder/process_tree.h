@@ -34,6 +34,8 @@ class ProcessTree {
   void end_all();
 
   std::vector<pid_t> pids() const;
+  // Of the live processes. The others have left theirs in the pipeline.
+  void collect_advice(AdviceList& advice) const;
 
  private:
   struct Member {

@@ -10,6 +10,8 @@ namespace hotline {
 namespace {
 
 constexpr Duration recovery_interval = std::chrono::seconds(1);
+// So long after the targets last did something new, they are expected to go on as they are.
+constexpr Duration time_to_calm = std::chrono::milliseconds(500);
 
 class LocalRecorder final : public Recorder {
  public:
@@ -26,7 +28,9 @@ class LocalRecorder final : public Recorder {
   void detach(pid_t pid) override { tree_.detach(pid); }
 
   void run_for(Duration timeout) override {
-    const std::vector<Event> events = pipeline_.sampler->take(timeout);
+    const bool is_calm = Clock::now() - pipeline_.last_news > time_to_calm;
+    const std::vector<Event> events =
+        pipeline_.sampler->take(timeout, is_calm ? Pace::Calm : Pace::Prompt);
     apply(events);
     const bool caught_up = events.empty() || events.back().time > last_recovery_;
     if (caught_up &&
@@ -63,6 +67,7 @@ class LocalRecorder final : public Recorder {
     AdviceList all;
     all.add_all(setup().advice);
     all.add_all(pipeline_.advice.points());
+    tree_.collect_advice(all);
     for (const auto& runtime : pipeline_.runtimes) all.add_all(runtime->advice());
     all.add_all(pipeline_.images.advice());
     return all.points();

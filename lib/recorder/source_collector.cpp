@@ -36,7 +36,8 @@ std::string read_source(const Process& process, const std::string& path) {
 void SourceCollector::collect(const Process& process, const std::string& path, const Frame& frame,
                               Profile& profile) {
   if (frame.line == 0 || frame.hides_line || !path.starts_with('/')) return;
-  std::string_view rest = files_.get(path, [&] { return read_source(process, path); });
+  std::string_view rest =
+      files_.get({process.pid, path}, [&] { return read_source(process, path); });
   if (rest.empty()) return;
 
   SourceText& kept = profile.sources[frame.file];

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 
 #include "base/bounded_cache.h"
 #include "process/process.h"
@@ -20,7 +21,8 @@ class SourceCollector {
  private:
   static constexpr size_t cached_files = 16;
 
-  BoundedCache<std::string, std::string> files_{cached_files};
+  // By process too, as two containers can have different files at one path.
+  BoundedCache<std::pair<pid_t, std::string>, std::string> files_{cached_files};
 };
 
 }  // namespace hotline

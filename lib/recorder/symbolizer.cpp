@@ -4,11 +4,12 @@
 
 #include "base/text.h"
 #include "code/native_names.h"
+#include "profile/frame.h"
+#include "runtimes/c_library.h"
+#include "runtimes/pools/pool_frames.h"
 
 namespace hotline {
 namespace {
-
-constexpr std::string_view unknown_name = "[unknown]";
 
 // What holds for every level of the site's inline chain.
 Call call_in(const CodeSite& site) {
@@ -41,7 +42,7 @@ std::vector<Call> native_calls(const CodeSite& site) {
   }
   for (Call& call : calls) {
     if (!call.name.empty()) continue;
-    call.name = unknown_name;
+    call.name = markers::unknown;
     call.named = false;
   }
   return calls;
@@ -50,14 +51,15 @@ std::vector<Call> native_calls(const CodeSite& site) {
 }  // namespace
 
 const SharedCall& unclaimed_code() {
-  static const auto call = std::make_shared<const Call>(Call{.name = std::string(unknown_name),
+  static const auto call = std::make_shared<const Call>(Call{.name = std::string(markers::unknown),
                                                              .module = "anonymous",
                                                              .owner = Owner::Library,
                                                              .named = false});
   return call;
 }
 
-SharedCall Symbolizer::share(const Call& call) {
+SharedCall Symbolizer::share(Call call) {
+  call.pool_role = pool_role_of(call);
   return by_value_.get(call, [&] { return std::make_shared<const Call>(call); });
 }
 
@@ -65,7 +67,9 @@ Symbolizer::Calls Symbolizer::describe(const Process& process, const CodeRegion&
                                        ImageAddress address) {
   CodeSite site{process, region, address, region.image->function_at(address)};
   const auto hides = [&](const auto& runtime) { return runtime->hides(process, region); };
-  if (keeps_internals_ || std::ranges::none_of(runtimes_, hides)) {
+  // Every profile has the C library in it, and its DWARF takes 30 ms and 12 MB to inflate.
+  if (keeps_internals_ ||
+      (!is_c_library(region.image->module()) && std::ranges::none_of(runtimes_, hides))) {
     site.locations = region.image->locations_at(address);
   }
   std::vector<Call> calls = native_calls(site);
@@ -76,7 +80,7 @@ Symbolizer::Calls Symbolizer::describe(const Process& process, const CodeRegion&
   for (Call& call : calls) {
     call.inlined = has_shown_caller;
     has_shown_caller = has_shown_caller || !call.internal;
-    shared.push_back(share(call));
+    shared.push_back(share(std::move(call)));
   }
   return shared;
 }
@@ -88,7 +92,7 @@ std::span<const SharedCall> Symbolizer::user_calls(const Process& process, const
   }
   if (!region->image) {
     const auto name_the_file = [&] {
-      return share({.name = std::string(unknown_name),
+      return share({.name = std::string(markers::unknown),
                     .module = std::string(file_name_of(region->path)),
                     .named = false,
                     .binary = region->path});
@@ -102,9 +106,8 @@ std::span<const SharedCall> Symbolizer::user_calls(const Process& process, const
 
 SharedCall Symbolizer::kernel_call(Address pc) {
   return by_kernel_address_.get(pc, [&] {
-    if (!kernel_symbols_) kernel_symbols_ = KernelSymbols::load(access_);
-    const std::optional<std::string_view> symbol = kernel_symbols_->name_at(pc);
-    return share({.name = symbol ? native_name(*symbol) : std::string(unknown_name),
+    const std::optional<std::string> symbol = kernel_function_at_(pc);
+    return share({.name = symbol ? native_name(*symbol) : std::string(markers::unknown),
                   .language = Language::Kernel,
                   .named = symbol.has_value()});
   });

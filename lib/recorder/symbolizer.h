@@ -1,15 +1,14 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
-#include "access/access.h"
 #include "base/bounded_cache.h"
 #include "runtimes/runtime.h"
-#include "sampling/kernel_symbols.h"
 
 namespace hotline {
 
@@ -18,8 +17,12 @@ using Runtimes = std::vector<std::unique_ptr<Runtime>>;
 // Names addresses. Each distinct address of an image is resolved once, for all processes.
 class Symbolizer {
  public:
-  Symbolizer(Access& access, Runtimes& runtimes, bool keeps_internals)
-      : access_(access), runtimes_(runtimes), keeps_internals_(keeps_internals) {}
+  using KernelNamer = std::function<std::optional<std::string>(Address)>;
+
+  Symbolizer(KernelNamer kernel_function_at, Runtimes& runtimes, bool keeps_internals)
+      : kernel_function_at_(std::move(kernel_function_at)),
+        runtimes_(runtimes),
+        keeps_internals_(keeps_internals) {}
 
   // The inline chain at `pc`, outermost first and never empty. It holds until the next call.
   std::span<const SharedCall> user_calls(const Process& process, const CodeRegion* region,
@@ -33,12 +36,11 @@ class Symbolizer {
   static constexpr size_t cached_files = 64;
 
   Calls describe(const Process& process, const CodeRegion& region, ImageAddress address);
-  SharedCall share(const Call& call);
+  SharedCall share(Call call);
 
-  Access& access_;
+  KernelNamer kernel_function_at_;
   Runtimes& runtimes_;
   bool keeps_internals_;
-  std::optional<KernelSymbols> kernel_symbols_;  // Loaded for the first kernel frame.
   BoundedCache<std::pair<uint64_t, ImageAddress>, Calls> by_address_{cached_addresses};
   BoundedCache<Address, SharedCall> by_kernel_address_{cached_addresses};
   BoundedCache<std::string, SharedCall> by_unreadable_file_{cached_files};

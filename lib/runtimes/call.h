@@ -16,6 +16,14 @@ enum class Language : uint8_t { Native, Python, Numba, Cython, Julia, OtherJit, 
 // Whose code a call is. Mostly its path tells, but a runtime may know better.
 enum class Owner : uint8_t { ByPath, User, Library };
 
+// What a function is to a thread pool.
+enum class PoolRole : uint8_t {
+  Work,
+  System,  // It starts threads, or a pool calls it to wait.
+  Pool,
+  Blas,  // Work, unless a thread starts in it: OpenBLAS's pool often has no names.
+};
+
 // A function at a line, in terms that hold for every process that runs it.
 struct Call {
   std::string name;    // As its author wrote it.
@@ -25,6 +33,7 @@ struct Call {
   uint32_t function_line = 0;
   Language language = Language::Native;
   Owner owner = Owner::ByPath;
+  PoolRole pool_role = PoolRole::Work;
   bool jit = false;
   bool named = true;
   bool inlined = false;   // Into the frame that is shown before it.
@@ -46,7 +55,7 @@ using SharedCall = std::shared_ptr<const Call>;
 // A frame that stands for no code, such as "[worker]".
 inline SharedCall marker_call(std::string_view name) {
   return std::make_shared<const Call>(
-      Call{.name = std::string(name), .language = Language::Marker});
+      Call{.name = std::string(name), .language = Language::Marker, .pool_role = PoolRole::System});
 }
 
 struct StackFrame {

@@ -5,10 +5,12 @@
 #include <sys/mman.h>
 
 #include <atomic>
+#include <cstring>
 #include <thread>
 
 #include <bpf/bpf.h>
 
+#include "sampling/bpf/kernel_name.h"
 #include "sampling/bpf/sample_header.h"
 
 namespace hotline {
@@ -63,13 +65,18 @@ uint64_t BpfChannel::dropped() const {
   return count;
 }
 
-void BpfChannel::sample_sleep_of(pid_t tid, bool wanted) const {
-  const uint64_t never_slept = 0;
-  if (wanted) {
-    bpf_map_update_elem(fd(BpfFiles::sleepers), &tid, &never_slept, BPF_ANY);
-  } else {
-    bpf_map_delete_elem(fd(BpfFiles::sleepers), &tid);
-  }
+std::optional<BpfSleeper> BpfChannel::sleeper(pid_t tid) const {
+  BpfSleeper entry{};
+  if (bpf_map_lookup_elem(fd(BpfFiles::sleepers), &tid, &entry) != 0) return std::nullopt;
+  return entry;
+}
+
+bool BpfChannel::add_sleeper(pid_t tid, const BpfSleeper& entry) const {
+  return bpf_map_update_elem(fd(BpfFiles::sleepers), &tid, &entry, BPF_ANY) == 0;
+}
+
+void BpfChannel::remove_sleeper(pid_t tid) const {
+  bpf_map_delete_elem(fd(BpfFiles::sleepers), &tid);
 }
 
 void BpfChannel::set_interpreter(pid_t pid, const InterpreterLayout* layout) const {
@@ -80,7 +87,36 @@ void BpfChannel::set_interpreter(pid_t pid, const InterpreterLayout* layout) con
   }
 }
 
-std::optional<Record> decode_bpf_record(Bytes bytes) {
+std::optional<std::string> BpfChannel::kernel_symbol_at(Address address) const {
+  BpfKernelName name{.address = address.value()};
+  bpf_test_run_opts call;
+  std::memset(&call, 0, sizeof call);  // libbpf checks the padding too.
+  call.sz = sizeof call;
+  call.ctx_in = &name;
+  call.ctx_size_in = sizeof name;
+  if (bpf_prog_test_run_opts(fd(BpfFiles::kernel_namer), &call) != 0) return std::nullopt;
+  return name.text;
+}
+
+std::optional<Switch> start_of_sleep(pid_t tid, const BpfSleeper& sleeper) {
+  if (sleeper.asleep_since == 0) return std::nullopt;
+  return Switch{.time = Timestamp(Duration(sleeper.asleep_since)),
+                .tid = tid,
+                .goes_to_sleep = true,
+                .gap = Duration(sleeper.gap)};
+}
+
+std::vector<Switch> decode_bpf_wake_up(Bytes bytes) {
+  if (bytes.size() != sizeof(BpfWakeUp)) return {};
+  const auto record = *load<BpfWakeUp>(bytes);
+  const Switch end{.time = Timestamp(Duration(record.time)),
+                   .tid = static_cast<pid_t>(record.tid),
+                   .untold = Duration(record.sleeper.untold)};
+  if (const auto start = start_of_sleep(end.tid, record.sleeper)) return {*start, end};
+  return {end};
+}
+
+std::optional<Record> decode_bpf_sample(Bytes bytes) {
   ByteReader reader(bytes);
   const auto header = reader.read<BpfSampleHeader>();
   const Bytes pieces = reader.take(header.stack_bytes);

@@ -4,10 +4,13 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "access/access.h"
 #include "base/byte_reader.h"
 #include "base/memory_map.h"
+#include "sampling/bpf/sleeper.h"
 #include "sampling/perf_ring.h"
 #include "sampling/record.h"
 
@@ -24,10 +27,15 @@ class BpfChannel {
   void drain(const RecordVisitor& visit);
   uint64_t dropped() const;
 
-  // Whether the program takes stacks of this thread as it goes to sleep.
-  void sample_sleep_of(pid_t tid, bool wanted) const;
+  // The program watches the sleep of the threads that have an entry.
+  std::optional<BpfSleeper> sleeper(pid_t tid) const;
+  bool add_sleeper(pid_t tid, const BpfSleeper& entry) const;  // False if the map is full.
+  void remove_sleeper(pid_t tid) const;
   // How it finds this process's interpreter frames; null if there are none.
   void set_interpreter(pid_t pid, const InterpreterLayout* layout) const;
+
+  // As BpfKernelName::text; nothing if the program cannot be called. Any thread may call.
+  std::optional<std::string> kernel_symbol_at(Address address) const;
 
  private:
   BpfChannel(BpfFiles files, MemoryMap ours, MemoryMap theirs)
@@ -38,6 +46,10 @@ class BpfChannel {
   MemoryMap theirs_;  // A page with the position that the program has reserved to, then the data.
 };
 
-std::optional<Record> decode_bpf_record(Bytes bytes);
+// A record in the ring is one of these two.
+std::optional<Record> decode_bpf_sample(Bytes bytes);
+std::vector<Switch> decode_bpf_wake_up(Bytes bytes);
+
+std::optional<Switch> start_of_sleep(pid_t tid, const BpfSleeper& sleeper);
 
 }  // namespace hotline

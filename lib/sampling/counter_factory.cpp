@@ -28,15 +28,13 @@ CounterFactory::CounterFactory(Access& access, Machine machine, const SamplerOpt
     : access_(access),
       machine_(std::move(machine)),
       event_(*find_counted_event(setup.event)),
-      request_{.flags = CounterRequest::changes |
-                        (setup.sees_kernel ? CounterRequest::kernel : 0U) |
-                        (options.wall ? CounterRequest::switches : 0U),
+      request_{.flags = CounterRequest::changes | (setup.sees_kernel ? CounterRequest::kernel : 0U),
                .frequency = setup.frequency,
                .stack_bytes = bpf != nullptr ? 0 : max_stack_copy,
                .type = event_.type,
                .config = static_cast<uint32_t>(event_.config)},
       traffic_{.stack_copies_per_second = bpf != nullptr ? 0 : setup.frequency,
-               .has_switches = options.wall,
+               .has_switches = options.wall && bpf == nullptr,
                .latency = options.latency},
       bpf_(bpf),
       doorbell_(doorbell) {}
@@ -68,8 +66,9 @@ bool CounterFactory::open_cpu_rings() {
 
 Result<RingLayout> CounterFactory::choose_layout(size_t threads) {
   const size_t cpus = machine_.cpus.size();
-  const size_t for_cpu_layout = (threads + 1) * cpus;
-  const size_t for_thread_layout = threads * machine_.pmus_for(event_).size();
+  const size_t for_switches = traffic_.has_switches ? threads : 0;
+  const size_t for_cpu_layout = (threads + for_switches + 1) * cpus;
+  const size_t for_thread_layout = threads * machine_.pmus_for(event_).size() + for_switches;
   const size_t spare = spare_descriptors(std::max(for_cpu_layout, for_thread_layout));
   const bool is_small = for_cpu_layout <= std::max(max_counters_per_process, for_thread_layout);
   if (is_small && for_cpu_layout <= spare && open_cpu_rings()) return RingLayout::PerCpu;
@@ -105,14 +104,25 @@ int CounterFactory::program_for(const CounterRequest& request) const {
   return bpf_ != nullptr && request.frequency > 0 ? bpf_->fd(BpfFiles::program) : CounterSet::none;
 }
 
+Result<void> CounterFactory::add_switch_counter(ThreadCounters& thread,
+                                                const CounterRequest& beside, int ring) {
+  if (!traffic_.has_switches) return {};
+  const uint32_t shared = beside.flags & (CounterRequest::inherit | CounterRequest::from_exec);
+  return thread.switches.add(
+      access_.open_counter(
+          {.tid = beside.tid, .cpu = beside.cpu, .flags = shared | CounterRequest::switches}),
+      ring);
+}
+
 Result<ThreadCounters> CounterFactory::open_on_each_cpu(CounterRequest request) {
   request.flags |= CounterRequest::inherit;
   ThreadCounters thread;
   for (const CpuRing& each : cpu_rings_) {
     request.cpu = each.cpu;
     request.pmu = machine_.pmu_of(each.cpu);
-    const auto added =
+    auto added =
         thread.counters.add(access_.open_counter(request), each.owner.get(), program_for(request));
+    if (added) added = add_switch_counter(thread, request, each.owner.get());
     if (!added) return added.error();
   }
   return thread;
@@ -136,8 +146,9 @@ Result<ThreadCounters> CounterFactory::open_with_own_ring(CounterRequest request
     if (!ring) return ring.error().caused_by(ENOBUFS);
     thread.ring = std::move(*ring);
     owner = fd;
-    request.flags &= ~(CounterRequest::changes | CounterRequest::switches);  // Once is enough.
+    request.flags &= ~CounterRequest::changes;  // Once is enough.
   }
+  if (const auto added = add_switch_counter(thread, request, owner); !added) return added.error();
   doorbell_.watch(owner);
   note_ring_size(ring_bytes);
   return thread;
@@ -157,7 +168,10 @@ Result<ThreadCounters> CounterFactory::open(pid_t tid, const CounterPlan& plan, 
   if (plan.cgroup) request.frequency = 0;
   if (from == FollowFrom::Exec) request.flags |= CounterRequest::from_exec;
   auto thread = plan.is_inherited() ? open_on_each_cpu(request) : open_with_largest_ring(request);
-  if (thread && from == FollowFrom::Now) thread->counters.enable();
+  if (thread && from == FollowFrom::Now) {
+    thread->counters.enable();
+    thread->switches.enable();
+  }
   if (!thread && (thread.error().system_code == EMFILE || thread.error().system_code == ENOBUFS)) {
     return out_of_resources("cannot follow every thread");
   }

@@ -37,7 +37,7 @@ struct CgroupCounters {
 // How a thread is counted.
 struct CounterPlan {
   RingLayout layout = RingLayout::PerCpu;
-  // If set, these take its samples, and its own counters only report changes and switches.
+  // If set, these take its samples, and its own counters only report changes.
   std::shared_ptr<const CgroupCounters> cgroup;
 
   bool is_inherited() const { return layout == RingLayout::PerCpu; }
@@ -46,7 +46,10 @@ struct CounterPlan {
 // What was opened for one thread.
 struct ThreadCounters {
   CounterSet counters;
+  CounterSet switches;           // Apart, so that their records can be turned off.
   std::optional<PerfRing> ring;  // Only in the layout PerThread.
+
+  CounterReading read() const { return counters.read() += switches.read(); }
 };
 
 // Opens counters and rings within the limits of descriptors and locked memory.
@@ -71,6 +74,7 @@ class CounterFactory {
   void drain_cpu_rings(const RecordVisitor& visit);
   // Whether some ring could overflow if it were read only once per latency.
   bool has_tight_rings() const { return has_tight_rings_; }
+  bool has_thread_rings() const { return thread_ring_bytes_ != 0; }
   const std::vector<Advice>& advice() const { return advice_.points(); }
 
  private:
@@ -84,6 +88,7 @@ class CounterFactory {
   size_t share_of_memory(size_t rings) const;
   int program_for(const CounterRequest& request) const;
   bool open_cpu_rings();
+  Result<void> add_switch_counter(ThreadCounters& thread, const CounterRequest& beside, int ring);
   Result<ThreadCounters> open_on_each_cpu(CounterRequest request);
   Result<ThreadCounters> open_with_own_ring(CounterRequest request, size_t ring_bytes);
   Result<ThreadCounters> open_with_largest_ring(const CounterRequest& request);

@@ -33,15 +33,16 @@ void Doorbell::watch(int ring) const {
 
 void Doorbell::press() const { ::eventfd_write(button_.get(), 1); }
 
-void Doorbell::wait(Duration timeout) const {
+bool Doorbell::wait(Duration timeout) const {
   pollfd button{.fd = button_.get(), .events = POLLIN};
   eventfd_t presses = 0;
-  if (::poll(&button, 1, whole_milliseconds(timeout)) > 0) ::eventfd_read(button.fd, &presses);
+  return ::poll(&button, 1, whole_milliseconds(timeout)) > 0 &&
+         ::eventfd_read(button.fd, &presses) == 0;
 }
 
-void Doorbell::wait_for_rings(Duration timeout) const {
+bool Doorbell::wait_for_rings(Duration timeout) const {
   std::array<epoll_event, 64> ready;
-  ::epoll_wait(rings_.get(), ready.data(), ready.size(), whole_milliseconds(timeout));
+  return ::epoll_wait(rings_.get(), ready.data(), ready.size(), whole_milliseconds(timeout)) > 0;
 }
 
 }  // namespace hotline

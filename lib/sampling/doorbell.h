@@ -16,8 +16,9 @@ class Doorbell {
   // Ends the present or the next wait of either kind.
   void press() const;
 
-  void wait(Duration timeout) const;
-  void wait_for_rings(Duration timeout) const;
+  // False if the time ran out.
+  bool wait(Duration timeout) const;
+  bool wait_for_rings(Duration timeout) const;
 
  private:
   Doorbell(UniqueFd button, UniqueFd rings)

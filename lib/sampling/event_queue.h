@@ -20,10 +20,11 @@ class EventQueue {
   // a reserve; if that fills too, a RecordsLost stands for them.
   void push(Event event);
   // Lets take() return. Apart from push(), so that one wake-up serves many events.
-  void announce();
+  void announce(bool is_urgent);
 
-  // All that has been pushed, after waiting at most `timeout` for an announcement.
-  std::vector<Event> take(Duration timeout);
+  // All that has been pushed, after waiting at most `timeout` for an announcement. For
+  // `patience`, one of a few samples and nothing else counts only if it is urgent.
+  std::vector<Event> take(Duration timeout, Duration patience);
   uint64_t dropped() const;
 
  private:
@@ -36,6 +37,8 @@ class EventQueue {
   Timestamp newest_;
   size_t bytes_ = 0;
   uint64_t dropped_ = 0;
+  Timestamp patient_until_;
+  bool is_pressing_ = false;
   bool announced_ = false;
 };
 

@@ -55,6 +55,7 @@ Result<void> FollowedThreads::add(ThreadId id, pid_t root, const CounterPlan& pl
                                   FollowFrom from) {
   auto counters = factory_.open(id.tid, plan, from);
   if (!counters) return counters.error().system_code == ESRCH ? Result<void>() : counters.error();
+  if (!records_switches_) counters->switches.disable();
   const bool is_running = from == FollowFrom::Now;
   sources_.push_back({std::move(*counters), plan, root, Clock::now(), is_running});
   threads_[id.tid] = {id.pid, std::prev(sources_.end())};
@@ -91,9 +92,17 @@ void FollowedThreads::check_cgroups() {
   }
 }
 
+void FollowedThreads::record_switches(bool wanted) {
+  records_switches_ = wanted && !stopped_;
+  for (const Source& source : sources_) {
+    records_switches_ ? source.own.switches.enable() : source.own.switches.disable();
+  }
+}
+
 void FollowedThreads::stop() {
   stopped_ = true;
   cgroups_.stop();
+  record_switches(false);
   for (const Source& source : sources_) source.own.counters.disable();
 }
 
@@ -163,7 +172,7 @@ void FollowedThreads::forget(pid_t tid) {
 }
 
 void FollowedThreads::close(Sources::iterator source) {
-  closed_ += source->own.counters.read();
+  closed_ += source->own.read();
   sources_.erase(source);
 }
 
@@ -200,7 +209,7 @@ void FollowedThreads::drain_rings(const RecordVisitor& visit) {
 CounterReading FollowedThreads::read_counters() const {
   CounterReading sum = closed_;
   sum += cgroups_.read();
-  for (const Source& source : sources_) sum += source.own.counters.read();
+  for (const Source& source : sources_) sum += source.own.read();
   sum.count -= std::min(sum.count, refused_weight_);
   return sum;
 }

@@ -31,6 +31,8 @@ class FollowedThreads {
   // Gives their own counters to the processes that have moved out of a sampled cgroup.
   void check_cgroups();
   bool samples_cgroups() const { return !cgroups_.empty(); }
+  // Turns the kernel's records of switches off, or on again.
+  void record_switches(bool wanted);
   void stop();
 
   // Takes each record in time order. False for one that repeats another, or is of a stranger in a
@@ -88,6 +90,7 @@ class FollowedThreads {
   uint64_t refused_weight_ = 0;  // Of the samples that admit() has refused.
   std::vector<Adopted> adopted_;
   std::optional<Error> failure_;
+  bool records_switches_ = true;
   bool stopped_ = false;
 };
 

@@ -15,6 +15,11 @@ constexpr uint64_t max_kernel_function_bytes = 128 << 10;
 
 }  // namespace
 
+std::string_view kernel_function_of(std::string_view symbol) {
+  const auto ends_name = [](char letter) { return letter == '.' || letter <= ' '; };
+  return {symbol.begin(), std::ranges::find_if(symbol, ends_name)};
+}
+
 KernelSymbols KernelSymbols::load(Access& access) {
   KernelSymbols symbols;
   const auto file = access.open_kernel_symbols();
@@ -46,7 +51,7 @@ void KernelSymbols::add_line(std::string_view line) {
   const Address start(parse_integer<uint64_t>(take_until(line, ' '), 16).value_or(0));
   const std::string_view type = take_until(line, ' ');
   const bool is_code = type.size() == 1 && contains("tTwW", type);
-  const std::string_view name = line.substr(0, line.find_first_of(".\t"));
+  const std::string_view name = kernel_function_of(line);
   // Each function has a "__pfx_" symbol for the padding before it.
   if (!start || !is_code || name.empty() || name.starts_with("__pfx_")) return;
   symbols_.push_back(

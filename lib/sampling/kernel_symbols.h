@@ -11,7 +11,10 @@
 
 namespace hotline {
 
-// The names of the kernel's functions.
+// A symbol without its module and the compiler's suffixes, such as ".cold" and ".isra.0".
+std::string_view kernel_function_of(std::string_view symbol);
+
+// The names of all the kernel's functions.
 class KernelSymbols {
  public:
   // Empty where the kernel hides its addresses.
@@ -20,7 +23,6 @@ class KernelSymbols {
   static KernelSymbols parse(std::string_view text);
 
   bool empty() const { return symbols_.empty(); }
-  // Without the compiler's suffixes, such as ".cold" and ".isra.0".
   std::optional<std::string_view> name_at(Address address) const;
 
  private:

@@ -100,8 +100,7 @@ PerfRecord decode_perf_record(Bytes bytes) {
   if (header.type == PERF_RECORD_SWITCH) {
     const bool leaves = (header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
     const bool is_preempted = (header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0;
-    return Switch{
-        Timestamp(Duration(origin.time)), {origin.pid, origin.tid}, leaves && !is_preempted};
+    return Switch{Timestamp(Duration(origin.time)), origin.tid, leaves && !is_preempted};
   }
   Record record{.event = {Timestamp(Duration(origin.time)), origin.pid, origin.tid},
                 .writer = origin.tid,

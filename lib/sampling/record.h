@@ -16,8 +16,11 @@ struct ThreadId {
 // A thread has left a CPU or got one. These come by the hundred thousand, so they are no Events.
 struct Switch {
   Timestamp time;
-  ThreadId thread;
+  pid_t tid = 0;
   bool goes_to_sleep = false;
+  // From the BPF program, which tells of only some sleeps:
+  Duration gap{};     // Since its previous sleep began. That sets this one's chance of a stack.
+  Duration untold{};  // The sum of the sleeps that it has left out since its last report.
 };
 
 // An event with its origin. A thread can have two counters, and then reports everything twice.

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <csignal>
 
+#include "sampling/bpf_switch_watch.h"
 #include "sampling/perf_records.h"
+#include "sampling/perf_switch_watch.h"
 #include "sampling/time_slice.h"
 
 namespace hotline {
@@ -28,29 +30,34 @@ std::thread start_quiet_thread(Function function) {
 
 }  // namespace
 
-RingSampler::RingSampler(Access& access, Machine machine, const SamplerOptions& options,
+RingSampler::RingSampler(Access& access, const Machine& machine, const SamplerOptions& options,
                          SamplerSetup setup, std::optional<BpfChannel> bpf, Doorbell doorbell)
     : latency_(options.latency),
       setup_(std::move(setup)),
       doorbell_(std::move(doorbell)),
       queue_(options.queue_bytes),
       bpf_(std::move(bpf)),
-      factory_(access, std::move(machine), options, setup_, bpf_ ? &*bpf_ : nullptr, doorbell_),
+      factory_(access, machine, options, setup_, bpf_ ? &*bpf_ : nullptr, doorbell_),
       threads_(factory_),
       sleep_reader_(access),
-      sleeps_(make_sleep_tracker(options)),
-      drain_thread_(start_quiet_thread([this] { drain_until_stopped(); })) {
+      kernel_names_(access, bpf_ ? &*bpf_ : nullptr) {
   if (bpf_) doorbell_.watch(bpf_->fd(BpfFiles::ring));
+  if (options.wall) start_watching_sleep(machine.cpus.size());
+  drain_thread_ = start_quiet_thread([this] { drain_until_stopped(); });
 }
 
 RingSampler::~RingSampler() { stop_drain_thread(); }
 
-std::optional<SleepTracker> RingSampler::make_sleep_tracker(const SamplerOptions& options) {
-  if (!options.wall) return std::nullopt;
-  SleepTracker::Hooks hooks{.deliver = [this](Event event) { queue_.push(std::move(event)); },
-                            .is_followed = [this](pid_t tid) { return threads_.contains(tid); }};
-  if (bpf_) hooks.ask_for_stacks = std::bind_front(&BpfChannel::sample_sleep_of, &*bpf_);
-  return SleepTracker(setup_.period(), std::move(hooks));
+void RingSampler::start_watching_sleep(size_t cpu_count) {
+  using enum SleepTracker::Stacks;
+  SleepTracker& tracker = sleeps_.emplace(setup_.period(), bpf_ ? AlsoFromBpf : FromReader,
+                                          std::bind_front(&EventQueue::push, &queue_));
+  if (bpf_) {
+    switches_ = std::make_unique<BpfSwitchWatch>(tracker, *bpf_);
+  } else {
+    switches_ = std::make_unique<PerfSwitchWatch>(
+        tracker, cpu_count, std::bind_front(&FollowedThreads::record_switches, &threads_));
+  }
 }
 
 Result<void> RingSampler::follow(pid_t pid, FollowFrom from) {
@@ -89,17 +96,24 @@ void RingSampler::request_snapshot(pid_t pid, pid_t tid) {
   if (auto event = read_sleeper({pid, tid})) order_.add({.event = std::move(*event)});
 }
 
-std::vector<Event> RingSampler::take(Duration timeout) { return queue_.take(timeout); }
+std::vector<Event> RingSampler::take(Duration timeout, Pace pace) {
+  pace_ = pace;
+  return queue_.take(timeout, pace == Pace::Calm ? calm_latency : Duration());
+}
 
 std::vector<Event> RingSampler::finish() {
   stop_drain_thread();
   const Timestamp end = Clock::now();
   threads_.stop();
   drain();
-  if (sleeps_) read_sleepers(end);
+  if (sleeps_) read_sleepers();
   drain();  // For those stacks, and for what the first round held back.
   if (sleeps_) sleeps_->flush(end);
-  return queue_.take({});
+  return queue_.take({}, {});
+}
+
+std::optional<std::string> RingSampler::kernel_function_at(Address address) {
+  return kernel_names_.name_at(address);
 }
 
 SamplerSetup RingSampler::setup() const {
@@ -132,38 +146,42 @@ void RingSampler::drain_until_stopped() {
   Timestamp next_announcement;
   Timestamp next_cgroup_check;
   Timestamp next_sleep_read = sleeps_ ? Timestamp() : Timestamp::max();
+  bool has_news = false;
   std::unique_lock lock(mutex_);
   while (!stopping_) {
     drain();
     const Timestamp now = drained_until_;
     if (now >= next_sleep_read) {
-      read_sleepers(now);
+      read_sleepers();
       next_sleep_read = now + sleeps_->read_interval();
     }
     if (now >= next_cgroup_check && threads_.samples_cgroups()) {
       threads_.check_cgroups();
       next_cgroup_check = now + cgroup_check_interval;
     }
-    if (now >= next_announcement) {
-      queue_.announce();
-      next_announcement = now + latency_;
+    if (now >= next_announcement || has_news) {
+      queue_.announce(has_news);
+      next_announcement = now + time_between_drains(has_news);
     }
     const Duration timeout = std::min(next_announcement, next_sleep_read) - now;
     const bool heeds_rings = must_heed_rings();
     lock.unlock();
-    if (heeds_rings) {
-      doorbell_.wait_for_rings(timeout);
-    } else {
-      doorbell_.wait(timeout);
-    }
+    const bool has_rung = heeds_rings ? doorbell_.wait_for_rings(timeout) : doorbell_.wait(timeout);
     lock.lock();
+    has_news = has_rung && bpf_;
   }
 }
 
 // A perf ring signals each sample, so heeding it costs a wake-up for each. With BPF, rings signal
-// only when they fill.
+// only when they fill, or for new code.
 bool RingSampler::must_heed_rings() const {
   return bpf_ || factory_.has_tight_rings() || !interpreters_.empty();
+}
+
+// Only BPF would wake us for what cannot wait, and only inherited counters see new threads unasked.
+Duration RingSampler::time_between_drains(bool has_news) const {
+  const bool may_doze = bpf_ && !has_news && pace_ == Pace::Calm && !factory_.has_thread_rings();
+  return may_doze ? std::max(latency_, calm_latency) : latency_;
 }
 
 void RingSampler::stop_drain_thread() {
@@ -181,11 +199,7 @@ void RingSampler::drain() {
   greet_adopted_threads();
   const Timestamp start = Clock::now();
   threads_.drain_rings([this](Bytes bytes) { receive_from_perf(bytes); });
-  if (bpf_) {
-    bpf_->drain([this](Bytes bytes) {
-      if (auto record = decode_bpf_record(bytes)) receive(std::move(*record));
-    });
-  }
+  if (bpf_) bpf_->drain([this](Bytes bytes) { receive_from_bpf(bytes); });
   for (Record& record : order_.end_round(start)) pass_on(record);
   if (sleeps_) sleeps_->advance_to(start);
   drained_until_ = start;
@@ -194,8 +208,16 @@ void RingSampler::drain() {
 void RingSampler::receive_from_perf(Bytes bytes) {
   PerfRecord decoded = decode_perf_record(bytes);
   if (auto* const record = std::get_if<Record>(&decoded)) receive(std::move(*record));
-  if (const auto* change = std::get_if<Switch>(&decoded); change && sleeps_) sleeps_->note(*change);
+  if (const auto* change = std::get_if<Switch>(&decoded); change && switches_) {
+    switches_->receive(*change);
+  }
   if (std::holds_alternative<Throttled>(decoded)) ++throttles_;
+}
+
+void RingSampler::receive_from_bpf(Bytes bytes) {
+  if (auto record = decode_bpf_sample(bytes)) receive(std::move(*record));
+  if (!switches_) return;
+  for (const Switch& change : decode_bpf_wake_up(bytes)) switches_->receive(change);
 }
 
 // Sees each record as soon as it is read: the place for reads of the target that cannot wait.
@@ -210,20 +232,20 @@ void RingSampler::pass_on(Record& record) {
   Event& event = record.event;
   if (sleeps_) sleeps_->advance_to(event.time);
   if (record.only_locates_sleep) {
-    if (sleeps_) sleeps_->set_stack(event.tid, std::get<Sample>(std::move(event.what)));
+    if (sleeps_) sleeps_->set_stack(event.tid, event.time, std::get<Sample>(std::move(event.what)));
     return;
   }
   if (!threads_.admit(record)) return;
 
   if (const auto* lost = std::get_if<RecordsLost>(&event.what)) {
     reported_lost_ += lost->count;
-    if (sleeps_)
-      std::ranges::for_each(sleeps_->threads(), [this](ThreadId id) { check_sleep(id); });
+    if (switches_) switches_->adopt_all_anew();
   }
-  // Either may give the process's id another address space.
-  if (event.tid == event.pid && (std::holds_alternative<Executed>(event.what) ||
-                                 std::holds_alternative<ThreadStarted>(event.what))) {
-    sleep_reader_.forget(event.pid);
+  if (std::holds_alternative<Executed>(event.what) ||
+      std::holds_alternative<ThreadStarted>(event.what)) {
+    if (sleeps_) sleeps_->add({event.pid, event.tid});
+    // Either may give the process's id another address space.
+    if (event.tid == event.pid) sleep_reader_.forget(event.pid);
   }
   queue_.push(std::move(event));
   greet_adopted_threads();
@@ -232,17 +254,18 @@ void RingSampler::pass_on(Record& record) {
 void RingSampler::greet_adopted_threads() {
   for (const auto& [id, missed_its_start] : threads_.take_adopted()) {
     if (missed_its_start) queue_.push({.pid = id.pid, .tid = id.tid, .what = RecordsLost{}});
-    if (sleeps_) check_sleep(id);
+    if (switches_) switches_->adopt(id);
   }
 }
 
-void RingSampler::check_sleep(ThreadId id) {
-  const Timestamp now = Clock::now();
-  sleeps_->restart(id, is_asleep(id.tid) ? std::optional(now) : std::nullopt);
-}
-
-void RingSampler::read_sleepers(Timestamp now) {
-  for (const ThreadId id : sleeps_->threads_to_read(now)) {
+// Call it just after a drain.
+void RingSampler::read_sleepers() {
+  for (const ThreadId id : sleeps_->threads()) {
+    if (!threads_.contains(id.tid)) switches_->forget(id.tid);
+  }
+  switches_->poll();
+  drain();
+  for (const ThreadId id : sleeps_->threads_to_read(drained_until_)) {
     if (auto event = read_sleeper(id)) {
       order_.add({.event = std::move(*event), .only_locates_sleep = true});
     }

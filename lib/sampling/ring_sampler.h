@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <thread>
@@ -10,19 +12,21 @@
 #include "sampling/event_queue.h"
 #include "sampling/followed_threads.h"
 #include "sampling/interpreter_reader.h"
+#include "sampling/kernel_names.h"
 #include "sampling/sampler.h"
 #include "sampling/sleep_reader.h"
 #include "sampling/sleep_tracker.h"
+#include "sampling/switch_watch.h"
 #include "sampling/time_order.h"
 
 namespace hotline {
 
-// Both samplers. They use the same counters, and hear of mappings, threads and switches through
-// the same perf rings; with `bpf`, the samples come through its ring instead.
+// Both samplers. They use the same counters, and hear of mappings and threads through
+// the same perf rings; with `bpf`, samples and sleeps come through its ring instead.
 class RingSampler : public Sampler {
  public:
-  RingSampler(Access& access, Machine machine, const SamplerOptions& options, SamplerSetup setup,
-              std::optional<BpfChannel> bpf, Doorbell doorbell);
+  RingSampler(Access& access, const Machine& machine, const SamplerOptions& options,
+              SamplerSetup setup, std::optional<BpfChannel> bpf, Doorbell doorbell);
   ~RingSampler() override;
 
   Result<void> follow(pid_t pid, FollowFrom from) override;
@@ -30,31 +34,34 @@ class RingSampler : public Sampler {
   void watch_interpreter(pid_t pid, const InterpreterWatch& watch) override;
   void forget_interpreter(pid_t pid) override;
   void request_snapshot(pid_t pid, pid_t tid) override;
-  std::vector<Event> take(Duration timeout) override;
+  std::vector<Event> take(Duration timeout, Pace pace) override;
   std::vector<Event> finish() override;
+  std::optional<std::string> kernel_function_at(Address address) override;
   SamplerSetup setup() const override;
   SamplerTotals totals() const override;
 
  private:
-  std::optional<SleepTracker> make_sleep_tracker(const SamplerOptions& options);
+  void start_watching_sleep(size_t cpu_count);
   void drain_until_stopped();
   void stop_drain_thread();
   bool must_heed_rings() const;
+  Duration time_between_drains(bool has_news) const;
 
   void drain();
   void receive_from_perf(Bytes bytes);
+  void receive_from_bpf(Bytes bytes);
   void receive(Record record);
   void pass_on(Record& record);
   void greet_adopted_threads();
 
-  void read_sleepers(Timestamp now);
+  void read_sleepers();
   std::optional<Event> read_sleeper(ThreadId id);
-  void check_sleep(ThreadId id);
 
   const Duration latency_;
   const SamplerSetup setup_;
   const Doorbell doorbell_;
   EventQueue queue_;
+  std::atomic<Pace> pace_ = Pace::Prompt;  // Of the latest take().
 
   mutable std::mutex mutex_;  // Guards all below. The drain thread holds it unless it sleeps.
   std::optional<BpfChannel> bpf_;
@@ -62,13 +69,15 @@ class RingSampler : public Sampler {
   FollowedThreads threads_;
   InterpreterReaders interpreters_;
   SleepReader sleep_reader_;
-  std::optional<SleepTracker> sleeps_;  // Only for wall-clock time.
+  std::optional<SleepTracker> sleeps_;     // Only for wall-clock time...
+  std::unique_ptr<SwitchWatch> switches_;  // ...and so is this.
   TimeOrder order_;
   Timestamp drained_until_;
   uint64_t reported_lost_ = 0;
   uint64_t throttles_ = 0;
   bool stopping_ = false;
 
+  KernelNames kernel_names_;  // The other thread's alone, so it takes no lock.
   std::thread drain_thread_;
 };
 

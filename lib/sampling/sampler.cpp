@@ -12,8 +12,11 @@ Result<std::optional<BpfChannel>> choose_sampler(Access& access, const Machine& 
                                                  SamplerSetup& setup) {
   if (options.kind == SamplerKind::Perf) return std::nullopt;
   auto bpf = BpfChannel::open(
-      access, {.ring_bytes = bpf_ring_bytes(setup.frequency, machine.cpus.size(), options.latency),
-               .sleep_period = options.wall ? static_cast<uint32_t>(setup.period().count()) : 0});
+      access,
+      {.ring_bytes = bpf_ring_bytes(setup.frequency, machine.cpus.size(), options.latency),
+       .sleep_period = options.wall ? static_cast<uint32_t>(setup.period().count()) : 0,
+       .news_interval =
+           options.latency < calm_latency ? static_cast<uint64_t>(options.latency.count()) : 0});
   if (bpf) {
     setup.kind = SamplerKind::Bpf;
     return std::optional(std::move(*bpf));

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,14 @@ struct InterpreterWatch;
 struct Machine;
 
 enum class SamplerKind { Auto, Perf, Bpf };
+
+// Whether the samples that a Sampler holds must be looked at soon. Waking, polling the JITs and
+// refilling the caches cost as much as ten samples, so large batches are cheaper.
+enum class Pace {
+  Prompt,
+  Calm,  // Unless there is more to them than known code, they may wait for `calm_latency`.
+};
+inline constexpr Duration calm_latency = std::chrono::milliseconds(50);
 
 struct SamplerOptions {
   std::string event;  // Empty: cycles, or cpu-clock without a PMU.
@@ -76,9 +85,12 @@ class Sampler {
   virtual void request_snapshot(pid_t pid, pid_t tid) = 0;
 
   // The next events in time order. Waits at most `timeout` for the first.
-  virtual std::vector<Event> take(Duration timeout) = 0;
+  virtual std::vector<Event> take(Duration timeout, Pace pace) = 0;
   // Stops the counters, and returns all events not yet taken.
   virtual std::vector<Event> finish() = 0;
+
+  // For Sample::kernel_frames.
+  virtual std::optional<std::string> kernel_function_at(Address address) = 0;
 
   virtual SamplerSetup setup() const = 0;
   virtual SamplerTotals totals() const = 0;

@@ -27,10 +27,11 @@ double ratio(Duration part, Duration whole) { return seconds_in(part) / seconds_
 
 }  // namespace
 
-SleepTracker::SleepTracker(Duration period, Hooks hooks)
+SleepTracker::SleepTracker(Duration period, Stacks stacks, std::function<void(Event)> deliver)
     : period_(period),
       read_interval_(std::clamp(period, shortest_read_interval, longest_read_interval)),
-      hooks_(std::move(hooks)) {}
+      stacks_(stacks),
+      deliver_(std::move(deliver)) {}
 
 void SleepTracker::note(const Switch& change) {
   if (!switches_.empty() && change.time < switches_.back().time) sorted_ = false;
@@ -50,30 +51,30 @@ void SleepTracker::advance_to(Timestamp time) {
   }
 }
 
-SleepTracker::Thread& SleepTracker::thread_of(ThreadId id) {
-  const auto [entry, is_new] = threads_.try_emplace(id.tid);
-  if (is_new && hooks_.ask_for_stacks) hooks_.ask_for_stacks(id.tid, true);
-  entry->second.id = id;
-  return entry->second;
-}
-
-// A thread with two counters reports each switch twice, which changes nothing here.
+// A switch may be reported twice, which changes nothing here.
 void SleepTracker::apply(const Switch& change) {
-  Thread& thread = thread_of(change.thread);
+  const auto found = threads_.find(change.tid);
+  if (found == threads_.end()) return;
+  Thread& thread = found->second;
   if (!change.goes_to_sleep) {
+    total_ += change.untold;
+    thread.unseen += change.untold;
     if (thread.sleep) account(thread, change.time);
     thread.sleep.reset();
     thread.stack.reset();
   } else if (!thread.sleep) {
-    const Duration gap = change.time - std::exchange(thread.previous_sleep, change.time);
-    const double chance = hooks_.ask_for_stacks ? std::min(1.0, ratio(gap, period_)) : 0;
-    thread.sleep = {.start = change.time, .reported_until = change.time, .chance_from_bpf = chance};
+    if (thread.stack_taken < change.time) thread.stack.reset();  // It is an untold sleep's.
+    thread.sleep = {.start = change.time,
+                    .reported_until = change.time,
+                    .chance_from_bpf = std::min(1.0, ratio(change.gap, period_))};
   }
 }
 
-void SleepTracker::set_stack(pid_t tid, Sample stack) {
+void SleepTracker::set_stack(pid_t tid, Timestamp time, Sample stack) {
   const auto thread = threads_.find(tid);
-  if (thread != threads_.end()) thread->second.stack = std::move(stack);
+  if (thread == threads_.end()) return;
+  thread->second.stack = std::move(stack);
+  thread->second.stack_taken = time;
 }
 
 void SleepTracker::forget_stacks_of(pid_t pid) {
@@ -85,19 +86,14 @@ void SleepTracker::forget_stacks_of(pid_t pid) {
 }
 
 void SleepTracker::restart(ThreadId id, std::optional<Timestamp> asleep_since) {
-  Thread& thread = thread_of(id);
+  add(id);
+  Thread& thread = threads_.at(id.tid);
   thread.stack.reset();
   thread.sleep.reset();
   if (asleep_since) thread.sleep = {.start = *asleep_since, .reported_until = *asleep_since};
 }
 
 std::vector<ThreadId> SleepTracker::threads_to_read(Timestamp now) {
-  absl::erase_if(threads_, [&](const auto& entry) {
-    if (hooks_.is_followed(entry.first)) return false;
-    if (hooks_.ask_for_stacks) hooks_.ask_for_stacks(entry.first, false);
-    return true;
-  });
-
   std::vector<ThreadId> unread;
   for (auto& [tid, thread] : threads_) {
     if (!thread.sleep) continue;
@@ -134,7 +130,7 @@ void SleepTracker::account(Thread& thread, Timestamp until) {
   total_ += length;
 
   // Without BPF, a failed read stands for the sleeps that are too short to be read.
-  if (thread.stack || (sleep.reads > 0 && !hooks_.ask_for_stacks)) {
+  if (thread.stack || (sleep.reads > 0 && stacks_ == Stacks::FromReader)) {
     const Duration others = share_of_unseen(thread, until - sleep.start);
     thread.unseen -= others;
     deliver(thread, thread.stack, length + others, until);
@@ -164,7 +160,7 @@ void SleepTracker::deliver(Thread& thread, const std::optional<Sample>& stack, D
   Sample sample = stack.value_or(Sample());
   sample.weight = (weight - thread.remainder).count();
   sample.off_cpu = true;
-  hooks_.deliver({time, thread.id.pid, thread.id.tid, std::move(sample)});
+  deliver_({time, thread.id.pid, thread.id.tid, std::move(sample)});
 }
 
 }  // namespace hotline

@@ -13,30 +13,29 @@
 
 namespace hotline {
 
-// Turns sleep into samples. Switch records say exactly how long each thread slept, but only some
+// Turns sleep into samples. A SwitchWatch says how long each thread slept, but only some
 // sleeps get a stack: the BPF program takes a share of them, and a reader that looks at intervals
 // finds all long ones. So a sleep with a stack stands for its length divided by its chance of
 // having one. Waiting for a CPU after being preempted is not sleep.
 class SleepTracker {
  public:
-  struct Hooks {
-    std::function<void(Event)> deliver;
-    std::function<bool(pid_t tid)> is_followed;
-    // Turns the BPF program's stacks on or off for a thread. Empty without BPF.
-    std::function<void(pid_t tid, bool wanted)> ask_for_stacks;
-  };
+  enum class Stacks { FromReader, AlsoFromBpf };
 
   // Samples weigh whole periods.
-  SleepTracker(Duration period, Hooks hooks);
+  SleepTracker(Duration period, Stacks stacks, std::function<void(Event)> deliver);
 
   // How often threads_to_read() is to be called.
   Duration read_interval() const { return read_interval_; }
 
+  // Other threads' switches are ignored. A thread starts out awake.
+  void add(ThreadId id) { threads_[id.tid].id = id; }
+  void forget(pid_t tid) { threads_.erase(tid); }
+
   // In any order. It takes effect in advance_to().
   void note(const Switch& change);
   void advance_to(Timestamp time);
-  // Where a thread sleeps at the time that has been advanced to, or is about to.
-  void set_stack(pid_t tid, Sample stack);
+  // Where a thread sleeps at `time`, which has been advanced to. Word of that sleep may yet come.
+  void set_stack(pid_t tid, Timestamp time, Sample stack);
   // Has the process's sleepers read afresh, as more can be read of them now.
   void forget_stacks_of(pid_t pid);
   // For a thread whose last switch was not recorded.
@@ -48,6 +47,7 @@ class SleepTracker {
   void flush(Timestamp now);
 
   std::vector<ThreadId> threads() const;
+  bool is_asleep(pid_t tid) const { return threads_.at(tid).sleep.has_value(); }
   // All sleep that has been accounted for, with a sample or without.
   Duration total() const { return total_; }
 
@@ -63,12 +63,11 @@ class SleepTracker {
     ThreadId id;
     std::optional<Sleep> sleep;
     std::optional<Sample> stack;
-    Timestamp previous_sleep;
+    Timestamp stack_taken;
     Duration unseen{};     // Sleep without a stack, less what others have stood in for.
     Duration remainder{};  // Less than a period, which the next sample takes along.
   };
 
-  Thread& thread_of(ThreadId id);
   void apply(const Switch& change);
   void account(Thread& thread, Timestamp until);
   Duration share_of_unseen(const Thread& thread, Duration length) const;
@@ -76,7 +75,8 @@ class SleepTracker {
 
   const Duration period_;
   const Duration read_interval_;
-  const Hooks hooks_;
+  const Stacks stacks_;
+  const std::function<void(Event)> deliver_;
   std::vector<Switch> switches_;
   size_t applied_ = 0;  // How many of them.
   bool sorted_ = true;

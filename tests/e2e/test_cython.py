@@ -156,8 +156,9 @@ def test_a_project_that_has_moved_keeps_its_lines(hotline, editable):
     assert stacks.through(r"^split \(cython_work\.pyx:\d+\)$").total > 20, stacks
 
 
-def test_libc_calls_are_under_the_lines_that_make_them(hotline, build):
-    stacks = build("3").record(hotline, "files=0.5").stacks
+@pytest.mark.parametrize("options", [[], ["--wall"]], ids=["cpu", "wall"])
+def test_libc_calls_are_under_the_lines_that_make_them(profiler, build, options):
+    stacks = build("3").record(profiler, "files=0.5", options=options).stacks
     for call in ("fwrite", "fread"):
         line = stacks.through(at("copy_file", call))
         assert line.share(at("copy_file", call), rf"^(_IO_)?{call} \(libc\.so") >= 90, line

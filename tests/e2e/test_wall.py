@@ -27,6 +27,12 @@ def test_sleeping_60_and_computing_40_percent(profiler, sleeper):
     assert stacks.total == pytest.approx(2000, rel=0.1)
 
 
+def test_the_same_beside_threads_that_switch_too_often_to_record(profiler, sleeper):
+    recording = profiler.launch(sleeper, "both", 0.03, options=WALL)
+    recording.stacks.assert_split(SIXTY_FORTY)
+    assert recording.stacks.through("^p[io]ng ").total > 100
+
+
 def test_an_ordinary_user_sees_the_same(hotline, sleeper):
     hotline.become(ORDINARY_USER)
     hotline.launch(sleeper, "naps", 0.03, options=WALL).stacks.assert_split(SIXTY_FORTY)

@@ -60,9 +60,16 @@ def test_bpf_reads_python_frames(guest):
     assert recording.stacks.share(*PYTHON_LINES) > 50, recording.stacks
 
 
-def test_bpf_sees_sleep(guest):
-    recording = guest.record("wall", "--sampler bpf --wall -F 99 -- /usr/bin/sleep 2")
-    assert recording.stacks.share("nanosleep", r"\[off-cpu\]") > 50, recording.stacks
+def test_bpf_names_the_kernels_functions_without_kallsyms(guest):
+    copy = "/usr/bin/dd if=/dev/urandom of=/dev/null bs=1M count=100"
+    with sysctl(guest, "kernel.kptr_restrict=2"):
+        recording = guest.record("kernel", f"--sampler bpf -F 99 -- {copy}")
+    assert recording.stacks.share(r"^vfs_read_\[k\]") > 50, recording.stacks
+
+
+def test_bpf_sees_the_sleep_of_a_child(guest):
+    recording = guest.record("wall", "--sampler bpf --wall -F 99 -- /usr/bin/timeout 60 /usr/bin/sleep 2")
+    assert recording.stacks.share("nanosleep", r"\[off-cpu\]") > 25, recording.stacks
 
 
 @pytest.mark.parametrize("command", ["record -o /tmp/refused.folded -- true", "doctor"])

@@ -1,6 +1,10 @@
 // "naps SECONDS": sleeps 60% and computes 40%, in naps of that length.
 // "ping-pong ROUNDS": two threads hand a byte to and fro; prints the CPU microseconds of a round.
+// "both SECONDS": naps, while two other threads play ping-pong on one CPU.
+#define _GNU_SOURCE
+#include <limits.h>
 #include <pthread.h>
+#include <sched.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -48,9 +52,23 @@ OWN_FRAME static void ping(int rounds) {
   printf("%f\n", (double)(clock() - start) / rounds);
 }
 
+static void* ping_for_ever(void* none) {
+  cpu_set_t here;
+  CPU_ZERO(&here);
+  CPU_SET(sched_getcpu(), &here);
+  sched_setaffinity(0, sizeof here, &here);
+  ping(INT_MAX);
+  return none;
+}
+
 int main(int argc, char** argv) {
   if (argc != 3) return 2;
-  if (!strcmp(argv[1], "naps")) naps(atof(argv[2]));
-  if (!strcmp(argv[1], "ping-pong")) ping(atoi(argv[2]));
+  pthread_t other;
+  if (!strcmp(argv[1], "both") && pthread_create(&other, NULL, ping_for_ever, NULL) != 0) return 1;
+  if (!strcmp(argv[1], "ping-pong")) {
+    ping(atoi(argv[2]));
+  } else {
+    naps(atof(argv[2]));
+  }
   return 0;
 }

@@ -62,7 +62,7 @@ void check_kernel_frames(Access& access, const SamplerSetup& setup, Findings& fi
         "kernel frames",
         Advice{"time in the kernel gets no samples; its share is reported",
                "Run `sudo sysctl kernel.perf_event_paranoid=1`, or run hotline with sudo."});
-  } else if (KernelSymbols::load(access).empty()) {
+  } else if (setup.kind != SamplerKind::Bpf && KernelSymbols::load(access).empty()) {
     findings.limited("kernel frames",
                      Advice{"they have no names, as the kernel hides its addresses",
                             "Run `sudo sysctl kernel.kptr_restrict=0`."});

@@ -23,40 +23,35 @@ bool starts_with_any(std::string_view text, std::span<const std::string_view> pr
                              [&](std::string_view prefix) { return text.starts_with(prefix); });
 }
 
-// What starts a thread, and what a pool calls to wait.
-bool is_system(const Call& call) {
-  return call.language == Language::Kernel || call.language == Language::Marker ||
-         is_c_library(call.module) || call.module == "vdso";
-}
-
-bool is_blas(const Call& call) { return starts_with_any(call.module, blas_modules); }
-
-bool is_pool(const Call& call) {
-  if (call.language != Language::Native) return false;
-  return starts_with_any(call.module, pool_modules) ||
-         (is_blas(call) && starts_with_any(call.symbol, blas_pool_functions));
-}
-
 }  // namespace
 
+PoolRole pool_role_of(const Call& call) {
+  if (call.language == Language::Kernel || is_c_library(call.module) || call.module == "vdso") {
+    return PoolRole::System;
+  }
+  if (call.language != Language::Native) return PoolRole::Work;
+  if (starts_with_any(call.module, pool_modules)) return PoolRole::Pool;
+  if (!starts_with_any(call.module, blas_modules)) return PoolRole::Work;
+  return starts_with_any(call.symbol, blas_pool_functions) ? PoolRole::Pool : PoolRole::Blas;
+}
+
 std::optional<PoolFrames> find_pool_frames(const CallStack& stack) {
+  using enum PoolRole;
   const auto first_from = [&](size_t index, auto wanted) {
-    while (index < stack.frames.size() && !wanted(*stack.frames[index].call)) ++index;
+    while (index < stack.frames.size() && !wanted(stack.frames[index].call->pool_role)) ++index;
     return index;
   };
-  const size_t entry = first_from(0, [](const Call& call) { return !is_system(call); });
+  const size_t entry = first_from(0, [](PoolRole role) { return role != System; });
   if (entry == stack.frames.size()) return std::nullopt;
 
-  // Any thread that starts in OpenBLAS is one of its pool's, whether or not the function has a
-  // name.
-  const Call& started_in = *stack.frames[entry].call;
-  const bool is_worker = !stack.truncated && (is_pool(started_in) || is_blas(started_in));
-  const size_t first = is_worker ? entry : first_from(entry, is_pool);
+  const bool is_worker = !stack.truncated && stack.frames[entry].call->pool_role != Work;
+  const size_t first =
+      is_worker ? entry : first_from(entry, [](PoolRole role) { return role == Pool; });
   if (first == stack.frames.size()) return std::nullopt;
 
   PoolFrames pool{.is_worker = is_worker, .first = first};
   const size_t body =
-      first_from(first + 1, [](const Call& call) { return !is_pool(call) && !is_system(call); });
+      first_from(first + 1, [](PoolRole role) { return role == Work || role == Blas; });
   if (body < stack.frames.size()) pool.body = body;
   return pool;
 }

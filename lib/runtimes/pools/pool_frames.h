@@ -15,6 +15,9 @@ struct PoolFrames {
   std::optional<size_t> body;
 };
 
+// For Call::pool_role, which spares each sample the comparing of names.
+PoolRole pool_role_of(const Call& call);
+
 std::optional<PoolFrames> find_pool_frames(const CallStack& stack);
 
 }  // namespace hotline

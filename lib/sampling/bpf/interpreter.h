@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampling/bpf/kernel_types.h"
+#include "sampling/bpf/news.h"
 #include "sampling/bpf/task.h"
 #include "user_context.h"
 
@@ -37,6 +38,7 @@ struct FoundFrames {
   struct InterpreterWalk walk;
   uint32_t count;
   uint32_t is_cut;
+  uint32_t has_news;
   struct InterpreterFrame frames[max_interpreter_frames];
 };
 
@@ -53,6 +55,7 @@ struct FrameSearch {
   const struct InterpreterLayout* layout;
   struct FoundFrames* found;
   uint64_t thread_pointer;
+  int32_t pid;
 };
 
 enum { go_on, stop };  // What a step tells bpf_loop().
@@ -94,6 +97,7 @@ static long visit_frame(uint32_t step __attribute__((unused)), struct FrameSearc
   }
   frame.code_identity = interpreter_code_identity(0, search->layout, frame.code);
   found->frames[index] = frame;
+  found->has_news |= is_news(search->pid, frame.code_identity);
   found->count = index + 1;
   return go_on;
 }
@@ -114,10 +118,11 @@ static __always_inline const struct FoundFrames* find_interpreter_frames(struct 
                                                                          int32_t pid,
                                                                          uint32_t program) {
   struct FrameSearch search = {.layout = layout_of(task, pid),
-                               .found = bpf_map_lookup_elem(&found_frames, &program)};
+                               .found = bpf_map_lookup_elem(&found_frames, &program),
+                               .pid = pid};
   if (!search.layout || !search.found) return 0;
   search.found->count = 0;
-  search.found->is_cut = false;
+  search.found->is_cut = search.found->has_news = false;
   search.found->walk.frame = 0;
   search.found->next_thread = 0;
   search.found->next_interpreter = interpreter_pointer(0, search.layout->interpreters, 0);

@@ -1,8 +1,11 @@
 // Takes samples in the kernel, where the whole stack can be copied. It does not unwind.
 
 #include "sampling/bpf/interpreter.h"
+#include "sampling/bpf/kernel_name.h"
 #include "sampling/bpf/kernel_types.h"
+#include "sampling/bpf/news.h"
 #include "sampling/bpf/sample_header.h"
+#include "sampling/bpf/sleeper.h"
 #include "sampling/bpf/task.h"
 #include "sampling/bpf/user_stack.h"
 
@@ -20,12 +23,12 @@ struct {
   __type(value, uint64_t);
 } dropped SEC(".maps");
 
-// From a thread's id to the time when it last went to sleep.
+// The threads whose sleep counts, by their ids.
 struct {
   __uint(type, BPF_MAP_TYPE_HASH);
   __uint(max_entries, 16384);
   __type(key, int32_t);
-  __type(value, uint64_t);
+  __type(value, struct BpfSleeper);
 } sleepers SEC(".maps");
 
 static __always_inline void count_drop(void) {
@@ -93,13 +96,54 @@ static __always_inline void take_sample(struct bpf_perf_event_data* overflow, bo
   number_as_dwarf(registers, header->registers);
   if (has_overflow) describe_overflow(overflow, header);
   copy_stack(&record, sp, stack_bytes);
-  bpf_ringbuf_submit_dynptr(&record, wake_if_filling());
+
+  const bool has_news =
+      is_news(pid, start_of_piece(program_counter_in(registers))) || (found && found->has_news);
+  const bool must_wake = has_news && must_break_news(header->time);
+  bpf_ringbuf_submit_dynptr(&record, must_wake ? BPF_RB_FORCE_WAKEUP : wake_if_filling());
 }
 
 SEC("perf_event")
 int on_sample(struct bpf_perf_event_data* overflow) {
   take_sample(overflow, true);
   return 0;  // The counter's own ring gets no copy.
+}
+
+static __always_inline void note_sleep(struct task_struct* task, uint64_t state) {
+  const int32_t tid = visible_id_of_trusted(task);
+  struct BpfSleeper* sleeper = bpf_map_lookup_elem(&sleepers, &tid);
+  if (!sleeper) return;
+  if (state & TASK_DEAD) {
+    bpf_map_delete_elem(&sleepers, &tid);
+    return;
+  }
+  if (!may_sample(task)) return;
+
+  const uint64_t now = bpf_ktime_get_ns();
+  sleeper->gap = now - sleeper->last_sleep;
+  sleeper->asleep_since = sleeper->last_sleep = now;
+  // The chance of a stack is gap / period, so there is at most one in a period on average.
+  if (bpf_get_prandom_u32() % settings.sleep_period >= sleeper->gap) return;
+  sleeper->is_end_awaited = true;
+  take_sample(0, false);
+}
+
+static __always_inline void note_wake_up(struct task_struct* task) {
+  const int32_t tid = visible_id_of_trusted(task);
+  struct BpfSleeper* sleeper = bpf_map_lookup_elem(&sleepers, &tid);
+  if (!sleeper || !(sleeper->asleep_since || sleeper->is_end_awaited)) return;
+  if (!may_sample(task)) return;
+
+  const uint64_t now = bpf_ktime_get_ns();
+  const uint64_t length = now - sleeper->asleep_since;
+  if (length < shortest_told_sleep_ns && !sleeper->is_end_awaited) {
+    sleeper->untold += length;
+  } else {
+    struct BpfWakeUp record = {now, tid, *sleeper};
+    if (bpf_ringbuf_output(&ring, &record, sizeof record, wake_if_filling()) != 0) count_drop();
+    sleeper->untold = sleeper->is_end_awaited = 0;
+  }
+  sleeper->asleep_since = 0;
 }
 
 // The tracepoint's arguments.
@@ -110,18 +154,39 @@ struct Switch {
   uint64_t previous_state;  // 0 if it could go on running.
 };
 
-// Runs at every switch on the machine, so others' threads leave after one lookup.
+// Runs at every switch on the machine, so others' threads cost one lookup each.
 SEC("tp_btf/sched_switch")
 int on_switch(struct Switch* change) {
-  if (change->is_preempted || change->previous_state == 0) return 0;
-  const int32_t tid = visible_id(change->previous);
-  uint64_t* last_sleep = bpf_map_lookup_elem(&sleepers, &tid);
-  if (!last_sleep) return 0;
+  if (!change->is_preempted && change->previous_state != 0) {
+    note_sleep(change->previous, change->previous_state);
+  }
+  note_wake_up(change->next);
+  return 0;
+}
 
-  // The chance of a sample is gap / period, so there is at most one in a period on average.
-  const uint64_t now = bpf_ktime_get_ns();
-  const uint64_t gap = now - *last_sleep;
-  *last_sleep = now;
-  if (bpf_get_prandom_u32() % settings.sleep_period < gap) take_sample(0, false);
+struct Fork {
+  struct task_struct* parent;
+  struct task_struct* child;
+};
+
+// New threads and processes are followed from their start, as their counters are.
+SEC("tp_btf/sched_process_fork")
+int on_fork(struct Fork* fork) {
+  const int32_t parent = visible_id_of_trusted(fork->parent);
+  if (!bpf_map_lookup_elem(&sleepers, &parent) || !may_sample(fork->parent)) return 0;
+  const int32_t child = visible_id_of_trusted(fork->child);
+  const struct BpfSleeper awake = {};
+  bpf_map_update_elem(&sleepers, &child, &awake, BPF_ANY);
+  return 0;
+}
+
+// Attached to nothing: the reader calls it.
+SEC("syscall")
+int name_kernel_address(struct BpfKernelName* name) {
+  static const char format[] = "%ps";
+  // On the stack, as Linux 6.1 lets no helper write to a program's argument.
+  struct BpfKernelName copy = {.address = name->address};
+  bpf_snprintf(copy.text, sizeof copy.text, format, (void*)&copy.address, sizeof copy.address);
+  *name = copy;
   return 0;
 }

@@ -10,6 +10,7 @@ const volatile struct BpfSettings settings SEC(".rodata.settings") = {};
 #define HOST_PID_NAMESPACE 0xEFFFFFFCU
 #define MAX_PID_NAMESPACE_LEVEL 32
 #define DUMPABLE_BITS 3
+#define TASK_DEAD 0x80
 
 // The task's id in the profiler's PID namespace; 0 if it has none there.
 static __always_inline int32_t visible_id(struct task_struct* task) {
@@ -22,6 +23,11 @@ static __always_inline int32_t visible_id(struct task_struct* task) {
     if (BPF_CORE_READ(id, ns, ns.inum) == settings.pid_namespace) return BPF_CORE_READ(id, nr);
   }
   return 0;
+}
+
+// The same for a tracepoint's argument, which can be read without a helper's call.
+static __always_inline int32_t visible_id_of_trusted(struct task_struct* task) {
+  return settings.pid_namespace == HOST_PID_NAMESPACE ? task->pid : visible_id(task);
 }
 
 // False after a setuid exec, and for programs that guard secrets. Its home has moved twice.

@@ -50,9 +50,9 @@ Seeds perf_ring_seeds() {
 }
 
 bool run_bpf_record(Bytes input) {
-  const auto record = decode_bpf_record(input);
+  const auto record = decode_bpf_sample(input);
   if (record) require(std::get<Sample>(record->event.what).stack.size() < input.size());
-  return record.has_value();
+  return record || !decode_bpf_wake_up(input).empty();
 }
 
 Seeds bpf_record_seeds() {
@@ -60,7 +60,7 @@ Seeds bpf_record_seeds() {
                               .stack_bytes = stack_piece_bytes,
                               .kernel_frame_count = 2,
                               .interpreter_frame_count = 1};
-  return {packed(BpfSampleHeader{}),
+  return {packed(BpfSampleHeader{}), packed(BpfWakeUp{.sleeper = {.asleep_since = 1}}),
           packed(whole) + std::string(stack_piece_bytes, '\1') + packed(InterpreterFrame{})};
 }
 

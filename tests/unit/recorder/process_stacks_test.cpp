@@ -2,7 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include "access/direct_access.h"
 #include "code/announced_image.h"
 #include "jit/jit_source.h"
 #include "profile/folded_writer.h"
@@ -24,9 +23,8 @@ TEST(ProcessStacks, HoldsALimitedNumberOfStacksForALateName) {
 
   own.process.code.add(jit_region(std::make_shared<AnnouncedImage>("late", code, "jit"), code,
                                   CodeRegion::Detail::Name));
-  DirectAccess access;
   Runtimes none;
-  Symbolizer symbolizer(access, none, false);
+  Symbolizer symbolizer(nullptr, none, false);
   stacks.settle(symbolizer);
   EXPECT_EQ(to_folded(open.profile).value(),
             "java;[unknown] (anonymous) 3\njava;late (jit)_[j] 50000\n");

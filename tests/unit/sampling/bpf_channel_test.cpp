@@ -17,7 +17,7 @@ TEST(BpfChannel, TakesALimitedNumberOfInterpretersAndSleepers) {
   InterpreterLayout layout{};
   for (pid_t id = first; id < first + 20'000; ++id) {
     channel->set_interpreter(id, &layout);
-    channel->sample_sleep_of(id, true);
+    channel->add_sleeper(id, {});
   }
   for (const auto& [map, room] :
        {std::pair(BpfFiles::interpreters, 4096), std::pair(BpfFiles::sleepers, 16'384)}) {

@@ -5,7 +5,6 @@
 
 #include <array>
 #include <csignal>
-#include <ctime>
 #include <functional>
 #include <map>
 #include <vector>
@@ -14,17 +13,13 @@
 
 #include "base/unique_fd.h"
 #include "sampling/sampler.h"
+#include "sampling/time_slice.h"
 
 namespace hotline {
 
 // Burns this much of the calling thread's CPU time, nearly all of it in user code.
 inline void spin_for(Duration duration) {
-  const auto used = [] {
-    timespec now{};
-    ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return std::chrono::seconds(now.tv_sec) + Duration(now.tv_nsec);
-  };
-  for (const Duration end = used() + duration; used() < end;) {
+  for (const Duration end = thread_cpu_time() + duration; thread_cpu_time() < end;) {
     for (int i = 0; i < 50'000; ++i) asm volatile("");
   }
 }

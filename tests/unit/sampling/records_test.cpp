@@ -93,10 +93,21 @@ TEST(BpfRecords, TheStackStartsAtTheStackPointer) {
   Words words((sizeof header + stack_piece_bytes) / 8);
   std::memcpy(words.data(), &header, sizeof header);
   words.back() = 0xb;
-  const Record record = decode_bpf_record(bytes_in(words)).value();
+  const Record record = decode_bpf_sample(bytes_in(words)).value();
   EXPECT_TRUE(std::ranges::equal(std::get<Sample>(record.event.what).stack, bytes_in({0, 0xb})));
   words.pop_back();
-  EXPECT_FALSE(decode_bpf_record(bytes_in(words)));
+  EXPECT_FALSE(decode_bpf_sample(bytes_in(words)));
+}
+
+TEST(BpfRecords, AWakeUpTellsOfItsSleepIfThatWasSeenToBegin) {
+  BpfWakeUp record{.time = 900, .tid = 8, .sleeper = {.asleep_since = 500, .gap = 70, .untold = 3}};
+  const auto decode = [&] { return decode_bpf_wake_up(std::as_bytes(std::span(&record, 1))); };
+  const auto end = testing::FieldsAre(Timestamp(Duration(900)), 8, false, Duration(), Duration(3));
+  EXPECT_THAT(decode(), testing::ElementsAre(testing::FieldsAre(Timestamp(Duration(500)), 8, true,
+                                                                Duration(70), Duration()),
+                                             end));
+  record.sleeper.asleep_since = 0;
+  EXPECT_THAT(decode(), testing::ElementsAre(end));
 }
 
 TEST(TimeOrder, HoldsBackForOneRoundWhatCameDuringIt) {
@@ -117,7 +128,7 @@ TEST(TimeOrder, HoldsBackForOneRoundWhatCameDuringIt) {
 TEST(EventQueue, StandsInForTheChangesThatItCannotHold) {
   EventQueue queue(8 * sizeof(Event));
   for (int i = 0; i < 25; ++i) queue.push({.what = ThreadExited{}});
-  const std::vector<Event> events = queue.take({});
+  const std::vector<Event> events = queue.take({}, {});
   ASSERT_EQ(events.size(), 11);
   EXPECT_EQ(std::get<RecordsLost>(events.back().what).count, 15);
   EXPECT_EQ(queue.dropped(), 15);

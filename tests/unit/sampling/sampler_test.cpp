@@ -1,6 +1,7 @@
 #include "sampling/sampler.h"
 
 #include <sys/prctl.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <latch>
@@ -9,6 +10,7 @@
 #include <gmock/gmock.h>
 
 #include "access/direct_access.h"
+#include "sampling/kernel_symbols.h"
 #include "sampling/machine.h"
 #include "sampling/sleep_reader.h"
 #include "tests/unit/sampling/child.h"
@@ -139,6 +141,69 @@ TEST_P(SamplerTest, CountsSleepThatBeganBeforeTheAttachAndOutlastsIt) {
     const auto& sample = std::get<Sample>(event.what);
     EXPECT_TRUE(sample.off_cpu && !sample.stack.empty());
   }
+}
+
+// Hands a byte to and fro between this thread and a new one, until this one has used `cpu_time`.
+void play_ping_pong(Duration cpu_time) {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) ::_exit(1);
+  const std::jthread echo([far = UniqueFd(ends[1])] {
+    for (char byte = 0; ::read(far.get(), &byte, 1) == 1 && ::write(far.get(), &byte, 1) == 1;) {
+    }
+  });
+  const UniqueFd near(ends[0]);
+  for (const Duration end = thread_cpu_time() + cpu_time; thread_cpu_time() < end;) {
+    char byte = 0;
+    if (::write(near.get(), &byte, 1) != 1 || ::read(near.get(), &byte, 1) != 1) ::_exit(1);
+  }
+}
+
+TEST_P(SamplerTest, CountsALongSleepOnceThoughAStormOfSwitchesComesAndGoes) {
+  options.wall = true;
+  Child child([](const Child::Pause& pause) {
+    pause();
+    std::jthread([] {
+      play_ping_pong(200ms);
+      std::this_thread::sleep_for(400ms);
+    }).join();
+  });
+  const Timestamp began = Clock::now();
+  const std::vector<Event> events = record(child);
+  const double slept = milliseconds_by_thread(events)[child.pid()];
+  EXPECT_GT(slept, 590);
+  EXPECT_LT(slept, 1000 * seconds_in(Clock::now() - began));
+}
+
+TEST_P(SamplerTest, CountsTheSleepOfNewThreadsFromTheirStart) {
+  options.wall = true;
+  Child child([](const Child::Pause& pause) {
+    pause();
+    for (int i = 0; i < 50; ++i) std::jthread([] { std::this_thread::sleep_for(1ms); }).join();
+  });
+  const auto all_threads = static_cast<double>(count_of<ThreadStarted>(record(child)));
+  // Each of them sleeps, and the first thread waits for it.
+  EXPECT_GE(static_cast<double>(sampler->totals().counted_weight) / 1e6, 1.9 * all_threads);
+  EXPECT_EQ(all_threads, 50);
+}
+
+TEST_P(SamplerTest, NamesKernelFunctionsAsTheKernelsListDoes) {
+  const KernelSymbols listed = KernelSymbols::load(access);
+  if (listed.empty()) GTEST_SKIP() << "the kernel hides its addresses";
+  Child child([](const Child::Pause& pause) {
+    pause();
+    while (thread_cpu_time() < 200ms) ::getppid();
+  });
+  int frames = 0;
+  int alike = 0;
+  for (const Event& event : record(child)) {
+    const auto* sample = std::get_if<Sample>(&event.what);
+    for (const Address pc : sample != nullptr ? sample->kernel_frames : std::vector<Address>()) {
+      ++frames;
+      alike += sampler->kernel_function_at(pc).value_or("") == listed.name_at(pc);
+    }
+  }
+  EXPECT_GT(2 * alike, frames);  // Some functions have several names.
+  EXPECT_EQ(sampler->kernel_function_at(Address(0x1000)), std::nullopt);
 }
 
 TEST_P(SamplerTest, TakesASnapshotOfASleepingThread) {

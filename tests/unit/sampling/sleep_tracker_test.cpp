@@ -5,17 +5,25 @@
 
 #include <gtest/gtest.h>
 
+#include "sampling/bpf/sleeper.h"
+
 namespace hotline {
 namespace {
 
 using namespace std::chrono_literals;
+using enum SleepTracker::Stacks;
 
 // Plays a thread that sleeps at numbered places, the reader, and perhaps the BPF program.
 class SleepingThread {
  public:
   static constexpr uint64_t unknown_place = 0;
 
-  explicit SleepingThread(bool with_bpf) : with_bpf_(with_bpf), tracker_(period, hooks()) {}
+  explicit SleepingThread(bool with_bpf)
+      : with_bpf_(with_bpf),
+        tracker_(period, with_bpf ? AlsoFromBpf : FromReader,
+                 std::bind_front(&SleepingThread::count, this)) {
+    tracker_.add(id);
+  }
 
   void run(Duration length) { pass(length, unknown_place); }
 
@@ -23,10 +31,15 @@ class SleepingThread {
     length += Duration(random_() % (length.count() / 8)) - length / 16;
     const Duration gap = now_ - std::exchange(last_sleep_, now_);
     tracker_.advance_to(now_);
-    if (with_bpf_ && Duration(random_() % period.count()) < gap) show(place);
-    tracker_.note({now_, id, true});
+    const bool has_stack = with_bpf_ && Duration(random_() % period.count()) < gap;
+    if (has_stack) show(place, now_);
+    if (with_bpf_ && !has_stack && length < Duration(shortest_told_sleep_ns)) {
+      untold_ += length;
+      return run(length);
+    }
+    tracker_.note({now_, id.tid, true, with_bpf_ ? gap : Duration()});
     pass(length, place);
-    tracker_.note({now_, id, false});
+    tracker_.note({.time = now_, .tid = id.tid, .untold = std::exchange(untold_, {})});
   }
 
   double seconds_at(uint64_t place) {
@@ -39,28 +52,23 @@ class SleepingThread {
   static constexpr Duration time_to_read = 50us;
   static constexpr ThreadId id{1, 1};
 
-  SleepTracker::Hooks hooks() {
-    SleepTracker::Hooks hooks{.is_followed = [](pid_t) { return true; }};
-    hooks.deliver = [this](const Event& event) {
-      const auto& sample = std::get<Sample>(event.what);
-      EXPECT_EQ(sample.weight % period.count(), 0);
-      seconds_[sample.registers.pc().value()] += seconds_in(Duration(sample.weight));
-    };
-    if (with_bpf_) hooks.ask_for_stacks = [](pid_t, bool) {};
-    return hooks;
+  void count(const Event& event) {
+    const auto& sample = std::get<Sample>(event.what);
+    EXPECT_EQ(sample.weight % period.count(), 0);
+    seconds_[sample.registers.pc().value()] += seconds_in(Duration(sample.weight));
   }
 
-  void show(uint64_t place) {
+  void show(uint64_t place, Timestamp time) {
     Sample stack;
     stack.registers.set(arch::program_counter, place);
-    tracker_.set_stack(id.tid, stack);
+    tracker_.set_stack(id.tid, time, stack);
   }
 
   void pass(Duration length, uint64_t place) {
     for (now_ += length; next_read_ < now_; next_read_ += tracker_.read_interval()) {
       tracker_.advance_to(next_read_);
       if (!tracker_.threads_to_read(next_read_).empty() && next_read_ + time_to_read < now_)
-        show(place);
+        show(place, next_read_);
     }
   }
 
@@ -70,6 +78,7 @@ class SleepingThread {
   Timestamp now_{1s};
   Timestamp next_read_ = now_;
   Timestamp last_sleep_;
+  Duration untold_{};
   std::map<uint64_t, double> seconds_;
 };
 
@@ -103,16 +112,29 @@ TEST(SleepTracker, SleepsTooShortToReadHaveAStackOnlyWithBpf) {
   }
 }
 
+TEST(SleepTracker, DoesNotLendTheStackOfAnUntoldSleepToTheNext) {
+  std::vector<Sample> samples;
+  SleepTracker tracker(1ms, AlsoFromBpf, [&](const Event& event) {
+    samples.push_back(std::get<Sample>(event.what));
+  });
+  const Timestamp start(1s);
+  tracker.add({1, 1});
+  tracker.set_stack(1, start - 1us, {.stack = {std::byte{1}}});
+  tracker.note({start, 1, true});
+  tracker.note({start + 100ms, 1, false});
+  tracker.advance_to(start + 100ms);
+  ASSERT_EQ(samples.size(), 1);
+  EXPECT_TRUE(samples[0].stack.empty());
+}
+
 TEST(SleepTracker, ReportsALongSleepWhileItLasts) {
   Duration reported{};
-  SleepTracker tracker(1ms, {.deliver =
-                                 [&](const Event& event) {
-                                   reported += Duration(std::get<Sample>(event.what).weight);
-                                 },
-                             .is_followed = [](pid_t) { return true; }});
+  SleepTracker tracker(1ms, FromReader, [&](const Event& event) {
+    reported += Duration(std::get<Sample>(event.what).weight);
+  });
   const Timestamp start(1s);
   tracker.restart({1, 1}, start);
-  tracker.set_stack(1, {});
+  tracker.set_stack(1, start, {});
   for (Duration slept{}; slept < 5s; slept += 1ms) {
     EXPECT_TRUE(tracker.threads_to_read(start + slept).empty());
     ASSERT_LE(slept - reported, 500ms);

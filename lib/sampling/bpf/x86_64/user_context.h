@@ -21,6 +21,12 @@ static __always_inline uint64_t stack_pointer_in(const bpf_user_pt_regs_t* in_ke
   return sp;
 }
 
+static __always_inline uint64_t program_counter_in(const bpf_user_pt_regs_t* in_kernel) {
+  uint64_t pc;
+  bpf_probe_read_kernel(&pc, sizeof pc, &in_kernel->rip);
+  return pc;
+}
+
 static __always_inline void number_as_dwarf(const bpf_user_pt_regs_t* in_kernel,
                                             uint64_t* numbered) {
   bpf_user_pt_regs_t saved;

@@ -4,6 +4,8 @@
 
 #include <gmock/gmock.h>
 
+#include "runtimes/pools/pool_frames.h"
+
 namespace hotline {
 namespace {
 
@@ -59,7 +61,9 @@ class PoolReplay {
             bool asleep = false, uint64_t weight = 1) {
     CallStack stack;
     for (const auto& [name, module] : frames) {
-      stack.frames.push_back({std::make_shared<const Call>(Call{.name = name, .module = module})});
+      Call call{.name = name, .module = module};
+      call.pool_role = pool_role_of(call);
+      stack.frames.push_back({std::make_shared<const Call>(call)});
     }
     now_ += interval_;
     return pools_.take({now_, main_thread, tid, Sample{.weight = weight, .off_cpu = asleep}},

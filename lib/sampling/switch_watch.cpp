@@ -1,0 +1,16 @@
+#include "sampling/switch_watch.h"
+
+#include "sampling/sleep_reader.h"
+
+namespace hotline {
+
+void SwitchWatch::adopt(ThreadId id) {
+  const Timestamp now = Clock::now();
+  tracker_.restart(id, is_asleep(id.tid) ? std::optional(now) : std::nullopt);
+}
+
+void SwitchWatch::adopt_all_anew() {
+  for (const ThreadId id : tracker_.threads()) adopt(id);
+}
+
+}  // namespace hotline
