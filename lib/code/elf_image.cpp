@@ -67,6 +67,12 @@ class LazyElfImage final : public ElfImage {
       all.push_back({fmt::format("{} is cut short or damaged, so names may be missing", path_),
                      "Rebuild or reinstall it."});
     }
+    if (debug_info_ && debug_info_->has_refused_lines()) {
+      all.push_back({fmt::format(
+          "some lines of {} are missing: its line tables are over the limit "
+          "of {} MiB each, or of {} rows in use",
+          path_, LineBudget::largest_table >> 20, with_commas(LineBudget::most_rows))});
+    }
     return all;
   }
 

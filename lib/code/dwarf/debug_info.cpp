@@ -118,11 +118,12 @@ std::vector<SourceLocation> DebugInfo::locations_at(ImageAddress address) {
 
   std::vector<Dwarf_Die> chain = functions_at(unit, address);
   std::vector<SourceLocation> locations(std::max<size_t>(chain.size(), 1));
+  const bool has_lines = lines_.admits(unit);
   for (size_t i = 0; i < chain.size(); ++i) {
     describe_function(chain[i], locations[i]);
-    if (i > 0) locate_call(chain[i], unit, locations[i - 1]);
+    if (has_lines && i > 0) locate_call(chain[i], unit, locations[i - 1]);
   }
-  locate_address(address, unit, locations.back());
+  if (has_lines) locate_address(address, unit, locations.back());
   if (chain.empty() && locations.back().line == 0) return {};
   // A call past the limit only gives its caller the line.
   if (locations.size() > deepest_die) locations.pop_back();

@@ -8,6 +8,7 @@
 #include "base/bounded_cache.h"
 #include "code/code_image.h"
 #include "code/dwarf/dwarf_handle.h"
+#include "code/dwarf/line_budget.h"
 
 namespace hotline {
 
@@ -20,6 +21,8 @@ class DebugInfo {
 
   // Outermost first. Code that has lines but is in no function gets one location without a name.
   std::vector<SourceLocation> locations_at(ImageAddress address);
+  // Whether some code was left without lines because of their limits.
+  bool has_refused_lines() const { return lines_.has_refused(); }
 
  private:
   // Finds a DIE by an address of its code.
@@ -49,6 +52,7 @@ class DebugInfo {
   std::unique_ptr<DwarfHandle> supplement_;
   std::unique_ptr<DwarfHandle> dwarf_;
   RangeIndex units_;
+  LineBudget lines_{*dwarf_};
   // The functions of a unit, or the calls inlined directly into a function or another call.
   BoundedCache<Dwarf_Off, RangeIndex> contents_{size_t{1} << 14};
 };

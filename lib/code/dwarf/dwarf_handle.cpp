@@ -70,6 +70,7 @@ Result<std::unique_ptr<DwarfHandle>> DwarfHandle::open(const ElfFile& file) {
     data->d_buf = const_cast<std::byte*>(content.data());  // libdw only reads.
     data->d_size = content.size();
     handle->size_ += content.size();
+    if (wanted_sections[i] == "line") handle->line_tables_ = content;
   }
   handle->dwarf_.reset(dwarf_begin_elf(handle->elf_.get(), DWARF_C_READ, nullptr));
   if (!handle->dwarf_) return libdw_failure();

@@ -24,9 +24,11 @@ class DwarfHandle {
   Dwarf* get() const { return dwarf_.get(); }
   // Of those sections together, inflated.
   size_t size() const { return size_; }
+  Bytes line_tables() const { return line_tables_; }
 
  private:
   size_t size_ = 0;
+  Bytes line_tables_;
   std::vector<MemoryMap> inflated_;
   std::string headers_;  // Of an ELF file whose sections are all empty.
   std::unique_ptr<Elf, int (*)(Elf*)> elf_{nullptr, elf_end};

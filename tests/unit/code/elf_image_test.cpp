@@ -1,5 +1,6 @@
 #include "code/elf_image.h"
 
+#include <dwarf.h>
 #include <elf.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -13,6 +14,7 @@
 
 #include "base/file.h"
 #include "code/dwarf/decompress.h"
+#include "code/dwarf/line_budget.h"
 #include "code/elf/elf_file.h"
 #include "code/machine.h"
 #include "code/native_names.h"
@@ -202,6 +204,70 @@ TEST(ElfImageTest, SurvivesDamage) {
     }
   }
   EXPECT_GT(answers, 10'000);
+}
+
+std::string sample_line_table() {
+  const ElfFile file = ElfFile::adopt(file_bytes(SAMPLE_PROGRAM)).value();
+  return std::string(text_of(file.section_named(".debug_line").bytes));
+}
+
+std::vector<std::byte> sample_with(const std::map<std::string_view, std::string>& sections) {
+  std::vector<std::byte> bytes = file_bytes(SAMPLE_PROGRAM);
+  const ElfFile file = ElfFile::adopt(bytes).value();
+  for (const auto& [name, content] : sections) {
+    const Section& section = file.section_named(name);
+    Elf64_Shdr header = section.header;
+    header.sh_offset = bytes.size();
+    header.sh_size = content.size();
+    const size_t index = &section - file.sections().data();
+    std::memcpy(&bytes[file.header().e_shoff + index * sizeof header], &header, sizeof header);
+    bytes.resize(bytes.size() + content.size());
+    std::memcpy(&bytes[header.sh_offset], content.data(), content.size());
+  }
+  return bytes;
+}
+
+TEST(LineBudgetTest, LeavesNamesButNoLinesPastTheSizeOfATable) {
+  const auto with_table_of = [](uint32_t size) {
+    std::string table = sample_line_table();
+    table.resize(sizeof size + size, DW_LNS_negate_stmt);
+    std::memcpy(table.data(), &size, sizeof size);
+    return ElfImage::from_bytes(sample_with({{".debug_line", table}}), "padded").value();
+  };
+  expect_sample_is_understood(*with_table_of(16 << 20));
+
+  const auto image = with_table_of((16 << 20) + 1);
+  const auto location = image->locations_at(image->find_symbol(solve_symbol)->range.start).at(0);
+  EXPECT_EQ(location.name, "solve");
+  EXPECT_EQ(location.line, 0);
+  EXPECT_THAT(image->advice().at(0).problem, HasSubstr("limit of 16 MiB"));
+}
+
+TEST(LineBudgetTest, AdmitsNoFurtherTableOnceItsRowsAreSpent) {
+  const std::string table = sample_line_table();
+  const std::string abbreviation = {
+      1, DW_TAG_compile_unit, 0, DW_AT_stmt_list, DW_FORM_sec_offset, 0, 0, 0};
+  std::string units;  // Each has a header, and a DIE that only says where its table is.
+  for (const uint32_t offset : {0U, static_cast<uint32_t>(table.size())}) {
+    units += {12, 0, 0, 0, 4, 0, 0, 0, 0, 0, 8, 1};
+    units += text_of(std::as_bytes(std::span(&offset, 1)));
+  }
+  const ElfFile file = ElfFile::adopt(sample_with({{".debug_line", table + table},
+                                                   {".debug_abbrev", abbreviation},
+                                                   {".debug_info", units}}))
+                           .value();
+  const auto dwarf = DwarfHandle::open(file).value();
+  const auto admits = [&](LineBudget& budget, size_t index) {
+    Dwarf_Die unit;
+    return budget.admits(*dwarf_offdie(dwarf->get(), index * units.size() / 2 + 11, &unit));
+  };
+
+  LineBudget ample(*dwarf);
+  EXPECT_TRUE(admits(ample, 0) && admits(ample, 1));
+  LineBudget small(*dwarf, 5);
+  EXPECT_TRUE(admits(small, 0));
+  EXPECT_FALSE(admits(small, 1));
+  EXPECT_TRUE(admits(small, 0) && small.has_refused());
 }
 
 TEST(DecompressTest, RefusesASectionPastTheLimit) {
