@@ -141,7 +141,8 @@ static int __pyx_pymod_exec_mesh(void) {
 })";
 
 std::string cython_origin(std::string_view text, uint32_t line, uint32_t function_line) {
-  const auto origin = GeneratedC::parse(text)->origin_of(line, function_line);
+  const GeneratedC source = GeneratedC::parse(text).value();
+  const auto origin = source.origin_of(line, function_line);
   if (!origin) return "none";
   return std::string(origin->file) + ':' + std::to_string(origin->line) + " in " +
          std::to_string(origin->function_line);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <latch>
+#include <mutex>
 #include <thread>
 
 #include <gmock/gmock.h>
@@ -226,11 +227,13 @@ TEST_P(SamplerTest, NeitherMissesNorDoublesThreadsThatStartDuringTheAttach) {
   sampler = start_sampler(access, options).value();
   Child child([](const Child::Pause& pause) {
     std::latch go(1);
+    std::mutex turn;  // All at once could keep the sampler's thread off the CPU, and lose samples.
     std::jthread starter([&] {
       std::vector<std::jthread> threads;
       for (int i = 0; i < thread_count; ++i) {
         threads.emplace_back([&] {
           go.wait();
+          const std::scoped_lock lock(turn);
           spin_for(20ms);
         });
         std::this_thread::sleep_for(100us);
@@ -243,7 +246,10 @@ TEST_P(SamplerTest, NeitherMissesNorDoublesThreadsThatStartDuringTheAttach) {
   ASSERT_TRUE(sampler->follow(child.pid(), FollowFrom::Now));
   child.run_to_end();
   const auto once = [](const auto& sum) { return sum.second > 10 && sum.second < 32; };
-  EXPECT_EQ(std::ranges::count_if(milliseconds_by_thread(sampler->finish()), once), thread_count);
+  const std::vector<Event> events = sampler->finish();
+  const auto sums = milliseconds_by_thread(events);
+  EXPECT_EQ(std::ranges::count_if(sums, once), thread_count)
+      << testing::PrintToString(sums) << ", losses: " << count_of<RecordsLost>(events);
 }
 
 // Asks for BPF samplers as the daemon's supervisor does for a worker.

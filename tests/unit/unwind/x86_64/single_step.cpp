@@ -65,7 +65,9 @@ void follow_calls(std::vector<Snapshot>& snapshots) {
 
 }  // namespace
 
-std::vector<Snapshot> single_step(Stepped function, Callback callback) {
+// ASan would realign this frame, and then only the frame pointer could say where it ends.
+[[gnu::no_sanitize_address]] std::vector<Snapshot> single_step(Stepped function,
+                                                               Callback callback) {
   struct sigaction action{};
   action.sa_sigaction = take_snapshot;
   action.sa_flags = SA_SIGINFO;
