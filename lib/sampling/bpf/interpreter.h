@@ -35,6 +35,7 @@ struct {
 struct FoundFrames {
   uint64_t next_interpreter;
   uint64_t next_thread;
+  uint64_t thread;  // The state that is walked.
   struct InterpreterWalk walk;
   uint32_t count;
   uint32_t is_cut;
@@ -60,7 +61,21 @@ struct FrameSearch {
 
 enum { go_on, stop };  // What a step tells bpf_loop().
 
-// Stops at a state of the running thread that has frames, with the walk begun.
+// Begins the walk if this is a state of the running thread that has frames.
+static __always_inline bool try_thread(struct FrameSearch* search, uint64_t thread) {
+  const struct InterpreterLayout* layout = search->layout;
+  const uint64_t pthread = interpreter_pointer(0, thread, layout->thread_pthread);
+  if (search->thread_pointer - pthread >= PTHREAD_BYTES) return false;
+
+  struct InterpreterWalk* walk = &search->found->walk;
+  begin_interpreter_walk(0, layout, thread, walk);
+  if (is_interpreter_shim(0, layout, walk->frame)) {  // Perhaps all that an idle state has.
+    walk->frame = interpreter_pointer(0, walk->frame, layout->frame_previous);
+  }
+  search->found->thread = thread;
+  return walk->frame != 0;
+}
+
 static long visit_thread(uint32_t step __attribute__((unused)), struct FrameSearch* search) {
   const struct InterpreterLayout* layout = search->layout;
   struct FoundFrames* found = search->found;
@@ -73,15 +88,24 @@ static long visit_thread(uint32_t step __attribute__((unused)), struct FrameSear
     return go_on;
   }
   found->next_thread = interpreter_pointer(0, thread, layout->thread_next);
-  const uint64_t pthread = interpreter_pointer(0, thread, layout->thread_pthread);
-  if (search->thread_pointer - pthread >= PTHREAD_BYTES) return go_on;
+  return try_thread(search, thread) ? stop : go_on;
+}
 
-  struct InterpreterWalk* walk = &found->walk;
-  begin_interpreter_walk(0, layout, thread, walk);
-  if (is_interpreter_shim(0, layout, walk->frame)) {  // Perhaps all that an idle state has.
-    walk->frame = interpreter_pointer(0, walk->frame, layout->frame_previous);
-  }
-  return walk->frame != 0 ? stop : go_on;
+// Where each thread's state was last found, so that a sample need not search a long list. Threads
+// can share an entry, so it is only a hint.
+static uint64_t last_states[max_interpreter_threads];
+
+static __always_inline void find_thread(struct FrameSearch* search, int32_t tid) {
+  struct FoundFrames* found = search->found;
+  found->walk.frame = found->thread = found->next_thread = 0;
+  found->next_interpreter = interpreter_pointer(0, search->layout->interpreters, 0);
+  // A thread can have frames in several interpreters, and the newest has the innermost.
+  const bool is_only_interpreter =
+      interpreter_pointer(0, found->next_interpreter, search->layout->interpreter_next) == 0;
+  uint64_t* last_state = &last_states[(uint32_t)tid % max_interpreter_threads];
+  if (is_only_interpreter && try_thread(search, *last_state)) return;
+  bpf_loop(max_interpreter_threads, visit_thread, search, 0);
+  if (found->walk.frame != 0) *last_state = found->thread;
 }
 
 static long visit_frame(uint32_t step __attribute__((unused)), struct FrameSearch* search) {
@@ -115,7 +139,7 @@ static __always_inline const struct InterpreterLayout* layout_of(struct task_str
 
 // Null if the process has no interpreter. `program` is 0 or 1.
 static __always_inline const struct FoundFrames* find_interpreter_frames(struct task_struct* task,
-                                                                         int32_t pid,
+                                                                         int32_t pid, int32_t tid,
                                                                          uint32_t program) {
   struct FrameSearch search = {.layout = layout_of(task, pid),
                                .found = bpf_map_lookup_elem(&found_frames, &program),
@@ -123,11 +147,8 @@ static __always_inline const struct FoundFrames* find_interpreter_frames(struct 
   if (!search.layout || !search.found) return 0;
   search.found->count = 0;
   search.found->is_cut = search.found->has_news = false;
-  search.found->walk.frame = 0;
-  search.found->next_thread = 0;
-  search.found->next_interpreter = interpreter_pointer(0, search.layout->interpreters, 0);
   search.thread_pointer = thread_pointer(task);
-  bpf_loop(max_interpreter_threads, visit_thread, &search, 0);
+  find_thread(&search, tid);
   bpf_loop(max_interpreter_steps, visit_frame, &search, 0);
   return search.found;
 }

@@ -71,7 +71,7 @@ static __always_inline void take_sample(struct bpf_perf_event_data* overflow, bo
   const bpf_user_pt_regs_t* registers = (const void*)bpf_task_pt_regs(task);
   const uint64_t sp = stack_pointer_in(registers);
   const uint32_t stack_bytes = sp && BPF_CORE_READ(task, mm) ? stack_copy_bytes(task, sp) : 0;
-  const struct FoundFrames* found = find_interpreter_frames(task, pid, has_overflow);
+  const struct FoundFrames* found = find_interpreter_frames(task, pid, tid, has_overflow);
   const uint64_t frame_count = found ? smaller(found->count, max_interpreter_frames) : 0;
   const uint64_t frame_bytes = frame_count * sizeof(struct InterpreterFrame);
   const uint32_t frames_at = sizeof(struct BpfSampleHeader) + stack_bytes;
