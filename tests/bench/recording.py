@@ -11,6 +11,7 @@ from pathlib import Path
 from measure import HOTLINE, WORKLOADS, compare, conda_program, run, scratch_directory
 
 SAMPLERS = ["perf", "bpf"]
+FLAT = 1.25  # Like runs differ by almost this much.
 PERF_RECORD = ["perf", "record", "-q", "-F", 999, "--call-graph", "dwarf,65528", "-o", "perf.data"]
 
 
@@ -36,12 +37,16 @@ def lost_share():
 
 
 def cost():
+    def peer(pid):
+        recording = run(*PERF_RECORD, "-p", pid, "--", "sleep", 10)
+        return recording.cpu + run("perf", "script", "--no-inline", "-i", "perf.data").cpu
+
     with numba_job() as pid:
-        theirs = run(*PERF_RECORD, "-p", pid, "--", "sleep", 10).cpu
-        theirs += run("perf", "script", "--no-inline", "-i", "perf.data").cpu
-        for sampler in SAMPLERS:
-            usage, _ = attach(pid, sampler, 10)
-            compare(f"CPU time for 10 s of Numba, {sampler}", usage.cpu, theirs, "s", "perf", 1 / 5)
+        rounds = [[peer(pid), *(attach(pid, sampler, 10)[0].cpu for sampler in SAMPLERS)]
+                  for _ in range(5)]
+    theirs, *ours = map(statistics.median, zip(*rounds))
+    for sampler, cpu in zip(SAMPLERS, ours):
+        compare(f"CPU time for 10 s of Numba, {sampler}", cpu, theirs, "s", "perf", 1 / 5)
     ours, theirs = (Path(name).stat().st_size / 1000 for name in ("hotline.pb.gz", "perf.data"))
     compare("Size of the recording", ours, theirs, "kB", "perf.data", 1 / 1000)
 
@@ -60,17 +65,25 @@ def slowdown():
         "cProfile": [python, "-m", "cProfile"],
     }
     times = {name: [] for name in ways}
-    for _ in range(7):
+    for _ in range(15):
         for name, command in ways.items():
             Path("took").unlink(missing_ok=True)
             # py-spy sometimes reports a failure when its target ends; `took` tells whether it ran.
             subprocess.run([*map(str, command), script], capture_output=True)
-            times[name].append(float(Path("took").read_text()))
-    factor = {name: statistics.median(took) / statistics.median(times["alone"])
-              for name, took in times.items()}
+            times[name].append([*map(float, Path("took").read_text().split())])
+
+    def relative(measure):
+        medians = {name: statistics.median(measure(*each) for each in times[name]) for name in ways}
+        return {name: median / medians["alone"] for name, median in medians.items()}
+
+    # The first shows what tracing costs. Only the second is exact enough to compare the samplers.
+    overall = relative(lambda took, _: took)
+    held_up = relative(lambda took, undisturbed: took / undisturbed)
     for name in list(ways)[2:]:
-        compare(f"Slowdown of call-heavy Python, {name}", factor[name], factor["perf"], "x", "perf",
-                1 if name.startswith("hotline") else None)
+        compare(f"Call-heavy Python's time, {name}", overall[name], overall["perf"], "x", "perf")
+    for name in list(ways)[2:5]:
+        compare(f"Its slowdown by interruptions, {name}", held_up[name], held_up["perf"], "x",
+                "perf", 1 if name.startswith("hotline") else None)
 
 
 def endurance():
@@ -93,16 +106,17 @@ def load():
 
 
 def scaling():
-    def measure(seconds=5, **size):
+    def measure(seconds=10, **size):
+        """A sample's cost is taken from two lengths of run, so that starting cancels out."""
         with numba_job(**{"threads": 2, "functions": 5, **size}) as pid:
-            usage, samples = attach(pid, "auto", seconds)
-        return 1e6 * usage.cpu / samples, usage.memory
+            (brief, few), (usage, many) = attach(pid, "auto", 1), attach(pid, "auto", seconds)
+        return 1e6 * (usage.cpu - brief.cpu) / (many - few), usage.memory
 
     usual = measure()
-    for name, size in (("seconds", 50), ("threads", 20), ("functions", 50)):
-        larger = measure(**{name: size})
-        compare(f"Cost per sample, ten times the {name}", larger[0], usual[0], "us", "the usual")
-        compare(f"Memory, ten times the {name}", larger[1], usual[1], "MB", "the usual")
+    for name, size in (("seconds", 100), ("threads", 20), ("functions", 50)):
+        cpu, memory = measure(**{name: size})
+        compare(f"Cost per sample, ten times the {name}", cpu, usual[0], "us", "the usual", FLAT)
+        compare(f"Memory, ten times the {name}", memory, usual[1], "MB", "the usual", FLAT)
 
 
 PARTS = {part.__name__: part for part in (cost, slowdown, endurance, load, scaling)}

@@ -4,18 +4,10 @@
 #include "sampling/bpf/kernel_types.h"
 #include "sampling/bpf/news.h"
 #include "sampling/bpf/task.h"
+#include "sampling/bpf/user_memory.h"
 #include "user_context.h"
 
-// A program can read only the running task's memory, so there is nothing to choose.
-struct InterpreterMemory;
-static __always_inline uint64_t interpreter_load(struct InterpreterMemory* memory
-                                                 __attribute__((unused)),
-                                                 uint64_t address, uint32_t size) {
-  uint64_t value = 0;
-  bpf_probe_read_user(&value, size, (const void*)address);
-  return value;
-}
-
+// After user_memory.h, which defines what it needs.
 #include "sampling/interpreter_walk.h"
 
 // On every architecture, the C library's descriptor of a thread ends at the thread pointer or
@@ -37,6 +29,8 @@ struct FoundFrames {
   uint64_t next_thread;
   uint64_t thread;  // The state that is walked.
   struct InterpreterWalk walk;
+  uint64_t last_code;
+  uint64_t last_identity;
   uint32_t count;
   uint32_t is_cut;
   uint32_t has_news;
@@ -44,7 +38,7 @@ struct FoundFrames {
 };
 
 // A record's size must be known before it is written, so the frames go here first. There is an
-// entry for each of the two programs, as a counter's overflow can interrupt the other.
+// entry for each of the two programs.
 struct {
   __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
   __uint(max_entries, 2);
@@ -54,6 +48,7 @@ struct {
 
 struct FrameSearch {
   const struct InterpreterLayout* layout;
+  struct InterpreterMemory* memory;
   struct FoundFrames* found;
   uint64_t thread_pointer;
   int32_t pid;
@@ -64,13 +59,14 @@ enum { go_on, stop };  // What a step tells bpf_loop().
 // Begins the walk if this is a state of the running thread that has frames.
 static __always_inline bool try_thread(struct FrameSearch* search, uint64_t thread) {
   const struct InterpreterLayout* layout = search->layout;
-  const uint64_t pthread = interpreter_pointer(0, thread, layout->thread_pthread);
+  const uint64_t pthread = interpreter_pointer(search->memory, thread, layout->thread_pthread);
   if (search->thread_pointer - pthread >= PTHREAD_BYTES) return false;
 
   struct InterpreterWalk* walk = &search->found->walk;
-  begin_interpreter_walk(0, layout, thread, walk);
-  if (is_interpreter_shim(0, layout, walk->frame)) {  // Perhaps all that an idle state has.
-    walk->frame = interpreter_pointer(0, walk->frame, layout->frame_previous);
+  begin_interpreter_walk(search->memory, layout, thread, walk);
+  if (is_interpreter_shim(search->memory, layout,
+                          walk->frame)) {  // Perhaps all that an idle state has.
+    walk->frame = interpreter_pointer(search->memory, walk->frame, layout->frame_previous);
   }
   search->found->thread = thread;
   return walk->frame != 0;
@@ -83,11 +79,13 @@ static long visit_thread(uint32_t step __attribute__((unused)), struct FrameSear
   if (thread == 0) {
     const uint64_t interpreter = found->next_interpreter;
     if (interpreter == 0) return stop;
-    found->next_thread = interpreter_pointer(0, interpreter, layout->interpreter_threads);
-    found->next_interpreter = interpreter_pointer(0, interpreter, layout->interpreter_next);
+    found->next_thread =
+        interpreter_pointer(search->memory, interpreter, layout->interpreter_threads);
+    found->next_interpreter =
+        interpreter_pointer(search->memory, interpreter, layout->interpreter_next);
     return go_on;
   }
-  found->next_thread = interpreter_pointer(0, thread, layout->thread_next);
+  found->next_thread = interpreter_pointer(search->memory, thread, layout->thread_next);
   return try_thread(search, thread) ? stop : go_on;
 }
 
@@ -98,10 +96,10 @@ static uint64_t last_states[max_interpreter_threads];
 static __always_inline void find_thread(struct FrameSearch* search, int32_t tid) {
   struct FoundFrames* found = search->found;
   found->walk.frame = found->thread = found->next_thread = 0;
-  found->next_interpreter = interpreter_pointer(0, search->layout->interpreters, 0);
+  found->next_interpreter = interpreter_pointer(search->memory, search->layout->interpreters, 0);
   // A thread can have frames in several interpreters, and the newest has the innermost.
-  const bool is_only_interpreter =
-      interpreter_pointer(0, found->next_interpreter, search->layout->interpreter_next) == 0;
+  const bool is_only_interpreter = interpreter_pointer(search->memory, found->next_interpreter,
+                                                       search->layout->interpreter_next) == 0;
   uint64_t* last_state = &last_states[(uint32_t)tid % max_interpreter_threads];
   if (is_only_interpreter && try_thread(search, *last_state)) return;
   bpf_loop(max_interpreter_threads, visit_thread, search, 0);
@@ -112,16 +110,20 @@ static long visit_frame(uint32_t step __attribute__((unused)), struct FrameSearc
   struct FoundFrames* found = search->found;
   struct InterpreterFrame frame;
   if (found->walk.frame == 0) return stop;
-  if (!step_interpreter_walk(0, search->layout, &found->walk, &frame)) return go_on;
+  if (!step_interpreter_walk(search->memory, search->layout, &found->walk, &frame)) return go_on;
 
   const uint64_t index = found->count;
   if (frame.code == 0 || index >= max_interpreter_frames) {
     found->is_cut = true;  // By a page that is not resident, or by the limit.
     return stop;
   }
-  frame.code_identity = interpreter_code_identity(0, search->layout, frame.code);
+  if (frame.code != found->last_code) {  // Deep stacks are mostly recursion.
+    found->last_code = frame.code;
+    found->last_identity = interpreter_code_identity(search->memory, search->layout, frame.code);
+    found->has_news |= is_news(search->pid, found->last_identity);
+  }
+  frame.code_identity = found->last_identity;
   found->frames[index] = frame;
-  found->has_news |= is_news(search->pid, frame.code_identity);
   found->count = index + 1;
   return go_on;
 }
@@ -145,7 +147,9 @@ static __always_inline const struct FoundFrames* find_interpreter_frames(struct 
                                .found = bpf_map_lookup_elem(&found_frames, &program),
                                .pid = pid};
   if (!search.layout || !search.found) return 0;
-  search.found->count = 0;
+  search.memory = fresh_user_memory(program);
+  if (!search.memory) return 0;
+  search.found->last_code = search.found->count = 0;
   search.found->is_cut = search.found->has_news = false;
   search.thread_pointer = thread_pointer(task);
   find_thread(&search, tid);
