@@ -25,7 +25,7 @@ struct BpfFiles {
     program,       // To be attached to counters.
     kernel_namer,  // To be called with a BpfKernelName.
     ring,
-    dropped,       // An array whose one entry counts the samples that found the ring full.
+    dropped,       // An array whose one entry counts the records that found the ring full.
     sleepers,      // A BpfSleeper for each thread whose sleep is sampled.
     interpreters,  // The InterpreterLayout of each process that has one.
     switch_link,   // Missing unless sleep is sampled.

@@ -72,7 +72,7 @@ std::optional<BpfSleeper> BpfChannel::sleeper(pid_t tid) const {
 }
 
 bool BpfChannel::add_sleeper(pid_t tid, const BpfSleeper& entry) const {
-  return bpf_map_update_elem(fd(BpfFiles::sleepers), &tid, &entry, BPF_ANY) == 0;
+  return bpf_map_update_elem(fd(BpfFiles::sleepers), &tid, &entry, BPF_NOEXIST) == 0;
 }
 
 void BpfChannel::remove_sleeper(pid_t tid) const {

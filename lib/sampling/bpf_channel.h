@@ -29,7 +29,8 @@ class BpfChannel {
 
   // The program watches the sleep of the threads that have an entry.
   std::optional<BpfSleeper> sleeper(pid_t tid) const;
-  bool add_sleeper(pid_t tid, const BpfSleeper& entry) const;  // False if the map is full.
+  bool add_sleeper(pid_t tid,
+                   const BpfSleeper& entry) const;  // False if it has one, or the map is full.
   void remove_sleeper(pid_t tid) const;
   // How it finds this process's interpreter frames; null if there are none.
   void set_interpreter(pid_t pid, const InterpreterLayout* layout) const;

@@ -96,6 +96,11 @@ Result<SamplerSetup> choose_event(Access& access, const Machine& machine,
         .with_fix("Leave out -e or --wall.");
   }
 
+  if (options.wall && machine.is_clock_shifted) {
+    return failure("--wall cannot time sleep in a time namespace that shifts the monotonic clock")
+        .with_fix("Run hotline outside that namespace and attach with -p, or leave out --wall.");
+  }
+
   SamplerSetup setup{.frequency = options.frequency};
   Result<bool> sees_kernel = probe_event(access, machine, *event);
   if (!sees_kernel && options.event.empty() && sees_kernel.error().system_code == EOPNOTSUPP) {

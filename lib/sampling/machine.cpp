@@ -31,6 +31,11 @@ std::vector<CorePmu> read_core_pmus(const std::string& devices) {
   return pmus;
 }
 
+// The first line is "monotonic SECONDS NANOSECONDS".
+bool shifts_monotonic_clock(std::string_view offsets) {
+  return take_until(offsets, '\n').find_first_of("123456789") != std::string_view::npos;
+}
+
 }  // namespace
 
 std::vector<int> parse_cpu_list(std::string_view text) {
@@ -55,6 +60,8 @@ Machine Machine::read(const std::string& root) {
   if (machine.hybrid_pmus.size() == 1) machine.hybrid_pmus.clear();
   machine.max_frequency = read_number(root + "/proc/sys/kernel/perf_event_max_sample_rate")
                               .value_or(std::numeric_limits<uint32_t>::max());
+  machine.is_clock_shifted =
+      shifts_monotonic_clock(read_file(root + "/proc/self/timens_offsets").value_or(""));
   return machine;
 }
 

@@ -20,6 +20,7 @@ struct Machine {
   std::vector<int> cpus;             // Those online.
   std::vector<CorePmu> hybrid_pmus;  // Empty unless there are several kinds of core.
   uint32_t max_frequency = 0;        // The kernel lowers it when interrupts take too long.
+  bool is_clock_shifted = false;     // By a time namespace, which the kernel's records ignore.
 
   // Tests pass a `root` that holds a made-up sys and proc.
   static Machine read(const std::string& root = "");

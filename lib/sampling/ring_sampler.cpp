@@ -243,7 +243,7 @@ void RingSampler::pass_on(Record& record) {
   }
   if (std::holds_alternative<Executed>(event.what) ||
       std::holds_alternative<ThreadStarted>(event.what)) {
-    if (sleeps_) sleeps_->add({event.pid, event.tid});
+    if (sleeps_) sleeps_->add({event.pid, event.tid}, event.time);
     // Either may give the process's id another address space.
     if (event.tid == event.pid) sleep_reader_.forget(event.pid);
   }

@@ -16,6 +16,9 @@ constexpr Duration longest_read_interval = milliseconds(10);
 constexpr Duration first_report = milliseconds(10);
 constexpr Duration longest_report_interval = milliseconds(500);
 
+// From noticing a sleep to having its stack.
+constexpr Duration time_to_read = std::chrono::microseconds(100);
+
 // A read fails when the thread stirs, or always where it is forbidden.
 constexpr int max_reads_of_a_sleep = 3;
 
@@ -32,6 +35,14 @@ SleepTracker::SleepTracker(Duration period, Stacks stacks, std::function<void(Ev
       read_interval_(std::clamp(period, shortest_read_interval, longest_read_interval)),
       stacks_(stacks),
       deliver_(std::move(deliver)) {}
+
+void SleepTracker::add(ThreadId id, Timestamp since) {
+  // A thread takes its last remainder to the grave. So each starts with one, spread evenly over the
+  // period by the golden ratio, and threads that sleep for less than a period get their share too.
+  const Thread fresh{.id = id, .reported_until = since, .remainder = next_phase_};
+  if (!threads_.try_emplace(id.tid, fresh).second) return;
+  next_phase_ = (next_phase_ + period_ * 618 / 1000) % period_;
+}
 
 void SleepTracker::note(const Switch& change) {
   if (!switches_.empty() && change.time < switches_.back().time) sorted_ = false;
@@ -51,7 +62,7 @@ void SleepTracker::advance_to(Timestamp time) {
   }
 }
 
-// A switch may be reported twice, which changes nothing here.
+// A switch may be reported twice, and a wake-up not at all.
 void SleepTracker::apply(const Switch& change) {
   const auto found = threads_.find(change.tid);
   if (found == threads_.end()) return;
@@ -62,10 +73,10 @@ void SleepTracker::apply(const Switch& change) {
     if (thread.sleep) account(thread, change.time);
     thread.sleep.reset();
     thread.stack.reset();
-  } else if (!thread.sleep) {
-    if (thread.stack_taken < change.time) thread.stack.reset();  // It is an untold sleep's.
+  } else if (!thread.sleep || thread.sleep->start < change.time) {
+    if (thread.stack_taken < change.time) thread.stack.reset();  // It is an earlier sleep's.
+    thread.reported_until = std::max(thread.reported_until, change.time);
     thread.sleep = {.start = change.time,
-                    .reported_until = change.time,
                     .chance_from_bpf = std::min(1.0, ratio(change.gap, period_))};
   }
 }
@@ -85,12 +96,11 @@ void SleepTracker::forget_stacks_of(pid_t pid) {
   }
 }
 
-void SleepTracker::restart(ThreadId id, std::optional<Timestamp> asleep_since) {
-  add(id);
+void SleepTracker::restart(ThreadId id, Timestamp now, bool is_asleep) {
+  add(id, now);
   Thread& thread = threads_.at(id.tid);
-  thread.stack.reset();
   thread.sleep.reset();
-  if (asleep_since) thread.sleep = {.start = *asleep_since, .reported_until = *asleep_since};
+  if (is_asleep) apply({.time = now, .tid = id.tid, .goes_to_sleep = true});
 }
 
 std::vector<ThreadId> SleepTracker::threads_to_read(Timestamp now) {
@@ -98,12 +108,12 @@ std::vector<ThreadId> SleepTracker::threads_to_read(Timestamp now) {
   for (auto& [tid, thread] : threads_) {
     if (!thread.sleep) continue;
     Sleep& sleep = *thread.sleep;
-    const Duration due = std::clamp<Duration>(sleep.reported_until - sleep.start, first_report,
+    const Duration due = std::clamp<Duration>(thread.reported_until - sleep.start, first_report,
                                               longest_report_interval);
     if (!thread.stack && sleep.reads < max_reads_of_a_sleep) {
       ++sleep.reads;
       unread.push_back(thread.id);
-    } else if (now - sleep.reported_until >= due) {
+    } else if (now - thread.reported_until >= due) {
       account(thread, now);
     }
   }
@@ -124,9 +134,9 @@ std::vector<ThreadId> SleepTracker::threads() const {
 }
 
 void SleepTracker::account(Thread& thread, Timestamp until) {
-  Sleep& sleep = *thread.sleep;
-  if (until <= sleep.reported_until) return;
-  const Duration length = until - std::exchange(sleep.reported_until, until);
+  const Sleep& sleep = *thread.sleep;
+  if (until <= thread.reported_until) return;
+  const Duration length = until - std::exchange(thread.reported_until, until);
   total_ += length;
 
   // Without BPF, a failed read stands for the sleeps that are too short to be read.
@@ -144,8 +154,11 @@ void SleepTracker::account(Thread& thread, Timestamp until) {
 
 // How much sleep without a stack one of this length stands for, besides itself.
 Duration SleepTracker::share_of_unseen(const Thread& thread, Duration length) const {
-  const double from_reader = std::min(1.0, ratio(length, read_interval_));
-  const double chance = 1 - (1 - thread.sleep->chance_from_bpf) * (1 - from_reader);
+  const double from_bpf = thread.sleep->chance_from_bpf;
+  // Without BPF, a read that fails counts too.
+  const Duration readable = from_bpf > 0 ? length - time_to_read : length;
+  const double from_reader = std::clamp(ratio(readable, read_interval_), 0.0, 1.0);
+  const double chance = 1 - (1 - from_bpf) * (1 - from_reader);
   // Steers the estimates so that they add up to the exact total.
   const double correction =
       std::clamp(1 + ratio(thread.unseen, unseen_scale * read_interval_), 0.0, 2.0);

@@ -27,8 +27,8 @@ class SleepTracker {
   // How often threads_to_read() is to be called.
   Duration read_interval() const { return read_interval_; }
 
-  // Other threads' switches are ignored. A thread starts out awake.
-  void add(ThreadId id) { threads_[id.tid].id = id; }
+  // Only these threads' sleep counts, and only from `since` on. A thread starts out awake.
+  void add(ThreadId id, Timestamp since);
   void forget(pid_t tid) { threads_.erase(tid); }
 
   // In any order. It takes effect in advance_to().
@@ -39,7 +39,9 @@ class SleepTracker {
   // Has the process's sleepers read afresh, as more can be read of them now.
   void forget_stacks_of(pid_t pid);
   // For a thread whose last switch was not recorded.
-  void restart(ThreadId id, std::optional<Timestamp> asleep_since);
+  void restart(ThreadId id, Timestamp now, bool is_asleep);
+  // For one that may have woken unrecorded. Nothing is lost if word comes that it sleeps on.
+  void doubt_sleep(pid_t tid) { threads_.at(tid).sleep.reset(); }
 
   // Reports the sleeps that have lasted a while, and returns the sleepers without a stack.
   std::vector<ThreadId> threads_to_read(Timestamp now);
@@ -54,7 +56,6 @@ class SleepTracker {
  private:
   struct Sleep {
     Timestamp start;
-    Timestamp reported_until;
     double chance_from_bpf = 0;
     int reads = 0;
   };
@@ -62,6 +63,7 @@ class SleepTracker {
   struct Thread {
     ThreadId id;
     std::optional<Sleep> sleep;
+    Timestamp reported_until;
     std::optional<Sample> stack;
     Timestamp stack_taken;
     Duration unseen{};     // Sleep without a stack, less what others have stood in for.
@@ -81,6 +83,7 @@ class SleepTracker {
   size_t applied_ = 0;  // How many of them.
   bool sorted_ = true;
   HashMap<pid_t, Thread> threads_;
+  Duration next_phase_{};
   Duration total_{};
 };
 

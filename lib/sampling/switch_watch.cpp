@@ -6,7 +6,7 @@ namespace hotline {
 
 void SwitchWatch::adopt(ThreadId id) {
   const Timestamp now = Clock::now();
-  tracker_.restart(id, is_asleep(id.tid) ? std::optional(now) : std::nullopt);
+  tracker_.restart(id, now, is_asleep(id.tid));
 }
 
 void SwitchWatch::adopt_all_anew() {

@@ -1,4 +1,4 @@
-// Tells when a sample shows code that none has shown lately. The reader must look that up while it
+// Tells when a sample shows code that none has shown before. The reader must look that up while it
 // exists, whereas other samples can wait.
 #pragma once
 
@@ -8,13 +8,13 @@
 #define NEWS_SLOT_BITS 14
 
 // All CPUs write these without a lock. A race or a collision costs one needless wake-up.
-static uint32_t seen_lately[1 << NEWS_SLOT_BITS];
+static uint32_t seen_code[1 << NEWS_SLOT_BITS];
 static uint64_t last_news;
 
 // `code` is any number that stands for a piece of the process's code.
 static __always_inline bool is_news(int32_t pid, uint64_t code) {
   const uint64_t hash = (code ^ (uint64_t)pid << 40) * 0x9E3779B97F4A7C15;
-  uint32_t* slot = &seen_lately[hash >> (64 - NEWS_SLOT_BITS)];
+  uint32_t* slot = &seen_code[hash >> (64 - NEWS_SLOT_BITS)];
   const uint32_t tag = hash >> 16;
   if (*slot == tag) return false;
   *slot = tag;

@@ -132,7 +132,7 @@ static __always_inline void note_wake_up(struct task_struct* task) {
   const int32_t tid = visible_id_of_trusted(task);
   struct BpfSleeper* sleeper = bpf_map_lookup_elem(&sleepers, &tid);
   if (!sleeper || !(sleeper->asleep_since || sleeper->is_end_awaited)) return;
-  if (!may_sample(task)) return;
+  if (!is_our_users(task)) return;  // A sleep ends though its process be no longer dumpable.
 
   const uint64_t now = bpf_ktime_get_ns();
   const uint64_t length = now - sleeper->asleep_since;

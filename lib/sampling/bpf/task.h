@@ -45,11 +45,15 @@ static __always_inline bool is_dumpable(struct task_struct* task) {
   return (flags & DUMPABLE_BITS) == TASK_DUMPABLE_OWNER;
 }
 
-// Asked for each sample, since a task can change hands at any time.
-static __always_inline bool may_sample(struct task_struct* task) {
+// These two are asked each time, since a task can change hands.
+static __always_inline bool is_our_users(struct task_struct* task) {
   const int64_t user = settings.user;
   if (user == any_user) return true;
   const struct cred* owner = BPF_CORE_READ(task, real_cred);
   return BPF_CORE_READ(owner, uid.val) == user && BPF_CORE_READ(owner, euid.val) == user &&
-         BPF_CORE_READ(owner, suid.val) == user && is_dumpable(task);
+         BPF_CORE_READ(owner, suid.val) == user;
+}
+
+static __always_inline bool may_sample(struct task_struct* task) {
+  return settings.user == any_user || (is_our_users(task) && is_dumpable(task));
 }

@@ -106,6 +106,18 @@ TEST_F(EventChoice, RefusesWhatMakesNoSense) {
   EXPECT_EQ(choose({.wall = true})->event, "cpu-clock");
 }
 
+TEST_F(EventChoice, RefusesWallClockTimeUnderAShiftedClock) {
+  const ScratchDirectory root;
+  const auto is_shifted = [&](std::string_view offsets) {
+    root.write("proc/self/timens_offsets", offsets);
+    machine.is_clock_shifted = Machine::read(root / "").is_clock_shifted;
+    return machine.is_clock_shifted;
+  };
+  EXPECT_FALSE(is_shifted("monotonic 0 0\nboottime 1000 0\n"));
+  EXPECT_TRUE(is_shifted("monotonic -1000 0\nboottime 0 0\n"));
+  EXPECT_THAT(choose({.wall = true}).error().cause, HasSubstr("time namespace"));
+}
+
 TEST_F(EventChoice, FallsBackFromBpfOnlyIfItMayAndSaysWhy) {
   const SamplerSetup setup = start_sampler(access, {}, machine).value()->setup();
   EXPECT_EQ(setup.kind, SamplerKind::Perf);

@@ -187,6 +187,22 @@ TEST_P(SamplerTest, CountsTheSleepOfNewThreadsFromTheirStart) {
   EXPECT_EQ(all_threads, 50);
 }
 
+TEST_P(SamplerTest, CountsTheSecondSleepOfAThreadThatGetsItsRingLate) {
+  options.wall = true;
+  machine.cpus.resize(4096);
+  Child child([](const Child::Pause& pause) {
+    pause();
+    std::jthread([] {
+      std::this_thread::sleep_for(200us);
+      std::this_thread::sleep_for(1s);
+    }).join();
+  });
+  auto sums = milliseconds_by_thread(record(child));
+  sums.erase(child.pid());
+  ASSERT_EQ(sums.size(), 1);
+  EXPECT_GT(sums.begin()->second, 700);
+}
+
 TEST_P(SamplerTest, NamesKernelFunctionsAsTheKernelsListDoes) {
   const KernelSymbols listed = KernelSymbols::load(access);
   if (listed.empty()) GTEST_SKIP() << "the kernel hides its addresses";

@@ -22,7 +22,7 @@ class SleepingThread {
       : with_bpf_(with_bpf),
         tracker_(period, with_bpf ? AlsoFromBpf : FromReader,
                  std::bind_front(&SleepingThread::count, this)) {
-    tracker_.add(id);
+    tracker_.add(id, now_);
   }
 
   void run(Duration length) { pass(length, unknown_place); }
@@ -118,7 +118,7 @@ TEST(SleepTracker, DoesNotLendTheStackOfAnUntoldSleepToTheNext) {
     samples.push_back(std::get<Sample>(event.what));
   });
   const Timestamp start(1s);
-  tracker.add({1, 1});
+  tracker.add({1, 1}, start);
   tracker.set_stack(1, start - 1us, {.stack = {std::byte{1}}});
   tracker.note({start, 1, true});
   tracker.note({start + 100ms, 1, false});
@@ -127,13 +127,49 @@ TEST(SleepTracker, DoesNotLendTheStackOfAnUntoldSleepToTheNext) {
   EXPECT_TRUE(samples[0].stack.empty());
 }
 
-TEST(SleepTracker, ReportsALongSleepWhileItLasts) {
+// Adds up what a tracker delivers.
+class SleepSum : public testing::Test {
+ protected:
+  void sleep(pid_t tid, Duration from, Duration to) {
+    tracker.set_stack(tid, start + from, {});
+    tracker.note({start + from, tid, true});
+    tracker.note({start + to, tid, false});
+    tracker.advance_to(start + to);
+  }
+
+  const Timestamp start{1s};
   Duration reported{};
-  SleepTracker tracker(1ms, FromReader, [&](const Event& event) {
-    reported += Duration(std::get<Sample>(event.what).weight);
-  });
-  const Timestamp start(1s);
-  tracker.restart({1, 1}, start);
+  SleepTracker tracker{1ms, AlsoFromBpf, [this](const Event& event) {
+                         reported += Duration(std::get<Sample>(event.what).weight);
+                       }};
+};
+
+TEST_F(SleepSum, ThreadsThatSleepForPartOfAPeriodGetTheirShare) {
+  for (pid_t tid = 1; tid <= 1000; ++tid) {
+    tracker.add({1, tid}, start);
+    sleep(tid, 0us, 1700us);
+    tracker.forget(tid);
+  }
+  EXPECT_NEAR(seconds_in(reported), 1.7, 0.01);
+}
+
+TEST_F(SleepSum, ASleepThatIsDoubtedAndToldAgainCountsOnce) {
+  tracker.restart({1, 1}, start, true);
+  tracker.set_stack(1, start, {});
+  tracker.flush(start + 300ms);
+  tracker.doubt_sleep(1);
+  sleep(1, 0ms, 500ms);
+  EXPECT_EQ(reported, 500ms);
+}
+
+TEST_F(SleepSum, ASleepWhoseEndWasLostDoesNotRunOnIntoTheNext) {
+  tracker.restart({1, 1}, start, true);
+  sleep(1, 400ms, 500ms);
+  EXPECT_EQ(reported, 100ms);
+}
+
+TEST_F(SleepSum, ALongSleepIsReportedWhileItLasts) {
+  tracker.restart({1, 1}, start, true);
   tracker.set_stack(1, start, {});
   for (Duration slept{}; slept < 5s; slept += 1ms) {
     EXPECT_TRUE(tracker.threads_to_read(start + slept).empty());
