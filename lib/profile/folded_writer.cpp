@@ -12,11 +12,12 @@
 namespace hotline {
 namespace {
 
-// Keeps readers from taking the start of a stack for a comment, or its end for a first count.
+// Keeps readers from taking the start of a stack for a comment or a byte order mark, or its end for
+// a first count.
 std::string unambiguous(std::string_view text) {
   std::string stack(trim(text));
   if (stack.empty()) return std::string(markers::unknown);
-  if (stack.starts_with('#')) stack.insert(0, 1, '_');
+  if (stack.starts_with('#') || stack.starts_with("\uFEFF")) stack.insert(0, 1, '_');
   const size_t blank = stack.rfind(' ');
   if (blank != std::string::npos && parse_decimal(std::string_view(stack).substr(blank + 1))) {
     stack[blank] = '_';

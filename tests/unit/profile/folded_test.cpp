@@ -184,6 +184,10 @@ TEST(Folded, NamesCannotBreakALine) {
   EXPECT_EQ(to_folded(profile).value(), "_#1;a:b\uFFFD\uFFFD\uFFFD\uFFFD 3\n");
 }
 
+TEST(Folded, AByteOrderMarkInANameCannotHideItsLine) {
+  EXPECT_EQ(refolded(refolded(";\uFEFF#a 2\n")), "_\uFEFF#a 2\n");
+}
+
 TEST(Folded, RoundingKeepsTheTotal) {
   EXPECT_EQ(refolded("a 0.4\nb 0.4\nc 0.4\nd 0.4\ne 0.4\n"), "b 1\nd 1\n");
 }
