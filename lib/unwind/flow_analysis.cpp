@@ -122,7 +122,14 @@ class EntryAnalysis {
 struct Path {
   size_t offset = 0;
   FrameState state;
-  std::optional<FrameState::Value> stack_at_call;
+  std::vector<FrameState::Value> stacks_at_calls;
+
+  bool has_called_here() const {
+    return std::ranges::count(stacks_at_calls, state.stack_top()) != 0;
+  }
+  void note_call() {
+    if (!has_called_here()) stacks_at_calls.push_back(state.stack_top());
+  }
 };
 
 }  // namespace
@@ -133,7 +140,7 @@ std::vector<DerivedRule> rules_from_entry(Bytes function, unsigned preferred) {
 
 std::optional<UnwindRule> rule_from_return(Bytes code, size_t offset, bool after_call) {
   std::vector<Path> paths{{.offset = offset}};
-  if (after_call) paths[0].stack_at_call = paths[0].state.stack_top();
+  if (after_call) paths[0].note_call();
   HashSet<size_t> seen;
   while (!paths.empty() && seen.size() < longest_search_for_return) {
     Path path = std::move(paths.back());
@@ -143,19 +150,20 @@ std::optional<UnwindRule> rule_from_return(Bytes code, size_t offset, bool after
     if (!instruction) continue;
 
     // A function that calls has moved its stack pointer, and undoes that before it returns. If not,
-    // the call was one that never returns, and the path has run on into the next function.
-    if (instruction->flow == Flow::Return && path.stack_at_call != path.state.stack_top()) {
+    // the call was one that never returns, and the path has run on into the next function, which
+    // may have made calls of its own since.
+    if (instruction->flow == Flow::Return && !path.has_called_here()) {
       if (auto rule = path.state.rule_for_start()) return rule;
     }
-    if (instruction->flow == Flow::Call) path.stack_at_call = path.state.stack_top();
+    if (instruction->flow == Flow::Call) path.note_call();
     path.state.run(*instruction);
 
     // The last path added is tried first, and the further one is likelier to be near the return.
     const auto target = jump_target(code, path.offset, *instruction);
     const size_t next = path.offset + instruction->length;
-    if (target && *target < next) paths.push_back({*target, path.state, path.stack_at_call});
-    if (falls_through(*instruction)) paths.push_back({next, path.state, path.stack_at_call});
-    if (target && *target >= next) paths.push_back({*target, path.state, path.stack_at_call});
+    if (target && *target < next) paths.push_back({*target, path.state, path.stacks_at_calls});
+    if (falls_through(*instruction)) paths.push_back({next, path.state, path.stacks_at_calls});
+    if (target && *target >= next) paths.push_back({*target, path.state, path.stacks_at_calls});
   }
   return std::nullopt;
 }

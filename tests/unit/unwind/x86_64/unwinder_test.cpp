@@ -188,6 +188,16 @@ TEST_F(UnwinderTest, NeedsOnlyTheStackPointerAndTheProgramCounter) {
   }
 }
 
+TEST(RuleFromReturn, IsNotTakenFromTheFunctionAfterACallThatNeverReturns) {
+  using namespace std::string_view_literals;
+  const auto code =
+      "\x75\x05"                     // jne to the first call
+      "\x48\x83\xc4\x18\xc3"         // add $24, %rsp; ret
+      "\xe8\0\0\1\0"                 // call abort
+      "\x55\xe8\0\0\1\0\x5d\xc3"sv;  // The next function: push %rbp; call; pop %rbp; ret
+  EXPECT_EQ(arch::rule_from_return(bytes_of(code), 0, false).value().cfa.offset, 32);
+}
+
 TEST_F(UnwinderTest, KeepsTheLeavesOfACutStack) {
   Snapshot snapshot = single_step(call_back, do_nothing).front();
   const NativeStack whole = walk(snapshot);
