@@ -1,0 +1,4 @@
+if(HOTLINE_SANITIZER STREQUAL "thread")
+  add_library(tsan_forks OBJECT support/tsan_forks.cpp)
+  target_link_libraries(sampling_test PRIVATE tsan_forks)
+endif()
