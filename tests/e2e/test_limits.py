@@ -62,5 +62,5 @@ def test_inlined_calls_past_the_limit_land_on_the_line_of_their_call(hotline, wo
 @pytest.mark.parametrize("threads, caller", [(4095, "^oldest "), (4096, r"^\[python\?\]$")])
 def test_the_oldest_of_too_many_python_threads_has_no_frames(profiler, threads, caller):
     script = profiler.workspace.copy("python/many_threads.py")
-    stacks = profiler.launch(DEBIAN_PYTHON, script, threads).stacks.through("^crc32")
+    stacks = profiler.attach(DEBIAN_PYTHON, script, threads).stacks.through("^crc32")
     assert stacks.share(caller) > 50, stacks

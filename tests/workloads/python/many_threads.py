@@ -25,6 +25,7 @@ started.acquire()
 for _ in range(int(sys.argv[1]) - 1):
     _thread.start_new_thread(wait, ())
     started.acquire()
-time.sleep(1.1)  # The perf sampler remembers the threads for a second.
+print("ready", flush=True)  # Only now, as a sampler remembers where it has found a thread.
+sys.stdin.readline()
 oldest()
 os._exit(0)
