@@ -47,7 +47,6 @@ struct Range {
   constexpr uint64_t size() const { return end - start; }
   constexpr bool empty() const { return end <= start; }
   constexpr bool contains(P position) const { return start <= position && position < end; }
-  constexpr bool overlaps(Range other) const { return start < other.end && other.start < end; }
   constexpr bool operator==(const Range&) const = default;
 };
 

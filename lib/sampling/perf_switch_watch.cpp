@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "access/process_status.h"
-#include "sampling/time_slice.h"
 
 namespace hotline {
 namespace {

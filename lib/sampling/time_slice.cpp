@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <cstdint>
-#include <ctime>
 
 namespace hotline {
 namespace {
@@ -32,12 +31,6 @@ void ask_for_short_time_slices() {
   if (attributes.policy != SCHED_OTHER) return;
   attributes.runtime = shortest_slice_ns;
   ::syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
-
-Duration thread_cpu_time() {
-  timespec used{};
-  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-  return std::chrono::seconds(used.tv_sec) + Duration(used.tv_nsec);
 }
 
 }  // namespace hotline

@@ -5,6 +5,7 @@
 #include "base/advice_list.h"
 #include "base/bounded_cache.h"
 #include "runtimes/cpython/python_image.h"
+#include "runtimes/cpython/steady_callers.h"
 #include "runtimes/cpython/weave.h"
 #include "runtimes/internal_copies.h"
 #include "sampling/interpreter_watch.h"
@@ -89,6 +90,7 @@ class PythonRuntime final : public Runtime {
                                                     .interpreter_code = python.code,
                                                     .end = stack.frames.front().stack.start,
                                                     .innermost = frames.back().site});
+      input.outer.leads_to_python &= steady_callers_.vouch_for(event);
     }
     if (!process.memory) advise_on_memory();
     weave_python_frames(input, stack);
@@ -130,6 +132,7 @@ class PythonRuntime final : public Runtime {
   InternalCopies internal_;
   HashMap<pid_t, PythonProcess> processes_;
   Unwinder unwinder_;
+  SteadyCallers steady_callers_;
   AdviceList advice_;
 };
 

@@ -20,7 +20,7 @@ using testing::HasSubstr;
 const std::vector<Frame> every_kind_of_frame = {
     {.name = "python", .kind = FrameKind::Root},
     {"<module>", "fit.py", "__main__", 27, 1, FrameKind::Interpreted, true},
-    marker_frame(markers::worker),
+    marker_frame("[worker]"),
     {"score", "fit.py", "fit", 7, 5, FrameKind::Jit, true},
     {"array_sum", "site-packages/a.py", "a", 592, 580, FrameKind::Jit, false, false, true},
     {"exp", "e_exp.c", "libm.so.6", 90, 0, FrameKind::Native, false, true},

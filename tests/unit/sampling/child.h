@@ -13,7 +13,6 @@
 
 #include "base/unique_fd.h"
 #include "sampling/sampler.h"
-#include "sampling/time_slice.h"
 
 namespace hotline {
 
