@@ -47,7 +47,8 @@ void PerfSwitchWatch::poll() {
 
 void PerfSwitchWatch::choose_method(Timestamp now) {
   const size_t cpus_in_use = std::max<size_t>(std::min(writers_.size(), cpu_count_), 1);
-  const double rate = static_cast<double>(std::exchange(records_, 0) / cpus_in_use) /
+  const double rate = static_cast<double>(std::exchange(records_, 0)) /
+                      static_cast<double>(cpus_in_use) /
                       seconds_in(now - std::exchange(chosen_, now));
   writers_.clear();
 

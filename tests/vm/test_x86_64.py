@@ -68,7 +68,8 @@ def test_bpf_names_the_kernels_functions_without_kallsyms(guest):
 
 
 def test_bpf_sees_the_sleep_of_a_child(guest):
-    recording = guest.record("wall", "--sampler bpf --wall -F 99 -- /usr/bin/timeout 60 /usr/bin/sleep 2")
+    command = "/usr/bin/timeout 60 /usr/bin/sleep 2"
+    recording = guest.record("wall", f"--sampler bpf --wall -F 99 -- {command}")
     assert recording.stacks.share("nanosleep", r"\[off-cpu\]") > 25, recording.stacks
 
 
