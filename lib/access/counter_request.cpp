@@ -77,7 +77,8 @@ Result<void> fill_attributes(const CounterRequest& request, perf_event_attr& att
   attributes = {};
   attributes.size = sizeof attributes;
   attributes.type = PERF_TYPE_SOFTWARE;
-  attributes.config = PERF_COUNT_SW_DUMMY;
+  // Beside a cpu-clock counter, one of another kind would make each switch dearer.
+  attributes.config = has(CounterRequest::switches) ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_DUMMY;
   attributes.disabled = 1;
   attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID;
   attributes.sample_id_all = 1;

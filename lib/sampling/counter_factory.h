@@ -49,7 +49,9 @@ struct ThreadCounters {
   CounterSet switches;           // Apart, so that their records can be turned off.
   std::optional<PerfRing> ring;  // Only in the layout PerThread.
 
-  CounterReading read() const { return counters.read() += switches.read(); }
+  CounterReading read() const {
+    return counters.read() += {.lost_records = switches.read().lost_records};
+  }
 };
 
 // Opens counters and rings within the limits of descriptors and locked memory.

@@ -60,7 +60,7 @@ def ping_pong():
     command = ["taskset", "-c", max(os.sched_getaffinity(0)), build("sleeper"), "ping-pong", 20_000]
     ways = {(sampler, wall): [*record(sampler, *wall), *command]
             for sampler in SAMPLERS for wall in ((), ("--wall",))}
-    took = medians({**ways, "alone": command}, 11)
+    took = medians({**ways, "alone": command}, 51)
     print(f"A pipe round trip alone: {took['alone']:.2f} us")
     for sampler in SAMPLERS:
         compare(f"A pipe round trip with --wall, {sampler}", took[sampler, ("--wall",)],
