@@ -106,15 +106,16 @@ def load():
 
 
 def scaling():
-    def measure(seconds=10, **size):
+    def measure(seconds=5, **size):
         """A sample's cost is taken from two lengths of run, so that starting cancels out."""
         with numba_job(**{"threads": 2, "functions": 5, **size}) as pid:
             (brief, few), (usage, many) = attach(pid, "auto", 1), attach(pid, "auto", seconds)
         return 1e6 * (usage.cpu - brief.cpu) / (many - few), usage.memory
 
-    usual = measure()
-    for name, size in (("seconds", 100), ("threads", 20), ("functions", 50)):
-        cpu, memory = measure(**{name: size})
+    sizes = [{}, {"seconds": 50}, {"threads": 20}, {"functions": 50}]
+    rounds = [[measure(**size) for size in sizes] for _ in range(3)]
+    usual, *larger = ([*map(statistics.median, zip(*results))] for results in zip(*rounds))
+    for (name,), (cpu, memory) in zip(sizes[1:], larger):
         compare(f"Cost per sample, ten times the {name}", cpu, usual[0], "us", "the usual", FLAT)
         compare(f"Memory, ten times the {name}", memory, usual[1], "MB", "the usual", FLAT)
 

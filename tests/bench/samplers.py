@@ -1,9 +1,11 @@
-"""What a sample costs with each sampler, and what --wall adds to a pipe ping-pong."""
+"""What sampling costs. Arguments choose among: cost_to_the_target, cost_to_the_profiler, ping_pong.
+"""
 
 import json
 import os
 import statistics
 import subprocess
+import sys
 
 from measure import HOTLINE, WORKLOADS, compare, run, scratch_directory
 
@@ -20,14 +22,14 @@ def record(sampler, *options):
     return [HOTLINE, "record", "--sampler", sampler, "-o", "out.pb.gz", *options, "--"]
 
 
-def medians(ways, rounds):
-    """Runs the commands in turn, and returns the median of the number that each prints."""
+def numbers_printed(ways, rounds):
+    """Runs the commands in turn, and returns the numbers that each prints."""
     printed = {name: [] for name in ways}
     for _ in range(rounds):
         for name, command in ways.items():
             done = subprocess.run(list(map(str, command)), capture_output=True, check=True)
             printed[name].append(float(done.stdout))
-    return {name: statistics.median(numbers) for name, numbers in printed.items()}
+    return printed
 
 
 def cost_to_the_target():
@@ -35,7 +37,8 @@ def cost_to_the_target():
     perf = ["perf", "record", "-q", "-F", RATE, "--call-graph", "dwarf,65528", "-o", "perf.data"]
     for kib in 4, 56:
         ways = {sampler: [*record(sampler, "-F", RATE), program, kib] for sampler in SAMPLERS}
-        took = medians({**ways, "peer": [*perf, program, kib]}, 3)
+        printed = numbers_printed({**ways, "peer": [*perf, program, kib]}, 3)
+        took = {name: statistics.median(numbers) for name, numbers in printed.items()}
         for sampler in SAMPLERS:
             compare(f"A sample of {kib} KiB holds the target up, {sampler}", took[sampler],
                     took["peer"], "us", "perf record")
@@ -60,14 +63,19 @@ def ping_pong():
     command = ["taskset", "-c", max(os.sched_getaffinity(0)), build("sleeper"), "ping-pong", 20_000]
     ways = {(sampler, wall): [*record(sampler, *wall), *command]
             for sampler in SAMPLERS for wall in ((), ("--wall",))}
-    took = medians({**ways, "alone": command}, 51)
-    print(f"A pipe round trip alone: {took['alone']:.2f} us")
+    took = numbers_printed({**ways, "alone": command}, 51)
+    print(f"A pipe round trip alone: {statistics.median(took['alone']):.2f} us")
     for sampler in SAMPLERS:
-        compare(f"A pipe round trip with --wall, {sampler}", took[sampler, ("--wall",)],
-                took[sampler, ()], "us", "record without it", 1.15)
+        # A virtual CPU's speed drifts by more than is measured, so a run is paired with its
+        # neighbour, and the pair with the median ratio is shown.
+        pairs = sorted(zip(took[sampler, ("--wall",)], took[sampler, ()]),
+                       key=lambda pair: pair[0] / pair[1])
+        compare(f"A pipe round trip with --wall, {sampler}", *pairs[len(pairs) // 2], "us",
+                "record without it", 1.15)
 
+
+PARTS = {part.__name__: part for part in (cost_to_the_target, cost_to_the_profiler, ping_pong)}
 
 with scratch_directory():
-    cost_to_the_target()
-    cost_to_the_profiler()
-    ping_pong()
+    for name in sys.argv[1:] or PARTS:
+        PARTS[name]()
