@@ -64,8 +64,8 @@ static __always_inline bool try_thread(struct FrameSearch* search, uint64_t thre
 
   struct InterpreterWalk* walk = &search->found->walk;
   begin_interpreter_walk(search->memory, layout, thread, walk);
-  if (is_interpreter_shim(search->memory, layout,
-                          walk->frame)) {  // Perhaps all that an idle state has.
+  // A shim may be all that an idle state has.
+  if (is_interpreter_shim(search->memory, layout, walk->frame)) {
     walk->frame = interpreter_pointer(search->memory, walk->frame, layout->frame_previous);
   }
   search->found->thread = thread;

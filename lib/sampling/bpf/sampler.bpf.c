@@ -97,8 +97,8 @@ static __always_inline void take_sample(struct bpf_perf_event_data* overflow, bo
   if (has_overflow) describe_overflow(overflow, header);
   copy_stack(&record, sp, stack_bytes);
 
-  const bool has_news =
-      is_news(pid, start_of_piece(program_counter_in(registers))) || (found && found->has_news);
+  const bool has_news = is_news(pid, start_of_piece(header->registers[program_counter_number])) ||
+                        (found && found->has_news);
   const bool must_wake = has_news && must_break_news(header->time);
   bpf_ringbuf_submit_dynptr(&record, must_wake ? BPF_RB_FORCE_WAKEUP : wake_if_filling());
 }

@@ -3,6 +3,8 @@
 
 #include "sampling/bpf/kernel_types.h"
 
+enum { program_counter_number = 32 };  // Where number_as_dwarf() puts it.
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct thread_struct {
@@ -29,12 +31,6 @@ static __always_inline uint64_t stack_pointer_in(const bpf_user_pt_regs_t* in_ke
 }
 
 // The kernel has x0 to x30, sp and pc in that order already.
-static __always_inline uint64_t program_counter_in(const bpf_user_pt_regs_t* in_kernel) {
-  uint64_t pc;
-  bpf_probe_read_kernel(&pc, sizeof pc, &in_kernel->pc);
-  return pc;
-}
-
 static __always_inline void number_as_dwarf(const bpf_user_pt_regs_t* in_kernel,
                                             uint64_t* numbered) {
   bpf_probe_read_kernel(numbered, __builtin_offsetof(bpf_user_pt_regs_t, pstate), in_kernel);

@@ -3,6 +3,8 @@
 
 #include "sampling/bpf/kernel_types.h"
 
+enum { program_counter_number = 16 };  // Where number_as_dwarf() puts it.
+
 struct thread_struct {
   unsigned long fsbase;
 } __attribute__((preserve_access_index));
@@ -19,12 +21,6 @@ static __always_inline uint64_t stack_pointer_in(const bpf_user_pt_regs_t* in_ke
   uint64_t sp;
   bpf_probe_read_kernel(&sp, sizeof sp, &in_kernel->rsp);
   return sp;
-}
-
-static __always_inline uint64_t program_counter_in(const bpf_user_pt_regs_t* in_kernel) {
-  uint64_t pc;
-  bpf_probe_read_kernel(&pc, sizeof pc, &in_kernel->rip);
-  return pc;
 }
 
 static __always_inline void number_as_dwarf(const bpf_user_pt_regs_t* in_kernel,
