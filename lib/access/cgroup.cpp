@@ -20,18 +20,30 @@ std::optional<std::string> cgroup2_mount() {
   return std::nullopt;
 }
 
-}  // namespace
+Result<std::string> read_memberships(pid_t tid) {
+  return read_file(fmt::format("/proc/{}/cgroup", tid));
+}
 
-std::optional<std::string> cgroup_folder_of(pid_t tid) {
+std::optional<std::string> folder_in(std::string_view memberships) {
   static const std::optional<std::string> mount = cgroup2_mount();
-  const std::string text = read_file(fmt::format("/proc/{}/cgroup", tid)).value_or("");
-  for (std::string_view path : split(text, '\n')) {
+  for (std::string_view path : split(memberships, '\n')) {
     if (!consume_prefix(path, "0::")) continue;
     // ".." leads out of our cgroup namespace.
     if (!mount || path == "/" || contains(path, "/..")) break;
     return *mount + std::string(path);
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> cgroup_folder_of(pid_t tid) {
+  return folder_in(read_memberships(tid).value_or(""));
+}
+
+bool has_left_cgroup(pid_t tid, const std::string& folder) {
+  const auto memberships = read_memberships(tid);
+  return memberships && !(folder_in(*memberships).value_or("") + '/').starts_with(folder + '/');
 }
 
 std::string cgroup_folder_named(const std::string& name) {

@@ -84,10 +84,9 @@ void FollowedThreads::unfollow(pid_t pid) {
 
 void FollowedThreads::check_cgroups() {
   for (const auto& [pid, tids] : threads_by_process()) {
-    const Source& source = *threads_.at(tids.front()).source;
-    if (!source.plan.cgroup) continue;
-    const std::string folder = cgroup_folder_of(tids.front()).value_or("") + '/';
-    if (folder.starts_with(source.plan.cgroup->folder + '/')) continue;
+    const pid_t witness = contains(pid) ? pid : tids.front();  // Others may be gone when we look.
+    const Source& source = *threads_.at(witness).source;
+    if (!source.plan.cgroup || !has_left_cgroup(witness, source.plan.cgroup->folder)) continue;
     for (const pid_t tid : tids) add_late({pid, tid}, source.root, {RingLayout::PerCpu});
   }
 }
@@ -107,7 +106,8 @@ void FollowedThreads::stop() {
 }
 
 bool FollowedThreads::is_unwanted(const Record& record) const {
-  if (record.counter == 0) return false;
+  // A thread may end before it gets the counters that would tell so.
+  if (record.counter == 0 || std::holds_alternative<ThreadExited>(record.event.what)) return false;
   const auto writer = threads_.find(record.writer);
   if (writer == threads_.end()) return cgroups_.include(record.counter);
   const Source& source = *writer->second.source;
@@ -128,13 +128,16 @@ bool FollowedThreads::admit(const Record& record) {
   return true;
 }
 
+// Of the forks that end after the counters were opened, only the first can have begun before.
+bool FollowedThreads::Source::may_have_missed_fork_at(Timestamp time) {
+  return time < opened || (std::exchange(may_be_forking, false) && time < opened + longest_fork);
+}
+
 void FollowedThreads::on_start(const Event& event, pid_t parent) {
   const auto known_parent = threads_.find(parent);
   if (known_parent == threads_.end()) return;
   const auto source = known_parent->second.source;
-  // Only one fork at a time can be under way in a thread.
-  const bool in_doubt =
-      std::exchange(source->may_be_forking, false) && event.time < source->opened + longest_fork;
+  const bool in_doubt = source->may_have_missed_fork_at(event.time);
   if (contains(event.tid)) return;  // It was listed before we read of its start.
   if (source->plan.is_inherited()) threads_[event.tid] = {event.pid, source, parent};
   if (!source->plan.is_inherited() || in_doubt) {

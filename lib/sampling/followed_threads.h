@@ -36,7 +36,7 @@ class FollowedThreads {
   void stop();
 
   // Takes each record in time order. False for one that repeats another, or is of a stranger in a
-  // sampled cgroup.
+  // sampled cgroup. A thread's exit may pass twice.
   bool admit(const Record& record);
   bool contains(pid_t tid) const { return threads_.contains(tid); }
 
@@ -59,6 +59,9 @@ class FollowedThreads {
     pid_t root = 0;  // The argument of the follow() that led here.
     Timestamp opened;
     bool may_be_forking = false;  // Its thread was running when the counters were opened.
+
+    // Takes each of its threads' forks, in time order.
+    bool may_have_missed_fork_at(Timestamp time);
   };
   using Sources = std::list<Source>;
 

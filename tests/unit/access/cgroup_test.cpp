@@ -1,5 +1,8 @@
 #include "access/cgroup.h"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
@@ -14,6 +17,15 @@ TEST(Cgroup, TheDeepestOfTooManyAreNotSearched) {
   top.write("1/a/cgroup.procs", "7\n");
   top.write("1/a/b/cgroup.procs", "8\n");
   EXPECT_THAT(processes_in_cgroup(top.path()), testing::ElementsAre(7));
+}
+
+TEST(Cgroup, AThreadThatHasEndedHasNotLeft) {
+  const std::string elsewhere = "/sys/fs/cgroup/no such job";
+  const pid_t child = ::fork();
+  if (child == 0) ::_exit(0);
+  ASSERT_EQ(::waitpid(child, nullptr, 0), child);
+  EXPECT_FALSE(has_left_cgroup(child, elsewhere));
+  EXPECT_TRUE(has_left_cgroup(::getpid(), elsewhere));
 }
 
 }  // namespace

@@ -237,35 +237,69 @@ TEST_P(SamplerTest, TakesASnapshotOfASleepingThread) {
   EXPECT_TRUE(sample.off_cpu && sample.weight == 0 && !sample.stack.empty());
 }
 
+constexpr int crowd_size = 40;
+
+// Starts threads one by one, which each spin for 20 ms once `meanwhile` has returned.
+void run_crowd(Duration between_starts, const std::function<void()>& meanwhile) {
+  std::latch go(1);
+  std::mutex turn;  // All at once could keep the sampler's thread off the CPU, and lose samples.
+  const std::jthread starter([&] {
+    std::vector<std::jthread> threads;
+    for (int i = 0; i < crowd_size; ++i) {
+      threads.emplace_back([&] {
+        go.wait();
+        const std::scoped_lock lock(turn);
+        spin_for(20ms);
+      });
+      std::this_thread::sleep_for(between_starts);
+    }
+  });
+  meanwhile();
+  go.count_down();
+}
+
+void expect_each_of_crowd_once(const std::vector<Event>& events) {
+  const auto once = [](const auto& sum) { return sum.second > 10 && sum.second < 32; };
+  const auto sums = milliseconds_by_thread(events);
+  EXPECT_EQ(std::ranges::count_if(sums, once), crowd_size)
+      << testing::PrintToString(sums) << ", losses: " << count_of<RecordsLost>(events);
+}
+
 TEST_P(SamplerTest, NeitherMissesNorDoublesThreadsThatStartDuringTheAttach) {
-  static constexpr int thread_count = 40;
   options.frequency = 999;
   sampler = start_sampler(access, options).value();
   Child child([](const Child::Pause& pause) {
-    std::latch go(1);
-    std::mutex turn;  // All at once could keep the sampler's thread off the CPU, and lose samples.
-    std::jthread starter([&] {
-      std::vector<std::jthread> threads;
-      for (int i = 0; i < thread_count; ++i) {
-        threads.emplace_back([&] {
-          go.wait();
-          const std::scoped_lock lock(turn);
-          spin_for(20ms);
-        });
-        std::this_thread::sleep_for(100us);
-      }
+    run_crowd(100us, [&] {
+      pause();
+      std::this_thread::sleep_for(200ms);
     });
-    pause();
-    std::this_thread::sleep_for(200ms);
-    go.count_down();
   });
   ASSERT_TRUE(sampler->follow(child.pid(), FollowFrom::Now));
   child.run_to_end();
-  const auto once = [](const auto& sum) { return sum.second > 10 && sum.second < 32; };
-  const std::vector<Event> events = sampler->finish();
-  const auto sums = milliseconds_by_thread(events);
-  EXPECT_EQ(std::ranges::count_if(sums, once), thread_count)
-      << testing::PrintToString(sums) << ", losses: " << count_of<RecordsLost>(events);
+  expect_each_of_crowd_once(sampler->finish());
+}
+
+// Leaves time for threads to start between the listing of a process's threads and their counters.
+class SlowAccess : public DirectAccess {
+ public:
+  Result<UniqueFd> open_counter(const CounterRequest& request) override {
+    std::this_thread::sleep_for(2ms);
+    return DirectAccess::open_counter(request);
+  }
+};
+
+TEST_P(SamplerTest, NeitherMissesNorDoublesTheThreadsOfAChildForkedAtTheAttach) {
+  SlowAccess slow_access;
+  options.frequency = 999;
+  const auto slow_sampler = start_sampler(slow_access, options).value();
+  Child child([](const Child::Pause& pause) {
+    pause();
+    if (::fork() == 0) run_crowd(1ms, [] { std::this_thread::sleep_for(1s); });
+    ::wait(nullptr);
+  });
+  ASSERT_TRUE(slow_sampler->follow(child.pid(), FollowFrom::Now));
+  child.run_to_end();
+  expect_each_of_crowd_once(slow_sampler->finish());
 }
 
 // Asks for BPF samplers as the daemon's supervisor does for a worker.
