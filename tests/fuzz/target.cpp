@@ -14,7 +14,7 @@ const std::vector<Target>& all_targets() {
   static const std::vector<Target> targets = [] {
     std::vector<Target> joined;
     for (const auto& group : {control_targets(), image_targets(), jit_targets(), profile_targets(),
-                              ring_targets(), runtime_targets()}) {
+                              ring_targets(), runtime_targets(), text_targets()}) {
       joined.insert(joined.end(), group.begin(), group.end());
     }
     return joined;

@@ -30,6 +30,7 @@ std::vector<Target> jit_targets();
 std::vector<Target> profile_targets();
 std::vector<Target> ring_targets();
 std::vector<Target> runtime_targets();
+std::vector<Target> text_targets();
 
 // Aborts unless a promise that must hold for every input does.
 void require(bool holds, std::source_location where = std::source_location::current());
