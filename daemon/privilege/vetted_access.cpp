@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <ratio>
 
+#include "access/task_stat.h"
 #include "base/file.h"
 #include "daemon/config/recording.h"
 #include "daemon/privilege/credentials.h"
 #include "daemon/privilege/live_task.h"
-#include "process/proc_text.h"
 
 namespace hotline {
 namespace {

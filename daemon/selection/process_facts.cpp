@@ -4,9 +4,9 @@
 
 #include <ctime>
 
+#include "access/task_stat.h"
 #include "base/file.h"
 #include "daemon/privilege/live_task.h"
-#include "process/proc_text.h"
 
 namespace hotline {
 

@@ -101,10 +101,21 @@ void UserWatch::order_close(bool last, const OnReply& done) {
     if (const Error* error = std::get_if<Error>(outcome.get())) complain(*error);
     take_state(*state);
     back_off_ = {};
+    if (takes_orders()) follow_again_all_but(state->processes);
     if (state->processes.empty() && !needs_worker()) retire_worker();
     done(*outcome);
   };
   worker_->ask(orders::CloseWindow{last}, conclude, store);
+}
+
+// A worker lets go of a process that runs a setuid program, though it be too briefly for us to see.
+void UserWatch::follow_again_all_but(std::span<const pid_t> sorted_pids) {
+  forget_ended_processes();
+  for (auto& [pid, target] : targets_) {
+    if (target.state != State::Followed || std::ranges::binary_search(sorted_pids, pid)) continue;
+    target.state = State::Waiting;
+    follow(target.process, ignore_reply);
+  }
 }
 
 void UserWatch::take_state(const control::RecorderState& state) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "daemon/config/config.h"
@@ -79,6 +80,7 @@ class UserWatch {
   void bury_worker();
   void back_off();
   void follow(const ProcessFacts& process, const OnReply& done);
+  void follow_again_all_but(std::span<const pid_t> sorted_pids);
   void order_close(bool last, const OnReply& done);
   void take_state(const control::RecorderState& state);
   void complain_of_refusal(const control::Reply& reply);

@@ -11,8 +11,6 @@
 namespace hotline {
 namespace {
 
-constexpr std::string_view vdso_path = "[vdso]";
-
 // The kernel gives anonymous memory these paths, besides "" and names in brackets.
 bool is_anonymous_memory(std::string_view path) {
   return !path.starts_with('/') || path == "//anon" || path == "/dev/zero" ||

@@ -3,8 +3,11 @@
 #include <unistd.h>
 
 #include <ctime>
+#include <thread>
 
 #include "access/process_status.h"
+#include "access/task_stat.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -18,16 +21,6 @@ std::chrono::system_clock::time_point time_of_tick(uint64_t ticks_since_boot) {
                     std::chrono::nanoseconds(uptime.tv_nsec);
   const auto tick = std::chrono::nanoseconds(std::chrono::seconds(1)) / ::sysconf(_SC_CLK_TCK);
   return boot + tick * static_cast<int64_t>(ticks_since_boot);
-}
-
-// For a kernel built without the `children` files.
-std::vector<pid_t> children_by_search(pid_t parent) {
-  std::vector<pid_t> pids = ids_in(AT_FDCWD, "/proc");
-  std::erase_if(pids, [parent](pid_t pid) {
-    const auto stat = parse_task_stat(read_file(fmt::format("/proc/{}/stat", pid)).value_or(""));
-    return !stat || stat->parent != parent;
-  });
-  return pids;
 }
 
 }  // namespace
@@ -50,7 +43,18 @@ Result<std::string> ProcDirectory::read_link(const std::string& name) const {
   return read_link_at(AT_FDCWD, fmt::format("/proc/self/fd/{}", place->get()));
 }
 
+// The kernel reports an exec() before the new program has its arguments and environment.
+void ProcDirectory::await_end_of_exec() const {
+  using namespace std::chrono_literals;
+  const Timestamp deadline = Clock::now() + 100ms;
+  while (read("cmdline").empty() && parse_process_status(read("status")).has_memory &&
+         Clock::now() < deadline) {
+    std::this_thread::sleep_for(200us);
+  }
+}
+
 void ProcDirectory::describe(Process& process) const {
+  await_end_of_exec();
   if (const auto stat = parse_task_stat(read("stat"))) {
     process.name = stat->name;
     process.started = time_of_tick(stat->start_ticks);
@@ -94,18 +98,5 @@ std::map<pid_t, std::string> ProcDirectory::threads() const {
 }
 
 Result<UniqueFd> ProcDirectory::open_executable() const { return open_at(directory_.get(), "exe"); }
-
-std::vector<pid_t> children_of(pid_t pid) {
-  if (::access("/proc/thread-self/children", R_OK) != 0) return children_by_search(pid);
-  std::vector<pid_t> children;
-  for (const pid_t tid : threads_of(pid)) {
-    const std::string list =
-        read_file(fmt::format("/proc/{}/task/{}/children", pid, tid)).value_or("");
-    for (const std::string_view word : split(list, ' ')) {
-      if (const auto child = parse_integer<pid_t>(word)) children.push_back(*child);
-    }
-  }
-  return children;
-}
 
 }  // namespace hotline

@@ -32,6 +32,7 @@ class ProcDirectory {
   Result<UniqueFd> open_executable() const;
 
  private:
+  void await_end_of_exec() const;
   bool should_ask(const Error& error) const;
   std::string read(const std::string& name) const;
   Result<std::string> read_link(const std::string& name) const;
@@ -40,8 +41,5 @@ class ProcDirectory {
   Access* access_ = nullptr;
   pid_t pid_ = 0;
 };
-
-// The children of a running process, as our own /proc shows them.
-std::vector<pid_t> children_of(pid_t pid);
 
 }  // namespace hotline

@@ -2,6 +2,8 @@
 
 #include <sys/sysmacros.h>
 
+#include <optional>
+
 #include "base/text.h"
 
 namespace hotline {
@@ -39,24 +41,6 @@ std::vector<Mapping> parse_code_mappings(std::string_view maps) {
     }
   }
   return mappings;
-}
-
-std::optional<TaskStat> parse_task_stat(std::string_view stat) {
-  // The name may hold anything, parentheses and spaces too.
-  const size_t open = stat.find('(');
-  const size_t close = stat.rfind(") ");
-  if (close == std::string_view::npos || open > close) return std::nullopt;
-
-  enum Field { State = 0, Parent = 1, StartTime = 19, StartStack = 25 };
-  const std::vector<std::string_view> fields = split(stat.substr(close + 2), ' ');
-  if (fields.size() <= StartStack) return std::nullopt;
-  return TaskStat{
-      .name = std::string(stat.substr(open + 1, close - open - 1)),
-      .exited = fields[State] == "Z" || fields[State] == "X",
-      .parent = parse_integer<pid_t>(fields[Parent]).value_or(0),
-      .start_ticks = parse_integer<uint64_t>(fields[StartTime]).value_or(0),
-      .stack_start = parse_integer<uint64_t>(fields[StartStack]).value_or(0),
-  };
 }
 
 std::vector<std::string> parse_string_list(std::string_view text) {

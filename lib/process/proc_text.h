@@ -1,9 +1,6 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +9,8 @@
 
 // Parsers for the files of /proc/PID. The target chooses parts of each.
 namespace hotline {
+
+inline constexpr std::string_view vdso_path = "[vdso]";
 
 struct Mapping {
   AddressRange range;
@@ -23,16 +22,6 @@ struct Mapping {
 
 // The executable mappings in the text of `maps`.
 std::vector<Mapping> parse_code_mappings(std::string_view maps);
-
-struct TaskStat {
-  std::string name;
-  bool exited = false;
-  pid_t parent = 0;
-  uint64_t start_ticks = 0;  // Since boot.
-  uint64_t stack_start = 0;  // Of the first stack; 0 for a reader who may not trace the task.
-};
-
-std::optional<TaskStat> parse_task_stat(std::string_view stat);
 
 // The NUL-terminated strings of `cmdline` or `environ`.
 std::vector<std::string> parse_string_list(std::string_view text);

@@ -52,7 +52,20 @@ bool FollowedProcess::has_exited() const {
   return !pidfd_ || ::poll(&exit, 1, 0) == 1;
 }
 
+// Each exec() puts the vDSO somewhere else.
+std::optional<std::string> FollowedProcess::next_program() const {
+  const auto known = process_.code.mappings() | std::views::values;
+  const auto before = std::ranges::find(known, vdso_path, &CodeRegion::path);
+  const std::vector<Mapping> current = proc_.code_mappings();
+  const auto now = std::ranges::find(current, vdso_path, &Mapping::path);
+  if (before == known.end() || now == current.end() || (*before).range == now->range) return {};
+  const auto threads = proc_.threads();
+  const auto first = threads.find(process_.pid);
+  return first != threads.end() ? first->second : process_.name;
+}
+
 void FollowedProcess::read_current_state() {
+  state_read_ = Clock::now();
   if (auto threads = proc_.threads(); !threads.empty()) threads_ = std::move(threads);
   for (const Mapping& mapping : proc_.code_mappings()) map_code(mapping);
 }

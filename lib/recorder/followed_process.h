@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "access/access.h"
@@ -49,9 +50,12 @@ class FollowedProcess {
   std::map<pid_t, std::string>& threads() { return threads_; }
   // Asks the kernel, which is ahead of the event stream.
   bool has_exited() const;
+  // Asks the kernel too: the name of the program that has replaced this one.
+  std::optional<std::string> next_program() const;
 
   // Takes threads and mappings from /proc, for when their records came before us or were lost.
   void read_current_state();
+  bool has_read_state_since(Timestamp time) const { return state_read_ > time; }
   void map_code(const Mapping& mapping);
   void rename_thread(pid_t tid, const std::string& name);
   void end_thread(pid_t tid);
@@ -76,6 +80,7 @@ class FollowedProcess {
   JitTracker jit_;
   uint64_t jit_version_ = 0;              // At the end of the last batch.
   std::map<pid_t, std::string> threads_;  // Their names.
+  Timestamp state_read_;
   WorkerPools pools_;
   ProcessStacks stacks_;
   bool has_met_code_ = false;  // Whether any sample so far lay in known code.

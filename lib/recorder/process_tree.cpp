@@ -6,6 +6,8 @@
 #include <csignal>
 #include <ranges>
 
+#include "access/task_stat.h"
+
 namespace hotline {
 namespace {
 
@@ -35,7 +37,8 @@ Result<void> ProcessTree::follow(pid_t pid, pid_t attached_as, FollowFrom from) 
   auto files = pipeline_.access.open_process(pid);
   if (!files) return files.error();
   // Counters first: then whatever /proc does not show yet has a record.
-  if (auto followed = pipeline_.sampler->follow(pid, from); !followed) return followed;
+  const auto counters_of = pipeline_.sampler->follow(pid, from);
+  if (!counters_of) return counters_of.error();
 
   if (!files->memory) {
     pipeline_.advice.add(
@@ -45,8 +48,8 @@ Result<void> ProcessTree::follow(pid_t pid, pid_t attached_as, FollowFrom from) 
   auto process = std::make_unique<FollowedProcess>(pipeline_, Process{.pid = pid, .own_pid = pid},
                                                    std::move(*files));
   if (from == FollowFrom::Now) process->read_current_state();
-  members_[pid] = {std::move(process), pid, attached_as};
-  ++counter_users_[pid];
+  members_[pid] = {std::move(process), *counters_of, attached_as};
+  ++counter_users_[*counters_of];
   detached_.erase(pid);
   return {};
 }
@@ -92,18 +95,45 @@ void ProcessTree::detach(pid_t pid) {
 
 ProcessFiles ProcessTree::open_if_alive(pid_t pid) {
   auto files = pipeline_.access.open_process(pid);
-  return files ? std::move(*files) : ProcessFiles{};
+  if (files) return std::move(*files);
+  if (files.error().system_code == EMFILE) {
+    pipeline_.advice.add({"some processes have no names for their code: too many files are open",
+                          "Raise the limit with `ulimit -n`."});
+  }
+  return {};
 }
 
-// A process is unknown if its fork record was lost, or if it came into a sampled cgroup.
+// A process is unknown if its fork went unrecorded.
 ProcessTree::Member* ProcessTree::find_or_adopt(pid_t pid) {
   if (const auto known = members_.find(pid); known != members_.end()) return &known->second;
   if (detached_.contains(pid)) return nullptr;
-  auto process = std::make_unique<FollowedProcess>(pipeline_, Process{.pid = pid, .own_pid = pid},
-                                                   open_if_alive(pid));
-  process->read_current_state();
-  ++counter_users_[0];
-  return &(members_[pid] = {std::move(process)});
+  const pid_t parent_pid = read_task_stat(pid).value_or(TaskStat{}).parent;
+  if (detached_.contains(parent_pid)) {
+    detached_[pid] = Clock::now();
+    return nullptr;
+  }
+  Member& member = members_[pid];
+  member.process = std::make_unique<FollowedProcess>(pipeline_, Process{.pid = pid, .own_pid = pid},
+                                                     open_if_alive(pid));
+  member.process->read_current_state();
+  if (const auto parent = members_.find(parent_pid); parent != members_.end()) {
+    member.counters_of = parent->second.counters_of;
+    member.attached_as = parent->second.attached_as;
+    on_child_(pid, parent_pid);
+  }
+  ++counter_users_[member.counters_of];
+  return &member;
+}
+
+void ProcessTree::replace_program(Member& member, std::string name) {
+  member.process->end();
+  Process& before = member.process->process();
+  before.code = {};
+  const pid_t pid = before.pid;
+  Process next = successor_of(before, pid, std::move(name));
+  next.own_pid = before.own_pid;
+  member.process =
+      std::make_unique<FollowedProcess>(pipeline_, std::move(next), open_if_alive(pid));
 }
 
 void ProcessTree::end(pid_t pid) {
@@ -171,15 +201,7 @@ void ProcessTree::apply(const Event& event, const ThreadRenamed& renamed) {
 }
 
 void ProcessTree::apply(const Event& event, const Executed& executed) {
-  Member* member = find_or_adopt(event.pid);
-  if (member == nullptr) return;
-  member->process->end();
-  Process& before = member->process->process();
-  before.code = {};
-  Process next = successor_of(before, event.pid, executed.name);
-  next.own_pid = before.own_pid;
-  member->process =
-      std::make_unique<FollowedProcess>(pipeline_, std::move(next), open_if_alive(event.pid));
+  if (Member* member = find_or_adopt(event.pid)) replace_program(*member, executed.name);
 }
 
 void ProcessTree::apply(const Event& event, const ThreadExited& /*exited*/) {
@@ -189,14 +211,16 @@ void ProcessTree::apply(const Event& event, const ThreadExited& /*exited*/) {
   if (member->second.process->threads().empty()) end(event.pid);
 }
 
-void ProcessTree::apply(const Event& event, const RecordsLost& lost) {
-  if (lost.count == 0) {  // One process ran unobserved for a moment.
-    if (Member* member = find_or_adopt(event.pid)) member->process->read_current_state();
-    return;
+void ProcessTree::apply(const Event& event, const RanUnobserved& /*unobserved*/) {
+  if (Member* member = find_or_adopt(event.pid)) member->process->read_current_state();
+}
+
+void ProcessTree::apply(const Event& event, const RecordsLost& /*lost*/) {
+  for (Member& member : members_ | std::views::values) {
+    if (member.process->has_read_state_since(event.time)) continue;
+    if (auto name = member.process->next_program()) replace_program(member, std::move(*name));
+    member.process->read_current_state();
   }
-  if (event.time < state_read_) return;
-  state_read_ = Clock::now();
-  for (const Member& member : members_ | std::views::values) member.process->read_current_state();
 }
 
 void ProcessTree::recover() {

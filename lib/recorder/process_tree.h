@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "recorder/followed_process.h"
@@ -49,6 +50,7 @@ class ProcessTree {
   void attach_descendants(pid_t pid);
   ProcessFiles open_if_alive(pid_t pid);
   Member* find_or_adopt(pid_t pid);
+  void replace_program(Member& member, std::string name);
   void end(pid_t pid);
 
   void apply(const Event& event, const Sample& sample);
@@ -58,13 +60,13 @@ class ProcessTree {
   void apply(const Event& event, const Executed& executed);
   void apply(const Event& event, const ThreadExited& exited);
   void apply(const Event& event, const RecordsLost& lost);
+  void apply(const Event& event, const RanUnobserved& unobserved);
 
   Pipeline& pipeline_;
   OnChild on_child_;
   std::map<pid_t, Member> members_;
   std::map<pid_t, size_t> counter_users_;  // By Member::counters_of.
   std::map<pid_t, Timestamp> detached_;    // Whose events are to be passed over.
-  Timestamp state_read_;                   // When /proc last replaced lost records.
 };
 
 }  // namespace hotline

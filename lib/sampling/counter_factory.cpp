@@ -203,8 +203,10 @@ UniqueFd CounterFactory::pin_counters_to(pid_t tid) {
   return access_.open_counter(request).value_or(UniqueFd());
 }
 
-void CounterFactory::drain_cpu_rings(const RecordVisitor& visit) {
-  for (CpuRing& each : cpu_rings_) each.ring.drain(visit);
+bool CounterFactory::drain_cpu_rings(const RecordVisitor& visit) {
+  bool had_room = true;
+  for (CpuRing& each : cpu_rings_) had_room &= each.ring.drain(visit);
+  return had_room;
 }
 
 }  // namespace hotline

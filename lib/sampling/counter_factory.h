@@ -73,7 +73,8 @@ class CounterFactory {
   // the descriptor that this returns is open, the thread keeps its own.
   UniqueFd pin_counters_to(pid_t tid);
 
-  void drain_cpu_rings(const RecordVisitor& visit);
+  // As PerfRing::drain().
+  bool drain_cpu_rings(const RecordVisitor& visit);
   // Whether some ring could overflow if it were read only once per latency.
   bool has_tight_rings() const { return has_tight_rings_; }
   bool has_thread_rings() const { return thread_ring_bytes_ != 0; }

@@ -50,18 +50,20 @@ struct Executed {
 
 struct ThreadExited {};
 
-// A ring was full. The lost records may have been of any kind, and of any process. With a count of
-// zero, only the event's own process is meant: it ran for a moment before it was followed.
+// A ring was full. The lost records may have been of any kind, and of any process.
 struct RecordsLost {
-  uint64_t count = 0;
+  uint64_t count = 0;  // Zero if the kernel has yet to say how many, if any.
 };
+
+// A thread of the process has run for a while without counters.
+struct RanUnobserved {};
 
 struct Event {
   Timestamp time;
   pid_t pid = 0;
   pid_t tid = 0;
   std::variant<Sample, CodeMapped, ThreadStarted, ThreadRenamed, Executed, ThreadExited,
-               RecordsLost>
+               RecordsLost, RanUnobserved>
       what;
 };
 

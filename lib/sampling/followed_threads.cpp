@@ -1,9 +1,12 @@
 #include "sampling/followed_threads.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "access/cgroup.h"
 #include "access/process_status.h"
+#include "access/task_stat.h"
 
 namespace hotline {
 namespace {
@@ -14,11 +17,14 @@ constexpr Duration longest_fork = std::chrono::milliseconds(100);
 // A pass is repeated only for threads that were started by ones not yet reached.
 constexpr int max_attach_passes = 16;
 
+// Looking into a process reads a file for each of its threads, and has its mappings read again.
+constexpr Duration time_between_looks = std::chrono::milliseconds(100);
+
 }  // namespace
 
-Result<void> FollowedThreads::follow(pid_t pid, FollowFrom from,
-                                     const std::function<void()>& catch_up) {
-  std::optional<CounterPlan> plan;
+Result<pid_t> FollowedThreads::follow(pid_t pid, FollowFrom from,
+                                      const std::function<void()>& catch_up) {
+  std::optional<Lineage> lineage;
   HashSet<pid_t> tried;  // A main thread that has ended stays listed.
   for (int pass = 0; pass < max_attach_passes; ++pass) {
     std::vector<pid_t> missing = threads_of(pid);
@@ -26,22 +32,29 @@ Result<void> FollowedThreads::follow(pid_t pid, FollowFrom from,
     catch_up();
     std::erase_if(missing, [&](pid_t tid) { return contains(tid) || tried.contains(tid); });
     if (missing.empty()) break;
-    if (!plan) {
-      auto planned = plan_for(pid, missing.size());
-      if (!planned) return planned.error();
-      plan = std::move(*planned);
+    if (!lineage) {
+      auto plan = plan_for(pid, missing.size());
+      if (!plan) return plan.error();
+      lineage = {root_for(pid), std::move(*plan)};
     }
     for (const pid_t tid : missing) {
       tried.insert(tid);
-      if (const auto added = add({pid, tid}, pid, *plan, from); !added) {
-        plan.reset();
+      if (contains(tid)) continue;  // Catching up has found it.
+      if (const auto added = add({pid, tid}, *lineage, from); !added) {
+        lineage.reset();
         unfollow(pid);
         return added.error();
       }
       catch_up();
     }
   }
-  return {};
+  return lineage ? lineage->root : root_for(pid);
+}
+
+pid_t FollowedThreads::root_for(pid_t pid) const {
+  const auto known =
+      std::ranges::find_if(threads_, [&](const auto& entry) { return entry.second.pid == pid; });
+  return known != threads_.end() ? known->second.source->root : pid;
 }
 
 Result<CounterPlan> FollowedThreads::plan_for(pid_t pid, size_t threads) {
@@ -51,30 +64,67 @@ Result<CounterPlan> FollowedThreads::plan_for(pid_t pid, size_t threads) {
 }
 
 // A thread that has ended meanwhile is no error.
-Result<void> FollowedThreads::add(ThreadId id, pid_t root, const CounterPlan& plan,
-                                  FollowFrom from) {
-  auto counters = factory_.open(id.tid, plan, from);
+Result<void> FollowedThreads::add(ThreadId id, const Lineage& lineage, FollowFrom from) {
+  auto counters = factory_.open(id.tid, lineage.plan, from);
   if (!counters) return counters.error().system_code == ESRCH ? Result<void>() : counters.error();
   if (!records_switches_) counters->switches.disable();
   const bool is_running = from == FollowFrom::Now;
-  sources_.push_back({std::move(*counters), plan, root, Clock::now(), is_running});
+  sources_.push_back({lineage, std::move(*counters), Clock::now(), is_running});
   threads_[id.tid] = {id.pid, std::prev(sources_.end())};
-  if (is_running) adopted_.push_back({id, id.tid == id.pid && id.pid != root});
+  if (is_running) adopted_.push_back(id);
   return {};
 }
 
-// Gives counters to a running thread. If it is a new process's first, to the others too.
-void FollowedThreads::add_late(ThreadId id, pid_t root, const CounterPlan& plan) {
-  if (stopped_) return;
-  for (const pid_t tid : id.tid == id.pid ? threads_of(id.pid) : std::vector{id.tid}) {
-    if (tid != id.tid && contains(tid)) continue;
-    const auto added = add({id.pid, tid}, root, plan, FollowFrom::Now);
-    if (!added) failure_ = added.error();
+// Gives counters to a running thread, and says whether it is followed now.
+bool FollowedThreads::add_late(ThreadId id, const Lineage& lineage) {
+  const auto added = stopped_ ? Result<void>() : add(id, lineage, FollowFrom::Now);
+  if (!added) failure_ = added.error();
+  return contains(id.tid);
+}
+
+// For a thread whose start was recorded, but perhaps nothing since.
+void FollowedThreads::adopt_newcomer(ThreadId id, const Lineage& lineage) {
+  const bool is_followed = add_late(id, lineage);
+  if (id.tid != id.pid) {
+    suspects_[id.pid] = lineage;
+  } else {
+    if (const auto stat = read_task_stat(id.pid); stat && stat->has_executed) {
+      unrecorded_.push_back({.pid = id.pid, .tid = id.pid, .what = Executed{stat->name}});
+    }
+    look_into(id.pid, lineage);
   }
+  if (!is_followed) unrecorded_.push_back({.pid = id.pid, .tid = id.tid, .what = ThreadExited{}});
+}
+
+// Follows the threads and descendants of whose start no record has told.
+void FollowedThreads::look_into(pid_t process, const Lineage& lineage) {
+  for (std::vector<pid_t> waiting{process}; !waiting.empty();) {
+    const pid_t pid = waiting.back();
+    waiting.pop_back();
+    bool is_followed = false;
+    for (const pid_t tid : threads_of(pid)) {
+      // It may have started another since the list was made.
+      if (!contains(tid) && add_late({pid, tid}, lineage)) suspects_[pid] = lineage;
+      is_followed |= contains(tid);
+    }
+    if (is_followed) unrecorded_.push_back({.pid = pid, .tid = pid, .what = RanUnobserved{}});
+    for (const pid_t child : children_of(pid)) {
+      // A notebook starts its profiler as its own child.
+      if (child == ::getpid() || contains(child)) continue;
+      if (add_late({child, child}, lineage)) waiting.push_back(child);
+    }
+  }
+}
+
+void FollowedThreads::look_into_suspects() {
+  if (suspects_.empty() || Clock::now() < next_look_) return;
+  for (const auto& [pid, lineage] : std::exchange(suspects_, {})) look_into(pid, lineage);
+  next_look_ = Clock::now() + time_between_looks;
 }
 
 void FollowedThreads::unfollow(pid_t pid) {
   absl::erase_if(threads_, [&](const auto& entry) { return entry.second.source->root == pid; });
+  std::erase_if(suspects_, [&](const auto& entry) { return entry.second.root == pid; });
   for (auto source = sources_.begin(); source != sources_.end();) {
     const auto current = source++;
     if (current->root == pid) close(current);
@@ -87,7 +137,7 @@ void FollowedThreads::check_cgroups() {
     const pid_t witness = contains(pid) ? pid : tids.front();  // Others may be gone when we look.
     const Source& source = *threads_.at(witness).source;
     if (!source.plan.cgroup || !has_left_cgroup(witness, source.plan.cgroup->folder)) continue;
-    for (const pid_t tid : tids) add_late({pid, tid}, source.root, {RingLayout::PerCpu});
+    for (const pid_t tid : tids) add_late({pid, tid}, {source.root, {RingLayout::PerCpu}});
   }
 }
 
@@ -108,6 +158,12 @@ void FollowedThreads::stop() {
 bool FollowedThreads::is_unwanted(const Record& record) const {
   // A thread may end before it gets the counters that would tell so.
   if (record.counter == 0 || std::holds_alternative<ThreadExited>(record.event.what)) return false;
+  // A process that was found in /proc is past its start.
+  if (record.event.tid == record.event.pid &&
+      std::holds_alternative<ThreadStarted>(record.event.what)) {
+    const auto found = threads_.find(record.event.tid);
+    if (found != threads_.end() && record.event.time < found->second.source->opened) return true;
+  }
   const auto writer = threads_.find(record.writer);
   if (writer == threads_.end()) return cgroups_.include(record.counter);
   const Source& source = *writer->second.source;
@@ -140,9 +196,7 @@ void FollowedThreads::on_start(const Event& event, pid_t parent) {
   const bool in_doubt = source->may_have_missed_fork_at(event.time);
   if (contains(event.tid)) return;  // It was listed before we read of its start.
   if (source->plan.is_inherited()) threads_[event.tid] = {event.pid, source, parent};
-  if (!source->plan.is_inherited() || in_doubt) {
-    add_late({event.pid, event.tid}, source->root, source->plan);
-  }
+  if (!source->plan.is_inherited() || in_doubt) adopt_newcomer({event.pid, event.tid}, *source);
 }
 
 // Pinning makes each switch between parent and child dearer, so it waits for a child to end.
@@ -191,22 +245,19 @@ void FollowedThreads::recover_from_loss() {
     const std::vector<pid_t> live = threads_of(pid);
     const Source& source = *threads_.at(tids.front()).source;
     // An inherited counter that takes samples is admitted though its thread be unknown.
-    if (!source.plan.is_inherited() || source.plan.cgroup) {
-      for (const pid_t tid : live) {
-        if (!contains(tid)) add_late({pid, tid}, source.root, source.plan);
-      }
-    }
+    if (!source.plan.is_inherited() || source.plan.cgroup) suspects_[pid] = source;
     for (const pid_t tid : tids) {
       if (!std::ranges::binary_search(live, tid)) forget(tid);
     }
   }
 }
 
-void FollowedThreads::drain_rings(const RecordVisitor& visit) {
-  factory_.drain_cpu_rings(visit);
+bool FollowedThreads::drain_rings(const RecordVisitor& visit) {
+  bool had_room = factory_.drain_cpu_rings(visit);
   for (Source& source : sources_) {
-    if (source.own.ring) source.own.ring->drain(visit);
+    if (source.own.ring) had_room &= source.own.ring->drain(visit);
   }
+  return had_room;
 }
 
 CounterReading FollowedThreads::read_counters() const {

@@ -25,11 +25,13 @@ class FollowedThreads {
  public:
   explicit FollowedThreads(CounterFactory& factory) : factory_(factory), cgroups_(factory) {}
 
-  // `catch_up` must pass all records written so far to admit().
-  Result<void> follow(pid_t pid, FollowFrom from, const std::function<void()>& catch_up);
+  // As Sampler::follow(). `catch_up` must pass all records written so far to admit().
+  Result<pid_t> follow(pid_t pid, FollowFrom from, const std::function<void()>& catch_up);
   void unfollow(pid_t pid);
   // Gives their own counters to the processes that have moved out of a sampled cgroup.
   void check_cgroups();
+  // Looks for what threads may have started while they had no counters. Call it after each drain.
+  void look_into_suspects();
   bool samples_cgroups() const { return !cgroups_.empty(); }
   // Turns the kernel's records of switches off, or on again.
   void record_switches(bool wanted);
@@ -40,23 +42,26 @@ class FollowedThreads {
   bool admit(const Record& record);
   bool contains(pid_t tid) const { return threads_.contains(tid); }
 
-  struct Adopted {
-    ThreadId id;
-    bool missed_its_start = false;  // It is a new process that ran unobserved for a moment.
-  };
   // The threads that were given counters of their own since the last call.
-  std::vector<Adopted> take_adopted() { return std::exchange(adopted_, {}); }
+  std::vector<ThreadId> take_adopted() { return std::exchange(adopted_, {}); }
+  // Events in place of the records that no counter was there to write.
+  std::vector<Event> take_unrecorded() { return std::exchange(unrecorded_, {}); }
 
-  void drain_rings(const RecordVisitor& visit);
+  // As PerfRing::drain().
+  bool drain_rings(const RecordVisitor& visit);
   CounterReading read_counters() const;
   // Why some new thread is not followed.
   const std::optional<Error>& last_failure() const { return failure_; }
 
  private:
-  struct Source {
-    ThreadCounters own;
-    CounterPlan plan;
+  // What a thread passes on to all that it starts.
+  struct Lineage {
     pid_t root = 0;  // The argument of the follow() that led here.
+    CounterPlan plan;
+  };
+
+  struct Source : Lineage {
+    ThreadCounters own;
     Timestamp opened;
     bool may_be_forking = false;  // Its thread was running when the counters were opened.
 
@@ -76,8 +81,11 @@ class FollowedThreads {
   Result<CounterPlan> plan_for(pid_t pid, size_t threads);
   bool is_unwanted(const Record& record) const;
   std::map<pid_t, std::vector<pid_t>> threads_by_process() const;
-  Result<void> add(ThreadId id, pid_t root, const CounterPlan& plan, FollowFrom from);
-  void add_late(ThreadId id, pid_t root, const CounterPlan& plan);
+  pid_t root_for(pid_t pid) const;
+  Result<void> add(ThreadId id, const Lineage& lineage, FollowFrom from);
+  bool add_late(ThreadId id, const Lineage& lineage);
+  void adopt_newcomer(ThreadId id, const Lineage& lineage);
+  void look_into(pid_t process, const Lineage& lineage);
   void on_start(const Event& event, pid_t parent);
   void on_exit(pid_t tid);
   void on_exec(pid_t pid);
@@ -91,7 +99,10 @@ class FollowedThreads {
   HashMap<pid_t, Thread> threads_;
   CounterReading closed_;        // What the closed counters had counted.
   uint64_t refused_weight_ = 0;  // Of the samples that admit() has refused.
-  std::vector<Adopted> adopted_;
+  std::vector<ThreadId> adopted_;
+  std::vector<Event> unrecorded_;
+  std::map<pid_t, Lineage> suspects_;  // Processes that may have done something unrecorded.
+  Timestamp next_look_;
   std::optional<Error> failure_;
   bool records_switches_ = true;
   bool stopped_ = false;

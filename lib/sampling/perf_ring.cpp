@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <climits>
 #include <vector>
 
 namespace hotline {
@@ -40,13 +41,17 @@ Result<PerfRing> PerfRing::map(int owner, size_t bytes) {
   return PerfRing(std::move(*mapped));
 }
 
-void PerfRing::drain(const RecordVisitor& visit) {
+bool PerfRing::drain(const RecordVisitor& visit) {
+  constexpr size_t longest_mapping_record = PATH_MAX + 256;
   auto& control = *reinterpret_cast<perf_event_mmap_page*>(map_.bytes().data());
   // Acquire: the records up to the head are complete. Release: we have finished reading them.
   const uint64_t head = std::atomic_ref(control.data_head).load(std::memory_order_acquire);
-  if (head == control.data_tail) return;
+  if (head == control.data_tail) return true;
   read_ring(map_.bytes().subspan(page_size()), control.data_tail, head, visit);
+  // The kernel has gone on writing meanwhile.
+  const uint64_t used = std::atomic_ref(control.data_head).load() - control.data_tail;
   std::atomic_ref(control.data_tail).store(head, std::memory_order_release);
+  return used + longest_mapping_record <= size();
 }
 
 }  // namespace hotline

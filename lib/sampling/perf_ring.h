@@ -28,8 +28,9 @@ class PerfRing {
 
   size_t size() const { return map_.bytes().size() - page_size(); }
 
-  // Visits the new records, and gives their room back to the kernel.
-  void drain(const RecordVisitor& visit);
+  // Visits the new records, and gives their room back to the kernel. False if there was so little
+  // room left that a record other than a sample may have been lost.
+  bool drain(const RecordVisitor& visit);
 
  private:
   explicit PerfRing(MemoryMap map) : map_(std::move(map)) {}

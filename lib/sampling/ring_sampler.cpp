@@ -60,7 +60,7 @@ void RingSampler::start_watching_sleep(size_t cpu_count) {
   }
 }
 
-Result<void> RingSampler::follow(pid_t pid, FollowFrom from) {
+Result<pid_t> RingSampler::follow(pid_t pid, FollowFrom from) {
   const std::scoped_lock lock(mutex_);
   doorbell_.press();  // The new rings may need another way of waiting.
   return threads_.follow(pid, from, [this] { drain(); });
@@ -198,9 +198,13 @@ void RingSampler::stop_drain_thread() {
 void RingSampler::drain() {
   greet_adopted_threads();
   const Timestamp start = Clock::now();
-  threads_.drain_rings([this](Bytes bytes) { receive_from_perf(bytes); });
+  const bool had_room = threads_.drain_rings([this](Bytes bytes) { receive_from_perf(bytes); });
+  // A ring tells of a loss with its next record, and without samples that may never come.
+  if (!had_room && bpf_) order_.add({.event = {.time = start, .what = RecordsLost{}}});
   if (bpf_) bpf_->drain([this](Bytes bytes) { receive_from_bpf(bytes); });
   for (Record& record : order_.end_round(start)) pass_on(record);
+  threads_.look_into_suspects();
+  greet_adopted_threads();
   if (sleeps_) sleeps_->advance_to(start);
   drained_until_ = start;
 }
@@ -252,8 +256,8 @@ void RingSampler::pass_on(Record& record) {
 }
 
 void RingSampler::greet_adopted_threads() {
-  for (const auto& [id, missed_its_start] : threads_.take_adopted()) {
-    if (missed_its_start) queue_.push({.pid = id.pid, .tid = id.tid, .what = RecordsLost{}});
+  for (Event& event : threads_.take_unrecorded()) queue_.push(std::move(event));
+  for (const ThreadId id : threads_.take_adopted()) {
     if (switches_) switches_->adopt(id);
   }
 }

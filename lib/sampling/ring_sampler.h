@@ -29,7 +29,7 @@ class RingSampler : public Sampler {
               SamplerSetup setup, std::optional<BpfChannel> bpf, Doorbell doorbell);
   ~RingSampler() override;
 
-  Result<void> follow(pid_t pid, FollowFrom from) override;
+  Result<pid_t> follow(pid_t pid, FollowFrom from) override;
   void unfollow(pid_t pid) override;
   void watch_interpreter(pid_t pid, const InterpreterWatch& watch) override;
   void forget_interpreter(pid_t pid) override;

@@ -73,7 +73,8 @@ class Sampler {
 
   // Samples every thread of `pid`, once, and all threads and processes that they start later.
   // Following a process that is already followed, by inheritance too, changes nothing.
-  virtual Result<void> follow(pid_t pid, FollowFrom from) = 0;
+  // Returns the process whose counters it has: itself, or an ancestor that was followed before.
+  virtual Result<pid_t> follow(pid_t pid, FollowFrom from) = 0;
   // Releases what follow() opened for `pid`; the descendants that inherited from it go with it.
   virtual void unfollow(pid_t pid) = 0;
 

@@ -7,8 +7,9 @@ import shutil
 
 import pytest
 
-from harness import Stacks
+from harness import Stacks, program
 from harness import ORDINARY_USER as ALICE
+from harness.daemon import wait_until
 
 BOB = ALICE + 1
 FAST = ["--frequency", 499, "--window", 3600]
@@ -85,6 +86,20 @@ def test_setuid_and_undumpable_processes_are_not_shown(node, sampler):
     stacks = node.flushed()
     assert stacks.through("^open_work").total > 0
     assert stacks.through("secret_work|^setuid").total == 0, stacks
+
+
+def test_a_process_is_profiled_again_after_a_moment_in_a_setuid_program(node):
+    node.start_daemon("--user", ALICE, *FAST)
+    setuid = shutil.copy(program("setpriv"), node.workspace / "setpriv")
+    os.chown(setuid, BOB, BOB)
+    os.chmod(setuid, 0o4755)
+    target = node.steps(user=ALICE)
+    node.await_profiled(target)
+    print(f"shell exec {setuid} --reuid={ALICE} {node.steps_program}",
+          file=target.process.stdin, flush=True)
+    target.expect("ready")
+    wait_until(lambda: target.do("open 0.1") or node.flushed().through("^open_work").total,
+               "samples")
 
 
 def test_a_process_with_a_borrowed_group_or_capability_is_refused(node):

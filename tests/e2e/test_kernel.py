@@ -1,5 +1,6 @@
 """What the kernel offers or refuses is used or explained."""
 
+import contextlib
 import errno
 import os
 import re
@@ -117,14 +118,32 @@ def test_a_stopped_profiler_reports_its_loss_and_reads_the_mappings_again(profil
     assert recording.stacks.through("^main ", r"^late \(liblate.so\)").total > 250
 
 
+def test_an_exec_among_the_lost_records_is_made_up_for(hotline, workspace):
+    library = workspace.compile("named_loop.c", output="liblate.so", flags=[
+        "-O2", "-shared", "-fPIC", "-DNAME=late", "-DSECONDS=0.5"])
+    before, after = (workspace.compile("late_library.c", output=name) for name in ("old", "new"))
+    target = hotline.start("taskset", "-c", min(os.sched_getaffinity(0)), before, after, library)
+    recorder = hotline.begin_attach(target.pid, ["--sampler", "perf"])
+    recorder.send_signal(signal.SIGSTOP)
+    target.go()
+    target.expect("ready")
+    recorder.send_signal(signal.SIGCONT)
+    target.go()
+    stacks = hotline.end_attach(recorder).stacks
+    assert stacks.through("^new$", "^main ", r"^late \(liblate.so\)").total > 250, stacks
+
+
 def test_nothing_stays_loaded_after_a_kill(hotline, two_callers):
     need_root()
     bpftool = program("bpftool")
     target = hotline.start(two_callers, 600, "wait")
     recorder = hotline.begin_attach(target.pid, ["--sampler", "bpf", "--wall"])
     target.go()
-    details = "".join(path.read_text() for path in Path(f"/proc/{recorder.pid}/fdinfo").iterdir()
-                      if "bpf" in os.path.realpath(f"/proc/{recorder.pid}/fd/{path.name}"))
+    details = ""
+    for path in Path(f"/proc/{recorder.pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # It opens and closes files of /proc.
+            if "bpf" in os.readlink(f"/proc/{recorder.pid}/fd/{path.name}"):
+                details += path.read_text()
     loaded = set(re.findall(r"^(prog|map|link)_id:\s*(\d+)", details, re.MULTILINE))
     assert {kind for kind, _ in loaded} == {"prog", "map", "link"}
 

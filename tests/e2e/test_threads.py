@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import ORDINARY_USER, need, need_root
+from harness.daemon import wait_until
 
 
 @pytest.fixture
@@ -25,14 +26,19 @@ def uncovered_share(recording):
     return float(re.search(r"([\d.]+)% not covered", recording.stderr)[1])
 
 
+def stolen_seconds():
+    """By a hypervisor, from all CPUs since boot. They are counted, but get no samples."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
 def test_threads_from_before_and_after_the_attach_have_like_shares(profiler, threads):
     stacks = profiler.attach(threads, "before-and-after").stacks
     stacks.assert_split({f"^{age}{i} ": 12.5 for age in ("early", "late") for i in range(4)}, 4)
 
 
-def record_crowd(hotline, threads, size, limits):
+def record_crowd(hotline, threads, size, limits, *command):
     """Returns the hotline that attaches to that many threads under the shell's `limits`."""
-    target = hotline.start(threads, "crowd", size)
+    target = hotline.start(threads, "crowd", size, *command)
     recorder = hotline.spawn(["sh", "-c", f'{limits}; exec "$@"', "sh", hotline.binary, "record",
                               "-F", 999, "-o", "out.folded", "-p", target.pid])
     recorder.said_first = recorder.stderr.readline()
@@ -57,6 +63,16 @@ def test_600_threads_within_few_descriptors_get_a_ring_each(hotline, threads):
     assert "a moment late" in recording.stderr
     assert recording.stacks.through("^early0 ").total == pytest.approx(200, rel=0.25)
     assert 20 < recording.stacks.through("^late0 ").total < 250
+
+
+def test_the_descendants_of_600_threads_have_their_own_names(hotline, workspace, threads):
+    need_root()
+    need(os.cpu_count() > 1, "two CPUs")
+    first, second = named_loop(workspace, "first", 1.5), named_loop(workspace, "second", 0.5)
+    recording = hotline.end_attach(
+        record_crowd(hotline, threads, 600, "ulimit -n 1024", f"{first} | {second}; exec {second}"))
+    assert "a moment late" in recording.stderr
+    recording.stacks.assert_split({("^first$", r"^first \("): 60, ("^second$", r"^second \("): 40})
 
 
 def test_200_brief_children_have_their_own_names(profiler, workspace, threads):
@@ -105,8 +121,7 @@ def cgroup(hotline):
     yield enter
     hotline.close()
     for path in made:
-        while (path / "cgroup.procs").read_text():
-            time.sleep(0.01)
+        wait_until(lambda: not (path / "cgroup.procs").read_text(), "an empty cgroup")
         path.rmdir()
 
 
@@ -123,12 +138,21 @@ def test_the_time_of_threads_shorter_than_a_period_is_reported(hotline, threads)
 
 
 def test_brief_threads_count_in_a_cgroup_of_their_own(profiler, threads, cgroup):
+    stolen_before = stolen_seconds()
     recording = profiler.attach(*in_shell(cgroup("job"), threads, "brief"), options=["-F", "200"])
     assert recording.stacks.through("^brief ").total > 70  # 100 or more are due.
-    assert uncovered_share(recording) < 20
+    assert uncovered_share(recording) < 20 + 100 * (stolen_seconds() - stolen_before) / 0.5
+
+
+def test_a_job_whose_children_come_and_go_has_its_cgroup_to_itself(hotline, cgroup):
+    churn = "while :; do /bin/true; done &"
+    target = hotline.start("sh", "-c", f"{cgroup('job')}; {churn * 4} echo ready; read go")
+    for _ in range(5):
+        assert "cgroup to itself" in hotline.run("doctor", "-p", target.pid, status=None).stdout
 
 
 def test_a_stranger_who_joins_the_cgroup_is_not_recorded(profiler, workspace, cgroup):
+    stolen_before = stolen_seconds()
     ours, theirs = (named_loop(workspace, name, 0.2) for name in ("ours", "theirs"))
     target = profiler.start(*in_shell(cgroup("job"), ours))
     recorder = profiler.begin_attach(target.pid)
@@ -137,7 +161,7 @@ def test_a_stranger_who_joins_the_cgroup_is_not_recorded(profiler, workspace, cg
     recording = profiler.end_attach(recorder)
     assert recording.stacks.total == pytest.approx(200, rel=0.25)
     assert recording.stacks.share("^ours ") > 90
-    assert uncovered_share(recording) < 20
+    assert uncovered_share(recording) < 20 + 100 * (stolen_seconds() - stolen_before) / 0.2
 
 
 def test_a_process_that_leaves_the_cgroup_is_still_sampled(profiler, workspace, cgroup):

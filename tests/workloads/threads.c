@@ -47,13 +47,14 @@ static void* idle(void* none) {
   return none;
 }
 
-static void crowd(int size) {
+static void crowd(int size, const char* command) {
   pthread_barrier_init(&all_started, NULL, 2);
   for (int i = 0; i < size; ++i) start(idle);
   const pthread_t early = start(early0);
   await_profiler();
   pthread_join(start(late0), NULL);
   pthread_join(early, NULL);
+  if (command && system(command) != 0) exit(1);
 }
 
 static pthread_t main_thread;
@@ -94,11 +95,12 @@ static void run_children(int count, char** programs, int kinds) {
   }
 }
 
+// threads crowd SIZE [COMMAND]: runs the command last.
 // threads children ROUNDS COUNT PROGRAM...: runs COUNT children in each round.
 int main(int argc, char** argv) {
   const char* way = argv[1];
   if (!strcmp(way, "before-and-after")) before_and_after();
-  if (!strcmp(way, "crowd")) crowd(atoi(argv[2]));
+  if (!strcmp(way, "crowd")) crowd(atoi(argv[2]), argv[3]);
   if (!strcmp(way, "outlive-main")) outlive_main(argc > 2);
   if (!strcmp(way, "spawner")) spawner();
   if (!strcmp(way, "brief")) {

@@ -128,6 +128,7 @@ void check_process(pid_t pid, Findings& findings) {
   }
   Recorder& recorder = **attached;
   const size_t threads = threads_of(pid).size();
+  const bool samples_cgroup = recorder.setup().samples_cgroup;
   const Timestamp end = Clock::now() + trial_length;
   while (Clock::now() < end) recorder.run_for(end - Clock::now());
   recorder.finish();
@@ -139,7 +140,7 @@ void check_process(pid_t pid, Findings& findings) {
                              counted(static_cast<double>(threads), "thread"),
                              counted(profile.total().samples, "sample"), seconds_in(trial_length),
                              quality.truncated_samples, quality.unnamed_samples));
-  if (recorder.setup().samples_cgroup) {
+  if (samples_cgroup) {
     findings.works(topic, "it has a cgroup to itself, so even its shortest threads count");
   }
   for (const Advice& advice : recorder.advice()) {

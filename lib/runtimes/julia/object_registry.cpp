@@ -64,7 +64,8 @@ void ObjectRegistry::poll(const Poll& poll) {
 
   const auto nodes = tree ? read_nodes(memory, *address, *tree) : std::nullopt;
   if (!nodes) {
-    ++failures_;
+    const auto later = memory.read<Tree>(*address);
+    if (!tree || !later || later->size == tree->size) ++failures_;  // Or else it was growing.
     return;
   }
   bool complete = true;

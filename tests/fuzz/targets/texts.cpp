@@ -1,6 +1,7 @@
 // Text that the kernel writes about a target, and text that people write.
 
 #include "access/process_status.h"
+#include "access/task_stat.h"
 #include "base/text.h"
 #include "daemon/config/config_file.h"
 #include "process/proc_text.h"

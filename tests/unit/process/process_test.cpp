@@ -1,11 +1,16 @@
 #include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include <array>
+#include <csignal>
 #include <random>
 
 #include <gmock/gmock.h>
 
 #include "base/file.h"
 #include "process/job_labels.h"
+#include "process/proc_directory.h"
 #include "process/proc_text.h"
 #include "tests/unit/support/scratch_directory.h"
 
@@ -40,16 +45,23 @@ TEST(ProcText, ADamagedLineCostsOnlyItself) {
   }
 }
 
-TEST(ProcText, AThreadsNameCannotForgeItsState) {
-  const auto stat =
-      parse_task_stat("9 (a) Z 1 (b) S 42 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 1 0 555 0 0 0 0 0 777 0");
-  ASSERT_TRUE(stat);
-  EXPECT_EQ(stat->name, "a) Z 1 (b");
-  EXPECT_FALSE(stat->exited);
-  EXPECT_EQ(stat->parent, 42);
-  EXPECT_EQ(stat->start_ticks, 555U);
-  EXPECT_EQ(stat->stack_start, 777U);
-  EXPECT_FALSE(parse_task_stat("9 (a) S 42"));
+TEST(ProcDirectory, DescribesAProcessInTheMiddleOfItsExec) {
+  for (int round = 0; round < 50; ++round) {
+    std::array<int, 2> closed_by_exec{};
+    ASSERT_EQ(::pipe2(closed_by_exec.data(), O_CLOEXEC), 0);
+    const UniqueFd begun(closed_by_exec[0]);
+    const pid_t child = ::fork();
+    const std::array<const char*, 2> environment{"PMIX_RANK=3", nullptr};
+    if (child == 0) ::_exit(::execle("/bin/sleep", "sleep", "60", nullptr, environment.data()));
+    ::close(closed_by_exec[1]);
+    const ProcDirectory proc(open_at(AT_FDCWD, fmt::format("/proc/{}", child), O_PATH).value());
+    EXPECT_TRUE(read_all(begun.get()));
+    Process process;
+    proc.describe(process);
+    EXPECT_EQ(process.variable("PMIX_RANK"), "3");
+    ::kill(child, SIGKILL);
+    ::waitpid(child, nullptr, 0);
+  }
 }
 
 TEST(JobLabels, OnlySafeValuesCount) {

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <fstream>
 #include <latch>
 #include <mutex>
 #include <thread>
@@ -25,6 +26,14 @@ template <class What>
 auto count_of(const std::vector<Event>& events) {
   return std::ranges::count_if(
       events, [](const Event& event) { return std::holds_alternative<What>(event.what); });
+}
+
+// By a hypervisor, from all CPUs since boot. A counter counts that time, but no sample covers it.
+double stolen_milliseconds() {
+  std::ifstream stat("/proc/stat");
+  std::string column;
+  for (int i = 0; i <= 8; ++i) stat >> column;
+  return 1000 * std::stod(column) / static_cast<double>(::sysconf(_SC_CLK_TCK));
 }
 
 class SamplerTest : public testing::TestWithParam<SamplerKind> {
@@ -58,6 +67,7 @@ class SamplerTest : public testing::TestWithParam<SamplerKind> {
       const std::array after{std::jthread(work), std::jthread(work)};
       go.count_down();
     });
+    const double stolen_before = stolen_milliseconds();
     const std::vector<Event> events = record(child);
     auto sums = milliseconds_by_thread(events);
     sums.erase(child.pid());
@@ -65,7 +75,9 @@ class SamplerTest : public testing::TestWithParam<SamplerKind> {
     for (const auto& [tid, milliseconds] : sums) EXPECT_NEAR(milliseconds, 100, 30);
     EXPECT_EQ(count_of<ThreadStarted>(events), 2);
     EXPECT_TRUE(std::ranges::is_sorted(events, {}, &Event::time));
-    EXPECT_NEAR(static_cast<double>(sampler->totals().counted_weight) / 1e6, 400, 80);
+    const double counted = static_cast<double>(sampler->totals().counted_weight) / 1e6;
+    EXPECT_GT(counted, 320);
+    EXPECT_LT(counted, 480 + stolen_milliseconds() - stolen_before);
   }
 
   DirectAccess access;
@@ -80,6 +92,51 @@ TEST_P(SamplerTest, GivesEachThreadARingWhenThereAreManyCpus) {
   machine.cpus.resize(4096);
   expect_four_like_threads();
   EXPECT_THAT(sampler->setup().advice.back().problem, testing::HasSubstr("too many threads"));
+}
+
+TEST_P(SamplerTest, FindsWhatNewcomersStartBeforeTheyHaveTheirRings) {
+  machine.cpus.resize(4096);
+  Child child([](const Child::Pause& pause) {
+    const auto work = [] {
+      std::this_thread::sleep_for(500ms);
+      spin_for(100ms);
+    };
+    pause();
+    std::jthread([&] {
+      if (::fork() == 0) {
+        if (::fork() == 0) work();
+        ::wait(nullptr);
+        ::_exit(0);
+      }
+      std::jthread(work).join();
+      ::wait(nullptr);
+    }).join();
+  });
+  auto sums = milliseconds_by_thread(record(child));
+  std::erase_if(sums, [](const auto& sum) { return sum.second < 20; });
+  using testing::_, testing::DoubleNear, testing::Pair;
+  EXPECT_THAT(sums,
+              testing::ElementsAre(Pair(_, DoubleNear(100, 30)), Pair(_, DoubleNear(100, 30))));
+}
+
+TEST_P(SamplerTest, ReportsTheExitOfThreadsTooBriefToGetARing) {
+  machine.cpus.resize(4096);
+  Child child([](const Child::Pause& pause) {
+    pause();
+    for (int i = 0; i < 50; ++i) std::jthread([] {}).join();
+  });
+  const std::vector<Event> events = record(child);
+  EXPECT_EQ(count_of<ThreadStarted>(events), 50);
+  EXPECT_GE(count_of<ThreadExited>(events), 51);
+}
+
+TEST_P(SamplerTest, SaysWhoseCountersAFollowedChildHas) {
+  sampler = start_sampler(access, options).value();
+  Child child([](const Child::Pause& pause) { pause(); });
+  ASSERT_EQ(sampler->follow(child.pid(), FollowFrom::Now).value(), child.pid());
+  ASSERT_EQ(sampler->follow(::getpid(), FollowFrom::Now).value(), ::getpid());
+  Child heir([](const Child::Pause& pause) { pause(); });
+  EXPECT_EQ(sampler->follow(heir.pid(), FollowFrom::Now).value(), ::getpid());
 }
 
 TEST_P(SamplerTest, SamplesHaveRegistersAndTheStack) {

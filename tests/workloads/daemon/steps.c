@@ -4,6 +4,7 @@
 //   descend DEPTH                  work at each depth of a recursion whose name has 32 KiB
 //   hide 0                         stop being dumpable
 //   run COMMAND                    run it and wait
+//   shell COMMAND                  become a shell that runs it
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -29,6 +30,7 @@ static void take_step(const char* step, const char* argument) {
   if (strcmp(step, "descend") == 0) descend(atoi(argument));
   if (strcmp(step, "hide") == 0 && prctl(PR_SET_DUMPABLE, 0) != 0) exit(1);
   if (strcmp(step, "run") == 0 && system(argument) != 0) exit(1);
+  if (strcmp(step, "shell") == 0) exit(execl("/bin/sh", "sh", "-c", argument, NULL));
   while (strcmp(step, "pulse") == 0) {
     open_work(seconds);
     usleep(100000);

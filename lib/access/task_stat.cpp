@@ -1,0 +1,62 @@
+#include "access/task_stat.h"
+
+#include <unistd.h>
+
+#include "access/process_status.h"
+#include "base/file.h"
+#include "base/text.h"
+
+namespace hotline {
+namespace {
+
+constexpr uint32_t only_forked = 0x40;  // The kernel's PF_FORKNOEXEC.
+
+// For a kernel built without the `children` files.
+std::vector<pid_t> children_by_search(pid_t parent) {
+  std::vector<pid_t> pids = ids_in(AT_FDCWD, "/proc");
+  std::erase_if(pids, [parent](pid_t pid) {
+    const auto stat = read_task_stat(pid);
+    return !stat || stat->parent != parent;
+  });
+  return pids;
+}
+
+}  // namespace
+
+std::optional<TaskStat> parse_task_stat(std::string_view stat) {
+  // The name may hold anything, parentheses and spaces too.
+  const size_t open = stat.find('(');
+  const size_t close = stat.rfind(") ");
+  if (close == std::string_view::npos || open > close) return std::nullopt;
+
+  enum Field { State = 0, Parent = 1, Flags = 6, StartTime = 19, StartStack = 25 };
+  const std::vector<std::string_view> fields = split(stat.substr(close + 2), ' ');
+  if (fields.size() <= StartStack) return std::nullopt;
+  return TaskStat{
+      .name = std::string(stat.substr(open + 1, close - open - 1)),
+      .exited = fields[State] == "Z" || fields[State] == "X",
+      .parent = parse_integer<pid_t>(fields[Parent]).value_or(0),
+      .has_executed = (parse_integer<uint32_t>(fields[Flags]).value_or(0) & only_forked) == 0,
+      .start_ticks = parse_integer<uint64_t>(fields[StartTime]).value_or(0),
+      .stack_start = parse_integer<uint64_t>(fields[StartStack]).value_or(0),
+  };
+}
+
+std::optional<TaskStat> read_task_stat(pid_t id) {
+  return parse_task_stat(read_file(fmt::format("/proc/{}/stat", id)).value_or(""));
+}
+
+std::vector<pid_t> children_of(pid_t pid) {
+  if (::access("/proc/thread-self/children", R_OK) != 0) return children_by_search(pid);
+  std::vector<pid_t> children;
+  for (const pid_t tid : threads_of(pid)) {
+    const std::string list =
+        read_file(fmt::format("/proc/{}/task/{}/children", pid, tid)).value_or("");
+    for (const std::string_view word : split(list, ' ')) {
+      if (const auto child = parse_integer<pid_t>(word)) children.push_back(*child);
+    }
+  }
+  return children;
+}
+
+}  // namespace hotline

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hotline {
+
+// What /proc/ID/stat says of a process or a thread.
+struct TaskStat {
+  std::string name;
+  bool exited = false;
+  pid_t parent = 0;
+  bool has_executed = false;  // Since its fork.
+  uint64_t start_ticks = 0;   // Since boot.
+  uint64_t stack_start = 0;   // Of the first stack; 0 for a reader who may not trace the task.
+};
+
+std::optional<TaskStat> parse_task_stat(std::string_view stat);
+std::optional<TaskStat> read_task_stat(pid_t id);
+
+// Those of all the process's threads.
+std::vector<pid_t> children_of(pid_t pid);
+
+}  // namespace hotline
