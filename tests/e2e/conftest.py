@@ -1,5 +1,6 @@
 import contextlib
 import os
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -30,6 +31,16 @@ def prefix():
         subprocess.run(["cmake", "--install", BUILD, "--prefix", path / "first"],
                        check=True, stdout=subprocess.DEVNULL)
         yield (path / "first").rename(path / "moved")
+
+
+@pytest.fixture(autouse=True)
+def deadline(request):
+    """A test that waits for ever fails, and shows where."""
+    minutes = 60 if request.node.get_closest_marker("full") else 5
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail(f"not done in {minutes} minutes"))
+    signal.alarm(60 * minutes)
+    yield
+    signal.alarm(0)
 
 
 @pytest.fixture

@@ -37,7 +37,9 @@ def test_a_user_finds_the_callers_of_their_numba_job(node, sampler):
     folder = node.output / str(ALICE) / "job-77"
     stacks = stacks_in(folder)
     stacks.assert_split({"^heavy ": 75, "^light ": 25})
-    callers = {frames[-2] for frames, _ in stacks.ending_in("^(heavy|light) ").counts}
+    callers = {caller for frames, _ in stacks.counts for caller, callee in zip(frames, frames[1:])
+               if callee.startswith(("heavy ", "light "))}
+    assert any(caller.startswith("main (job.py:") for caller in callers)
     assert all(caller.startswith(("main (job.py:", "[python?]")) for caller in callers), callers
     assert f"{sampler} sampler" in node.ctl("status").stdout
     drawn = node.hotline("flamegraph", folder, "--since", "2h", user=ALICE).stdout

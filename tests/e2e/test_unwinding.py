@@ -61,7 +61,7 @@ def test_a_call_that_never_returns_has_its_caller_not_the_next_function(profiler
 
 
 def test_the_vdso_is_a_named_leaf_under_its_caller(profiler):
-    stacks = record(profiler, "clock").stacks.through(r"vdso")
+    stacks = record(profiler, "clock").stacks.through(r"\(vdso\)$|^\[vdso")
     assert stacks.total > 50
     assert stacks.share("^main", "^reads_clock", r"^clock_gettime \(libc",
                         r"^clock_gettime \(vdso\)") == 100

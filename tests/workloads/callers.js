@@ -5,13 +5,17 @@ function work(count) {
   return sum;
 }
 
-function heavy() { return work(300000) + 1; }
+function heavy(size) { return work(3 * size) + 1; }
 
-function light() { return work(100000) + 1; }
+function light(size) { return work(size) + 1; }
 
 function main() {
   const start = process.cpuUsage();
-  while (process.cpuUsage(start).user < 2e6) heavy() + light();
+  while (process.cpuUsage(start).user < 2e6) {
+    // Rounds of one length could fall into step with the samples.
+    const size = 50000 + Math.floor(Math.random() * 100000);
+    heavy(size) + light(size);
+  }
 }
 
 main();

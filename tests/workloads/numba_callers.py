@@ -4,6 +4,7 @@ WORK is "loop" for a scalar loop of their own, or the NumPy routine that they ca
 """
 
 import multiprocessing
+import random
 import sys
 import time
 
@@ -38,15 +39,16 @@ def light(values):
 
 
 # Too large for a branch predictor to learn how they sort.
-BLOCKS = list(np.random.default_rng(1).random((4, 300, 300)))
+BLOCKS = list(np.random.default_rng(1).random((4, 400, 300)))
 
 
 def run(seconds):
     end = time.process_time() + seconds
     while time.process_time() < end:
+        rows = random.randint(200, 400)  # Rounds of one length could keep step with the samples.
         for block in BLOCKS[:3]:
-            heavy(block)
-        light(BLOCKS[3])
+            heavy(block[:rows])
+        light(BLOCKS[3][:rows])
 
 
 def await_profiler():

@@ -32,5 +32,6 @@ run(0.001, 1)
 if sys.argv[1:] == ["wait"]:
     print("ready", flush=True)
     input()
-# The calls are long, so that the Python line is known even when it is read after the sample.
-run(2, 3000)
+# Calls of about 10 ms: long beside a late read of the Python line, and yet so many that changes in
+# the machine's speed fall on all three lines alike.
+run(3, 300)

@@ -18,11 +18,11 @@ static double wall_seconds(void) {
 
 OWN_FRAME static void compute(void) { spin(0.02); }
 
-// Returns how long it took, which on a busy machine is longer than asked.
+// Returns how long it slept, which on a busy machine is longer than asked.
 OWN_FRAME static double nap(double seconds) {
-  const double start = wall_seconds();
+  const double start = wall_seconds() - thread_cpu_seconds();
   usleep((useconds_t)(seconds * 1e6));
-  return wall_seconds() - start;
+  return wall_seconds() - thread_cpu_seconds() - start;
 }
 
 static void naps(double seconds) {

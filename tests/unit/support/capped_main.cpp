@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <ctime>
 #include <new>
@@ -60,5 +62,12 @@ TEST(Caps, AreInForce) {
 int main(int argc, char** argv) {
   testing::InitGoogleMock(&argc, argv);
   testing::UnitTest::GetInstance()->listeners().Append(new hotline::Caps);
-  return RUN_ALL_TESTS();
+  const int status = RUN_ALL_TESTS();
+  const char* const ci = std::getenv("CI");
+  if (ci != nullptr && std::strcmp(ci, "true") == 0 &&
+      testing::UnitTest::GetInstance()->skipped_test_count() > 0) {
+    std::puts("CI may skip nothing.");
+    return EXIT_FAILURE;
+  }
+  return status;
 }

@@ -15,6 +15,8 @@ def calls_second(count):
 
 
 def main(call_seconds, total_seconds):
+    while thread_time() < 0.3:  # A profiler needs a moment to find a Python that has just begun.
+        pass
     trial = 20_000_000
     start = thread_time()
     calls_first(trial)
