@@ -103,11 +103,24 @@ ProcessFiles ProcessTree::open_if_alive(pid_t pid) {
   return {};
 }
 
-// A process is unknown if its fork went unrecorded.
-ProcessTree::Member* ProcessTree::find_or_adopt(pid_t pid) {
-  if (const auto known = members_.find(pid); known != members_.end()) return &known->second;
+ProcessTree::Member* ProcessTree::find_or_adopt(const Event& event) {
+  const auto known = members_.find(event.pid);
+  return known != members_.end() ? &advance(known->second, event.time) : adopt(event.pid, 0);
+}
+
+// Once the stream has passed a new program without a word, the record of its exec() is lost.
+ProcessTree::Member& ProcessTree::advance(Member& member, Timestamp time) {
+  if (member.next_program && time > member.next_program->seen) {
+    replace_program(member, member.next_program->name);
+    member.process->read_current_state();
+  }
+  return member;
+}
+
+// For a process whose fork went unrecorded. `parent_pid` is 0 if /proc must tell.
+ProcessTree::Member* ProcessTree::adopt(pid_t pid, pid_t parent_pid) {
   if (detached_.contains(pid)) return nullptr;
-  const pid_t parent_pid = read_task_stat(pid).value_or(TaskStat{}).parent;
+  if (parent_pid == 0) parent_pid = read_task_stat(pid).value_or(TaskStat{}).parent;
   if (detached_.contains(parent_pid)) {
     detached_[pid] = Clock::now();
     return nullptr;
@@ -125,7 +138,17 @@ ProcessTree::Member* ProcessTree::find_or_adopt(pid_t pid) {
   return &member;
 }
 
+void ProcessTree::read_current_state(Member& member) {
+  if (member.next_program) return;
+  if (auto name = member.process->next_program()) {
+    member.next_program = {std::move(*name), Clock::now()};
+  } else {
+    member.process->read_current_state();
+  }
+}
+
 void ProcessTree::replace_program(Member& member, std::string name) {
+  member.next_program.reset();
   member.process->end();
   Process& before = member.process->process();
   before.code = {};
@@ -156,11 +179,11 @@ void ProcessTree::apply(std::span<const Event> events) {
 }
 
 void ProcessTree::apply(const Event& event, const Sample& /*sample*/) {
-  if (Member* member = find_or_adopt(event.pid)) member->process->add_sample(event);
+  if (Member* member = find_or_adopt(event)) member->process->add_sample(event);
 }
 
 void ProcessTree::apply(const Event& event, const CodeMapped& mapped) {
-  if (Member* member = find_or_adopt(event.pid)) {
+  if (Member* member = find_or_adopt(event)) {
     member->process->map_code(
         {mapped.range, mapped.offset, mapped.device, mapped.inode, mapped.path});
   }
@@ -171,7 +194,7 @@ void ProcessTree::apply(const Event& event, const ThreadStarted& started) {
     detached_[event.pid] = Clock::now();
   const auto found = members_.find(started.parent_pid);
   if (found == members_.end()) return;
-  const Member& parent = found->second;
+  const Member& parent = advance(found->second, event.time);
   auto& siblings = parent.process->threads();
   const auto creator = siblings.find(started.parent_tid);
   std::string name = creator != siblings.end() ? creator->second : parent.process->process().name;
@@ -201,7 +224,7 @@ void ProcessTree::apply(const Event& event, const ThreadRenamed& renamed) {
 }
 
 void ProcessTree::apply(const Event& event, const Executed& executed) {
-  if (Member* member = find_or_adopt(event.pid)) replace_program(*member, executed.name);
+  if (Member* member = find_or_adopt(event)) replace_program(*member, executed.name);
 }
 
 void ProcessTree::apply(const Event& event, const ThreadExited& /*exited*/) {
@@ -211,15 +234,17 @@ void ProcessTree::apply(const Event& event, const ThreadExited& /*exited*/) {
   if (member->second.process->threads().empty()) end(event.pid);
 }
 
-void ProcessTree::apply(const Event& event, const RanUnobserved& /*unobserved*/) {
-  if (Member* member = find_or_adopt(event.pid)) member->process->read_current_state();
+void ProcessTree::apply(const Event& event, const RanUnobserved& unobserved) {
+  if (const auto known = members_.find(event.pid); known != members_.end()) {
+    read_current_state(advance(known->second, event.time));
+  } else {
+    adopt(event.pid, unobserved.parent_pid);
+  }
 }
 
 void ProcessTree::apply(const Event& event, const RecordsLost& /*lost*/) {
   for (Member& member : members_ | std::views::values) {
-    if (member.process->has_read_state_since(event.time)) continue;
-    if (auto name = member.process->next_program()) replace_program(member, std::move(*name));
-    member.process->read_current_state();
+    if (!member.process->has_read_state_since(event.time)) read_current_state(member);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -39,17 +40,28 @@ class ProcessTree {
   void collect_advice(AdviceList& advice) const;
 
  private:
+  // A program that /proc has shown in a member's place. /proc is ahead of the event stream, which
+  // may yet tell of that exec() at its own time.
+  struct NextProgram {
+    std::string name;
+    Timestamp seen;
+  };
+
   struct Member {
     std::unique_ptr<FollowedProcess> process;
     pid_t counters_of = 0;  // The pid given to Sampler::follow() whose counters it has inherited.
     pid_t attached_as = 0;  // The pid given to attach() that brought it in.
     bool seen_exited = false;
+    std::optional<NextProgram> next_program;
   };
 
   Result<void> follow(pid_t pid, pid_t attached_as, FollowFrom from);
   void attach_descendants(pid_t pid);
   ProcessFiles open_if_alive(pid_t pid);
-  Member* find_or_adopt(pid_t pid);
+  Member* find_or_adopt(const Event& event);
+  Member& advance(Member& member, Timestamp time);
+  Member* adopt(pid_t pid, pid_t parent_pid);
+  static void read_current_state(Member& member);
   void replace_program(Member& member, std::string name);
   void end(pid_t pid);
 

@@ -56,7 +56,9 @@ struct RecordsLost {
 };
 
 // A thread of the process has run for a while without counters.
-struct RanUnobserved {};
+struct RanUnobserved {
+  pid_t parent_pid = 0;  // If the process itself was found without a record of its start.
+};
 
 struct Event {
   Timestamp time;

@@ -17,8 +17,9 @@ constexpr Duration longest_fork = std::chrono::milliseconds(100);
 // A pass is repeated only for threads that were started by ones not yet reached.
 constexpr int max_attach_passes = 16;
 
-// Looking into a process reads a file for each of its threads, and has its mappings read again.
-constexpr Duration time_between_looks = std::chrono::milliseconds(100);
+// Looking into a process reads a file for each of its threads, and the recorder then reads more.
+constexpr Duration least_time_between_looks = std::chrono::milliseconds(100);
+constexpr int interval_per_time_spent_looking = 100;
 
 }  // namespace
 
@@ -88,38 +89,60 @@ void FollowedThreads::adopt_newcomer(ThreadId id, const Lineage& lineage) {
   if (id.tid != id.pid) {
     suspects_[id.pid] = lineage;
   } else {
-    if (const auto stat = read_task_stat(id.pid); stat && stat->has_executed) {
-      unrecorded_.push_back({.pid = id.pid, .tid = id.pid, .what = Executed{stat->name}});
-    }
+    // With inherited counters, the exec() may yet turn out to have a record.
+    const auto stat = lineage.plan.is_inherited() ? std::nullopt : read_task_stat(id.pid);
+    if (stat && stat->has_executed) tell(id, Executed{stat->name});
     look_into(id.pid, lineage);
   }
-  if (!is_followed) unrecorded_.push_back({.pid = id.pid, .tid = id.tid, .what = ThreadExited{}});
+  if (!is_followed) tell(id, ThreadExited{});
 }
 
 // Follows the threads and descendants of whose start no record has told.
 void FollowedThreads::look_into(pid_t process, const Lineage& lineage) {
-  for (std::vector<pid_t> waiting{process}; !waiting.empty();) {
-    const pid_t pid = waiting.back();
+  struct Found {
+    pid_t pid = 0;
+    pid_t parent = 0;
+    Lineage lineage;
+  };
+  for (std::vector<Found> waiting{{process, 0, lineage}}; !waiting.empty();) {
+    const Found found = std::move(waiting.back());
     waiting.pop_back();
-    bool is_followed = false;
-    for (const pid_t tid : threads_of(pid)) {
-      // It may have started another since the list was made.
-      if (!contains(tid) && add_late({pid, tid}, lineage)) suspects_[pid] = lineage;
-      is_followed |= contains(tid);
-    }
-    if (is_followed) unrecorded_.push_back({.pid = pid, .tid = pid, .what = RanUnobserved{}});
-    for (const pid_t child : children_of(pid)) {
+    if (!add_missing_threads(found.pid, found.lineage)) continue;
+    tell({found.pid, found.pid}, RanUnobserved{found.parent});
+    for (const pid_t child : children_of(found.pid)) {
       // A notebook starts its profiler as its own child.
       if (child == ::getpid() || contains(child)) continue;
-      if (add_late({child, child}, lineage)) waiting.push_back(child);
+      if (auto plan = plan_for(child, threads_of(child).size())) {
+        waiting.push_back({child, found.pid, {lineage.root, std::move(*plan)}});
+      } else {
+        failure_ = plan.error();
+      }
     }
   }
 }
 
+// Says whether any thread of the process is followed now.
+bool FollowedThreads::add_missing_threads(pid_t pid, const Lineage& lineage) {
+  bool is_followed = false;
+  for (const pid_t tid : threads_of(pid)) {
+    // It may have started another since the list was made.
+    if (!contains(tid) && add_late({pid, tid}, lineage)) suspects_[pid] = lineage;
+    is_followed |= contains(tid);
+  }
+  return is_followed;
+}
+
 void FollowedThreads::look_into_suspects() {
-  if (suspects_.empty() || Clock::now() < next_look_) return;
+  if (suspects_.empty() || stopped_ || Clock::now() < next_look_) return;
+  const Duration cpu_time_before = thread_cpu_time();
   for (const auto& [pid, lineage] : std::exchange(suspects_, {})) look_into(pid, lineage);
-  next_look_ = Clock::now() + time_between_looks;
+  const Duration spent = thread_cpu_time() - cpu_time_before;
+  next_look_ =
+      Clock::now() + std::max(least_time_between_looks, interval_per_time_spent_looking * spent);
+}
+
+void FollowedThreads::tell(ThreadId id, decltype(Event::what) what) {
+  unrecorded_.push_back({.pid = id.pid, .tid = id.tid, .what = std::move(what)});
 }
 
 void FollowedThreads::unfollow(pid_t pid) {

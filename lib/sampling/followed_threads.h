@@ -86,6 +86,8 @@ class FollowedThreads {
   bool add_late(ThreadId id, const Lineage& lineage);
   void adopt_newcomer(ThreadId id, const Lineage& lineage);
   void look_into(pid_t process, const Lineage& lineage);
+  bool add_missing_threads(pid_t pid, const Lineage& lineage);
+  void tell(ThreadId id, decltype(Event::what) what);
   void on_start(const Event& event, pid_t parent);
   void on_exit(pid_t tid);
   void on_exec(pid_t pid);

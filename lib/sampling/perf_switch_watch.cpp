@@ -24,7 +24,20 @@ PerfSwitchWatch::PerfSwitchWatch(SleepTracker& tracker, size_t cpu_count,
                                  std::function<void(bool wanted)> record_switches)
     : SwitchWatch(tracker), cpu_count_(cpu_count), record_switches_(std::move(record_switches)) {}
 
+PerfSwitchWatch::Look PerfSwitchWatch::current_look(pid_t tid) {
+  const ProcessStatus status = read_process_status(tid).value_or(ProcessStatus());
+  return {status.switches, status.is_asleep};
+}
+
+// Starting afresh would drop the sleep that is not yet reported, at every loss of records.
+void PerfSwitchWatch::adopt(ThreadId id) {
+  const Look look = current_look(id.tid);
+  const bool has_not_stirred = std::exchange(looks_at_adoption_[id.tid], look) == look;
+  if (!has_not_stirred || !look.is_asleep || !tracker().is_asleep(id.tid)) SwitchWatch::adopt(id);
+}
+
 void PerfSwitchWatch::forget(pid_t tid) {
+  looks_at_adoption_.erase(tid);
   last_looks_.erase(tid);
   SwitchWatch::forget(tid);
 }
@@ -64,8 +77,7 @@ void PerfSwitchWatch::choose_method(Timestamp now) {
 
 void PerfSwitchWatch::look_at(pid_t tid) {
   const Timestamp now = Clock::now();
-  const ProcessStatus status = read_process_status(tid).value_or(ProcessStatus());
-  const Look look{status.switches, status.is_asleep};
+  const Look look = current_look(tid);
   const auto [last, is_first] = last_looks_.try_emplace(tid, look);
   if (!is_first && last->second == look) return;
 

@@ -19,6 +19,7 @@ class PerfSwitchWatch final : public SwitchWatch {
   PerfSwitchWatch(SleepTracker& tracker, size_t cpu_count,
                   std::function<void(bool wanted)> record_switches);
 
+  void adopt(ThreadId id) override;
   void forget(pid_t tid) override;
   void receive(const Switch& change) override;
   void poll() override;
@@ -31,6 +32,7 @@ class PerfSwitchWatch final : public SwitchWatch {
     bool operator==(const Look&) const = default;
   };
 
+  static Look current_look(pid_t tid);
   void choose_method(Timestamp now);
   void look_at(pid_t tid);
 
@@ -43,6 +45,7 @@ class PerfSwitchWatch final : public SwitchWatch {
   uint64_t records_ = 0;
   HashSet<pid_t> writers_;
 
+  HashMap<pid_t, Look> looks_at_adoption_;
   HashMap<pid_t, Look> last_looks_;
   Timestamp next_look_;
 };

@@ -244,6 +244,7 @@ void RingSampler::pass_on(Record& record) {
   if (const auto* lost = std::get_if<RecordsLost>(&event.what)) {
     reported_lost_ += lost->count;
     if (switches_) switches_->adopt_all_anew();
+    sleep_reader_.forget_all();  // An exec() may be among the lost.
   }
   if (std::holds_alternative<Executed>(event.what) ||
       std::holds_alternative<ThreadStarted>(event.what)) {

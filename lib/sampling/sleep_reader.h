@@ -28,6 +28,7 @@ class SleepReader {
   std::optional<Event> read(ThreadId id, const std::function<void(Event&)>& complete);
   // For a process that has ended or replaced its program.
   void forget(pid_t pid) { memories_.erase(pid); }
+  void forget_all() { memories_.clear(); }
 
   // Why reads are forbidden, if they are.
   const std::optional<Error>& refusal() const { return refusal_; }

@@ -315,7 +315,10 @@ void run_crowd(Duration between_starts, const std::function<void()>& meanwhile) 
   go.count_down();
 }
 
-void expect_each_of_crowd_once(const std::vector<Event>& events) {
+void expect_each_of_crowd_once(std::vector<Event> events) {
+  // Under a sanitizer, a main thread can take as long over a fork.
+  std::erase_if(events,
+                [](const Event& event) { return event.tid != 0 && event.tid == event.pid; });
   const auto once = [](const auto& sum) { return sum.second > 10 && sum.second < 32; };
   const auto sums = milliseconds_by_thread(events);
   EXPECT_EQ(std::ranges::count_if(sums, once), crowd_size)

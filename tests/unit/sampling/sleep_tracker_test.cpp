@@ -2,10 +2,14 @@
 
 #include <map>
 #include <random>
+#include <thread>
 
 #include <gtest/gtest.h>
 
 #include "sampling/bpf/sleeper.h"
+#include "sampling/perf_switch_watch.h"
+#include "sampling/sleep_reader.h"
+#include "tests/unit/sampling/child.h"
 
 namespace hotline {
 namespace {
@@ -177,6 +181,19 @@ TEST_F(SleepSum, ALongSleepIsReportedWhileItLasts) {
   }
   tracker.flush(start + 5s);
   EXPECT_EQ(reported, 5s);
+}
+
+TEST(PerfSwitchWatch, ALossOfRecordsCostsAnIdleThreadNoSleep) {
+  const Child child([](const Child::Pause& pause) { pause(); });
+  while (!is_asleep(child.pid())) std::this_thread::yield();
+  std::this_thread::sleep_for(100ms);  // Its state changes just before it leaves the CPU.
+  SleepTracker tracker(1ms, SleepTracker::Stacks::FromReader, [](const Event&) {});
+  PerfSwitchWatch watch(tracker, 1, [](bool) {});
+  watch.adopt({child.pid(), child.pid()});
+  std::this_thread::sleep_for(50ms);
+  watch.adopt_all_anew();
+  tracker.flush(Clock::now());
+  EXPECT_GE(tracker.total(), 50ms);
 }
 
 }  // namespace
