@@ -53,7 +53,11 @@ struct InterpreterLayout {
   int32_t code_first_line;
   int32_t code_serial;  // A number that the interpreter gives to no two code objects.
 
+  // These only where there is no serial.
   int32_t string_hash;
+  int32_t string_data;
+  int32_t bytes_data;
+  int32_t object_length;  // Of either.
 };
 
 struct InterpreterFrame {

@@ -67,21 +67,41 @@ static inline uint64_t mix_into_identity(uint64_t identity, uint64_t value) {
   return mixed ^ (mixed >> 32);
 }
 
+// Mixes in the length and the beginning of a string or a bytes object.
+static inline uint64_t mix_content_into_identity(uint64_t identity,
+                                                 struct InterpreterMemory* memory,
+                                                 const struct InterpreterLayout* layout,
+                                                 uint64_t object, int32_t data) {
+  const uint64_t most_bytes = 256;
+  const uint64_t length = interpreter_pointer(memory, object, layout->object_length);
+  for (uint64_t at = 0; at < most_bytes && at < length; at += sizeof(uint64_t)) {
+    identity = mix_into_identity(identity, interpreter_pointer(memory, object + at, data));
+  }
+  return mix_into_identity(identity, length);
+}
+
 // Names are looked up later, when a code object may have been freed and its address reused. Its
 // strings are then likely to have reused addresses too, so pointers alone do not tell.
 static inline uint64_t interpreter_code_identity(struct InterpreterMemory* memory,
                                                  const struct InterpreterLayout* layout,
                                                  uint64_t code) {
   const uint64_t name = interpreter_pointer(memory, code, layout->code_name);
-  uint64_t identity = mix_into_identity(0, name);
-  identity = mix_into_identity(identity, interpreter_pointer(memory, code, layout->code_file));
-  identity = mix_into_identity(identity, interpreter_pointer(memory, code, layout->code_lines));
-  identity = mix_into_identity(
-      identity, interpreter_load(memory, code + layout->code_first_line, sizeof(uint32_t)));
-  return mix_into_identity(
-      identity, layout->code_serial == no_field
-                    ? interpreter_pointer(memory, name, layout->string_hash)
-                    : interpreter_load(memory, code + layout->code_serial, sizeof(uint32_t)));
+  const uint64_t file = interpreter_pointer(memory, code, layout->code_file);
+  const uint64_t lines = interpreter_pointer(memory, code, layout->code_lines);
+  const uint64_t first_line =
+      interpreter_load(memory, code + layout->code_first_line, sizeof(uint32_t));
+  uint64_t identity = mix_into_identity(mix_into_identity(0, name), file);
+  identity = mix_into_identity(mix_into_identity(identity, lines), first_line);
+  if (layout->code_serial != no_field) {
+    return mix_into_identity(
+        identity, interpreter_load(memory, code + layout->code_serial, sizeof(uint32_t)));
+  }
+  identity = mix_into_identity(identity, interpreter_pointer(memory, name, layout->string_hash));
+  // Every script and every expression has the same name and begins at line 1. For all frames,
+  // reading contents would double the cost.
+  if (first_line != 1) return identity;
+  identity = mix_content_into_identity(identity, memory, layout, file, layout->string_data);
+  return mix_content_into_identity(identity, memory, layout, lines, layout->bytes_data);
 }
 
 #ifdef __cplusplus

@@ -165,6 +165,12 @@ def test_a_reused_code_address_never_shows_the_old_name(profiler, python):
     assert stacks.through("call_odd ", "^even_").total == 0
 
 
+def test_scripts_that_follow_each_other_have_their_own_files_and_lines(profiler, python):
+    script = profiler.workspace.copy("python/runs_scripts.py")
+    frames = {frame for frame in profiler.launch(python, script).stacks.frames if "/s" in frame}
+    assert frames >= {f"<module> (/s{line}.py:{line})" for line in range(1, 10)}
+
+
 def test_internals_keep_their_order(profiler):
     command = prepare(profiler.workspace, interpreter("numba"), "shapes.py")
     stacks = profiler.attach(*command, "callbacks", options=["--internals"]).stacks

@@ -69,8 +69,14 @@ std::vector<PythonFrame> PythonSites::frames_of(const InterpreterStack& stack) {
 }
 
 const PythonSite& PythonSites::find(const InterpreterFrame& frame) {
-  return sites_.get({frame.code, frame.code_identity, frame.instruction},
-                    [&] { return locate(frame); });
+  const PythonSite& site = sites_.get({frame.code, frame.code_identity, frame.instruction},
+                                      [&] { return locate(frame); });
+  if (site.call) return site;
+  // It was freed too soon, but the same code may be compiled to the same place again.
+  sites_.erase({frame.code, frame.code_identity, frame.instruction});
+  codes_.erase({frame.code, frame.code_identity});
+  static const PythonSite unknown;
+  return unknown;
 }
 
 PythonSite PythonSites::locate(const InterpreterFrame& frame) {
