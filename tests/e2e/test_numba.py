@@ -159,6 +159,15 @@ def test_the_hook_keeps_a_cache_beside_the_users(hotline, python):
     assert plain_run() == ["hit", result]
 
 
+@debian_when_full
+def test_a_cached_parallel_loop_is_not_named_after_its_caller(hotline, python):
+    script = hotline.workspace.copy("numba_cached_loop.py")
+    hotline.launch(python, script, "alone")
+    stacks = hotline.launch(python, script, "called").stacks
+    assert stacks.through(r"^kernel \(numba_cached_loop.py:14\)").total > 200, stacks
+    assert not stacks.through(r"^driver \(numba_cached_loop.py:1[34]\)").total
+
+
 @pytest.mark.full
 def test_numbas_own_debug_info_is_left_on_and_used(hotline, python):
     script = hotline.workspace.copy("numba_kernels.py", "numba_helpers.py")
