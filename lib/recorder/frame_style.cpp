@@ -12,10 +12,11 @@
 namespace hotline {
 namespace {
 
-// A folder that has one of these is the prefix of an installation.
-constexpr std::array<std::string_view, 6> environment_marks = {
-    "conda-meta",       "pyvenv.cfg", "lib/pkgconfig/python3.pc",
-    "share/julia/base", ".spack",     "easybuild"};
+// A folder that has one of these is the prefix of an installation. A home can have a plain
+// .spack or easybuild too.
+constexpr auto environment_marks = std::to_array<std::string_view>(
+    {"conda-meta", "pyvenv.cfg", "lib/pkgconfig/python3.pc", "share/julia/base", ".spack/spec.json",
+     ".spack/spec.yaml", "easybuild/reprod"});
 
 std::string with_closing_slash(std::string_view folder) {
   return std::string(folder) + (folder.ends_with('/') ? "" : "/");

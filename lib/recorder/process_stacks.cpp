@@ -32,9 +32,8 @@ FrameId ProcessStacks::frame_id(const SharedCall& call) {
   const Frame frame = style_.frame_for(*call);
   const size_t frames_before = open_.profile.frames().size();
   const FrameId id = open_.profile.intern(frame);
-  if (open_.sources && open_.profile.frames().size() > frames_before) {
-    open_.sources->collect(process_, call->file, frame, open_.profile);
-  }
+  const bool is_new = open_.profile.frames().size() > frames_before;
+  if (open_.sources) open_.sources->collect(process_, call->file, frame, is_new, open_.profile);
   frame_ids_.emplace(call, id);
   return id;
 }

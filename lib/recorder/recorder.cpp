@@ -10,6 +10,8 @@ namespace hotline {
 namespace {
 
 constexpr Duration recovery_interval = std::chrono::seconds(1);
+// A build starts its compiler again and again, and should find its symbols still loaded.
+constexpr Duration image_release_interval = std::chrono::seconds(20);
 // So long after the targets last did something new, they are expected to go on as they are.
 constexpr Duration time_to_calm = std::chrono::milliseconds(500);
 
@@ -38,6 +40,7 @@ class LocalRecorder final : public Recorder {
       tree_.recover();
       last_recovery_ = Clock::now();
     }
+    if (Clock::now() - images_released_ > image_release_interval) release_idle_images();
   }
 
   void finish() override {
@@ -54,7 +57,7 @@ class LocalRecorder final : public Recorder {
 
   Profile take_profile() override {
     tree_.settle_all();
-    pipeline_.images.release_idle();
+    release_idle_images();
     if (pipeline_.open.sources) pipeline_.open.sources->forget_files();
     Profile profile = std::exchange(pipeline_.open.profile, {});
     complete(profile.metadata);
@@ -80,6 +83,11 @@ class LocalRecorder final : public Recorder {
       return sample != nullptr && sample->weight > 0;
     });
     tree_.apply(events);
+  }
+
+  void release_idle_images() {
+    pipeline_.images.release_idle();
+    images_released_ = Clock::now();
   }
 
   // Adds what describes the time since the last profile.
@@ -110,6 +118,7 @@ class LocalRecorder final : public Recorder {
   Timestamp profile_began_ = Clock::now();
   std::optional<Timestamp> finished_;
   Timestamp last_recovery_ = Clock::now();
+  Timestamp images_released_ = Clock::now();
 };
 
 }  // namespace

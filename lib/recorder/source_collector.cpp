@@ -34,8 +34,11 @@ std::string read_source(const Process& process, const std::string& path) {
 }  // namespace
 
 void SourceCollector::collect(const Process& process, const std::string& path, const Frame& frame,
-                              Profile& profile) {
+                              bool is_new, Profile& profile) {
   if (frame.line == 0 || frame.hides_line || !path.starts_with('/')) return;
+  ShownFile& shown = shown_files_.try_emplace(frame.file, ShownFile{path}).first->second;
+  shown.has_several_paths |= path != shown.first_path;
+  if (shown.has_several_texts || !(is_new || shown.has_several_paths)) return;
   std::string_view rest =
       files_.get({process.pid, path}, [&] { return read_source(process, path); });
   if (rest.empty()) return;
@@ -46,8 +49,16 @@ void SourceCollector::collect(const Process& process, const std::string& path, c
     std::string_view line = take_until(rest, '\n');
     if (number + context_lines < frame.line && number != frame.function_line) continue;
     consume_suffix(line, "\r");
-    kept.try_emplace(number, line.substr(0, longest_source_line));
+    line = line.substr(0, longest_source_line);
+    const std::string& first = kept.try_emplace(number, line).first->second;
+    shown.has_several_texts |= shown.has_several_paths && first != line;
   }
+  if (shown.has_several_texts) profile.sources.erase(frame.file);
+}
+
+void SourceCollector::forget_files() {
+  files_.clear();
+  shown_files_.clear();
 }
 
 }  // namespace hotline

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/bounded_cache.h"
+#include "base/hash_map.h"
 #include "process/process.h"
 #include "profile/profile.h"
 
@@ -13,16 +14,26 @@ namespace hotline {
 class SourceCollector {
  public:
   // Adds to `profile` the frame's line, its neighbours and its function's first line, if `path`
-  // is a text file that the process itself may read.
-  void collect(const Process& process, const std::string& path, const Frame& frame,
+  // is a text file that the process itself may read. `is_new` says that the profile has not had the
+  // frame before.
+  void collect(const Process& process, const std::string& path, const Frame& frame, bool is_new,
                Profile& profile);
-  void forget_files() { files_.clear(); }
+  // Call it when the profile is handed over.
+  void forget_files();
 
  private:
   static constexpr size_t cached_files = 16;
 
+  // Jobs in two folders can each have their own fit.py. If those differ, neither's text is kept.
+  struct ShownFile {
+    std::string first_path;
+    bool has_several_paths = false;
+    bool has_several_texts = false;
+  };
+
   // By process too, as two containers can have different files at one path.
   BoundedCache<std::pair<pid_t, std::string>, std::string> files_{cached_files};
+  StringMap<ShownFile> shown_files_;
 };
 
 }  // namespace hotline

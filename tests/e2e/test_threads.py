@@ -170,6 +170,16 @@ def test_a_process_that_leaves_the_cgroup_is_still_sampled(profiler, workspace, 
 
 
 @pytest.mark.full
+def test_the_binary_of_a_child_that_has_ended_is_let_go(hotline, workspace, threads):
+    target = hotline.start(threads, "children", 2, 1, named_loop(workspace, "passing", 0.1))
+    recorder = hotline.begin_attach(target.pid)
+    maps = Path(f"/proc/{recorder.pid}/maps")
+    target.go()
+    wait_until(lambda: "/passing" in maps.read_text(), "the binary to be opened")
+    wait_until(lambda: "/passing" not in maps.read_text(), "the binary to be closed")
+
+
+@pytest.mark.full
 def test_memory_and_descriptors_level_off_over_50000_processes(profiler, threads):
     target = profiler.start(threads, "children", 6, 10_000, "/bin/true")
     recorder = profiler.begin_attach(target.pid)

@@ -39,7 +39,7 @@ class TargetInFolder : public testing::Test {
   SourceText collected(const std::string& path, uint32_t line) {
     Profile profile;
     SourceCollector().collect(process, path, {.file = "shown", .line = line, .function_line = 1},
-                              profile);
+                              true, profile);
     return profile.sources["shown"];
   }
 
@@ -63,6 +63,15 @@ TEST_F(TargetInFolder, InstalledCodeIsNotMineEvenUnderTheWorkingDirectory) {
   EXPECT_THAT(styled(Language::Python, "<frozen os>"), Pair("f (<frozen os>:7)", false));
 }
 
+TEST_F(TargetInFolder, AHomeWithAPackageManagersFolderIsNoInstallation) {
+  root.write("home/me/.spack/compilers.yaml", "");
+  root.write("home/me/spack/x/.spack/spec.json", "");
+  root.write("home/me/easybuild/software/y/easybuild/reprod/y.eb", "");
+  EXPECT_TRUE(styled(Language::Python, "/home/me/fit.py").second);
+  EXPECT_FALSE(styled(Language::Python, "/home/me/spack/x/bin/tool").second);
+  EXPECT_FALSE(styled(Language::Python, "/home/me/easybuild/software/y/bin/tool").second);
+}
+
 TEST_F(TargetInFolder, NativeLibrariesShowTheirModuleThoughTheyHaveLines) {
   EXPECT_THAT(styled(Language::Native, "/build/x.c", "/home/me/env/lib/libx.so"),
               Pair("f (m)", false));
@@ -83,6 +92,21 @@ TEST_F(TargetInFolder, SourceIsTheLineItsNeighboursAndTheFunctionsFirst) {
   root.write("a.py", "\xEF\xBB\xBFone\r\n2\r\n3\r\n4\r\n5\r\n6\r\n7");
   EXPECT_THAT(collected("/a.py", 6),
               ElementsAre(Pair(1, "one"), Pair(4, "4"), Pair(5, "5"), Pair(6, "6"), Pair(7, "7")));
+}
+
+TEST_F(TargetInFolder, SourceIsKeptForCopiesOfAFileButNotForNamesakes) {
+  root.write("a/fit.py", "same");
+  root.write("b/fit.py", "same");
+  root.write("c/fit.py", "other");
+  const Frame frame{.file = "fit.py", .line = 1};
+  Profile profile;
+  SourceCollector collector;
+  collector.collect(process, "/a/fit.py", frame, true, profile);
+  collector.collect(process, "/b/fit.py", frame, false, profile);
+  EXPECT_THAT(profile.sources, ElementsAre(Pair("fit.py", ElementsAre(Pair(1, "same")))));
+  collector.collect(process, "/c/fit.py", frame, false, profile);
+  collector.collect(process, "/a/fit.py", frame, true, profile);
+  EXPECT_THAT(profile.sources, ElementsAre());
 }
 
 TEST_F(TargetInFolder, SourceThatTheTargetCannotReadIsNotRead) {
