@@ -101,11 +101,16 @@ class Writer {
     message.add_string(Command, printable(metadata.command));
     add_number(message, Frequency, metadata.frequency);
     add_number(message, Wall, metadata.wall);
-    add_number(message, LostSamples, metadata.quality.lost_samples);
-    add_number(message, TruncatedSamples, metadata.quality.truncated_samples);
-    add_number(message, UnnamedSamples, metadata.quality.unnamed_samples);
+    // What is out of focus is not written, so the gaps shrink with it and keep their shares.
+    const double kept = 1 - profile_.out_of_focus.samples / std::max(profile_.whole().samples, 1.0);
+    const auto in_focus = [kept](uint64_t figure) {
+      return kept == 1 ? figure : nearest_value(kept * static_cast<double>(figure));
+    };
+    add_number(message, LostSamples, in_focus(metadata.quality.lost_samples));
+    add_number(message, TruncatedSamples, in_focus(metadata.quality.truncated_samples));
+    add_number(message, UnnamedSamples, in_focus(metadata.quality.unnamed_samples));
     add_number(message, Throttles, metadata.quality.throttles);
-    add_number(message, CountedWeight, metadata.quality.counted_weight);
+    add_number(message, CountedWeight, in_focus(metadata.quality.counted_weight));
     add_number(message, OwnersFromText, metadata.owners_from_text);
     add_number(message, CountScale, count_scale_);
   }

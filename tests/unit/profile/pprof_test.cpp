@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "profile/folded_writer.h"
+#include "profile/gaps.h"
 #include "profile/gzip.h"
 #include "profile/limits.h"
 #include "profile/pprof_reader.h"
@@ -103,6 +104,15 @@ TEST(Pprof, KeepsAllOfARecording) { expect_version_one(profile_of(to_pprof(versi
 
 TEST(Pprof, StillReadsVersionOne) {
   expect_version_one(profile_of(*read_file(PROFILE_FIXTURES "/version1.pb.gz")));
+}
+
+TEST(Pprof, TheGapsOfAFocusedProfileKeepTheirShares) {
+  Profile profile = profile_of("main;work 100\n");
+  profile.out_of_focus = {300, 300};
+  profile.metadata.quality = {.truncated_samples = 200, .counted_weight = 500};
+  const Gaps gaps = gaps_in(profile_of(to_pprof(profile)));
+  EXPECT_DOUBLE_EQ(gaps.truncated, 0.5);
+  EXPECT_DOUBLE_EQ(gaps.uncovered, 0.2);
 }
 
 TEST(Pprof, RefusesANewerVersion) {
