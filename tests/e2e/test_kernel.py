@@ -103,6 +103,12 @@ def test_auto_takes_bpf_where_it_loads_and_says_why_not_elsewhere(hotline):
     assert "BPF takes root" in hotline.run("record", "--sampler", "bpf", "true", status=1).stderr
 
 
+def test_doctor_says_what_to_do_about_code_without_names(hotline, workspace):
+    target = hotline.start(workspace.compile("two_callers.c", flags=["-O2", "-s"]), 600, "wait")
+    target.go()
+    assert "in code without a name" in hotline.run("doctor", "-p", target.pid).stdout
+
+
 def test_a_stopped_profiler_reports_its_loss_and_reads_the_mappings_again(profiler, workspace):
     library = workspace.compile("named_loop.c", output="liblate.so", flags=[
         "-O2", "-shared", "-fPIC", "-DNAME=late", "-DSECONDS=0.5"])

@@ -111,6 +111,15 @@ def test_sigterm_reaches_a_launched_command_and_the_profile_is_written(hotline, 
     assert "work (" in (workspace / "hotline.folded").read_text()
 
 
+def test_sigquit_reaches_a_launched_command_and_the_recording_goes_on(hotline, workspace, program):
+    script = f"trap 'sleep 1; exec {program} 0.2' QUIT; echo ready; while :; do sleep 0.1; done"
+    recorder = hotline.start(hotline.binary, "record", "--", "sh", "-c", script,
+                             preexec_fn=lambda: signal.signal(signal.SIGQUIT, signal.SIG_DFL))
+    recorder.process.send_signal(signal.SIGQUIT)
+    assert recorder.process.wait() == 0
+    assert "work (" in (workspace / "hotline.folded").read_text()
+
+
 def test_duration_writes_the_profile_and_lets_the_command_finish(hotline, workspace):
     recorder = hotline.spawn([hotline.binary, "record", "-d", "0.1", "--", "cat"])
     assert any("waiting for the command" in line for line in recorder.stderr)

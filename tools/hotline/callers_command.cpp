@@ -39,7 +39,9 @@ class CallersCommand final : public Command {
         profile, {.matches = matches, .min_share = min_share_, .max_depth = unless_zero(depth_)});
     if (callers.weight == 0) {
       return failure("no frame matches '{}'", pattern->expression())
-          .with_fix("`hotline report --sort total` lists the frames. (?i) in front ignores case.");
+          .with_fix(
+              "`hotline report --sort total` lists the frames. In front, (?i) ignores case and \\Q "
+              "takes the rest as it is.");
     }
     const TextStyle style = stdout_style();
     return print_result(fmt::format(

@@ -12,6 +12,7 @@
 #include "sampling/resource_limits.h"
 #include "tools/hotline/command.h"
 #include "tools/hotline/console.h"
+#include "tools/hotline/record_summary.h"
 #include "tools/hotline/recording_session.h"
 
 namespace hotline {
@@ -63,9 +64,10 @@ void check_kernel_frames(Access& access, const SamplerSetup& setup, Findings& fi
         Advice{"time in the kernel gets no samples; its share is reported",
                "Run `sudo sysctl kernel.perf_event_paranoid=1`, or run hotline with sudo."});
   } else if (setup.kind != SamplerKind::Bpf && KernelSymbols::load(access).empty()) {
-    findings.limited("kernel frames",
-                     Advice{"they have no names, as the kernel hides its addresses",
-                            "Run `sudo sysctl kernel.kptr_restrict=0`."});
+    findings.limited(
+        "kernel frames",
+        Advice{"they have no names, as the kernel hides its addresses",
+               "Run `sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1`."});
   } else {
     findings.works("kernel frames", "sampled and named");
   }
@@ -104,8 +106,9 @@ void check_machine(Findings& findings) {
   findings.works("sampling", fmt::format("{}, at up to {} Hz", setup.event,
                                          with_commas(machine.max_frequency)));
   for (const Advice& advice : setup.advice) findings.limited("sampling", advice);
-  check_kernel_frames(access, setup, findings);
-  if (const auto bpf = start_sampler(access, {.kind = SamplerKind::Bpf}); bpf) {
+  const auto bpf = start_sampler(access, {.kind = SamplerKind::Bpf});
+  check_kernel_frames(access, bpf ? (*bpf)->setup() : setup, findings);
+  if (bpf) {
     findings.works("BPF sampler", "loads: whole stacks, and Python frames at the very instant");
   } else {
     findings.limited("BPF sampler", bpf.error());
@@ -145,6 +148,9 @@ void check_process(pid_t pid, Findings& findings) {
   }
   for (const Advice& advice : recorder.advice()) {
     if (!findings.has_said(advice)) findings.limited(topic, advice);
+  }
+  for (const Advice& advice : advice_on_stacks(gaps_in(profile), recorder.setup().kind)) {
+    findings.limited(topic, advice);
   }
 }
 

@@ -33,7 +33,7 @@ bool relay_signal(const SignalInbox& signals, const LaunchedCommand& command,
   const auto signal = signals.receive(timeout);
   if (!signal || signal->number == SIGCHLD) return false;
   if (!signal->from_terminal) command.pass_on(signal->number);
-  return signal->number != SIGUSR1 && signal->number != SIGUSR2;
+  return signal->number == SIGINT || signal->number == SIGTERM || signal->number == SIGHUP;
 }
 
 Result<double> parse_duration(std::string_view text) {

@@ -8,7 +8,6 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "profile/gaps.h"
 #include "report/summary.h"
 #include "sampling/sampler_names.h"
 #include "tools/hotline/console.h"
@@ -16,8 +15,9 @@
 namespace hotline {
 namespace {
 
+constexpr double worth_a_note = 0.05;
+
 std::vector<Advice> advice_on(const Profile& profile, const Gaps& gaps, const SamplerSetup& setup) {
-  constexpr double worth_a_note = 0.05;
   const Quality& quality = profile.metadata.quality;
   if (profile.entries().empty()) {
     return {{"there are no samples: the target ran for less than one period, or slept",
@@ -34,18 +34,7 @@ std::vector<Advice> advice_on(const Profile& profile, const Gaps& gaps, const Sa
         {fmt::format("the kernel throttled sampling {} times", with_commas(quality.throttles)),
          "Lower -F."});
   }
-  if (gaps.truncated >= worth_a_note) {
-    advice.push_back(
-        {fmt::format("{:.0f}% of the stacks lack their outer frames", 100 * gaps.truncated),
-         setup.kind == SamplerKind::Perf
-             ? "The perf ring copies at most 64 KiB of stack; as root, --sampler bpf copies more."
-             : "`hotline tree --focus truncated` shows where the walks end."});
-  }
-  if (gaps.unnamed >= worth_a_note) {
-    advice.push_back(
-        {fmt::format("{:.0f}% of the samples are in code without a name", 100 * gaps.unnamed),
-         "Install the debug symbols of the modules in brackets, or have a JIT write a perf map."});
-  }
+  std::ranges::move(advice_on_stacks(gaps, setup.kind), std::back_inserter(advice));
   if (gaps.uncovered >= 2 * worth_a_note && quality.lost_samples == 0) {
     advice.push_back(
         {fmt::format("{:.0f}% of the target's {} is in no sample", 100 * gaps.uncovered,
@@ -58,6 +47,24 @@ std::vector<Advice> advice_on(const Profile& profile, const Gaps& gaps, const Sa
 }
 
 }  // namespace
+
+std::vector<Advice> advice_on_stacks(const Gaps& gaps, SamplerKind sampler) {
+  std::vector<Advice> advice;
+  if (gaps.truncated >= worth_a_note) {
+    advice.push_back(
+        {fmt::format("{:.0f}% of the stacks lack their outer frames", 100 * gaps.truncated),
+         fmt::format("`hotline tree --focus truncated PROFILE` shows where the walks end.{}",
+                     sampler == SamplerKind::Perf ? " The perf ring copies at most 64 KiB of "
+                                                    "stack; as root, --sampler bpf copies more."
+                                                  : "")});
+  }
+  if (gaps.unnamed >= worth_a_note) {
+    advice.push_back(
+        {fmt::format("{:.0f}% of the samples are in code without a name", 100 * gaps.unnamed),
+         "Install the debug symbols of the modules in brackets, or have a JIT write a perf map."});
+  }
+  return advice;
+}
 
 void print_summary(const Profile& profile, const SamplerSetup& setup,
                    std::span<const std::string> written, std::span<const Advice> advice) {

@@ -2,12 +2,17 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/result.h"
+#include "profile/gaps.h"
 #include "profile/profile.h"
 #include "sampling/sampler.h"
 
 namespace hotline {
+
+// What to do if many stacks are truncated or end in code without a name.
+std::vector<Advice> advice_on_stacks(const Gaps& gaps, SamplerKind sampler);
 
 // Tells on stderr what a recording holds, what it misses, where it went, and how to get more.
 void print_summary(const Profile& profile, const SamplerSetup& setup,
