@@ -171,7 +171,8 @@ def test_the_ranks_of_a_slurm_job_show_their_imbalance(debian, workspace):
     assert debian.output("srun printenv PYTHONPATH", "alice") == "/usr/share/hotline/python"
 
     def share_of_rank_1(profiles):
-        report = debian.output(f"hotline report --by rank --focus solve --json {profiles}", "alice")
+        report = debian.output(f"hotline report --by rank --focus '^solve ' --json {profiles}",
+                               "alice")
         rows = {row["name"]: row["total"] for row in json.loads(report)["rows"]}
         print(rows)
         return 100 * rows["1"] / (rows["0"] + rows["1"])
