@@ -1,12 +1,9 @@
 #include "sampling/followed_threads.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "access/cgroup.h"
 #include "access/process_status.h"
-#include "access/task_stat.h"
 
 namespace hotline {
 namespace {
@@ -16,10 +13,6 @@ constexpr Duration longest_fork = std::chrono::milliseconds(100);
 
 // A pass is repeated only for threads that were started by ones not yet reached.
 constexpr int max_attach_passes = 16;
-
-// Looking into a process reads a file for each of its threads, and the recorder then reads more.
-constexpr Duration least_time_between_looks = std::chrono::milliseconds(100);
-constexpr int interval_per_time_spent_looking = 100;
 
 }  // namespace
 
@@ -76,78 +69,22 @@ Result<void> FollowedThreads::add(ThreadId id, const Lineage& lineage, FollowFro
   return {};
 }
 
-// Gives counters to a running thread, and says whether it is followed now.
 bool FollowedThreads::add_late(ThreadId id, const Lineage& lineage) {
   const auto added = stopped_ ? Result<void>() : add(id, lineage, FollowFrom::Now);
   if (!added) failure_ = added.error();
   return contains(id.tid);
 }
 
-// For a thread whose start was recorded, but perhaps nothing since.
-void FollowedThreads::adopt_newcomer(ThreadId id, const Lineage& lineage) {
-  const bool is_followed = add_late(id, lineage);
-  if (id.tid != id.pid) {
-    suspects_[id.pid] = lineage;
-  } else {
-    // With inherited counters, the exec() may yet turn out to have a record.
-    const auto stat = lineage.plan.is_inherited() ? std::nullopt : read_task_stat(id.pid);
-    if (stat && stat->has_executed) tell(id, Executed{stat->name});
-    look_into(id.pid, lineage);
-  }
-  if (!is_followed) tell(id, ThreadExited{});
-}
-
-// Follows the threads and descendants of whose start no record has told.
-void FollowedThreads::look_into(pid_t process, const Lineage& lineage) {
-  struct Found {
-    pid_t pid = 0;
-    pid_t parent = 0;
-    Lineage lineage;
-  };
-  for (std::vector<Found> waiting{{process, 0, lineage}}; !waiting.empty();) {
-    const Found found = std::move(waiting.back());
-    waiting.pop_back();
-    if (!add_missing_threads(found.pid, found.lineage)) continue;
-    tell({found.pid, found.pid}, RanUnobserved{found.parent});
-    for (const pid_t child : children_of(found.pid)) {
-      // A notebook starts its profiler as its own child.
-      if (child == ::getpid() || contains(child)) continue;
-      if (auto plan = plan_for(child, threads_of(child).size())) {
-        waiting.push_back({child, found.pid, {lineage.root, std::move(*plan)}});
-      } else {
-        failure_ = plan.error();
-      }
-    }
-  }
-}
-
-// Says whether any thread of the process is followed now.
-bool FollowedThreads::add_missing_threads(pid_t pid, const Lineage& lineage) {
-  bool is_followed = false;
-  for (const pid_t tid : threads_of(pid)) {
-    // It may have started another since the list was made.
-    if (!contains(tid) && add_late({pid, tid}, lineage)) suspects_[pid] = lineage;
-    is_followed |= contains(tid);
-  }
-  return is_followed;
-}
-
-void FollowedThreads::look_into_suspects() {
-  if (suspects_.empty() || stopped_ || Clock::now() < next_look_) return;
-  const Duration cpu_time_before = thread_cpu_time();
-  for (const auto& [pid, lineage] : std::exchange(suspects_, {})) look_into(pid, lineage);
-  const Duration spent = thread_cpu_time() - cpu_time_before;
-  next_look_ =
-      Clock::now() + std::max(least_time_between_looks, interval_per_time_spent_looking * spent);
-}
-
-void FollowedThreads::tell(ThreadId id, decltype(Event::what) what) {
-  unrecorded_.push_back({.pid = id.pid, .tid = id.tid, .what = std::move(what)});
+std::optional<Lineage> FollowedThreads::late_lineage(pid_t pid, pid_t root) {
+  if (stopped_) return std::nullopt;
+  auto plan = plan_for(pid, threads_of(pid).size());
+  if (plan) return Lineage{root, std::move(*plan)};
+  failure_ = plan.error();
+  return std::nullopt;
 }
 
 void FollowedThreads::unfollow(pid_t pid) {
   absl::erase_if(threads_, [&](const auto& entry) { return entry.second.source->root == pid; });
-  std::erase_if(suspects_, [&](const auto& entry) { return entry.second.root == pid; });
   for (auto source = sources_.begin(); source != sources_.end();) {
     const auto current = source++;
     if (current->root == pid) close(current);
@@ -219,7 +156,9 @@ void FollowedThreads::on_start(const Event& event, pid_t parent) {
   const bool in_doubt = source->may_have_missed_fork_at(event.time);
   if (contains(event.tid)) return;  // It was listed before we read of its start.
   if (source->plan.is_inherited()) threads_[event.tid] = {event.pid, source, parent};
-  if (!source->plan.is_inherited() || in_doubt) adopt_newcomer({event.pid, event.tid}, *source);
+  if (source->plan.is_inherited() && !in_doubt) return;
+  add_late({event.pid, event.tid}, *source);
+  blind_spots_.push_back({event.pid, *source, event.tid});
 }
 
 // Pinning makes each switch between parent and child dearer, so it waits for a child to end.
@@ -268,7 +207,7 @@ void FollowedThreads::recover_from_loss() {
     const std::vector<pid_t> live = threads_of(pid);
     const Source& source = *threads_.at(tids.front()).source;
     // An inherited counter that takes samples is admitted though its thread be unknown.
-    if (!source.plan.is_inherited() || source.plan.cgroup) suspects_[pid] = source;
+    if (!source.plan.is_inherited() || source.plan.cgroup) blind_spots_.push_back({pid, source});
     for (const pid_t tid : tids) {
       if (!std::ranges::binary_search(live, tid)) forget(tid);
     }

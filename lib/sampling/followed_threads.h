@@ -16,6 +16,19 @@
 
 namespace hotline {
 
+// What a thread passes on to all that it starts.
+struct Lineage {
+  pid_t root = 0;  // The argument of the follow() that led here.
+  CounterPlan plan;
+};
+
+// A process in which something may have gone unrecorded.
+struct BlindSpot {
+  pid_t pid = 0;
+  Lineage lineage;
+  std::optional<pid_t> newcomer;  // The thread that ran without counters, unless records were lost.
+};
+
 // Knows every followed thread, and the one set of counters that speaks for it.
 //
 // A thread that starts while we attach may have inherited all, some or none of its parent's
@@ -28,10 +41,12 @@ class FollowedThreads {
   // As Sampler::follow(). `catch_up` must pass all records written so far to admit().
   Result<pid_t> follow(pid_t pid, FollowFrom from, const std::function<void()>& catch_up);
   void unfollow(pid_t pid);
+  // Gives counters to a running thread, and says whether it is followed now.
+  bool add_late(ThreadId id, const Lineage& lineage);
+  // For a running process that descends from `root`.
+  std::optional<Lineage> late_lineage(pid_t pid, pid_t root);
   // Gives their own counters to the processes that have moved out of a sampled cgroup.
   void check_cgroups();
-  // Looks for what threads may have started while they had no counters. Call it after each drain.
-  void look_into_suspects();
   bool samples_cgroups() const { return !cgroups_.empty(); }
   // Turns the kernel's records of switches off, or on again.
   void record_switches(bool wanted);
@@ -44,8 +59,7 @@ class FollowedThreads {
 
   // The threads that were given counters of their own since the last call.
   std::vector<ThreadId> take_adopted() { return std::exchange(adopted_, {}); }
-  // Events in place of the records that no counter was there to write.
-  std::vector<Event> take_unrecorded() { return std::exchange(unrecorded_, {}); }
+  std::vector<BlindSpot> take_blind_spots() { return std::exchange(blind_spots_, {}); }
 
   // As PerfRing::drain().
   bool drain_rings(const RecordVisitor& visit);
@@ -54,12 +68,6 @@ class FollowedThreads {
   const std::optional<Error>& last_failure() const { return failure_; }
 
  private:
-  // What a thread passes on to all that it starts.
-  struct Lineage {
-    pid_t root = 0;  // The argument of the follow() that led here.
-    CounterPlan plan;
-  };
-
   struct Source : Lineage {
     ThreadCounters own;
     Timestamp opened;
@@ -83,11 +91,6 @@ class FollowedThreads {
   std::map<pid_t, std::vector<pid_t>> threads_by_process() const;
   pid_t root_for(pid_t pid) const;
   Result<void> add(ThreadId id, const Lineage& lineage, FollowFrom from);
-  bool add_late(ThreadId id, const Lineage& lineage);
-  void adopt_newcomer(ThreadId id, const Lineage& lineage);
-  void look_into(pid_t process, const Lineage& lineage);
-  bool add_missing_threads(pid_t pid, const Lineage& lineage);
-  void tell(ThreadId id, decltype(Event::what) what);
   void on_start(const Event& event, pid_t parent);
   void on_exit(pid_t tid);
   void on_exec(pid_t pid);
@@ -102,9 +105,7 @@ class FollowedThreads {
   CounterReading closed_;        // What the closed counters had counted.
   uint64_t refused_weight_ = 0;  // Of the samples that admit() has refused.
   std::vector<ThreadId> adopted_;
-  std::vector<Event> unrecorded_;
-  std::map<pid_t, Lineage> suspects_;  // Processes that may have done something unrecorded.
-  Timestamp next_look_;
+  std::vector<BlindSpot> blind_spots_;
   std::optional<Error> failure_;
   bool records_switches_ = true;
   bool stopped_ = false;

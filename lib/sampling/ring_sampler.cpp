@@ -63,12 +63,15 @@ void RingSampler::start_watching_sleep(size_t cpu_count) {
 Result<pid_t> RingSampler::follow(pid_t pid, FollowFrom from) {
   const std::scoped_lock lock(mutex_);
   doorbell_.press();  // The new rings may need another way of waiting.
-  return threads_.follow(pid, from, [this] { drain(); });
+  auto root = threads_.follow(pid, from, [this] { drain(); });
+  if (!root) strays_.forget_descendants_of(pid);
+  return root;
 }
 
 void RingSampler::unfollow(pid_t pid) {
   const std::scoped_lock lock(mutex_);
   drain();
+  strays_.forget_descendants_of(pid);
   threads_.unfollow(pid);
   sleep_reader_.forget(pid);
 }
@@ -203,7 +206,7 @@ void RingSampler::drain() {
   if (!had_room && bpf_) order_.add({.event = {.time = start, .what = RecordsLost{}}});
   if (bpf_) bpf_->drain([this](Bytes bytes) { receive_from_bpf(bytes); });
   for (Record& record : order_.end_round(start)) pass_on(record);
-  threads_.look_into_suspects();
+  strays_.look_into_suspects();
   greet_adopted_threads();
   if (sleeps_) sleeps_->advance_to(start);
   drained_until_ = start;
@@ -253,11 +256,11 @@ void RingSampler::pass_on(Record& record) {
     if (event.tid == event.pid) sleep_reader_.forget(event.pid);
   }
   queue_.push(std::move(event));
+  for (const BlindSpot& spot : threads_.take_blind_spots()) strays_.note(spot);
   greet_adopted_threads();
 }
 
 void RingSampler::greet_adopted_threads() {
-  for (Event& event : threads_.take_unrecorded()) queue_.push(std::move(event));
   for (const ThreadId id : threads_.take_adopted()) {
     if (switches_) switches_->adopt(id);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -16,6 +17,7 @@
 #include "sampling/sampler.h"
 #include "sampling/sleep_reader.h"
 #include "sampling/sleep_tracker.h"
+#include "sampling/stray_search.h"
 #include "sampling/switch_watch.h"
 #include "sampling/time_order.h"
 
@@ -67,6 +69,7 @@ class RingSampler : public Sampler {
   std::optional<BpfChannel> bpf_;
   CounterFactory factory_;
   FollowedThreads threads_;
+  StraySearch strays_{threads_, std::bind_front(&EventQueue::push, &queue_)};
   InterpreterReaders interpreters_;
   SleepReader sleep_reader_;
   std::optional<SleepTracker> sleeps_;     // Only for wall-clock time...
