@@ -48,7 +48,7 @@ Result<pid_t> FollowedThreads::follow(pid_t pid, FollowFrom from,
 pid_t FollowedThreads::root_for(pid_t pid) const {
   const auto known =
       std::ranges::find_if(threads_, [&](const auto& entry) { return entry.second.pid == pid; });
-  return known != threads_.end() ? known->second.source->root : pid;
+  return known != threads_.end() ? known->second.source->lineage.root : pid;
 }
 
 Result<CounterPlan> FollowedThreads::plan_for(pid_t pid, size_t threads) {
@@ -84,10 +84,11 @@ std::optional<Lineage> FollowedThreads::late_lineage(pid_t pid, pid_t root) {
 }
 
 void FollowedThreads::unfollow(pid_t pid) {
-  absl::erase_if(threads_, [&](const auto& entry) { return entry.second.source->root == pid; });
+  absl::erase_if(threads_,
+                 [&](const auto& entry) { return entry.second.source->lineage.root == pid; });
   for (auto source = sources_.begin(); source != sources_.end();) {
     const auto current = source++;
-    if (current->root == pid) close(current);
+    if (current->lineage.root == pid) close(current);
   }
   cgroups_.close_unused();
 }
@@ -95,9 +96,9 @@ void FollowedThreads::unfollow(pid_t pid) {
 void FollowedThreads::check_cgroups() {
   for (const auto& [pid, tids] : threads_by_process()) {
     const pid_t witness = contains(pid) ? pid : tids.front();  // Others may be gone when we look.
-    const Source& source = *threads_.at(witness).source;
-    if (!source.plan.cgroup || !has_left_cgroup(witness, source.plan.cgroup->folder)) continue;
-    for (const pid_t tid : tids) add_late({pid, tid}, {source.root, {RingLayout::PerCpu}});
+    const auto& [root, plan] = threads_.at(witness).source->lineage;
+    if (!plan.cgroup || !has_left_cgroup(witness, plan.cgroup->folder)) continue;
+    for (const pid_t tid : tids) add_late({pid, tid}, {root, {RingLayout::PerCpu}});
   }
 }
 
@@ -127,8 +128,9 @@ bool FollowedThreads::is_unwanted(const Record& record) const {
   const auto writer = threads_.find(record.writer);
   if (writer == threads_.end()) return cgroups_.include(record.counter);
   const Source& source = *writer->second.source;
+  const auto& cgroup = source.lineage.plan.cgroup;
   return record.event.time >= source.opened && !source.own.counters.include(record.counter) &&
-         !(source.plan.cgroup && source.plan.cgroup->counters.include(record.counter));
+         !(cgroup && cgroup->counters.include(record.counter));
 }
 
 bool FollowedThreads::admit(const Record& record) {
@@ -155,10 +157,10 @@ void FollowedThreads::on_start(const Event& event, pid_t parent) {
   const auto source = known_parent->second.source;
   const bool in_doubt = source->may_have_missed_fork_at(event.time);
   if (contains(event.tid)) return;  // It was listed before we read of its start.
-  if (source->plan.is_inherited()) threads_[event.tid] = {event.pid, source, parent};
-  if (source->plan.is_inherited() && !in_doubt) return;
-  add_late({event.pid, event.tid}, *source);
-  blind_spots_.push_back({event.pid, *source, event.tid});
+  if (source->lineage.plan.is_inherited()) threads_[event.tid] = {event.pid, source, parent};
+  if (source->lineage.plan.is_inherited() && !in_doubt) return;
+  add_late({event.pid, event.tid}, source->lineage);
+  blind_spots_.push_back({event.pid, source->lineage, event.tid});
 }
 
 // Pinning makes each switch between parent and child dearer, so it waits for a child to end.
@@ -166,7 +168,7 @@ void FollowedThreads::on_exit(pid_t tid) {
   const auto thread = threads_.find(tid);
   if (thread == threads_.end()) return;
   const auto parent = threads_.find(thread->second.parent);
-  if (parent != threads_.end() && !stopped_ && !parent->second.source->plan.cgroup &&
+  if (parent != threads_.end() && !stopped_ && !parent->second.source->lineage.plan.cgroup &&
       !std::exchange(parent->second.is_pinned, true)) {
     parent->second.pin = factory_.pin_counters_to(parent->first);
   }
@@ -187,7 +189,7 @@ void FollowedThreads::on_exec(pid_t pid) {
 void FollowedThreads::forget(pid_t tid) {
   const auto thread = threads_.extract(tid);
   // Inherited counters stay open for the descendants.
-  if (thread && !thread.mapped().source->plan.is_inherited()) close(thread.mapped().source);
+  if (thread && !thread.mapped().source->lineage.plan.is_inherited()) close(thread.mapped().source);
 }
 
 void FollowedThreads::close(Sources::iterator source) {
@@ -205,9 +207,9 @@ std::map<pid_t, std::vector<pid_t>> FollowedThreads::threads_by_process() const 
 void FollowedThreads::recover_from_loss() {
   for (const auto& [pid, tids] : threads_by_process()) {
     const std::vector<pid_t> live = threads_of(pid);
-    const Source& source = *threads_.at(tids.front()).source;
+    const Lineage& lineage = threads_.at(tids.front()).source->lineage;
     // An inherited counter that takes samples is admitted though its thread be unknown.
-    if (!source.plan.is_inherited() || source.plan.cgroup) blind_spots_.push_back({pid, source});
+    if (!lineage.plan.is_inherited() || lineage.plan.cgroup) blind_spots_.push_back({pid, lineage});
     for (const pid_t tid : tids) {
       if (!std::ranges::binary_search(live, tid)) forget(tid);
     }

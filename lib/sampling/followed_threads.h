@@ -68,7 +68,8 @@ class FollowedThreads {
   const std::optional<Error>& last_failure() const { return failure_; }
 
  private:
-  struct Source : Lineage {
+  struct Source {
+    Lineage lineage;
     ThreadCounters own;
     Timestamp opened;
     bool may_be_forking = false;  // Its thread was running when the counters were opened.
