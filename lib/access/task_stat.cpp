@@ -9,7 +9,9 @@
 namespace hotline {
 namespace {
 
-constexpr uint32_t only_forked = 0x40;  // The kernel's PF_FORKNOEXEC.
+// The kernel's PF_EXITING and PF_FORKNOEXEC.
+constexpr uint32_t flag_exiting = 0x4;
+constexpr uint32_t flag_only_forked = 0x40;
 
 // For a kernel built without the `children` files.
 std::vector<pid_t> children_by_search(pid_t parent) {
@@ -32,11 +34,13 @@ std::optional<TaskStat> parse_task_stat(std::string_view stat) {
   enum Field { State = 0, Parent = 1, Flags = 6, StartTime = 19, StartStack = 25 };
   const std::vector<std::string_view> fields = split(stat.substr(close + 2), ' ');
   if (fields.size() <= StartStack) return std::nullopt;
+  const uint32_t flags = parse_integer<uint32_t>(fields[Flags]).value_or(0);
   return TaskStat{
       .name = std::string(stat.substr(open + 1, close - open - 1)),
+      .is_exiting = (flags & flag_exiting) != 0,
       .exited = fields[State] == "Z" || fields[State] == "X",
       .parent = parse_integer<pid_t>(fields[Parent]).value_or(0),
-      .has_executed = (parse_integer<uint32_t>(fields[Flags]).value_or(0) & only_forked) == 0,
+      .has_executed = (flags & flag_only_forked) == 0,
       .start_ticks = parse_integer<uint64_t>(fields[StartTime]).value_or(0),
       .stack_start = parse_integer<uint64_t>(fields[StartStack]).value_or(0),
   };
@@ -44,6 +48,12 @@ std::optional<TaskStat> parse_task_stat(std::string_view stat) {
 
 std::optional<TaskStat> read_task_stat(pid_t id) {
   return parse_task_stat(read_file(fmt::format("/proc/{}/stat", id)).value_or(""));
+}
+
+bool is_exiting_or_gone(pid_t pid, pid_t tid) {
+  const auto text = read_file(fmt::format("/proc/{}/task/{}/stat", pid, tid));
+  if (!text) return text.error().system_code == ENOENT || text.error().system_code == ESRCH;
+  return parse_task_stat(*text).value_or(TaskStat{}).is_exiting;
 }
 
 std::vector<pid_t> children_of(pid_t pid) {

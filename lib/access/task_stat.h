@@ -13,6 +13,7 @@ namespace hotline {
 // What /proc/ID/stat says of a process or a thread.
 struct TaskStat {
   std::string name;
+  bool is_exiting = false;
   bool exited = false;
   pid_t parent = 0;
   bool has_executed = false;  // Since its fork.
@@ -22,6 +23,9 @@ struct TaskStat {
 
 std::optional<TaskStat> parse_task_stat(std::string_view stat);
 std::optional<TaskStat> read_task_stat(pid_t id);
+
+// True from before the kernel writes the thread's exit record.
+bool is_exiting_or_gone(pid_t pid, pid_t tid);
 
 // Those of all the process's threads.
 std::vector<pid_t> children_of(pid_t pid);

@@ -4,6 +4,7 @@
 
 #include "access/cgroup.h"
 #include "access/process_status.h"
+#include "access/task_stat.h"
 
 namespace hotline {
 namespace {
@@ -61,6 +62,8 @@ Result<CounterPlan> FollowedThreads::plan_for(pid_t pid, size_t threads) {
 Result<void> FollowedThreads::add(ThreadId id, const Lineage& lineage, FollowFrom from) {
   auto counters = factory_.open(id.tid, lineage.plan, from);
   if (!counters) return counters.error().system_code == ESRCH ? Result<void>() : counters.error();
+  // Its exit may have come before they were enabled, and then nothing would ever close its ring.
+  if (counters->ring && is_exiting_or_gone(id.pid, id.tid)) return {};
   if (!records_switches_) counters->switches.disable();
   const bool is_running = from == FollowFrom::Now;
   sources_.push_back({lineage, std::move(*counters), Clock::now(), is_running});
@@ -133,8 +136,18 @@ bool FollowedThreads::is_unwanted(const Record& record) const {
          !(cgroup && cgroup->counters.include(record.counter));
 }
 
+// The record of this thread's start was lost. It may have inherited several sets of counters.
+void FollowedThreads::recognise_heir(const Record& sample) {
+  const auto source = std::ranges::find_if(
+      sources_, [&](const Source& each) { return each.own.counters.include(sample.counter); });
+  if (source == sources_.end() || !source->lineage.plan.is_inherited()) return;
+  threads_[sample.event.tid] = {sample.event.pid, source};
+  adopted_.push_back({sample.event.pid, sample.event.tid});
+}
+
 bool FollowedThreads::admit(const Record& record) {
   const Event& event = record.event;
+  if (std::holds_alternative<Sample>(event.what) && !contains(event.tid)) recognise_heir(record);
   if (is_unwanted(record)) {
     if (const auto* sample = std::get_if<Sample>(&event.what)) refused_weight_ += sample->weight;
     return false;
@@ -208,7 +221,7 @@ void FollowedThreads::recover_from_loss() {
   for (const auto& [pid, tids] : threads_by_process()) {
     const std::vector<pid_t> live = threads_of(pid);
     const Lineage& lineage = threads_.at(tids.front()).source->lineage;
-    // An inherited counter that takes samples is admitted though its thread be unknown.
+    // A thread that has inherited counters which take samples is recognised by its first.
     if (!lineage.plan.is_inherited() || lineage.plan.cgroup) blind_spots_.push_back({pid, lineage});
     for (const pid_t tid : tids) {
       if (!std::ranges::binary_search(live, tid)) forget(tid);

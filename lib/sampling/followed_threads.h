@@ -57,7 +57,7 @@ class FollowedThreads {
   bool admit(const Record& record);
   bool contains(pid_t tid) const { return threads_.contains(tid); }
 
-  // The threads that were given counters of their own since the last call.
+  // The threads that have come to be followed since the last call, other than from their start.
   std::vector<ThreadId> take_adopted() { return std::exchange(adopted_, {}); }
   std::vector<BlindSpot> take_blind_spots() { return std::exchange(blind_spots_, {}); }
 
@@ -92,6 +92,7 @@ class FollowedThreads {
   std::map<pid_t, std::vector<pid_t>> threads_by_process() const;
   pid_t root_for(pid_t pid) const;
   Result<void> add(ThreadId id, const Lineage& lineage, FollowFrom from);
+  void recognise_heir(const Record& sample);
   void on_start(const Event& event, pid_t parent);
   void on_exit(pid_t tid);
   void on_exec(pid_t pid);

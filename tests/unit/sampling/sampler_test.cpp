@@ -7,6 +7,7 @@
 #include <fstream>
 #include <latch>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include <gmock/gmock.h>
@@ -123,11 +124,17 @@ TEST_P(SamplerTest, ReportsTheExitOfThreadsTooBriefToGetARing) {
   machine.cpus.resize(4096);
   Child child([](const Child::Pause& pause) {
     pause();
-    for (int i = 0; i < 50; ++i) std::jthread([] {}).join();
+    // Some end before they are heard of, and some while their rings are being made.
+    for (int i = 0; i < 200; ++i) std::jthread([] { spin_for(1ms); }).join();
   });
   const std::vector<Event> events = record(child);
-  EXPECT_EQ(count_of<ThreadStarted>(events), 50);
-  EXPECT_GE(count_of<ThreadExited>(events), 51);
+  std::set<pid_t> live;
+  for (const Event& event : events) {
+    if (std::holds_alternative<ThreadStarted>(event.what)) live.insert(event.tid);
+    if (std::holds_alternative<ThreadExited>(event.what)) live.erase(event.tid);
+  }
+  EXPECT_EQ(count_of<ThreadStarted>(events), 200);
+  EXPECT_THAT(live, testing::IsEmpty());
 }
 
 TEST_P(SamplerTest, SaysWhoseCountersAFollowedChildHas) {
@@ -306,6 +313,7 @@ void run_crowd(Duration between_starts, const std::function<void()>& meanwhile) 
       threads.emplace_back([&] {
         go.wait();
         const std::scoped_lock lock(turn);
+        ::prctl(PR_SET_NAME, "crowd");
         spin_for(20ms);
       });
       std::this_thread::sleep_for(between_starts);
@@ -315,18 +323,20 @@ void run_crowd(Duration between_starts, const std::function<void()>& meanwhile) 
   go.count_down();
 }
 
-void expect_each_of_crowd_once(std::vector<Event> events) {
-  // Under a sanitizer, a main thread can take as long over a fork.
-  std::erase_if(events,
-                [](const Event& event) { return event.tid != 0 && event.tid == event.pid; });
-  const auto once = [](const auto& sum) { return sum.second > 10 && sum.second < 32; };
+void expect_each_of_crowd_once(const std::vector<Event>& events) {
+  std::set<pid_t> crowd;
+  for (const Event& event : events) {
+    if (std::holds_alternative<ThreadRenamed>(event.what)) crowd.insert(event.tid);
+  }
+  const auto once = [&](const auto& sum) {
+    return crowd.contains(sum.first) && sum.second > 10 && sum.second < 32;
+  };
   const auto sums = milliseconds_by_thread(events);
   EXPECT_EQ(std::ranges::count_if(sums, once), crowd_size)
       << testing::PrintToString(sums) << ", losses: " << count_of<RecordsLost>(events);
 }
 
 TEST_P(SamplerTest, NeitherMissesNorDoublesThreadsThatStartDuringTheAttach) {
-  options.frequency = 999;
   sampler = start_sampler(access, options).value();
   Child child([](const Child::Pause& pause) {
     run_crowd(100us, [&] {
@@ -350,7 +360,6 @@ class SlowAccess : public DirectAccess {
 
 TEST_P(SamplerTest, NeitherMissesNorDoublesTheThreadsOfAChildForkedAtTheAttach) {
   SlowAccess slow_access;
-  options.frequency = 999;
   const auto slow_sampler = start_sampler(slow_access, options).value();
   Child child([](const Child::Pause& pause) {
     pause();
