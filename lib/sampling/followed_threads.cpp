@@ -141,8 +141,10 @@ void FollowedThreads::recognise_heir(const Record& sample) {
   const auto source = std::ranges::find_if(
       sources_, [&](const Source& each) { return each.own.counters.include(sample.counter); });
   if (source == sources_.end() || !source->lineage.plan.is_inherited()) return;
-  threads_[sample.event.tid] = {sample.event.pid, source};
-  adopted_.push_back({sample.event.pid, sample.event.tid});
+  const ThreadId id{sample.event.pid, sample.event.tid};
+  if (is_exiting_or_gone(id.pid, id.tid)) return;  // A last sample can follow the exit record.
+  threads_[id.tid] = {id.pid, source};
+  adopted_.push_back(id);
 }
 
 bool FollowedThreads::admit(const Record& record) {
