@@ -78,10 +78,12 @@ bool FollowedThreads::add_late(ThreadId id, const Lineage& lineage) {
   return contains(id.tid);
 }
 
-std::optional<Lineage> FollowedThreads::late_lineage(pid_t pid, pid_t root) {
+std::optional<Lineage> FollowedThreads::late_lineage(pid_t pid, const Lineage& of_parent) {
   if (stopped_) return std::nullopt;
+  // Counters that can be inherited would stay open long after the process.
+  if (!of_parent.plan.is_inherited()) return of_parent;
   auto plan = plan_for(pid, threads_of(pid).size());
-  if (plan) return Lineage{root, std::move(*plan)};
+  if (plan) return Lineage{of_parent.root, std::move(*plan)};
   failure_ = plan.error();
   return std::nullopt;
 }

@@ -43,8 +43,8 @@ class FollowedThreads {
   void unfollow(pid_t pid);
   // Gives counters to a running thread, and says whether it is followed now.
   bool add_late(ThreadId id, const Lineage& lineage);
-  // For a running process that descends from `root`.
-  std::optional<Lineage> late_lineage(pid_t pid, pid_t root);
+  // For a running process whose start went unrecorded.
+  std::optional<Lineage> late_lineage(pid_t pid, const Lineage& of_parent);
   // Gives their own counters to the processes that have moved out of a sampled cgroup.
   void check_cgroups();
   bool samples_cgroups() const { return !cgroups_.empty(); }

@@ -60,7 +60,7 @@ void StraySearch::look_into(pid_t process, const Lineage& lineage) {
     for (const pid_t child : children_of(found.pid)) {
       // A notebook starts its profiler as its own child.
       if (child == ::getpid() || threads_.contains(child)) continue;
-      if (auto own = threads_.late_lineage(child, lineage.root)) {
+      if (auto own = threads_.late_lineage(child, found.lineage)) {
         waiting.push_back({child, found.pid, std::move(*own)});
       }
     }

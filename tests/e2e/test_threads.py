@@ -75,6 +75,16 @@ def test_the_descendants_of_600_threads_have_their_own_names(hotline, workspace,
     recording.stacks.assert_split({("^first$", r"^first \("): 60, ("^second$", r"^second \("): 40})
 
 
+def test_the_descendants_of_600_threads_leave_no_counters_open(hotline, threads):
+    need_root()
+    need(os.cpu_count() > 1, "two CPUs")
+    pipelines = "for i in $(seq 40); do sh -c 'sleep 0.05 | sleep 0.05'; done; touch done; read go"
+    recorder = record_crowd(hotline, threads, 600, "ulimit -n 1024", pipelines)
+    wait_until((hotline.workspace / "done").exists, "the last pipeline")
+    descriptors = Path(f"/proc/{recorder.pid}/fd")
+    wait_until(lambda: 600 < len(os.listdir(descriptors)) < 660, "the counters to be closed")
+
+
 def test_200_brief_children_have_their_own_names(profiler, workspace, threads):
     programs = [named_loop(workspace, name, 0.02) for name in ("first", "second")]
     stacks = profiler.attach(threads, "children", 1, 200, *programs).stacks
