@@ -36,12 +36,17 @@ std::string read_source(const Process& process, const std::string& path) {
 void SourceCollector::collect(const Process& process, const std::string& path, const Frame& frame,
                               bool is_new, Profile& profile) {
   if (frame.line == 0 || frame.hides_line || !path.starts_with('/')) return;
-  ShownFile& shown = shown_files_.try_emplace(frame.file, ShownFile{path}).first->second;
-  shown.has_several_paths |= path != shown.first_path;
-  if (shown.has_several_texts || !(is_new || shown.has_several_paths)) return;
+  ShownFile& shown = shown_files_[frame.file];
+  const bool is_new_path = shown.paths.insert(path).second;
+  if (!is_new && !is_new_path) return;
   std::string_view rest =
       files_.get({process.pid, path}, [&] { return read_source(process, path); });
   if (rest.empty()) return;
+  if (is_new_path) shown.text_hashes.insert(std::hash<std::string_view>()(rest));
+  if (shown.text_hashes.size() > 1) {
+    profile.sources.erase(frame.file);
+    return;
+  }
 
   SourceText& kept = profile.sources[frame.file];
   const uint64_t last = uint64_t{frame.line} + context_lines;
@@ -49,11 +54,8 @@ void SourceCollector::collect(const Process& process, const std::string& path, c
     std::string_view line = take_until(rest, '\n');
     if (number + context_lines < frame.line && number != frame.function_line) continue;
     consume_suffix(line, "\r");
-    line = line.substr(0, longest_source_line);
-    const std::string& first = kept.try_emplace(number, line).first->second;
-    shown.has_several_texts |= shown.has_several_paths && first != line;
+    kept.try_emplace(number, line.substr(0, longest_source_line));
   }
-  if (shown.has_several_texts) profile.sources.erase(frame.file);
 }
 
 void SourceCollector::forget_files() {

@@ -26,9 +26,8 @@ class SourceCollector {
 
   // Jobs in two folders can each have their own fit.py. If those differ, neither's text is kept.
   struct ShownFile {
-    std::string first_path;
-    bool has_several_paths = false;
-    bool has_several_texts = false;
+    HashSet<std::string> paths;
+    HashSet<size_t> text_hashes;
   };
 
   // By process too, as two containers can have different files at one path.

@@ -97,7 +97,7 @@ TEST_F(TargetInFolder, SourceIsTheLineItsNeighboursAndTheFunctionsFirst) {
 TEST_F(TargetInFolder, SourceIsKeptForCopiesOfAFileButNotForNamesakes) {
   root.write("a/fit.py", "same");
   root.write("b/fit.py", "same");
-  root.write("c/fit.py", "other");
+  root.write("c/fit.py", "same\n\n\n\nbut for a line that is not copied");
   const Frame frame{.file = "fit.py", .line = 1};
   Profile profile;
   SourceCollector collector;
