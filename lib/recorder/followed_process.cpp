@@ -121,9 +121,8 @@ CallStack FollowedProcess::user_stack(const Event& event) {
   return stack;
 }
 
-void FollowedProcess::add_sample(const Event& event) {
+void FollowedProcess::add_sample(const Event& event, CallStack stack) {
   const auto& sample = std::get<Sample>(event.what);
-  CallStack stack = user_stack(event);
   for (const Address pc : sample.kernel_frames | std::views::reverse) {
     stack.frames.push_back({pipeline_.symbolizer.kernel_call(pc)});
   }

@@ -60,7 +60,8 @@ class FollowedProcess {
   void rename_thread(pid_t tid, const std::string& name);
   void end_thread(pid_t tid);
   void advance_to(Timestamp time) { jit_.advance(process_, time); }
-  void add_sample(const Event& event);
+  void add_sample(const Event& event) { add_sample(event, user_stack(event)); }
+  void add_sample_of_unknown_program(const Event& event) { add_sample(event, {.truncated = true}); }
   // Call after each batch of events.
   void end_batch();
 
@@ -71,6 +72,7 @@ class FollowedProcess {
 
  private:
   CallStack user_stack(const Event& event);
+  void add_sample(const Event& event, CallStack stack);
   void enter(const CallStack& stack, pid_t tid, Cost cost);
 
   Pipeline& pipeline_;

@@ -179,7 +179,13 @@ void ProcessTree::apply(std::span<const Event> events) {
 }
 
 void ProcessTree::apply(const Event& event, const Sample& /*sample*/) {
-  if (Member* member = find_or_adopt(event)) member->process->add_sample(event);
+  Member* member = find_or_adopt(event);
+  if (member == nullptr) return;
+  if (member->next_program && member->next_program->may_have_begun) {
+    member->process->add_sample_of_unknown_program(event);
+  } else {
+    member->process->add_sample(event);
+  }
 }
 
 void ProcessTree::apply(const Event& event, const CodeMapped& mapped) {
@@ -245,6 +251,7 @@ void ProcessTree::apply(const Event& event, const RanUnobserved& unobserved) {
 void ProcessTree::apply(const Event& event, const RecordsLost& /*lost*/) {
   for (Member& member : members_ | std::views::values) {
     if (!member.process->has_read_state_since(event.time)) read_current_state(member);
+    if (member.next_program) member.next_program->may_have_begun = true;
   }
 }
 

@@ -45,6 +45,7 @@ class ProcessTree {
   struct NextProgram {
     std::string name;
     Timestamp seen;
+    bool may_have_begun = false;  // Records have been lost, so no sample is sure of its program.
   };
 
   struct Member {

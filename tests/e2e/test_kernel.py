@@ -126,7 +126,7 @@ def test_a_stopped_profiler_reports_its_loss_and_reads_the_mappings_again(profil
 
 def test_an_exec_among_the_lost_records_is_made_up_for(hotline, workspace):
     library = workspace.compile("named_loop.c", output="liblate.so", flags=[
-        "-O2", "-shared", "-fPIC", "-DNAME=late", "-DSECONDS=0.5"])
+        "-O2", "-shared", "-fPIC", "-DNAME=late", "-DSECONDS=2"])
     before, after = (workspace.compile("late_library.c", output=name) for name in ("old", "new"))
     target = hotline.start("taskset", "-c", min(os.sched_getaffinity(0)), before, after, library)
     recorder = hotline.begin_attach(target.pid, ["--sampler", "perf"])
@@ -137,6 +137,7 @@ def test_an_exec_among_the_lost_records_is_made_up_for(hotline, workspace):
     target.go()
     stacks = hotline.end_attach(recorder).stacks
     assert stacks.through("^new$", "^main ", r"^late \(liblate.so\)").total > 250, stacks
+    assert not stacks.through("^old$", r"^\[unknown\] \(anonymous").total, stacks
 
 
 def test_nothing_stays_loaded_after_a_kill(hotline, two_callers):
