@@ -162,8 +162,8 @@ def test_the_hook_keeps_a_cache_beside_the_users(hotline, python):
 @debian_when_full
 def test_a_cached_parallel_loop_is_not_named_after_its_caller(hotline, python):
     script = hotline.workspace.copy("numba_cached_loop.py")
-    hotline.launch(python, script, "alone")
-    stacks = hotline.launch(python, script, "called").stacks
+    hotline.launch(python, script, "alone", env=QUIET)
+    stacks = hotline.launch(python, script, "called", env=QUIET).stacks
     assert stacks.through(r"^kernel \(numba_cached_loop.py:14\)").total > 200, stacks
     assert not stacks.through(r"^driver \(numba_cached_loop.py:1[34]\)").total
 
