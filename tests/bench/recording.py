@@ -107,13 +107,19 @@ def load():
 
 def scaling():
     def measure(seconds=5, **size):
-        """A sample's cost is taken from two lengths of run, so that starting cancels out."""
+        """A sample's cost is taken from two lengths of run, so that starting cancels out.
+
+        Starting costs more than 5 s of samples do, so its noise has to be averaged away.
+        """
         with numba_job(**{"threads": 2, "functions": 5, **size}) as pid:
-            (brief, few), (usage, many) = attach(pid, "auto", 1), attach(pid, "auto", seconds)
-        return 1e6 * (usage.cpu - brief.cpu) / (many - few), usage.memory
+            runs = [attach(pid, "auto", length) for length in (1, 1, seconds, 1, 1)]
+        usage, many = runs.pop(2)
+        start = statistics.median(brief.cpu for brief, _ in runs)
+        few = statistics.median(samples for _, samples in runs)
+        return 1e6 * (usage.cpu - start) / (many - few), usage.memory
 
     sizes = [{}, {"seconds": 50}, {"threads": 20}, {"functions": 50}]
-    rounds = [[measure(**size) for size in sizes] for _ in range(3)]
+    rounds = [[measure(**size) for size in sizes] for _ in range(7)]
     usual, *larger = ([*map(statistics.median, zip(*results))] for results in zip(*rounds))
     for (name,), (cpu, memory) in zip(sizes[1:], larger):
         compare(f"Cost per sample, ten times the {name}", cpu, usual[0], "us", "the usual", FLAT)
