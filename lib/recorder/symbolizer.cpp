@@ -65,13 +65,19 @@ SharedCall Symbolizer::share(Call call) {
 
 Symbolizer::Calls Symbolizer::describe(const Process& process, const CodeRegion& region,
                                        ImageAddress address) {
-  CodeSite site{process, region, address, region.image->function_at(address)};
+  CodeSite site{process, region, region.image->function_at(address)};
   const auto hides = [&](const auto& runtime) { return runtime->hides(process, region); };
   // Every profile has the C library in it, and its DWARF takes 30 ms and 12 MB to inflate.
   if (keeps_internals_ ||
       (!is_c_library(region.image->module()) && std::ranges::none_of(runtimes_, hides))) {
     site.locations = region.image->locations_at(address);
   }
+  if (!site.function || !site.locations.empty()) return describe(site);
+  const auto [start, end] = site.function->range;
+  return by_function_.get({region.image->id(), start, end}, [&] { return describe(site); });
+}
+
+Symbolizer::Calls Symbolizer::describe(const CodeSite& site) {
   std::vector<Call> calls = native_calls(site);
   for (const auto& runtime : runtimes_) runtime->describe(site, calls);
 

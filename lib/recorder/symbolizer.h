@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -33,15 +34,20 @@ class Symbolizer {
   using Calls = std::vector<SharedCall>;
   // Ten seconds of importing a large Python stack meet about 10,000 addresses.
   static constexpr size_t cached_addresses = size_t{1} << 15;
+  static constexpr size_t cached_functions = size_t{1} << 12;
   static constexpr size_t cached_files = 64;
 
   Calls describe(const Process& process, const CodeRegion& region, ImageAddress address);
+  Calls describe(const CodeSite& site);
   SharedCall share(Call call);
 
   KernelNamer kernel_function_at_;
   Runtimes& runtimes_;
   bool keeps_internals_;
   BoundedCache<std::pair<uint64_t, ImageAddress>, Calls> by_address_{cached_addresses};
+  // Without debug info, all of a function's addresses have the same name.
+  BoundedCache<std::tuple<uint64_t, ImageAddress, ImageAddress>, Calls> by_function_{
+      cached_functions};
   BoundedCache<Address, SharedCall> by_kernel_address_{cached_addresses};
   BoundedCache<std::string, SharedCall> by_unreadable_file_{cached_files};
   // Many addresses lie on one line, and share its Call.

@@ -18,7 +18,6 @@ namespace hotline {
 struct CodeSite {
   const Process& process;  // The first one seen there.
   const CodeRegion& region;
-  ImageAddress address;
   std::optional<Function> function;
   std::vector<SourceLocation> locations;  // Outermost first.
 };
@@ -55,8 +54,9 @@ class Runtime {
   // recording.
   virtual bool hides(const Process& /*process*/, const CodeRegion& /*region*/) { return false; }
 
-  // Called once for each distinct address of an image. `calls` comes as native code would be
-  // named, outermost first, at least one; if the code is this runtime's, it rewrites them.
+  // Called once for each distinct address of an image, or without debug info for each function.
+  // `calls` comes as native code would be named, outermost first, at least one; if the code is this
+  // runtime's, it rewrites them.
   virtual void describe(const CodeSite& /*site*/, std::vector<Call>& /*calls*/) {}
 
   // Called for each sample, with its native user frames in `stack`, internal ones included.

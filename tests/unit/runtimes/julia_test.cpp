@@ -78,7 +78,7 @@ class JuliaCalls : public testing::Test, public OwnProcess {
     calls.reserve(chain.size());
     for (const auto& level : chain) calls.push_back({.file = level.file, .line = level.line});
     const CodeRegion region;
-    describe_compiled_code({process, region, {}, Function{"julia_f_1"}, std::move(chain)},
+    describe_compiled_code({process, region, Function{"julia_f_1"}, std::move(chain)},
                            find_share_folder(*process.files, "/j/lib/julia/libjulia-internal.so"),
                            calls);
     std::vector<std::string> texts;
