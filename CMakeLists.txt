@@ -3,6 +3,7 @@ project(hotline VERSION 0.1.0 LANGUAGES C CXX)
 
 option(HOTLINE_TESTS "Build the tests" ON)
 option(HOTLINE_WERROR "Treat compiler warnings as errors" OFF)
+option(HOTLINE_LINT "Group the sources for clang-tidy" OFF)
 set(HOTLINE_SANITIZER "" CACHE STRING "Build under a sanitizer: address or thread")
 
 include(GNUInstallDirs)

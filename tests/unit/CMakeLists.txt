@@ -26,3 +26,8 @@ foreach(library IN LISTS libraries)
   # A folder's extra.cmake adds what only its tests need.
   include(${library}/extra.cmake OPTIONAL)
 endforeach()
+
+if(HOTLINE_LINT)
+  list(TRANSFORM libraries APPEND _test OUTPUT_VARIABLE programs)
+  hotline_lint_together(unit_tests ${programs} capped_main)
+endif()

@@ -20,9 +20,11 @@ lint_format() { clang_format --dry-run --Werror; }
 # Each target is checked as one unit: parsing the libraries' headers is most of clang-tidy's time.
 lint_tidy() {
   debian_packages clang-tidy-19
-  configure build/lint -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
+  configure build/lint -DHOTLINE_LINT=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
   compile build/lint generated
-  run-clang-tidy-19 -p build/lint -quiet -j "$(nproc)" "${1:-.}"
+  # The largest units start first, so that the cores finish together.
+  grep -oP '"file": "\K[^"]+' build/lint/compile_commands.json | grep -E "${1:-.}" |
+    xargs -rd '\n' ls -S | xargs -rd '\n' -n 1 -P "$(nproc)" clang-tidy-19 -p build/lint --quiet
 }
 
 lint_python() {

@@ -27,7 +27,7 @@ void add_stack(Profile& profile, std::string_view names, Cost cost) {
   profile.add(stack, LabelsId::None, cost);
 }
 
-Profile profile_of(std::initializer_list<std::pair<std::string_view, double>> stacks) {
+Profile profile_with(std::initializer_list<std::pair<std::string_view, double>> stacks) {
   Profile profile;
   for (const auto& [names, count] : stacks) add_stack(profile, names, {count, count});
   return profile;
@@ -45,7 +45,7 @@ std::vector<std::string> boxes_of(const Graph& graph, double min_share = 0) {
 }
 
 TEST(Layout, MergesAFrameThatAnotherNameSortsInto) {
-  const Profile profile = profile_of({{"a", 1}, {"a.cold", 1}, {"a;b", 1}});
+  const Profile profile = profile_with({{"a", 1}, {"a.cold", 1}, {"a;b", 1}});
   EXPECT_THAT(boxes_of(Graph(nullptr, profile, {})),
               ElementsAre("1 a 0+2", "1 a.cold 2+1", "2 b 1+1"));
 }
@@ -71,14 +71,14 @@ TEST(Layout, GoesByWeight) {
 }
 
 TEST(Layout, ReversesAndLeavesOutNarrowBoxes) {
-  const Profile profile = profile_of({{"a;leaf", 1}, {"b;leaf", 9}});
+  const Profile profile = profile_with({{"a;leaf", 1}, {"b;leaf", 9}});
   EXPECT_THAT(boxes_of(Graph(nullptr, profile, {.reverse = true}), 0.2),
               ElementsAre("1 leaf 0+10", "2 b 1+9"));
 }
 
 TEST(Layout, KeepsVanishedStacksAndCanNormalise) {
-  const Profile before = profile_of({{"gone", 10}, {"kept", 30}});
-  const Profile after = profile_of({{"kept", 3}, {"new", 1}});
+  const Profile before = profile_with({{"gone", 10}, {"kept", 30}});
+  const Profile after = profile_with({{"kept", 3}, {"new", 1}});
   EXPECT_THAT(boxes_of(Graph(&before, after, {})),
               ElementsAre("1 gone 0+5", "1 kept 5+16.5", "1 new 21.5+0.5"));
   EXPECT_THAT(boxes_of(Graph(&before, after, {.normalise = true})),
@@ -111,7 +111,7 @@ TEST(Layout, HasOneBoxOfTheRightWidthForEachPathOfRandomStacks) {
 }
 
 TEST(Picture, KeepsTheWidestTenThousandBoxesUnlessToldOtherwise) {
-  Profile profile = profile_of({{"wide;child", 10}});
+  Profile profile = profile_with({{"wide;child", 10}});
   for (int index = 0; index < 6000; ++index)
     add_stack(profile, fmt::format("f{};g", index), {1, 1});
   const auto count_boxes = [](std::string_view svg) {
@@ -131,7 +131,7 @@ TEST(Picture, OfNoSamplesSaysSo) {
 }
 
 TEST(Header, StatesEventDurationSamplesAndLoss) {
-  Profile profile = profile_of({{"a", 1900}});
+  Profile profile = profile_with({{"a", 1900}});
   profile.metadata = {.event = "cycles",
                       .frequency = 199,
                       .duration = std::chrono::seconds(10),
