@@ -106,6 +106,13 @@ static __always_inline void find_thread(struct FrameSearch* search, int32_t tid)
   if (found->walk.frame != 0) *last_state = found->thread;
 }
 
+// Global, so that it is verified once. Linux 6.18 verifies a loop's body anew for each state that
+// reaches it, and this would take it past its limit. A global function must expect null pointers.
+__noinline uint64_t identify_code(struct InterpreterMemory* memory,
+                                  const struct InterpreterLayout* layout, uint64_t code) {
+  return memory && layout ? interpreter_code_identity(memory, layout, code) : 0;
+}
+
 static long visit_frame(uint32_t step __attribute__((unused)), struct FrameSearch* search) {
   struct FoundFrames* found = search->found;
   struct InterpreterFrame frame;
@@ -119,7 +126,7 @@ static long visit_frame(uint32_t step __attribute__((unused)), struct FrameSearc
   }
   if (frame.code != found->last_code) {  // Deep stacks are mostly recursion.
     found->last_code = frame.code;
-    found->last_identity = interpreter_code_identity(search->memory, search->layout, frame.code);
+    found->last_identity = identify_code(search->memory, search->layout, frame.code);
     found->has_news |= is_news(search->pid, found->last_identity);
   }
   frame.code_identity = found->last_identity;

@@ -27,5 +27,18 @@ TEST(BpfChannel, TakesALimitedNumberOfInterpretersAndSleepers) {
   }
 }
 
+// Kernels differ manyfold in this work, and each recording pays for it at its start.
+TEST(BpfChannel, StaysFarBelowTheVerifiersLimit) {
+  constexpr uint32_t kernels_limit = 1'000'000;
+  DirectAccess access;
+  const auto channel = BpfChannel::open(access, {.ring_bytes = 1 << 20});
+  if (!channel) GTEST_SKIP() << channel.error().cause;
+  bpf_prog_info program{};
+  uint32_t size = sizeof program;
+  ASSERT_EQ(bpf_obj_get_info_by_fd(channel->fd(BpfFiles::program), &program, &size), 0);
+  EXPECT_GT(program.verified_insns, 0);
+  EXPECT_LT(program.verified_insns, kernels_limit / 4);
+}
+
 }  // namespace
 }  // namespace hotline
