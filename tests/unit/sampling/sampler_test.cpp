@@ -29,13 +29,26 @@ auto count_of(const std::vector<Event>& events) {
       events, [](const Event& event) { return std::holds_alternative<What>(event.what); });
 }
 
-// By a hypervisor, from all CPUs since boot. A counter counts that time, but no sample covers it.
+// By a hypervisor, from all CPUs since boot.
 double stolen_milliseconds() {
   std::ifstream stat("/proc/stat");
   std::string column;
   for (int i = 0; i <= 8; ++i) stat >> column;
   return 1000 * std::stod(column) / static_cast<double>(::sysconf(_SC_CLK_TCK));
 }
+
+// cpu-clock runs on while time is stolen, whereas the clock that spin_for() reads stands still.
+class CpuTimeMatcher {
+ public:
+  auto about(double milliseconds, double tolerance) const {
+    const double stolen = stolen_milliseconds() - stolen_before_;
+    return testing::AllOf(testing::Ge(milliseconds - tolerance),
+                          testing::Le(milliseconds + tolerance + stolen));
+  }
+
+ private:
+  double stolen_before_ = stolen_milliseconds();
+};
 
 class SamplerTest : public testing::TestWithParam<SamplerKind> {
  protected:
@@ -68,17 +81,16 @@ class SamplerTest : public testing::TestWithParam<SamplerKind> {
       const std::array after{std::jthread(work), std::jthread(work)};
       go.count_down();
     });
-    const double stolen_before = stolen_milliseconds();
+    const CpuTimeMatcher cpu_time;
     const std::vector<Event> events = record(child);
     auto sums = milliseconds_by_thread(events);
     sums.erase(child.pid());
     EXPECT_EQ(sums.size(), 4);
-    for (const auto& [tid, milliseconds] : sums) EXPECT_NEAR(milliseconds, 100, 30);
+    for (const auto& [tid, milliseconds] : sums) EXPECT_THAT(milliseconds, cpu_time.about(100, 30));
     EXPECT_EQ(count_of<ThreadStarted>(events), 2);
     EXPECT_TRUE(std::ranges::is_sorted(events, {}, &Event::time));
     const double counted = static_cast<double>(sampler->totals().counted_weight) / 1e6;
-    EXPECT_GT(counted, 320);
-    EXPECT_LT(counted, 480 + stolen_milliseconds() - stolen_before);
+    EXPECT_THAT(counted, cpu_time.about(400, 80));
   }
 
   DirectAccess access;
@@ -113,11 +125,11 @@ TEST_P(SamplerTest, FindsWhatNewcomersStartBeforeTheyHaveTheirRings) {
       ::wait(nullptr);
     }).join();
   });
+  const CpuTimeMatcher cpu_time;
   auto sums = milliseconds_by_thread(record(child));
   std::erase_if(sums, [](const auto& sum) { return sum.second < 20; });
-  using testing::_, testing::DoubleNear, testing::Pair;
-  EXPECT_THAT(sums,
-              testing::ElementsAre(Pair(_, DoubleNear(100, 30)), Pair(_, DoubleNear(100, 30))));
+  const auto worker = testing::Pair(testing::_, cpu_time.about(100, 30));
+  EXPECT_THAT(sums, testing::ElementsAre(worker, worker));
 }
 
 TEST_P(SamplerTest, ReportsTheExitOfThreadsTooBriefToGetARing) {
@@ -186,10 +198,11 @@ TEST_P(SamplerTest, CountsWhatAFullQueueDrops) {
     pause();
     spin_for(200ms);
   });
+  const CpuTimeMatcher cpu_time;
   const std::vector<Event> events = record(child);
   EXPECT_GT(sampler->totals().lost_records, 40);
-  EXPECT_NEAR(static_cast<double>(count_of<Sample>(events) + sampler->totals().lost_records), 100,
-              30);
+  const auto taken = static_cast<double>(count_of<Sample>(events) + sampler->totals().lost_records);
+  EXPECT_THAT(1000 * taken / options.frequency, cpu_time.about(200, 60));
   EXPECT_EQ(count_of<ThreadExited>(events), 1);
 }
 
@@ -399,8 +412,10 @@ TEST(BpfSampler, SamplesATaskOnlyWhileItIsItsUsersAndDumpable) {
     spin_for(100ms);
   });
   ASSERT_TRUE((*sampler)->follow(child.pid(), FollowFrom::Now));
+  const CpuTimeMatcher cpu_time;
   child.run_to_end();
-  EXPECT_NEAR(milliseconds_by_thread((*sampler)->finish())[child.pid()], 50, 20);
+  const double sampled = milliseconds_by_thread((*sampler)->finish())[child.pid()];
+  EXPECT_THAT(sampled, cpu_time.about(50, 20));
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, SamplerTest, testing::Values(SamplerKind::Perf, SamplerKind::Bpf),
