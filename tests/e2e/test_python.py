@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from harness import DEBIAN_PYTHON, conda_program, need_root, program
+from harness.machine import stolen_seconds
 from harness.marked_lines import line_number
 
 VERSIONS = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.14t", "3.15"]
@@ -118,8 +119,11 @@ def test_short_calls_get_no_wrong_caller(profiler, python, seconds):
 
 def test_long_calls_get_their_caller(profiler, python):
     command = prepare(profiler.workspace, python, "alternate.py")
+    stolen_before = stolen_seconds()
     true, wrong = pairings(profiler.launch(*command, 0.02, 2).stacks)
-    assert true >= 95 and wrong <= 1
+    # Calls end unread while a hypervisor keeps the ring's reader from its CPU.
+    unread = 100 * (stolen_seconds() - stolen_before) / 2 if profiler.sampler == "perf" else 0
+    assert true >= 95 - unread and wrong <= 1
 
 
 def test_frames_that_change_during_the_read_are_not_mixed(profiler, python):

@@ -9,6 +9,7 @@ import pytest
 
 from harness import ORDINARY_USER, need, need_root
 from harness.daemon import wait_until
+from harness.machine import stolen_seconds
 
 
 @pytest.fixture
@@ -24,11 +25,6 @@ def named_loop(workspace, name, seconds):
 
 def uncovered_share(recording):
     return float(re.search(r"([\d.]+)% not covered", recording.stderr)[1])
-
-
-def stolen_seconds():
-    """By a hypervisor, from all CPUs since boot. They are counted, but get no samples."""
-    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
 
 
 def test_threads_from_before_and_after_the_attach_have_like_shares(profiler, threads):

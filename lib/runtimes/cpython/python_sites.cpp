@@ -63,7 +63,12 @@ std::vector<PythonFrame> PythonSites::frames_of(const InterpreterStack& stack) {
   // Between reading which frame is innermost and reading that frame, a running thread can return
   // from it and put another function in its caller's place.
   if (stack.delay != Duration::zero()) {
-    while (frames.size() > 1 && frames.back().site.finished) frames.pop_back();
+    while (frames.size() > 1 && frames.back().site.finished) {
+      const bool shares_callers_loop = heap_.layout.minor_version >= 11 && !frames.back().anchor;
+      frames.pop_back();
+      // Its instruction called Python, so it must not pass for the caller of native code.
+      if (shares_callers_loop) frames.back().site.instruction = Address();
+    }
   }
   return frames;
 }

@@ -34,3 +34,8 @@ def conda_program(environment, name="python"):
     path = CACHE / environment / "bin" / name
     need(path.exists(), f"conda-forge's {environment}, which tools/dev installs with micromamba")
     return str(path)
+
+
+def stolen_seconds():
+    """By a hypervisor, from all CPUs since boot."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
