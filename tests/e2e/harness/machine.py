@@ -37,5 +37,5 @@ def conda_program(environment, name="python"):
 
 
 def stolen_seconds():
-    """By a hypervisor, from all CPUs since boot."""
+    """By a hypervisor, from all CPUs since boot. They are counted, but most get no samples."""
     return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
