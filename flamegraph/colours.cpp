@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "profile/ownership.h"
 
 namespace hotline {
 namespace {
@@ -89,6 +90,7 @@ Colour Colour::ink() const {
 }
 
 size_t category_of(const Frame& frame) {
+  if (has_unknown_owner(frame)) return neutral_category - 2;
   const size_t first_of_owner = frame.mine ? 0 : 3;
   switch (frame.kind) {
     case FrameKind::Interpreted:

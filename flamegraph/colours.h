@@ -28,13 +28,14 @@ struct Swatch {
 
 // The user's code is warm and libraries are cool, the contrast that every common kind of colour
 // blindness leaves. Within each, the kinds of code differ in lightness.
-inline constexpr std::array<Swatch, 8> categories = {{
+inline constexpr std::array<Swatch, 9> categories = {{
     {"My Python", {0xFFE09A}},
     {"My JIT code", {0xFFAE52}},
     {"My native code", {0xEE7B47}},
     {"Library Python", {0xC4E2FA}},
     {"Library JIT code", {0x86BFF2}},
     {"Library native code", {0x7F9CC0}},
+    {"Other code", {0xC9C4BA}},
     {"Kernel", {0x54507E}},
     {"Process or marker", {0xE8E6E1}},
 }};

@@ -46,7 +46,8 @@ class FilterPass {
 
   const Verdict& verdict(FrameId id) const { return verdicts_[static_cast<size_t>(id)]; }
 
-  Verdict judge(const Frame& frame) {
+  Verdict judge(Frame frame) {
+    filter_.owners.apply_to(frame);
     const bool spared = filter_.spare && filter_.spare->found_in(frame_text(frame));
     Verdict verdict{.in_focus = any_matches(filter_.focus, frame),
                     .passes = spared || filter_.keeps(frame)};
@@ -103,7 +104,7 @@ bool Filter::keeps(const Frame& frame) const {
 
 bool Filter::changes_nothing() const {
   return !mine && only.empty() && hide.empty() && focus.empty() && !no_lines && split.empty() &&
-         renamed_files.empty();
+         renamed_files.empty() && owners.empty();
 }
 
 Profile filtered(const Profile& profile, const Filter& filter) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "profile/label.h"
+#include "profile/owner_overrides.h"
 #include "profile/pattern.h"
 #include "profile/profile.h"
 
@@ -23,6 +24,7 @@ struct Filter {
   std::vector<Label> split;
   // New names of source files. The patterns see the old ones.
   std::map<std::string, std::string> renamed_files;
+  OwnerOverrides owners;  // Applied before all the rest.
 
   // Whether the frame passes `mine`, `only` and `hide`.
   bool keeps(const Frame& frame) const;

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "profile/limits.h"
+#include "profile/ownership.h"
 
 namespace hotline {
 namespace {
@@ -57,7 +58,9 @@ class StackInterner {
     StringMap<FrameId>& ids = outermost ? outermost_ids_ : inner_ids_;
     auto found = ids.find(text);
     if (found == ids.end()) {
-      found = ids.emplace(text, profile_.intern(parse_frame(text, outermost))).first;
+      Frame frame = parse_frame(text, outermost);
+      frame.mine = looks_mine(frame);
+      found = ids.emplace(text, profile_.intern(frame)).first;
     }
     return profile_.extend(caller, found->second);
   }

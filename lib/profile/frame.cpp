@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "profile/ownership.h"
 
 namespace hotline {
 namespace {
@@ -88,7 +87,6 @@ Frame parse_frame(std::string_view text, bool outermost) {
   frame.name = rest;
   set_place(frame, place);
   if (frame.kind == FrameKind::Native) frame.kind = kind_without_suffix(frame, outermost);
-  frame.mine = looks_mine(frame);
   return frame;
 }
 

@@ -27,6 +27,10 @@ struct Frame {
   bool mine = false;        // The user's own code.
   bool hides_line = false;  // Native library code: its text names the module though it has a line.
   bool inlined = false;     // Its machine code is part of its caller's.
+  // The true paths of its source and of the file with its machine code, where known. They decide
+  // whose code it is, and are never shown.
+  std::string path;
+  std::string binary;
 
   bool shows_line() const { return line != 0 && !file.empty() && !hides_line; }
 
@@ -42,8 +46,8 @@ struct Frame {
 // printable and has no ';'. Frames that differ only in what it leaves out share a text.
 std::string frame_text(const Frame& frame);
 
-// The frame that has this text, with its kind and owner judged from the text alone. An outermost
-// frame that names no file or module is the process.
+// The frame that has this text, with its kind judged from the text alone. An outermost frame that
+// names no file or module is the process.
 Frame parse_frame(std::string_view text, bool outermost);
 
 // The frame that stands for all lines of the function: "score (fit.py)_[j]".

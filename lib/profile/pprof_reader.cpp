@@ -295,6 +295,8 @@ class Reader {
     frame.module = string_in(function, Module);
     frame.mine = number_in(function, Mine) != 0;
     frame.hides_line = number_in(function, HidesLine) != 0;
+    frame.path = string_in(function, Path);
+    frame.binary = string_in(function, Binary);
     return frame;
   }
 
@@ -306,7 +308,8 @@ class Reader {
     }
     if (frame.file.ends_with(".py")) frame.kind = FrameKind::Interpreted;
     frame.module = binary.empty() ? frame.file : file_name_of(binary);
-    frame.mine = looks_mine(frame) && !(frame.file.empty() && is_library_path(binary));
+    frame.binary = binary;
+    frame.mine = looks_mine(frame);
     return frame;
   }
 

@@ -54,6 +54,8 @@ enum class FunctionField : uint32_t {
   Module = 1001,
   Mine = 1002,
   HidesLine = 1003,
+  Path = 1004,
+  Binary = 1005,
 };
 
 enum class RecordingField : uint32_t {

@@ -203,6 +203,8 @@ class Writer {
     add_number(function, Module, string_id(frame.module));
     add_number(function, Mine, frame.mine);
     add_number(function, HidesLine, frame.hides_line);
+    add_number(function, Path, string_id(frame.path));
+    add_number(function, Binary, string_id(frame.binary));
     return known;
   }
 

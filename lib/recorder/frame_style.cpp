@@ -1,48 +1,37 @@
 #include "recorder/frame_style.h"
 
-#include <algorithm>
-#include <array>
-#include <climits>
 #include <filesystem>
-#include <optional>
+#include <vector>
 
 #include "base/text.h"
-#include "profile/ownership.h"
+#include "profile/library_paths.h"
 
 namespace hotline {
 namespace {
 
-// A folder that has one of these is the prefix of an installation. A home can have a plain
-// .spack or easybuild too.
-constexpr auto environment_marks = std::to_array<std::string_view>(
-    {"conda-meta", "pyvenv.cfg", "lib/pkgconfig/python3.pc", "share/julia/base", ".spack/spec.json",
-     ".spack/spec.yaml", "easybuild/reprod"});
-
-std::string with_closing_slash(std::string_view folder) {
-  return std::string(folder) + (folder.ends_with('/') ? "" : "/");
-}
-
-std::string_view folder_of(std::string_view path) {
-  const size_t slash = path.rfind('/');
-  return slash == std::string_view::npos ? "" : path.substr(0, slash);
-}
-
-std::optional<std::string_view> after_last(std::string_view path, std::string_view mark) {
-  const size_t found = path.rfind(mark);
-  if (found == std::string_view::npos) return std::nullopt;
-  return path.substr(found + mark.size());
-}
-
-// "/opt/env/lib/python3.13t/json/decoder.py" gives "json/decoder.py".
-std::optional<std::string_view> within_standard_library(std::string_view path) {
-  for (const std::string_view mark : {"/lib/python3.", "/lib64/python3."}) {
-    auto rest = after_last(path, mark);
-    if (!rest) continue;
-    std::string_view minor = take_until(*rest, '/');
-    consume_suffix(minor, "t");
-    if (parse_integer<unsigned>(minor)) return rest;
+std::vector<std::string> julia_depots_of(const Process& process) {
+  std::vector<std::string> depots;
+  for (const std::string_view depot :
+       split(process.variable("JULIA_DEPOT_PATH").value_or(""), ':')) {
+    if (depot.starts_with('/')) depots.emplace_back(depot);
   }
-  return std::nullopt;
+  return depots;
+}
+
+Launch launch_of(const Process& process) {
+  Launch launch{.executable = process.executable,
+                .arguments = process.arguments,
+                .folders = {process.working_directory},
+                .julia_depots = julia_depots_of(process),
+                .exists = std::bind_front(&TargetFiles::exists, process.files)};
+  // A script can change folder before we look, but the shell's note of where it started stays.
+  if (const auto folder = process.variable("PWD")) launch.folders.emplace_back(*folder);
+  return launch;
+}
+
+std::string normalised(const std::string& path) {
+  const bool is_plain = !contains(path, "/.") && !contains(path, "//");
+  return is_plain ? path : std::filesystem::path(path).lexically_normal().string();
 }
 
 FrameKind kind_of(const Call& call) {
@@ -54,82 +43,42 @@ FrameKind kind_of(const Call& call) {
 
 }  // namespace
 
-FrameStyle::FrameStyle(const Process& process)
-    : files_(process.files), working_directory_(with_closing_slash(process.working_directory)) {
-  for (const std::string_view depot :
-       split(process.variable("JULIA_DEPOT_PATH").value_or(""), ':')) {
-    if (depot.starts_with('/')) julia_depots_.push_back(with_closing_slash(depot));
-  }
+FrameStyle::FrameStyle(const Process& process, SharedStyle& shared)
+    : process_(process), shared_(shared), ownership_(launch_of(process), shared.project) {
+  if (shared.target == 0) shared.target = process.pid;
+  shared.project.learn_from(ownership_.launch(), process.pid == shared.target);
 }
 
-std::string FrameStyle::shown_path(std::string_view path) const {
-  const auto join = [](std::string_view prefix, std::string_view rest) {
-    return std::string(prefix).append(rest);
-  };
-  // The last is our own Python package, which Numba's compiler calls.
-  for (const std::string_view mark :
-       {"/site-packages/", "/dist-packages/", "/share/hotline/python/"}) {
-    if (const auto rest = after_last(path, mark)) return join("site-packages/", *rest);
+std::string FrameStyle::short_name_of(const std::string& path) {
+  if (auto name = library_name_of(path, ownership_.launch().julia_depots)) return std::move(*name);
+  // Services run in the root folder, and there every path stays whole.
+  std::string_view relative = path;
+  if (process_.working_directory.size() <= 1 ||
+      !consume_prefix(relative, process_.working_directory + '/')) {
+    return path;
   }
-  if (const auto rest = within_standard_library(path)) return join("stdlib/", *rest);
-
-  // A depot's dev/ folder holds the packages that the user works on.
-  const auto is_depot_content = [](std::string_view rest) { return !rest.starts_with("dev/"); };
-  for (const std::string_view mark : {"/share/julia/", "/.julia/"}) {
-    const auto rest = after_last(path, mark);
-    if (rest && is_depot_content(*rest)) return join("julia/", *rest);
-  }
-  for (const std::string& depot : julia_depots_) {
-    std::string_view rest = path;
-    if (consume_prefix(rest, depot) && is_depot_content(rest)) return join("julia/", rest);
-  }
-
-  // Every path is under the root, where services run: there it stays whole.
-  if (working_directory_ != "/") consume_prefix(path, working_directory_);
-  return std::string(path);
+  // The user's own stdlib/model.py must not pass for Python's.
+  return (is_library_name(relative) ? "./" : "") + std::string(relative);
 }
 
-bool FrameStyle::is_in_environment(std::string_view folder) {
-  if (!folder.starts_with('/')) return false;
-  if (const auto known = environment_folders_.find(folder); known != environment_folders_.end()) {
-    return known->second;
-  }
-  const bool verdict = is_in_environment(folder_of(folder)) ||
-                       std::ranges::any_of(environment_marks, [&](std::string_view mark) {
-                         return files_->exists(fmt::format("{}/{}", folder, mark));
-                       });
-  environment_folders_.emplace(folder, verdict);
-  return verdict;
-}
-
-bool FrameStyle::is_installed(std::string_view path) {
-  if (path.empty()) return false;
-  if (path == "[vdso]" || is_library_path(path) || is_library_path(shown_path(path))) return true;
-  return path.size() <= PATH_MAX && is_in_environment(folder_of(path));
-}
-
-bool FrameStyle::is_mine(const Call& call) {
-  if (call.language == Language::Kernel || call.language == Language::Marker) return false;
-  if (call.owner != Owner::ByPath) return call.owner == Owner::User;
-  // Julia compiles the user's packages into images in its depot, so there only the source tells.
-  const bool source_decides = call.language == Language::Julia && !call.file.empty();
-  return !is_installed(call.file) && (source_decides || !is_installed(call.binary));
-}
-
-Frame FrameStyle::frame_for(Call call) {
-  if (contains(call.file, "/.")) call.file = std::filesystem::path(call.file).lexically_normal();
-  return {
+Frame FrameStyle::frame_for(const Call& call) {
+  const std::string path = normalised(call.file);
+  Frame frame{
       .name = call.name,
-      .file = shown_path(call.file),
+      .file = shared_.file_names.get(path, [&] { return short_name_of(path); }),
       .module = call.module,
       .line = call.line,
       .function_line = call.function_line,
       .kind = kind_of(call),
-      .mine = is_mine(call),
-      .hides_line =
-          call.language == Language::Native && call.line != 0 && is_installed(call.binary),
+      .hides_line = call.language == Language::Native && call.line != 0 &&
+                    ownership_.is_installed(call.binary),
       .inlined = call.inlined,
+      .path = path.empty() ? call.package : path,
+      .binary = call.binary,
   };
+  frame.mine = ownership_.is_mine(frame, call.runtime_support);
+  shared_.overrides.apply_to(frame);
+  return frame;
 }
 
 }  // namespace hotline

@@ -1,34 +1,40 @@
 #pragma once
 
-#include <memory>
-#include <string>
-#include <string_view>
-#include <vector>
+#include <sys/types.h>
 
-#include "base/hash_map.h"
+#include <string>
+
+#include "base/bounded_cache.h"
 #include "process/process.h"
 #include "profile/frame.h"
+#include "profile/owner_overrides.h"
+#include "profile/ownership.h"
 #include "runtimes/call.h"
 
 namespace hotline {
 
-// Puts Calls in the terms of one process's user: short paths, and a verdict on whose code it is.
+// What the processes of one recording must agree on.
+struct SharedStyle {
+  OwnerOverrides overrides;
+  UserProject project;
+  pid_t target = 0;  // The first process that was followed.
+  // By true path. A file keeps its first name, though processes work in different folders.
+  BoundedCache<std::string, std::string> file_names{size_t{1} << 14};
+};
+
+// Turns the Calls of one process into Frames, with short file names and an owner.
 class FrameStyle {
  public:
-  explicit FrameStyle(const Process& process);
+  FrameStyle(const Process& process, SharedStyle& shared);
 
-  Frame frame_for(Call call);
+  Frame frame_for(const Call& call);
 
  private:
-  std::string shown_path(std::string_view path) const;
-  bool is_installed(std::string_view path);
-  bool is_in_environment(std::string_view folder);
-  bool is_mine(const Call& call);
+  std::string short_name_of(const std::string& path);
 
-  std::shared_ptr<const TargetFiles> files_;
-  std::string working_directory_;  // With a closing slash, like the depots.
-  std::vector<std::string> julia_depots_;
-  StringMap<bool> environment_folders_;
+  const Process& process_;
+  SharedStyle& shared_;
+  Ownership ownership_;
 };
 
 }  // namespace hotline

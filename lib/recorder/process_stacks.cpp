@@ -23,7 +23,7 @@ Labels labels_of(const Process& process) {
 }  // namespace
 
 ProcessStacks::ProcessStacks(const Process& process, OpenProfile& open)
-    : process_(process), open_(open), style_(process), labels_(labels_of(process)) {}
+    : process_(process), open_(open), style_(process, open.style), labels_(labels_of(process)) {}
 
 FrameId ProcessStacks::frame_id(const SharedCall& call) {
   if (const auto known = frame_ids_.find(call); known != frame_ids_.end()) return known->second;

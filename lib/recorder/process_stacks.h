@@ -20,6 +20,7 @@ struct OpenProfile {
   Profile profile;
   std::optional<SourceCollector> sources;
   bool keeps_internals = false;
+  SharedStyle style;
 };
 
 // Enters the stacks of one process into the open profile.

@@ -216,6 +216,8 @@ void ProcessTree::apply(const Event& event, const ThreadStarted& started) {
   auto child = std::make_unique<FollowedProcess>(
       pipeline_, successor_of(parent.process->process(), event.pid, std::move(name)),
       open_if_alive(event.pid), parent.process->jit().fork());
+  // The child may have changed folder by now, but its files keep the names that they have had.
+  child->process().working_directory = parent.process->process().working_directory;
   for (const auto& runtime : pipeline_.runtimes) {
     runtime->forked(parent.process->process(), child->process(), *pipeline_.sampler);
   }

@@ -21,7 +21,8 @@ class LocalRecorder final : public Recorder {
       : options_(options),
         pipeline_{.access = access,
                   .sampler = std::move(sampler),
-                  .open = {.keeps_internals = options.internals}} {
+                  .open = {.keeps_internals = options.internals,
+                           .style = {.overrides = options.owners}}} {
     if (options.keep_source) pipeline_.open.sources.emplace();
   }
 

@@ -10,6 +10,7 @@
 #include "access/access.h"
 #include "base/clock.h"
 #include "base/result.h"
+#include "profile/owner_overrides.h"
 #include "profile/profile.h"
 #include "sampling/sampler.h"
 
@@ -19,6 +20,7 @@ struct RecorderOptions {
   SamplerOptions sampler;
   bool internals = false;   // Keep interpreter, wrapper and dispatcher frames.
   bool keep_source = true;  // Put the text of sampled lines into the profile.
+  OwnerOverrides owners;
   // Hears of each descendant as it comes to be followed. It must not call the recorder.
   std::function<void(pid_t child, pid_t parent)> on_child = [](pid_t, pid_t) {};
 };

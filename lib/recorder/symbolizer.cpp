@@ -51,10 +51,8 @@ std::vector<Call> native_calls(const CodeSite& site) {
 }  // namespace
 
 const SharedCall& unclaimed_code() {
-  static const auto call = std::make_shared<const Call>(Call{.name = std::string(markers::unknown),
-                                                             .module = "anonymous",
-                                                             .owner = Owner::Library,
-                                                             .named = false});
+  static const auto call = std::make_shared<const Call>(
+      Call{.name = std::string(markers::unknown), .module = "anonymous", .named = false});
   return call;
 }
 

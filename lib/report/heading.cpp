@@ -59,7 +59,8 @@ std::string ownership_text(const Profile& profile, const TextStyle& style) {
       profile.metadata.owners_from_text
           ? "Your code is what does not look like a library, judged by file and module names alone."
           : "Your code is what the recorder found outside system, environment and package folders.";
-  return style.paint(Tone::Faint, rule) + '\n';
+  return style.paint(Tone::Faint, rule) + '\n' +
+         style.paint(Tone::Faint, "--my-code and --library-code override that.") + '\n';
 }
 
 }  // namespace hotline

@@ -13,9 +13,6 @@ namespace hotline {
 
 enum class Language : uint8_t { Native, Python, Numba, Cython, Julia, OtherJit, Kernel, Marker };
 
-// Whose code a call is. Mostly its path tells, but a runtime may know better.
-enum class Owner : uint8_t { ByPath, User, Library };
-
 // What a function is to a thread pool.
 enum class PoolRole : uint8_t {
   Work,
@@ -32,7 +29,6 @@ struct Call {
   uint32_t line = 0;   // 0 when unknown.
   uint32_t function_line = 0;
   Language language = Language::Native;
-  Owner owner = Owner::ByPath;
   PoolRole pool_role = PoolRole::Work;
   bool jit = false;
   bool named = true;
@@ -40,6 +36,8 @@ struct Call {
   bool internal = false;  // Interpreter, wrapper or dispatcher: shown only with --internals.
   std::string binary;     // The path of the file that holds its machine code, if any.
   std::string symbol;     // Undecoded, of the machine code that it is in or is inlined into.
+  std::string package;    // For code without a file: the installed package that it comes from.
+  bool runtime_support = false;  // Its language's runtime wrote it, as with Cython's helpers.
 
   bool operator==(const Call&) const = default;
 

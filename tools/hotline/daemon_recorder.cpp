@@ -3,6 +3,7 @@
 #include <optional>
 #include <thread>
 
+#include "profile/filter.h"
 #include "profile/merge.h"
 #include "profile/reader.h"
 #include "sampling/sampler_names.h"
@@ -15,8 +16,10 @@ constexpr std::chrono::seconds collect_interval{5};
 
 class DaemonRecorder final : public Recorder {
  public:
-  DaemonRecorder(control::Client daemon, control::RecorderState state)
-      : daemon_(std::move(daemon)), state_(std::move(state)) {}
+  DaemonRecorder(control::Client daemon, control::RecorderState state, OwnerOverrides owners)
+      : daemon_(std::move(daemon)),
+        state_(std::move(state)),
+        filter_{.owners = std::move(owners)} {}
 
   Result<void> attach(pid_t pid) override { return take_step(control::Attach{pid}); }
   Result<void> await_exec(pid_t pid) override { return take_step(control::AwaitExec{pid}); }
@@ -34,7 +37,7 @@ class DaemonRecorder final : public Recorder {
 
   Profile take_profile() override {
     insist(control::Collect{.take_profile = true});
-    return std::exchange(profile_, {});
+    return filtered(std::exchange(profile_, {}), filter_);
   }
 
   SamplerSetup setup() const override {
@@ -73,6 +76,7 @@ class DaemonRecorder final : public Recorder {
 
   control::Client daemon_;
   control::RecorderState state_;
+  Filter filter_;
   Profile profile_;
   Timestamp collected_ = Clock::now();
   std::optional<Error> broken_;
@@ -88,7 +92,7 @@ Result<std::unique_ptr<Recorder>> start_daemon_recorder(control::Client daemon,
       control::Record{{sampler.event, sampler.frequency, std::string(name_of(sampler.kind)),
                        sampler.wall, options.internals, options.keep_source}});
   if (!state) return state.error();
-  return std::make_unique<DaemonRecorder>(std::move(daemon), std::move(*state));
+  return std::make_unique<DaemonRecorder>(std::move(daemon), std::move(*state), options.owners);
 }
 
 }  // namespace hotline

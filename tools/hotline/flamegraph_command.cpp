@@ -5,6 +5,7 @@
 #include "base/atomic_file.h"
 #include "base/text.h"
 #include "flamegraph/flamegraph.h"
+#include "profile/ownership.h"
 #include "tools/hotline/command.h"
 #include "tools/hotline/profile_input.h"
 
@@ -40,8 +41,7 @@ Result<MinWidth> parse_min_width(std::string_view text) {
 // As in the stacks that perf's scripts fold. Then nothing tells whose code a frame is.
 bool has_only_names(const Profile& profile) {
   return std::ranges::all_of(profile.frames(), [](const Frame& frame) {
-    return frame.file.empty() && frame.module.empty() && frame.kind != FrameKind::Jit &&
-           frame.kind != FrameKind::Kernel;
+    return !can_be_mine(frame) || has_unknown_owner(frame);
   });
 }
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "report/source_lines.h"
 #include "tools/hotline/console.h"
+#include "tools/hotline/owner_options.h"
 
 namespace hotline {
 namespace {
@@ -63,6 +64,15 @@ Result<void> read_renamed_sources(const Filter& filter, Profile& profile) {
   return {};
 }
 
+void advise_on_places(const OwnerOverrides& owners, std::span<const std::string> places,
+                      const Profile& profile) {
+  for (const std::string& place : places) {
+    if (owners.is_used(place, profile.frames())) continue;
+    print_advice({fmt::format("no frame is from '{}'", printable(place)),
+                  "Give a path, or a folder's or module's name as `hotline report` shows it."});
+  }
+}
+
 }  // namespace
 
 void declare_filter(CommandLine& line, Filter& filter) {
@@ -88,6 +98,7 @@ Result<void> require_label(const Profile& profile, Label label) {
 
 void ProfileInput::declare(CommandLine& line) {
   declare_filter(line, filter);
+  declare_owner_options(line, filter.owners, &named_places_);
   line.option("since", "TIME", time_into(options.since),
               "only the windows from this time on: 2h, 22:00, 2026-12-25, ...");
   line.option("until", "TIME", time_into(options.until), "only the windows before this time");
@@ -111,12 +122,17 @@ Result<LoadedProfile> ProfileInput::load(std::span<const std::string> paths) con
       print_advice({has.error().cause, has.error().fix});
     }
   }
+  advise_on_places(filter.owners, named_places_, loaded->profile);
   loaded->profile = filtered(loaded->profile, filter);
   if (loaded->before) loaded->before = filtered(*loaded->before, filter);
   if (const auto read = read_renamed_sources(filter, loaded->profile); !read) return read.error();
   if (loaded->profile.entries().empty() && !filter.focus.empty()) {
     print_advice({"no stack has a frame that matches --focus",
                   "`hotline report --sort total` lists the frames."});
+  }
+  if (filter.mine && std::ranges::none_of(loaded->profile.frames(), &Frame::mine)) {
+    print_advice({"no frame that is left is known to be yours",
+                  "Name your folder, package or namespace with --my-code."});
   }
   return loaded;
 }

@@ -23,6 +23,9 @@ class ProfileInput {
   // Reads, merges and filters the operands, and prints any warnings.
   Result<LoadedProfile> load() const { return load(operands); }
   Result<LoadedProfile> load(std::span<const std::string> paths) const;
+
+ private:
+  std::vector<std::string> named_places_;  // By --my-code and --library-code.
 };
 
 // Declares the filters on frames alone, for a command whose profile comes from elsewhere.

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "sampling/sampler_names.h"
+#include "tools/hotline/owner_options.h"
 
 namespace hotline {
 namespace {
@@ -37,6 +38,7 @@ void RecordOptions::declare(CommandLine& line) {
               "auto (default) takes bpf where it is permitted");
   line.flag("wall", sampler.wall, "count sleeping and waiting too");
   line.flag("internals", recorder.internals, "keep interpreter, wrapper and dispatcher frames");
+  declare_owner_options(line, recorder.owners);
 }
 
 }  // namespace hotline

@@ -9,7 +9,7 @@ class PerfTrampolineRuntime : public Runtime {
     for (Call& call : calls) {
       if (!call.jit || !call.symbol.starts_with("py::")) continue;
       call.internal = true;
-      call.owner = Owner::Library;
+      call.runtime_support = true;
     }
   }
 };

@@ -30,7 +30,7 @@ void place(Call& call, const CythonLine& line) {
   call.file = line.file;
   call.line = line.line;
   call.function_line = line.function_line;
-  if (line.is_cythons_own) call.owner = Owner::Library;
+  call.runtime_support = line.is_cythons_own;
 }
 
 class CythonRuntime final : public Runtime {

@@ -36,8 +36,7 @@ void locate_source(Call& call, const TargetFiles& files, std::string_view share_
     call.file = std::move(installed);
   } else if (!call.file.starts_with('/')) {
     // Either Base, installed without its source, or typed in: "REPL[2]", "In[3]", "none" for -e.
-    const bool is_base = share_folder.empty() && call.file.ends_with(".jl");
-    call.owner = is_base ? Owner::Library : Owner::User;
+    call.runtime_support = call.file.ends_with(".jl") && share_folder.empty();
   }
 }
 

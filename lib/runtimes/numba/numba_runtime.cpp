@@ -103,8 +103,7 @@ class NumbaRuntime final : public Runtime {
       calls.push_back(call_at(site, location.linkage_name, location));
     }
     const Call& outermost = calls.front();
-    lines_missing_ |=
-        site.locations.empty() && !outermost.internal && outermost.owner == Owner::User;
+    lines_missing_ |= site.locations.empty() && !outermost.internal && outermost.package.empty();
   }
 
   Call outermost_call(const CodeSite& site, const NumbaSymbol& symbol) {
@@ -140,7 +139,7 @@ class NumbaRuntime final : public Runtime {
         .internal = symbol.role == Role::Glue || (symbol.role == Role::MethodCall && has_lines),
         .symbol = std::string(site.function->symbol)};
     if (symbol.role == Role::ParallelBody) name_after_enclosing(site.process, mangled, call);
-    if (!has_lines) call.owner = owner_of(site.process, call.module);
+    if (!has_lines) call.package = package_of(site.process, call.module);
     return call;
   }
 
@@ -157,13 +156,11 @@ class NumbaRuntime final : public Runtime {
     if (call.line < call.function_line) call.line = 0;
   }
 
-  Owner owner_of(const Process& process, const std::string& module) {
-    return owners_.get({process.pid, module}, [&] {
-      return is_installed_module(process, module) ? Owner::Library : Owner::User;
-    });
+  const std::string& package_of(const Process& process, const std::string& module) {
+    return packages_.get({process.pid, module}, [&] { return installed_package(process, module); });
   }
 
-  BoundedCache<std::pair<pid_t, std::string>, Owner> owners_{numba_cache_size};
+  BoundedCache<std::pair<pid_t, std::string>, std::string> packages_{numba_cache_size};
   BoundedCache<std::string, std::optional<EnclosingFunction>> enclosing_{numba_cache_size};
   BoundedCache<std::pair<uint64_t, ImageAddress>, SourceLocation> kernels_{numba_cache_size};
   InternalCopies internal_;

@@ -1,6 +1,5 @@
 #include "runtimes/numba/packages.h"
 
-#include <algorithm>
 #include <set>
 #include <string>
 
@@ -41,16 +40,18 @@ std::set<std::string> package_folders(const Process& process) {
 
 }  // namespace
 
-bool is_installed_module(const Process& process, std::string_view module) {
+std::string installed_package(const Process& process, std::string_view module) {
   const std::string package(take_until(module, '.'));
-  if (package.empty() || package == "__main__") return false;
+  if (package.empty() || package == "__main__") return {};
 
   const TargetFiles& files = *process.files;
   const std::string local = process.working_directory + '/' + package;
-  if (files.exists(local + ".py") || files.exists(local + "/__init__.py")) return false;
-  return std::ranges::any_of(package_folders(process), [&](const std::string& folder) {
-    return files.exists(folder + package) || files.exists(folder + package + ".py");
-  });
+  if (files.exists(local + ".py") || files.exists(local + "/__init__.py")) return {};
+  for (const std::string& folder : package_folders(process)) {
+    std::string path = folder + package;
+    if (files.exists(path) || files.exists(path + ".py")) return path;
+  }
+  return {};
 }
 
 }  // namespace hotline

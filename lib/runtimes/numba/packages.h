@@ -1,13 +1,14 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "process/process.h"
 
 namespace hotline {
 
-// Whether the process would import `module` from a site-packages or dist-packages folder. Code
-// without debug info has no path, so this is what tells a library's from the user's.
-bool is_installed_module(const Process& process, std::string_view module);
+// The package in a site-packages or dist-packages folder that the process would import `module`
+// from; empty if there is none. Code without debug info has no other path.
+std::string installed_package(const Process& process, std::string_view module);
 
 }  // namespace hotline

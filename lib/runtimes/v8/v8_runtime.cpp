@@ -56,7 +56,7 @@ class V8Runtime : public Runtime {
       lacks_interpreted_names_ = true;
     }
     call.name = fmt::format("Builtins_{}", name);
-    call.owner = Owner::Library;
+    call.runtime_support = true;
     call.internal = std::ranges::any_of(
         call_builtins, [&](std::string_view prefix) { return name.starts_with(prefix); });
   }
@@ -66,9 +66,6 @@ class V8Runtime : public Runtime {
     auto function = v8::parse_code_name(symbol);
     if (!function) return;
     has_compiled_names_ = true;
-    const bool is_library =
-        function->file.starts_with("node:") || contains(function->file, "/node_modules/");
-    call.owner = is_library ? Owner::Library : Owner::ByPath;
     call.name = std::move(function->name);
     call.module = "javascript";
     call.line = call.function_line = function->file.empty() ? 0 : function->line;

@@ -5,7 +5,6 @@
 #include "profile/folded_writer.h"
 #include "profile/gzip.h"
 #include "profile/limits.h"
-#include "profile/ownership.h"
 #include "profile/pprof_writer.h"
 #include "tests/unit/support/profiles.h"
 
@@ -57,11 +56,8 @@ std::string random_folded(std::mt19937& random) {
 }
 
 TEST(FrameText, IsParsedIntoItsParts) {
-  EXPECT_EQ(parse_frame("score (fit (copy).py:7)_[j]", false), (Frame{.name = "score",
-                                                                      .file = "fit (copy).py",
-                                                                      .line = 7,
-                                                                      .kind = FrameKind::Jit,
-                                                                      .mine = true}));
+  EXPECT_EQ(parse_frame("score (fit (copy).py:7)_[j]", false),
+            (Frame{.name = "score", .file = "fit (copy).py", .line = 7, .kind = FrameKind::Jit}));
   EXPECT_EQ(parse_frame("operator() (libm.so.6)", false),
             (Frame{.name = "operator()", .module = "libm.so.6"}));
   EXPECT_EQ(parse_frame("[libm.so.6+0x1f40]", false),
@@ -69,23 +65,6 @@ TEST(FrameText, IsParsedIntoItsParts) {
   EXPECT_EQ(parse_frame("[truncated]", false), marker_frame(markers::truncated));
   EXPECT_EQ(parse_frame("python", true).kind, FrameKind::Root);
   EXPECT_EQ(parse_frame("<module> (fit.py:1)", true).kind, FrameKind::Interpreted);
-}
-
-TEST(Ownership, FollowsTheFrameText) {
-  for (const char* mine : {"f (fit.py:1)", "f (/home/me/lib/fit.c:1)", "f (<stdin>:1)",
-                           "f (solver)", "f (libmine.so)", "f (__main__)_[j]", "f (fit.py)", "bare",
-                           "f (work.cpython-313-x86_64-linux-gnu.so)", "f (my-julia/a.jl:1)"}) {
-    EXPECT_TRUE(parse_frame(mine, false).mine) << mine;
-  }
-  for (const char* other :
-       {"f_[k]", "[worker]", "f (<frozen os>:1)", "f (View.MemoryView:9)", "f (stdlib/os.py:1)",
-        "f (site-packages/a.py:1)", "f (.venv/lib/python3.13/site-packages/a.py:1)",
-        "f (julia/float.jl:497)", "f (/home/me/.julia/packages/A/x/a.jl:1)", "f (libc.so.6)",
-        "f (/usr/include/c++/12/vector:1)", "f (numba.np.arraymath)_[j]", "f (python3.13)",
-        "f (vdso)", "f (_generator)", "f (libopenblasp-r0.3.30.so)",
-        "f (_multiarray_umath.cpython-313-x86_64-linux-gnu.so)"}) {
-    EXPECT_FALSE(parse_frame(other, false).mine) << other;
-  }
 }
 
 TEST(Folded, StrictTextSurvivesPprofUnchanged) {

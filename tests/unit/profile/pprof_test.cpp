@@ -122,6 +122,13 @@ TEST(Pprof, RefusesANewerVersion) {
               HasSubstr("format version 2, and this hotline reads up to version 1"));
 }
 
+TEST(Pprof, KeepsTruePaths) {
+  const Frame frame{.name = "f", .file = "x.c", .path = "/home/me/x.c", .binary = "/home/me/app"};
+  Profile profile;
+  profile.add(profile.extend(StackId::Empty, profile.intern(frame)), LabelsId::None, {1, 1});
+  EXPECT_EQ(profile_of(to_pprof(profile)).frames()[0], frame);
+}
+
 TEST(Pprof, KeepsFractions) {
   const Profile profile = profile_of(to_pprof(profile_of("a 0.125\nb 31.5\n")));
   EXPECT_EQ(profile.count_of(profile.entries()[0].cost.weight), 0.125);

@@ -27,12 +27,13 @@ class TargetInFolder : public testing::Test {
 
   std::pair<std::string, bool> styled(Language language, std::string file,
                                       std::string binary = "") {
-    const Frame frame = FrameStyle(process).frame_for({.name = "f",
-                                                       .file = std::move(file),
-                                                       .module = "m",
-                                                       .line = 7,
-                                                       .language = language,
-                                                       .binary = std::move(binary)});
+    const Frame frame = FrameStyle(process, shared)
+                            .frame_for({.name = "f",
+                                        .file = std::move(file),
+                                        .module = "m",
+                                        .line = 7,
+                                        .language = language,
+                                        .binary = std::move(binary)});
     return {frame_text(frame), frame.mine};
   }
 
@@ -45,11 +46,35 @@ class TargetInFolder : public testing::Test {
 
   ScratchDirectory root;
   Process process;
+  SharedStyle shared;
 };
 
 TEST_F(TargetInFolder, TheUsersFilesAreRelativeToTheWorkingDirectory) {
   EXPECT_THAT(styled(Language::Python, "/home/me/src/../fit.py"), Pair("f (fit.py:7)", true));
   EXPECT_THAT(styled(Language::Python, "/home/meg/fit.py"), Pair("f (/home/meg/fit.py:7)", true));
+}
+
+TEST_F(TargetInFolder, TheUsersFoldersMayBeNamedLikeALibrarys) {
+  EXPECT_THAT(styled(Language::Python, "/home/me/julia/model.py"),
+              Pair("f (julia/model.py:7)", true));
+  EXPECT_THAT(styled(Language::Julia, "/home/me/julia/model.jl"),
+              Pair("f (./julia/model.jl:7)", true));
+  EXPECT_THAT(styled(Language::Python, "/home/me/stdlib/model.py"),
+              Pair("f (./stdlib/model.py:7)", true));
+}
+
+TEST_F(TargetInFolder, AFileKeepsItsNameInAProcessThatWorksElsewhere) {
+  EXPECT_EQ(styled(Language::Python, "/home/me/src/fit.py").first, "f (src/fit.py:7)");
+  for (const char* folder : {"/home/me/src", "/home/me/runs/a", "/"}) {
+    process.working_directory = folder;
+    EXPECT_EQ(styled(Language::Python, "/home/me//src/fit.py").first, "f (src/fit.py:7)");
+  }
+}
+
+TEST_F(TargetInFolder, AnOverrideShowsTheLinesOfAnInstalledBinary) {
+  shared.overrides.add("/apps/solver", true);
+  EXPECT_THAT(styled(Language::Native, "/home/me/x.c", "/apps/solver/bin/solver"),
+              Pair("f (x.c:7)", true));
 }
 
 TEST_F(TargetInFolder, InstalledCodeIsNotMineEvenUnderTheWorkingDirectory) {
@@ -81,6 +106,7 @@ TEST_F(TargetInFolder, NativeLibrariesShowTheirModuleThoughTheyHaveLines) {
 }
 
 TEST_F(TargetInFolder, JuliaPackagesUnderDevelopmentAreMine) {
+  root.write("home/me/.julia/dev/A/a.jl", "");
   EXPECT_THAT(styled(Language::Julia, "/scratch/depot/packages/A/a.jl"),
               Pair("f (julia/packages/A/a.jl:7)", false));
   EXPECT_THAT(
