@@ -57,7 +57,7 @@ class FilterPass {
       if (renamed != filter_.renamed_files.end()) shown.file = renamed->second;
       if (filter_.no_lines && !spared) shown = function_of(shown);
       // The frame that it was inlined into may be gone.
-      if (filter_.mine || !filter_.only.empty() || !filter_.hide.empty()) shown.inlined = false;
+      if (filter_.removes_frames()) shown.inlined = false;
       verdict.shown = result_.intern(shown);
     }
     return verdict;
@@ -103,7 +103,7 @@ bool Filter::keeps(const Frame& frame) const {
 }
 
 bool Filter::changes_nothing() const {
-  return !mine && only.empty() && hide.empty() && focus.empty() && !no_lines && split.empty() &&
+  return !removes_frames() && focus.empty() && !no_lines && split.empty() &&
          renamed_files.empty() && owners.empty();
 }
 

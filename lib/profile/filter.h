@@ -28,6 +28,7 @@ struct Filter {
 
   // Whether the frame passes `mine`, `only` and `hide`.
   bool keeps(const Frame& frame) const;
+  bool removes_frames() const { return mine || !only.empty() || !hide.empty(); }
   bool changes_nothing() const;
 };
 

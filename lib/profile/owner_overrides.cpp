@@ -79,7 +79,8 @@ std::optional<OwnerOverrides::Depth> OwnerOverrides::find(const Rule& rule, cons
     if (claims_package(source.substr(end))) return std::nullopt;
     return Depth{2, end};
   }
-  const std::string_view binary = frame.binary.empty() ? frame.module : frame.binary;
+  const bool has_path = !source.empty() || !frame.binary.empty();
+  const std::string_view binary = has_path ? frame.binary : frame.module;
   if (const size_t end = end_in_path(rule.place, binary); end != nowhere && !binary.empty()) {
     const bool is_installed_source = rule.mine && is_package_path(source);
     if (is_installed_source || claims_package(binary.substr(end))) return std::nullopt;

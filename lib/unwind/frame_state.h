@@ -24,6 +24,7 @@ class FrameState {
   // Keeps what also holds in `other`, and says whether that lost anything.
   bool merge(const FrameState& other);
 
+  Value get(uint8_t number) const;
   Value stack_top() const { return registers_[stack_pointer]; }
 
   // For a run that began on_entry(): the rule here.
@@ -41,7 +42,6 @@ class FrameState {
     bool operator==(const Slot&) const = default;
   };
 
-  Value get(uint8_t number) const;
   Value read(Value address) const;
   void write(Value address, Value content);
   void set(uint8_t number, Value value);

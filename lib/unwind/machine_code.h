@@ -12,6 +12,9 @@
 // What unwinding learns from machine code. What differs between processors is in their folders.
 namespace hotline::arch {
 
+// The register of a call's integer argument, counted from 0 to 5.
+uint8_t argument_register(size_t index);
+
 // Enough bytes to hold any call instruction.
 inline constexpr size_t longest_call = 8;
 bool ends_with_call(Bytes code);

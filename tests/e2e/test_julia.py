@@ -1,8 +1,10 @@
 """Julia's JIT code and images, by their authors' names and lines."""
 
+import re
+
 import pytest
 
-from harness import conda_program
+from harness import ORDINARY_USER, Stacks, conda_program
 from harness.marked_lines import line_number
 
 
@@ -59,3 +61,46 @@ def test_threads_tasks_images_the_collector_and_the_compiler(hotline, julia):
     assert stacks.through(at("collected", "collection"), "jl_gc_collect").total > 50
     assert stacks.through(at("compiled", "compilation"), "jl_compile_method_internal").total > 50
     assert stacks.share(r"^(jfptr_|#|julia_.*_\d+\b)") == 0
+
+
+STATEMENTS = ["plain", "assigned", "timed", "elapsed", "assigned_elapsed", "own_macro",
+              "timed_loop", "inbounds_loop", "loop", "after_macro", "evaluated", "included",
+              "in_module", "timed_in_module"]
+
+
+def assert_statements_have_their_lines(stacks):
+    for function in STATEMENTS:
+        number = line_number("julia/top_level.jl", f"# {function}$")
+        calls = stacks.through(rf"^{function} \(top_level\.jl:")
+        callers = {frames[1] for frames, _ in calls.counts}
+        assert callers == {f"top-level scope (top_level.jl:{number})_[j]"}, calls
+        assert calls.total > 15, calls
+    assert stacks.share(r"^top-level scope \(top_level", r"^top-level scope \(text:3\)",
+                        "^included ") == stacks.share("^included ")
+
+
+def test_top_level_statements_have_their_true_lines(profiler, workspace):
+    script = workspace.copy("julia/top_level.jl")
+    if profiler.sampler == "perf":
+        profiler.become(ORDINARY_USER)
+    stacks = profiler.launch(conda_program("julia", "julia"), script).stacks
+    assert_statements_have_their_lines(stacks)
+    assert stacks.share(r"^top-level scope \(top_level", "^jl_compile_method_internal ") > 0
+    annotated = profiler.run("annotate", "--mine", "out.folded").stdout
+    assert re.search(r"% +\d+ │ plain\(\)", annotated)
+
+
+def test_top_level_statements_after_attaching(hotline, workspace):
+    script = workspace.copy("julia/top_level.jl")
+    hotline.become(ORDINARY_USER)
+    recording = hotline.attach(conda_program("julia", "julia"), script, "wait")
+    assert_statements_have_their_lines(recording.stacks)
+
+
+def test_none_of_julias_own_code_is_mine(hotline, workspace):
+    (workspace / "report.jl").write_text(
+        'using Printf, Dates\n@printf("%s", now())\n@time show(sort(string.(rand(10^5)))[1])\n')
+    hotline.launch(conda_program("julia", "julia"), "report.jl", options=["-o", "out.pb.gz"])
+    mine = Stacks.parse(hotline.run("convert", "--mine", "out.pb.gz", "-o", "-").stdout)
+    assert mine.frames - {"julia", "[filtered]"} == \
+        {f"top-level scope (report.jl:{line})_[j]" for line in (1, 2, 3)}

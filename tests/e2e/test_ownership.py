@@ -67,9 +67,9 @@ def test_a_project_in_usr_src_and_libraries_in_opt(hotline, workspace, script):
     need_root()
     place_models(workspace, "src/app/model.py", "opt/intel/model.py", "opt/x/1.0/lib/model.py")
     (workspace / script).rename(workspace / "src" / "app" / script)
-    in_container = [program("unshare"), "--mount", "sh", "-c",
+    hotline.caps = [program("unshare"), "--mount", "sh", "-c",
                     'mount --bind src /usr/src && mount --bind opt /opt && exec "$@"', "sh"]
-    stacks = record(hotline, *in_container, DEBIAN_PYTHON, f"/usr/src/app/{script}",
+    stacks = record(hotline, DEBIAN_PYTHON, f"/usr/src/app/{script}",
                     "/usr/src/app/model.py", "/opt/intel/model.py",
                     "/opt/x/1.0/lib/model.py").stacks
     assert stacks.share(r"^spin \(/opt/") > 30
@@ -124,7 +124,8 @@ def test_a_place_that_holds_nothing_is_pointed_out(hotline):
 
 def test_bare_names_get_no_owner_until_the_user_names_one(hotline):
     svg = hotline.run("flamegraph", "--colors", "mine", "-", input=BARE_NAMES).stdout
-    assert re.findall(r">((?:My|Library|Other) [\w ]+)<", svg) == ["Other code"]
+    legend, _ = json.JSONDecoder().raw_decode(svg.partition('"legend":')[2])
+    assert [label for label, _ in legend] == ["Other code", "Kernel"]
     assert not re.search(r"\d  \* ", hotline.run("report", "-", input=BARE_NAMES).stdout)
     assert "--my-code" in hotline.run("report", "--mine", "-", input=BARE_NAMES).stderr
 

@@ -27,6 +27,9 @@ class AnnotateCommand final : public Command {
     const Profile& profile = loaded->profile;
     const TextStyle style = stdout_style();
     const auto text = annotation_text(profile, options_, style);
+    if (!text && input_.filter.removes_frames()) {
+      return text.error().with_fix("Leave out the filters to see the lines that they remove.");
+    }
     if (!text) return text.error();
     return print_result(heading_text(profile, style) + *text + '\n' +
                         ownership_text(profile, style));

@@ -27,19 +27,6 @@ std::optional<std::string> path_in_share_folder(std::string_view file) {
   return fmt::format("base/{}", file);
 }
 
-void locate_source(Call& call, const TargetFiles& files, std::string_view share_folder) {
-  while (call.file.starts_with("./")) call.file.erase(0, 2);
-  const auto path = path_in_share_folder(call.file);
-  if (!path) return;
-  std::string installed = fmt::format("{}/{}", share_folder, *path);
-  if (files.exists(installed)) {
-    call.file = std::move(installed);
-  } else if (!call.file.starts_with('/')) {
-    // Either Base, installed without its source, or typed in: "REPL[2]", "In[3]", "none" for -e.
-    call.runtime_support = call.file.ends_with(".jl") && share_folder.empty();
-  }
-}
-
 // The loop under `@inbounds for` is the code of the function that it stands in, though it comes as
 // an inlined "macro expansion". A macro's own code differs: it is in another file, or further up.
 void credit_macro_argument(std::span<Call> chain) {
@@ -52,8 +39,10 @@ void credit_macro_argument(std::span<Call> chain) {
   const bool is_in_macros_closure = host->name.ends_with(anonymous) &&
                                     contains(host->file, share_mark) &&
                                     !contains(expansion.file, share_mark);
+  // The line of a top-level macro call can be any; see statement_extent.h.
+  const uint32_t call_line = host->name == top_level_scope ? host->function_line : host->line;
   const bool is_argument =
-      host->file == expansion.file ? expansion.line >= host->line : is_in_macros_closure;
+      host->file == expansion.file ? expansion.line >= call_line : is_in_macros_closure;
   if (!is_argument) return;
   expansion.name = host->name;
   expansion.function_line = host->file == expansion.file ? host->function_line : expansion.line;
@@ -74,6 +63,19 @@ std::string find_share_folder(const TargetFiles& files, std::string_view library
   return {};
 }
 
+void locate_source(Call& call, const TargetFiles& files, std::string_view share_folder) {
+  while (call.file.starts_with("./")) call.file.erase(0, 2);
+  const auto path = path_in_share_folder(call.file);
+  if (!path) return;
+  std::string installed = fmt::format("{}/{}", share_folder, *path);
+  if (files.exists(installed)) {
+    call.file = std::move(installed);
+  } else if (!call.file.starts_with('/')) {
+    // Either Base, installed without its source, or typed in: "REPL[2]", "In[3]", "none" for -e.
+    call.runtime_support = call.file.ends_with(".jl") && share_folder.empty();
+  }
+}
+
 void describe_compiled_code(const CodeSite& site, std::string_view share_folder,
                             std::vector<Call>& calls) {
   const auto symbol = site.function ? decode_symbol(site.function->symbol) : std::nullopt;
@@ -90,7 +92,7 @@ void describe_compiled_code(const CodeSite& site, std::string_view share_folder,
     Call& call = calls[level];
     call.name = std::move(name.text);
     call.language = Language::Julia;
-    call.internal = is_wrapper;
+    call.internal = call.runtime_support = is_wrapper;
     locate_source(call, *site.process.files, share_folder);
     if (level == 0) continue;
     if (name.is_keyword_body && calls[level - 1].name == call.name) {

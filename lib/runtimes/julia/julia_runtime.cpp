@@ -5,6 +5,7 @@
 #include "runtimes/julia/calls.h"
 #include "runtimes/julia/object_registry.h"
 #include "runtimes/julia/plumbing.h"
+#include "runtimes/julia/top_level.h"
 
 namespace hotline {
 namespace {
@@ -48,8 +49,12 @@ class JuliaRuntime : public Runtime {
     for (Call& call : calls) call.internal = all_plumbing || julia::is_plumbing(call.name);
   }
 
-  void weave(const Process& process, const Event& /*sample*/, CallStack& stack) override {
-    if (julias_.contains(process.pid)) julia::hide_plumbing(stack, internal_);
+  void weave(const Process& process, const Event& sample, CallStack& stack) override {
+    const auto found = julias_.find(process.pid);
+    if (found == julias_.end()) return;
+    Julia& state = found->second;
+    state.statements.weave(process, state.share_folder, std::get<Sample>(sample.what), stack);
+    julia::hide_plumbing(stack, internal_);
   }
 
   std::vector<Advice> advice() const override { return advice_.points(); }
@@ -58,6 +63,7 @@ class JuliaRuntime : public Runtime {
   struct Julia {
     std::string share_folder;
     bool has_registry_source = false;
+    julia::TopLevelStatements statements;
   };
 
   void follow_registry(const Process& process, const CodeRegion& codegen, JitTracker& jit) {

@@ -25,6 +25,9 @@ struct FunctionName {
 // "#sum#735;" is sum, and "#solve##2" is solve.<anonymous>.
 FunctionName function_name(std::string_view name);
 
+// The name of code outside any function.
+inline constexpr std::string_view top_level_scope = "top-level scope";
+
 // Ends the name of every closure.
 inline constexpr std::string_view anonymous = "<anonymous>";
 

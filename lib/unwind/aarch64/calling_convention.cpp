@@ -22,6 +22,8 @@ UnwindRule::Value in_signal_frame(unsigned number) {
 
 }  // namespace
 
+uint8_t argument_register(size_t index) { return static_cast<uint8_t>(index); }
+
 bool ends_with_call(Bytes code) {
   return code.size() >= Encoding::size && load<Encoding>(code.last(Encoding::size), 0)->is_call();
 }

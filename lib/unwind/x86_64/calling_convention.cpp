@@ -5,6 +5,11 @@
 
 namespace hotline::arch {
 
+uint8_t argument_register(size_t index) {
+  constexpr std::array<uint8_t, 6> registers = {rdi, rsi, rdx, rcx, r8, r9};
+  return registers.at(index);
+}
+
 bool ends_with_call(Bytes code) {
   for (size_t length = 2; length <= std::min(code.size(), longest_call); ++length) {
     // Most candidates fail on their opcode, which is far cheaper than decoding them.

@@ -9,6 +9,8 @@
 #include "runtimes/cython/generated_c.h"
 #include "runtimes/cython/names.h"
 #include "runtimes/julia/names.h"
+#include "runtimes/julia/statement_extent.h"
+#include "runtimes/julia/statement_slots.h"
 #include "runtimes/numba/symbol.h"
 #include "runtimes/v8/code_name.h"
 #include "sampling/interpreter_reader.h"
@@ -138,12 +140,28 @@ Seeds cython_seeds() {
           "/* \"mesh.pyx\":20\n  /* \"mesh.pyx\":21\n__Pyx_PyMODINIT_FUNC PyInit_mesh(void)\n"s};
 }
 
+// The input serves as both a script and machine code that ends in a call.
+bool run_julia_statement(Bytes input) {
+  const auto slots = julia::find_statement_slots(input, input.size());
+  require(!slots || (slots->file < 0 && slots->line < 0));
+  return julia::is_line_of_statement(text_of(input), 2, 4) || slots;
+}
+
+Seeds julia_statement_seeds() {
+  Seeds seeds = {"f()\n@time if x\n  # why\n  g()\nend\n"};
+#ifdef __x86_64__
+  seeds.emplace_back("\x55\x48\x89\xe5\x4c\x8d\x45\xf0\x74\x02\xc9\xc3\x4c\x8d\x4d\xec\xff\xd0");
+#endif
+  return seeds;
+}
+
 }  // namespace
 
 std::vector<Target> runtime_targets() {
   return {{"cpython", run_cpython, cpython_seeds},
           {"names", run_names, name_seeds},
-          {"cython", run_cython, cython_seeds}};
+          {"cython", run_cython, cython_seeds},
+          {"julia_statement", run_julia_statement, julia_statement_seeds}};
 }
 
 }  // namespace hotline::fuzz

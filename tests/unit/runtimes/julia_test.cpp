@@ -12,6 +12,8 @@
 #include "runtimes/julia/calls.h"
 #include "runtimes/julia/names.h"
 #include "runtimes/julia/object_registry.h"
+#include "runtimes/julia/statement_extent.h"
+#include "runtimes/julia/statement_slots.h"
 
 namespace hotline::julia {
 namespace {
@@ -105,6 +107,52 @@ TEST_F(JuliaCalls, CreditsAMacrosArgumentToItsFunction) {
               ElementsAre("f /a.jl:11"));
   EXPECT_THAT(shown({{"f", "", "/a.jl", 10}, {"macro expansion;", "", "/a.jl", 2}}),
               ElementsAre("f /a.jl:10", "macro expansion /a.jl:2"));
+}
+
+TEST(JuliaStatements, ALineOutsideAMacroCallIsNotBelieved) {
+  constexpr std::string_view source =
+      "f()\n@elapsed if x\n    g()\n\nelse\n    h()\nend\nfor i in x\n    k()\nend\n";
+  std::vector<uint32_t> believed;
+  for (uint32_t line = 0; line < 400; ++line) {
+    if (is_line_of_statement(source, 2, line)) believed.push_back(line);
+  }
+  EXPECT_THAT(believed, ElementsAre(2, 3, 5, 6, 7));
+  EXPECT_TRUE(is_line_of_statement("for i in x\nnot_indented()\nend", 1, 2));
+  EXPECT_FALSE(is_line_of_statement("", 1, 2));
+}
+
+// A frame of 48 bytes, a branch around an early return, and a call that ends the code.
+#ifdef __aarch64__
+// stp x29, x30, [sp, #-48]!; add x4, sp, #32; cbz x0, +12; ldp x29, x30, [sp], #48; ret;
+// add x5, sp, #28; bl
+constexpr auto caller_code = std::to_array<uint32_t>(
+    {0xa9bd7bfd, 0x910083e4, 0xb4000060, 0xa8c37bfd, 0xd65f03c0, 0x910073e5, 0x94000000});
+constexpr StatementSlots caller_slots{.file = -16, .line = -20};
+#else
+// push rbp; mov rbp, rsp; sub rsp, 32; lea r8, [rbp-16]; je +2; leave; ret; lea r9, [rbp-20]; call
+constexpr auto caller_code = std::to_array<uint8_t>(
+    {0x55, 0x48, 0x89, 0xe5, 0x48, 0x83, 0xec, 0x20, 0x4c, 0x8d, 0x45, 0xf0, 0x74,
+     0x02, 0xc9, 0xc3, 0x4c, 0x8d, 0x4d, 0xec, 0xe8, 0x00, 0x00, 0x00, 0x00});
+constexpr StatementSlots caller_slots{.file = -32, .line = -36};
+#endif
+
+TEST(JuliaStatements, TheirSlotsAreFoundInMachineCode) {
+  const Bytes code = std::as_bytes(std::span(caller_code));
+  EXPECT_EQ(find_statement_slots(code, code.size()), caller_slots);
+  EXPECT_EQ(find_statement_slots(code, 4), std::nullopt);
+}
+
+TEST(JuliaStatements, DamagedCodeGivesNoSlotOutsideTheFrame) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 5000; ++round) {
+    auto damaged = caller_code;
+    const auto code = std::as_writable_bytes(std::span(damaged));
+    for (int count = 0; count < 2; ++count) {
+      code[random() % code.size()] = static_cast<std::byte>(random());
+    }
+    const StatementSlots slots = find_statement_slots(code, code.size()).value_or(caller_slots);
+    ASSERT_TRUE(slots.file < 0 && slots.line < 0 && slots.file != slots.line);
+  }
 }
 
 // Keeps a registry as Julia 1.12 does, in the same std::map.

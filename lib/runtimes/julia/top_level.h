@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+
+#include "base/bounded_cache.h"
+#include "process/process.h"
+#include "runtimes/call.h"
+#include "runtimes/julia/statement_slots.h"
+#include "sampling/event.h"
+
+namespace hotline::julia {
+
+// Gives each top-level statement in a stack a frame at its true line, whether Julia is compiling,
+// interpreting or running it. The line is in the sample's own copy of the stack, so it is exact
+// with either sampler. One serves one process.
+class TopLevelStatements {
+ public:
+  void weave(const Process& process, std::string_view share_folder, const Sample& sample,
+             CallStack& stack);
+
+ private:
+  static constexpr size_t cached_statements = 4096;
+
+  std::optional<StatementSlots> slots_in(const Process& process, const StackFrame& caller);
+  // The statement that `caller` has passed on. Null if it has none, or none with a file.
+  SharedCall statement_of(const Process& process, std::string_view share_folder,
+                          const Sample& sample, const StackFrame& caller);
+  bool has_true_line(const Process& process, const Call& compiled, const Call& statement);
+
+  // By image and call site.
+  BoundedCache<std::pair<uint64_t, ImageAddress>, std::optional<StatementSlots>> slots_{64};
+  // By the address of the file's name, which Julia never frees, and line.
+  BoundedCache<std::pair<Address, uint32_t>, SharedCall> statements_{cached_statements};
+  BoundedCache<Address, std::string> file_names_{cached_statements};
+  // By file, the statement's line and the line in question.
+  BoundedCache<std::tuple<std::string, uint32_t, uint32_t>, bool> true_lines_{cached_statements};
+};
+
+}  // namespace hotline::julia
