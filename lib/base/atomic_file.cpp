@@ -1,24 +1,36 @@
 #include "base/atomic_file.h"
 
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
+#include <thread>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 
 namespace hotline {
 namespace {
 
+constexpr size_t longest_stem = 200;  // Leaves room for what we add to a name, within NAME_MAX.
+
+rlim_t largest_file_size() {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  ::getrlimit(RLIMIT_FSIZE, &limit);
+  return limit.rlim_cur;
+}
+
 // A new file that removes itself unless it is given its final name.
 class TemporaryFile {
  public:
   TemporaryFile(int directory, std::string_view final_name, mode_t mode) : directory_(directory) {
-    constexpr size_t longest_stem = 200;  // Leaves room for the rest within NAME_MAX.
     uint32_t salt = 0;
     if (::getrandom(&salt, sizeof salt, GRND_NONBLOCK) < 0) salt = ::getpid();
     name_ = fmt::format(".{}.{:08x}.tmp", final_name.substr(0, longest_stem), salt);
@@ -39,10 +51,23 @@ class TemporaryFile {
     ::fchmod(fd_.get(), old.st_mode & ACCESSPERMS);
   }
 
-  Result<void> commit(std::string_view content, const std::string& final_name) {
+  Result<void> fill(std::string_view content) {
+    // To write past `ulimit -f` would raise SIGXFSZ, which kills before this file is removed.
+    if (content.size() > largest_file_size()) return failure("cannot write").caused_by(EFBIG);
     if (auto written = write_all(fd_.get(), content); !written) return written;
-    // A network file system reports a full disk or quota only here.
+    // A network file system reports a full disk or quota only when a descriptor is closed.
+    const int copy = ::fcntl(fd_.get(), F_DUPFD_CLOEXEC, 0);
+    if (copy >= 0 && ::close(copy) != 0) return system_failure("cannot write");
+    return {};
+  }
+
+  Result<void> fill_durably(std::string_view content) {
+    if (auto filled = fill(content); !filled) return filled;
     if (::fdatasync(fd_.get()) != 0) return system_failure("cannot write");
+    return {};
+  }
+
+  Result<void> rename_to(const std::string& final_name) {
     if (::renameat(directory_, name_.c_str(), directory_, final_name.c_str()) != 0) {
       return system_failure("cannot rename");
     }
@@ -54,6 +79,32 @@ class TemporaryFile {
   int directory_;
   std::string name_;
   UniqueFd fd_;
+};
+
+// Held from the last look at a name until a file is renamed to it. It is a file of its own, as many
+// cluster file systems have no flock(), or one that reaches only this host.
+class NameLock {
+ public:
+  NameLock(int directory, std::string_view name)
+      : directory_(directory), name_(fmt::format(".{}.lock", name.substr(0, longest_stem))) {
+    // One that is held for longer was left by a process that was killed, and is taken over.
+    const Timestamp give_up = Clock::now() + std::chrono::seconds(5);
+    while (!try_lock() && errno == EEXIST && Clock::now() < give_up) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+  }
+  NameLock(const NameLock&) = delete;
+  NameLock& operator=(const NameLock&) = delete;
+  ~NameLock() { ::unlinkat(directory_, name_.c_str(), 0); }
+
+ private:
+  bool try_lock() const {
+    constexpr int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
+    return static_cast<bool>(UniqueFd(::openat(directory_, name_.c_str(), flags, DEFFILEMODE)));
+  }
+
+  int directory_;
+  std::string name_;
 };
 
 // Where a regular output goes once links are followed.
@@ -81,7 +132,8 @@ bool is_stream(const std::string& path) {
 
 Result<Destination> find_destination(const std::string& path) {
   std::error_code problem;
-  const auto resolved = std::filesystem::weakly_canonical(std::filesystem::absolute(path), problem);
+  auto resolved = std::filesystem::absolute(path, problem);
+  if (!problem) resolved = std::filesystem::weakly_canonical(resolved, problem);
   if (problem) return Error{}.caused_by(problem.value());
   auto directory = open_at(AT_FDCWD, resolved.parent_path(), O_PATH | O_DIRECTORY);
   if (!directory) return directory.error();
@@ -104,6 +156,8 @@ std::string fix_for_output(int code) {
     case ENOSPC:
     case EDQUOT:
       return "Free some space, or choose another disk with -o.";
+    case EFBIG:
+      return "Raise the limit on a file's size with `ulimit -f`.";
     default:
       return "Choose a path that you can write to with -o.";
   }
@@ -115,7 +169,9 @@ Error output_failure(const std::string& path, int code) {
       .with_fix(fix_for_output(code));
 }
 
-Result<void> write_anywhere(const std::string& path, std::string_view content) {
+// `may_replace` is asked at the last moment. Without it, any file is replaced.
+Result<void> write_anywhere(const std::string& path, std::string_view content,
+                            const std::function<bool()>& may_replace) {
   if (const auto fd = descriptor_named(path)) return write_all(*fd, content);
   if (is_stream(path)) {
     const auto stream = open_at(AT_FDCWD, path, O_WRONLY);
@@ -127,7 +183,20 @@ Result<void> write_anywhere(const std::string& path, std::string_view content) {
   TemporaryFile file(destination->directory.get(), destination->name, destination->mode());
   if (!file) return system_failure("cannot create a file");
   if (destination->old) file.take_over_from(*destination->old);
-  return file.commit(content, destination->name);
+  if (auto filled = file.fill_durably(content); !filled) return filled;
+  if (!may_replace) return file.rename_to(destination->name);
+
+  const NameLock lock(destination->directory.get(), destination->name);
+  if (!may_replace()) return Error{}.caused_by(EEXIST);
+  return file.rename_to(destination->name);
+}
+
+Result<void> write_output_if(const std::string& path, std::string_view content,
+                             const std::function<bool()>& may_replace) {
+  if (path.empty()) return usage_failure("the output path is empty");
+  const auto written = write_anywhere(path, content, may_replace);
+  if (!written) return output_failure(path, written.error().system_code);
+  return {};
 }
 
 }  // namespace
@@ -136,15 +205,42 @@ Result<void> replace_file_at(int directory, const std::string& name, std::string
                              mode_t mode) {
   TemporaryFile file(directory, name, mode);
   if (!file) return system_failure("cannot create a file beside {}", name);
-  if (auto done = file.commit(content, name); !done) return done.error().within(name);
+  if (auto filled = file.fill_durably(content); !filled) return filled.error().within(name);
+  if (auto renamed = file.rename_to(name); !renamed) return renamed.error().within(name);
   return {};
 }
 
 Result<void> write_output(const std::string& path, std::string_view content) {
-  if (path.empty()) return usage_failure("the output path is empty");
-  const auto written = write_anywhere(path, content);
-  if (!written) return output_failure(path, written.error().system_code);
-  return {};
+  return write_output_if(path, content, nullptr);
+}
+
+std::optional<FileVersion> version_of_file(const std::string& path) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return FileVersion{status.st_ino, std::chrono::seconds(status.st_mtim.tv_sec) +
+                                        Duration(status.st_mtim.tv_nsec)};
+}
+
+Result<void> write_output_unless_changed(const std::string& path, std::string_view content,
+                                         const std::optional<FileVersion>& replaceable) {
+  return write_output_if(path, content, [&] {
+    const std::optional<FileVersion> present = version_of_file(path);
+    return !present || present == replaceable;
+  });
+}
+
+Result<void> write_new_file(const std::string& path, std::string_view content, mode_t mode) {
+  // The empty file holds the name until the full one replaces it.
+  if (!UniqueFd(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode))) {
+    return output_failure(path, errno);
+  }
+  const std::filesystem::path whole(path);
+  const auto folder = open_at(AT_FDCWD, whole.parent_path() / ".", O_PATH | O_DIRECTORY);
+  const Result<void> written =
+      folder ? replace_file_at(folder->get(), whole.filename(), content, mode) : folder.error();
+  if (written) return {};
+  ::unlink(path.c_str());
+  return output_failure(path, written.error().system_code);
 }
 
 Result<void> check_output(const std::string& path) {
@@ -160,8 +256,12 @@ Result<void> check_output(const std::string& path) {
   }
   const auto destination = find_destination(path);
   if (!destination) return output_failure(path, destination.error().system_code);
-  const TemporaryFile trial(destination->directory.get(), destination->name, destination->mode());
+  TemporaryFile trial(destination->directory.get(), destination->name, destination->mode());
   if (!trial) return output_failure(path, errno);
+  constexpr rlim_t block = 4096;  // Less may fit into the inode, even on a full disk.
+  const auto filled =
+      trial.fill(std::string(std::clamp<rlim_t>(largest_file_size(), 1, block), ' '));
+  if (!filled) return output_failure(path, filled.error().system_code);
   return {};
 }
 

@@ -3,7 +3,8 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include <csignal>
+#include <atomic>
+#include <thread>
 
 #include <gmock/gmock.h>
 
@@ -55,7 +56,6 @@ TEST(Output, AFailedWriteLeavesTheOldFileAndNothingElse) {
   rlimit usual{};
   ::getrlimit(RLIMIT_FSIZE, &usual);
   const rlimit tiny{4, usual.rlim_max};
-  std::signal(SIGXFSZ, SIG_IGN);
   ::setrlimit(RLIMIT_FSIZE, &tiny);
   const Result<void> written = write_output(path, "more than fits");
   ::setrlimit(RLIMIT_FSIZE, &usual);
@@ -64,6 +64,36 @@ TEST(Output, AFailedWriteLeavesTheOldFileAndNothingElse) {
   EXPECT_THAT(written.error().cause, HasSubstr(path));
   EXPECT_EQ(*read_file(path), "old");
   EXPECT_THAT(*list_directory_at(AT_FDCWD, scratch.path()), ElementsAre("out"));
+}
+
+TEST(Output, OfManyWritersThatSawTheSameFileOneReplacesIt) {
+  const ScratchDirectory scratch;
+  const std::string path = scratch / "out";
+  for (int round = 0; round < 10; ++round) {
+    const std::optional<FileVersion> seen = version_of_file(path);
+    std::atomic<int> winners = 0;
+    std::vector<std::jthread> writers(8);
+    for (std::jthread& writer : writers) {
+      writer = std::jthread([&] {
+        const Result<void> written = write_output_unless_changed(path, "new", seen);
+        if (written) ++winners;
+        EXPECT_TRUE(written || written.error().system_code == EEXIST);
+      });
+    }
+    writers.clear();
+    EXPECT_EQ(winners, 1);
+  }
+  EXPECT_THAT(*list_directory_at(AT_FDCWD, scratch.path()), ElementsAre("out"));
+}
+
+TEST(Output, ANewFileReplacesNothingAndFollowsNoLink) {
+  const ScratchDirectory scratch;
+  std::filesystem::create_symlink("planted", scratch / "link");
+  EXPECT_EQ(write_new_file(scratch / "link", "new", 0600).error().system_code, EEXIST);
+  ASSERT_TRUE(write_new_file(scratch / "out", "first", 0600));
+  EXPECT_EQ(write_new_file(scratch / "out", "second", 0600).error().system_code, EEXIST);
+  EXPECT_EQ(*read_file(scratch / "out"), "first");
+  EXPECT_FALSE(std::filesystem::exists(scratch / "planted"));
 }
 
 TEST(Output, TheCheckNamesTheFixAndCreatesNothing) {
