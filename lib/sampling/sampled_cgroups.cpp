@@ -23,8 +23,8 @@ bool descends_from(pid_t pid, pid_t ancestor) {
 
 bool has_cgroup_to_itself(pid_t pid, const std::string& folder) {
   return std::ranges::all_of(processes_in_cgroup(folder), [&](pid_t member) {
-    if (member == ::getpid() || descends_from(member, pid) || descends_from(pid, member))
-      return true;
+    const bool is_ours = descends_from(member, ::getpid());
+    if (is_ours || descends_from(member, pid) || descends_from(pid, member)) return true;
     // One that has just ended has no parent to tell by.
     return std::ranges::count(processes_in_cgroup(folder), member) == 0;
   });

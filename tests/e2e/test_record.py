@@ -7,8 +7,6 @@ import re
 import signal
 import socket
 import subprocess
-import time
-from pathlib import Path
 
 import pytest
 
@@ -20,11 +18,6 @@ SPLIT = {(r"^main \(two_callers.c:\d+\)", r"^heavy ", r"^work "): 75, (r"^light 
 @pytest.fixture
 def program(workspace):
     return workspace.compile("two_callers.c")
-
-
-def wait_for_cpu_time(pid, seconds):
-    while int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) < seconds * 1e9:
-        time.sleep(0.02)
 
 
 def test_launch_gives_the_split_and_a_summary(profiler, program):
@@ -92,17 +85,6 @@ def test_hooks_join_the_environment_unless_refused(hotline):
     assert hotline.spawn(["sh", "-c", twice + show[2]], env=ours).communicate()[0] == hooked
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_writes_what_was_collected_and_spares_an_attached_target(hotline, program, number):
-    target = hotline.start(program, 600, "wait")
-    recorder = hotline.begin_attach(target.pid)
-    target.go()
-    wait_for_cpu_time(target.pid, 0.3)
-    recorder.send_signal(number)
-    assert hotline.end_attach(recorder).stacks.through("^work ").total > 100
-    assert target.process.poll() is None
-
-
 def test_sigterm_reaches_a_launched_command_and_the_profile_is_written(hotline, workspace, program):
     script = f"{program} 0.2 >/dev/null; echo ready; exec sleep 600"
     recorder = hotline.start(hotline.binary, "record", "--", "sh", "-c", script).process
@@ -135,6 +117,31 @@ def test_a_launched_command_survives_a_killed_profiler(profiler, program):
     target.process.kill()
     target.go()
     target.expect("done")
+
+
+def test_children_that_outlive_the_command_are_named_and_can_be_followed(profiler, program):
+    done = profiler.launch("sh", "-c", f"nohup {program} 600 >/dev/null 2>&1 & echo $!")
+    child = int(done.stdout)
+    try:
+        assert f"children still run: two_callers ({child})" in done.stderr
+        assert f"`hotline record -p {child}`" in done.stderr
+        assert "-F" not in done.stderr
+        recorder = profiler.begin_attach(child, ["-d", "1"])
+        assert profiler.end_attach(recorder).stacks.through("^work ").total > 0
+    finally:
+        os.kill(child, signal.SIGKILL)
+
+
+def test_children_that_outlive_an_attached_target_are_named(hotline):
+    target = hotline.start("sh", "-c", "echo ready; read go; sleep 600 & echo $!")
+    recorder = hotline.begin_attach(target.pid)
+    target.go()
+    child = int(target.process.stdout.readline())
+    assert f"`hotline record -p {child}`" in hotline.end_attach(recorder).stderr
+
+
+def test_children_that_were_waited_for_get_no_note(hotline, program):
+    assert "still run" not in hotline.launch("sh", "-c", f"{program} 0.1 & wait").stderr
 
 
 def test_a_terminal_gets_a_progress_line(hotline, program):

@@ -17,6 +17,7 @@ test_packages=(
   libdevel-nytprof-perl
   lld
   nodejs
+  openmpi-bin
   python3-dev
   python3-numba
   python3-pytest

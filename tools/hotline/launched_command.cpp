@@ -72,20 +72,21 @@ Result<void> LaunchedCommand::release() {
       .with_fix(fix_for_start(program_, code));
 }
 
-bool LaunchedCommand::reap(int options) {
-  constexpr int signal_base = 128;
-  if (int status = 0; !status_ && ::waitpid(pid_, &status, options) == pid_) {
-    status_ = WIFSIGNALED(status) ? signal_base + WTERMSIG(status) : WEXITSTATUS(status);
-  }
-  return status_.has_value();
+bool LaunchedCommand::has_ended() const {
+  siginfo_t info{};
+  return ::waitid(P_PID, pid_, &info, WEXITED | WNOWAIT | WNOHANG) != 0 || info.si_pid == pid_;
 }
 
-bool LaunchedCommand::has_ended() { return reap(WNOHANG); }
+void LaunchedCommand::await_end() const {
+  siginfo_t info{};
+  while (!has_ended()) ::waitid(P_PID, pid_, &info, WEXITED | WNOWAIT);
+}
 
-int LaunchedCommand::exit_status() { return reap(0) ? *status_ : 1; }
-
-void LaunchedCommand::pass_on(int signal) const {
-  if (!status_) ::kill(pid_, signal);  // Until it is reaped, the number is still its own.
+int LaunchedCommand::take_exit_status() const {
+  constexpr int signal_base = 128;
+  int status = 0;
+  if (::waitpid(pid_, &status, 0) != pid_) return 1;
+  return WIFSIGNALED(status) ? signal_base + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 }  // namespace hotline

@@ -2,7 +2,6 @@
 
 #include <sys/types.h>
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,21 +25,19 @@ class LaunchedCommand {
   // Lets it run. Fails if the command cannot start.
   Result<void> release();
 
-  bool has_ended();
-  // Waits for its end. The status is as a shell gives it: 128 and the number for a signal.
-  int exit_status();
-  void pass_on(int signal) const;
+  // Neither of these reaps it, so its pid stays its own and is safe to signal.
+  bool has_ended() const;
+  void await_end() const;
+  // Reaps it. The status is as a shell gives it: 128 and the number for a signal.
+  int take_exit_status() const;
 
  private:
   LaunchedCommand(std::string program, pid_t pid, UniqueFd channel)
       : program_(std::move(program)), pid_(pid), channel_(std::move(channel)) {}
 
-  bool reap(int options);
-
   std::string program_;
   pid_t pid_;
   UniqueFd channel_;  // Carries the word to start one way, and a failed exec()'s errno the other.
-  std::optional<int> status_;
 };
 
 }  // namespace hotline

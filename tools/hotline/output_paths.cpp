@@ -1,5 +1,7 @@
 #include "tools/hotline/output_paths.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/file.h"
@@ -41,10 +43,18 @@ Result<std::string> expand_pattern(std::string_view pattern, pid_t pid) {
   return path.append(pattern);
 }
 
+std::vector<std::string> default_names() {
+  const std::string rank = own_rank();
+  const std::string stem = rank.empty() || rank == "0" ? "hotline" : "hotline." + rank;
+  return {stem + ".folded", stem + ".pb.gz", stem + ".svg"};
+}
+
 }  // namespace
 
+std::string own_rank() { return job_labels_for(::getpid()).rank; }
+
 Result<std::vector<std::string>> output_paths(std::vector<std::string> patterns, pid_t pid) {
-  if (patterns.empty()) patterns = {"hotline.folded", "hotline.pb.gz", "hotline.svg"};
+  if (patterns.empty()) patterns = default_names();
   std::vector<std::string> paths;
   for (const std::string& pattern : patterns) {
     const auto path = expand_pattern(pattern, pid);

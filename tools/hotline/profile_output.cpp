@@ -57,11 +57,17 @@ Result<void> check_profile_output(const std::string& path) {
   return check_output(path);
 }
 
-Result<void> write_profile(const Profile& profile, const std::string& path) {
+Result<std::string> render_profile(const Profile& profile, const std::string& path) {
   const auto format = output_format_of(path);
   if (!format) return format.error();
-  const auto content = format->render(profile);
+  auto content = format->render(profile);
   if (!content) return content.error().within(path);
+  return content;
+}
+
+Result<void> write_profile(const Profile& profile, const std::string& path) {
+  const auto content = render_profile(profile, path);
+  if (!content) return content.error();
   return write_output(path, *content);
 }
 
@@ -77,6 +83,10 @@ Result<void> write_profiles(const Profile& profile, std::span<const std::string>
     if (auto written = write_profile(profile, path); !written) return written;
   }
   return {};
+}
+
+std::string_view profile_extension_of(const std::string& path) {
+  return output_format_of(path).value_or(output_formats.front()).extension;
 }
 
 bool is_folded_output(const std::string& path) {

@@ -1,4 +1,4 @@
-#include <csignal>
+#include <algorithm>
 #include <functional>
 #include <optional>
 
@@ -9,13 +9,14 @@
 #include "tools/hotline/command.h"
 #include "tools/hotline/console.h"
 #include "tools/hotline/launched_command.h"
-#include "tools/hotline/output_paths.h"
-#include "tools/hotline/profile_output.h"
+#include "tools/hotline/orphans.h"
 #include "tools/hotline/progress_line.h"
 #include "tools/hotline/record_summary.h"
+#include "tools/hotline/recording_outputs.h"
 #include "tools/hotline/recording_session.h"
 #include "tools/hotline/runtime_hooks.h"
 #include "tools/hotline/signal_inbox.h"
+#include "tools/hotline/signal_relay.h"
 
 namespace hotline {
 namespace {
@@ -26,15 +27,6 @@ constexpr Duration record_tick = 50ms;  // How soon a signal or the target's end
 constexpr Duration progress_interval = 250ms;
 // After Ctrl-C or SIGTERM, a command gets this long to end before its profile is written.
 constexpr Duration time_to_wind_up = 500ms;
-
-// Passes a signal on to the command, unless it has had it too. True if it asks us to stop.
-bool relay_signal(const SignalInbox& signals, const LaunchedCommand& command,
-                  Duration timeout = {}) {
-  const auto signal = signals.receive(timeout);
-  if (!signal || signal->number == SIGCHLD) return false;
-  if (!signal->from_terminal) command.pass_on(signal->number);
-  return signal->number == SIGINT || signal->number == SIGTERM || signal->number == SIGHUP;
-}
 
 Result<double> parse_duration(std::string_view text) {
   const double seconds = parse_decimal(text).value_or(0);
@@ -79,27 +71,29 @@ class RecordCommand final : public Command {
 
  private:
   Result<int> attach() {
-    const auto outputs = output_paths(output_patterns_, options_.pids.front());
+    const SignalInbox signals;
+    const auto outputs = RecordingOutputs::plan(output_patterns_, options_.pids.front());
     if (!outputs) return outputs.error();
-    const SignalInbox signals{SIGINT, SIGTERM, SIGHUP};
     const auto recorder = attach_recorder(options_);
     if (!recorder) return recorder.error();
 
     const std::string title = command_line_of(options_.pids.front());
     print_status(fmt::format("hotline: recording {}{}\n", fmt::join(options_.pids, ", "),
                              duration_ ? fmt::format(" for {} s", *duration_) : "; Ctrl-C stops"));
-    record_while(**recorder, ProgressLine::Place::AtCursor,
-                 [&] { return !signals.receive() && follows_any(**recorder, options_.pids); });
-    return save(**recorder, title, *outputs) ? 0 : 1;
+    record_while(**recorder, ProgressLine::Place::AtCursor, [&] {
+      return !signals.receive_stop_request() && follows_any(**recorder, options_.pids);
+    });
+    return save(**recorder, !follows_any(**recorder, options_.pids), title, *outputs) ? 0 : 1;
   }
 
   Result<int> launch() {
     auto command =
         LaunchedCommand::hold(command_, no_hooks_ ? std::vector<HookVariable>{} : runtime_hooks());
     if (!command) return command.error();
-    const auto outputs = output_paths(output_patterns_, command->pid());
+    auto relay = SignalRelay::start(command->pid(), command_);
+    if (!relay) return relay.error();
+    const auto outputs = RecordingOutputs::plan(output_patterns_, command->pid());
     if (!outputs) return outputs.error();
-    const SignalInbox signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD};
     auto recorder = start_recorder(options_.recorder);
     if (!recorder) return recorder.error();
     if (const auto armed = (*recorder)->await_exec(command->pid()); !armed) return armed.error();
@@ -107,17 +101,21 @@ class RecordCommand final : public Command {
 
     Timestamp give_up = Timestamp::max();
     record_while(**recorder, ProgressLine::Place::BottomRow, [&] {
-      if (relay_signal(signals, *command)) {
+      if ((*relay)->is_stop_requested()) {
         give_up = std::min(give_up, Clock::now() + time_to_wind_up);
       }
       return !command->has_ended() && Clock::now() < give_up;
     });
-    const bool saved = save(**recorder, fmt::format("{}", fmt::join(command_, " ")), *outputs);
+    const bool ended_unasked = command->has_ended() && !(*relay)->is_stop_requested();
+    const bool saved =
+        save(**recorder, ended_unasked, fmt::format("{}", fmt::join(command_, " ")), *outputs);
     recorder->reset();
 
     if (!command->has_ended()) print_status("hotline: waiting for the command to end\n");
-    while (!command->has_ended()) relay_signal(signals, *command, 1h);
-    return command->exit_status() == 0 && !saved ? 1 : command->exit_status();
+    command->await_end();
+    relay->reset();
+    const int status = command->take_exit_status();
+    return status == 0 && !saved ? 1 : status;
   }
 
   void record_while(Recorder& recorder, ProgressLine::Place place,
@@ -138,26 +136,20 @@ class RecordCommand final : public Command {
     }
   }
 
-  // Writes every output that can be written, and says whether that was all of them.
-  static bool save(Recorder& recorder, const std::string& title,
-                   const std::vector<std::string>& outputs) {
+  // Ends the recording, and says whether every output was written as asked.
+  static bool save(Recorder& recorder, bool has_target_ended, const std::string& title,
+                   const RecordingOutputs& outputs) {
+    const std::optional<Advice> orphans =
+        has_target_ended ? advice_on_orphans(recorder) : std::nullopt;
     recorder.finish();
     Profile profile = recorder.take_profile();
     profile.metadata.command = title;
 
-    std::signal(SIGPIPE, SIG_IGN);  // A closed pipe must not cost the other outputs.
-    std::vector<std::string> written;
-    std::vector<Error> errors;
-    for (const std::string& path : outputs) {
-      if (const auto done = write_profile(profile, path); done) {
-        written.push_back(path);
-      } else {
-        errors.push_back(done.error());
-      }
-    }
-    print_summary(profile, recorder.setup(), written, recorder.advice());
-    for (const Error& error : errors) print_error(error);
-    return errors.empty();
+    const RecordingOutputs::Outcome outcome = outputs.write(profile);
+    print_summary(profile, recorder.setup(), outcome.written, recorder.advice(), orphans);
+    std::ranges::for_each(outcome.notes, print_advice);
+    std::ranges::for_each(outcome.errors, print_error);
+    return outcome.errors.empty();
   }
 
   RecordOptions options_;

@@ -67,7 +67,8 @@ std::vector<Advice> advice_on_stacks(const Gaps& gaps, SamplerKind sampler) {
 }
 
 void print_summary(const Profile& profile, const SamplerSetup& setup,
-                   std::span<const std::string> written, std::span<const Advice> advice) {
+                   std::span<const std::string> written, std::span<const Advice> advice,
+                   const std::optional<Advice>& early_end) {
   const Gaps gaps = gaps_in(profile);
   std::string text = fmt::format(
       "hotline: {} samples of {}{} in {:.1f} s, at {} Hz with the {} sampler\n"
@@ -84,6 +85,10 @@ void print_summary(const Profile& profile, const SamplerSetup& setup,
   print_status(text);
 
   std::ranges::for_each(advice, print_advice);
+  if (early_end) print_advice(*early_end);
+  // Shares of a few samples say nothing, and a higher rate is then not the cure.
+  constexpr double few_samples = 100;
+  if (early_end && profile.total().samples < few_samples) return;
   std::ranges::for_each(advice_on(profile, gaps, setup), print_advice);
 }
 

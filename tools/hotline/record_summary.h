@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,7 +16,9 @@ namespace hotline {
 std::vector<Advice> advice_on_stacks(const Gaps& gaps, SamplerKind sampler);
 
 // Tells on stderr what a recording holds, what it misses, where it went, and how to get more.
+// `early_end` says why the recording stopped while work went on, if it did.
 void print_summary(const Profile& profile, const SamplerSetup& setup,
-                   std::span<const std::string> written, std::span<const Advice> advice);
+                   std::span<const std::string> written, std::span<const Advice> advice,
+                   const std::optional<Advice>& early_end);
 
 }  // namespace hotline

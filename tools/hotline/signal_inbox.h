@@ -1,25 +1,31 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <csignal>
-#include <initializer_list>
 #include <optional>
 
 #include "base/clock.h"
 
 namespace hotline {
 
-// Holds signals until they are asked for, so that none interrupts a recording or a write. Create
-// it before any thread, which must inherit the mask.
+// Holds the signals that would kill us until they are asked for, so that none costs a recording or
+// interrupts a write. Create it before any thread, which must inherit the mask.
 class SignalInbox {
  public:
   struct Signal {
     int number = 0;
-    bool from_terminal = false;  // Then our whole process group has had it.
+    pid_t sender = 0;         // 0 for the kernel, and for a process outside our PID namespace.
+    bool is_ignored = false;  // We were started with it ignored, as nohup does with SIGHUP.
+    bool is_own_cpu_limit = false;
   };
 
-  SignalInbox(std::initializer_list<int> numbers);
+  SignalInbox();
 
   std::optional<Signal> receive(Duration timeout = {}) const;
+  // Takes what has come, and says whether any of it was not to be ignored.
+  bool receive_stop_request() const;
+  static void discard(int number);
 
  private:
   sigset_t numbers_{};

@@ -32,7 +32,7 @@ class TopCommand final : public Command {
 
   Result<int> run() override {
     if (const auto usable = check_usage(); !usable) return usable.error();
-    const SignalInbox signals({SIGINT, SIGTERM, SIGHUP});
+    const SignalInbox signals;
     const auto recorder = attach_recorder(options_);
     if (!recorder) return recorder.error();
 
@@ -64,7 +64,7 @@ class TopCommand final : public Command {
     if (!screen) return screen.error();
     Timestamp next_refresh = Clock::now() + refresh_interval;
     bool is_stale = true;
-    while (!signals.receive() && follows_any(recorder, options_.pids)) {
+    while (!signals.receive_stop_request() && follows_any(recorder, options_.pids)) {
       if (std::exchange(is_stale, false)) screen->show(table.lines(screen->height()));
       recorder.run_for(key_interval);
       while (const std::optional<int> key = screen->take_key()) {
