@@ -1,0 +1,111 @@
+"""Judges each stack of a recording by the calls that its program can make."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from typing import NamedTuple, Optional
+
+from .calls import (
+    THREAD_ROOT, Line, SampledCalls, TracedCalls, Verdict, julia_calls, julia_function, line_of,
+    native_calls, native_function,
+)
+from .stacks import Frame, Kind, Recording, Stack
+
+MOST_IMPOSSIBLE = 0.001
+FEWEST_SAMPLES = 3000  # With fewer, three stray samples would be over the limit.
+
+
+class Call(NamedTuple):
+    verdict: Verdict
+    line: Optional[Line]
+    callee: Frame
+
+    def __str__(self) -> str:
+        caller = "%s:%d" % self.line if self.line and self.line != THREAD_ROOT else "the root"
+        return f"{caller} -> {self.callee._replace(line=self.callee.first_line)}"
+
+
+@dataclass
+class References:
+    python: TracedCalls = field(default_factory=TracedCalls)
+    julia: SampledCalls = field(default_factory=SampledCalls)
+    native: SampledCalls = field(default_factory=SampledCalls)
+
+    def judge(self, stack: Stack) -> list[Call]:
+        return [*self.python_calls(stack), *self.julia_calls(stack), *self.native_calls(stack)]
+
+    def python_calls(self, stack: Stack) -> Iterator[Call]:
+        """Native frames between two Python frames are passed over, as Python itself does."""
+        frames = [frame for frame in stack.frames if frame.kind in (Kind.PYTHON, Kind.MARKER)]
+        for caller, callee in zip([None, *frames], frames):
+            if callee.kind == Kind.MARKER or (caller and caller.kind == Kind.MARKER):
+                continue
+            verdict = self.python.allows(caller, callee)
+            if caller and callee is frames[-1] and self.python.may_be_creating(caller, callee):
+                verdict = verdict or None
+            yield Call(verdict, line_of(caller) if caller else THREAD_ROOT, callee)
+
+    def julia_calls(self, stack: Stack) -> Iterator[Call]:
+        for caller, callee in julia_calls(stack.frames):
+            verdict = self.julia.allows(line_of(caller), julia_function(callee))
+            yield Call(verdict if caller.line else None, line_of(caller), callee)
+
+    def native_calls(self, stack: Stack) -> Iterator[Call]:
+        for line, callee in native_calls(stack):
+            # Nearly any line can allocate or copy, and most do so too briefly to be sampled.
+            if not callee.module.startswith("libc.so"):
+                yield Call(line and self.native.allows(line, native_function(callee)), line, callee)
+
+
+def is_marked(stack: Stack) -> bool:
+    return any(frame.is_gap or frame.name == "[unknown]" for frame in stack.frames)
+
+
+@dataclass
+class Score:
+    samples: int
+    under_script: float  # A share of all CPU time.
+    timer_error: float  # The largest of a phase, as a share of the CPU time of all phases.
+    marked: float  # This and the rest are shares of the samples.
+    impossible: float
+    checked: float
+    faults: dict[str, Counter[tuple[Frame, ...]]]  # For each impossible call, its stacks' samples.
+
+    @property
+    def failure(self) -> Optional[str]:
+        if self.impossible > MOST_IMPOSSIBLE:
+            return f"{self.impossible:.2%} of the stacks are impossible"
+        if self.samples < FEWEST_SAMPLES:
+            return f"{self.samples} samples are too few to judge"
+        return None
+
+
+def score(recording: Recording, references: References, script: str,
+          timers: dict[str, float]) -> Score:
+    """`timers` has the CPU seconds of functions of the script, by its own clock."""
+    under_script = 0.0
+    seconds_under: dict[str, float] = dict.fromkeys(timers, 0.0)
+    samples = marked = impossible = checked = 0
+    faults: dict[str, Counter[tuple[Frame, ...]]] = {}
+    for stack in recording.stacks:
+        functions = {frame.name for frame in stack.frames
+                     if frame.line and PurePath(frame.file).name == script}
+        under_script += stack.seconds if functions else 0
+        for phase in functions & timers.keys():
+            seconds_under[phase] += stack.seconds
+
+        samples += stack.samples
+        marked += stack.samples * is_marked(stack)
+        calls = references.judge(stack)
+        if fault := next((call for call in calls if call.verdict is False), None):
+            faults.setdefault(str(fault), Counter())[stack.frames] += stack.samples
+            impossible += stack.samples
+            checked += stack.samples
+        elif calls and all(call.verdict for call in calls) and not is_marked(stack):
+            checked += stack.samples
+
+    error = max(abs(seconds_under[phase] - seconds) for phase, seconds in timers.items())
+    whole = max(samples, 1)
+    return Score(samples, under_script / recording.cpu_seconds, error / sum(timers.values()),
+                 marked / whole, impossible / whole, checked / whole, faults)
