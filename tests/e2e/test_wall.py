@@ -40,7 +40,7 @@ def test_an_ordinary_user_sees_the_same(hotline, sleeper):
 
 def test_brief_naps_keep_their_total_and_with_bpf_their_stack(profiler, sleeper):
     stacks = profiler.launch(sleeper, "naps", 0.0001, options=WALL).stacks
-    assert stacks.share(OFF_CPU) == pytest.approx(60, abs=7)
+    assert stacks.share(OFF_CPU) == pytest.approx(60, abs=5)
     assert not stacks.through("^compute ", OFF_CPU).total
     if profiler.sampler == "bpf":
         assert located_sleep(stacks).share("^nap ") > 95

@@ -3,9 +3,12 @@
 // "both SECONDS": naps, while two other threads play ping-pong on one CPU.
 #define _GNU_SOURCE
 #include <limits.h>
+#include <linux/perf_event.h>
 #include <pthread.h>
 #include <sched.h>
+#include <stdint.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "workload.h"
@@ -16,20 +19,39 @@ static double wall_seconds(void) {
   return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
+// The thread's CPU clock will not do for brief naps. The scheduler starts that clock when it wakes
+// the thread, before the switch to it, and an idle virtual CPU is slow to get from one to the
+// other. The task-clock counter runs only between the switches.
+static double seconds_on_cpu(int task_clock) {
+  uint64_t nanoseconds;
+  if (read(task_clock, &nanoseconds, sizeof nanoseconds) < 0) return thread_cpu_seconds();
+  return (double)nanoseconds * 1e-9;
+}
+
+static int open_task_clock(void) {
+  struct perf_event_attr counter = {
+      .type = PERF_TYPE_SOFTWARE,
+      .size = sizeof counter,
+      .config = PERF_COUNT_SW_TASK_CLOCK,
+      .exclude_kernel = 1};  // Lets anyone open it; it counts all time.
+  return (int)syscall(SYS_perf_event_open, &counter, 0, -1, -1, 0);
+}
+
 OWN_FRAME static void compute(void) { spin(0.02); }
 
 // Returns how long it slept, which on a busy machine is longer than asked.
-OWN_FRAME static double nap(double seconds) {
-  const double start = wall_seconds() - thread_cpu_seconds();
+OWN_FRAME static double nap(double seconds, int task_clock) {
+  const double start = wall_seconds() - seconds_on_cpu(task_clock);
   usleep((useconds_t)(seconds * 1e6));
-  return wall_seconds() - thread_cpu_seconds() - start;
+  return wall_seconds() - seconds_on_cpu(task_clock) - start;
 }
 
 static void naps(double seconds) {
-  for (double slept = 0; thread_cpu_seconds() < 0.8;) {
+  const int task_clock = open_task_clock();
+  for (double slept = 0; seconds_on_cpu(task_clock) < 0.8;) {
     compute();
-    const double due = 1.5 * thread_cpu_seconds();
-    while (slept < due) slept += nap(seconds);
+    const double due = 1.5 * seconds_on_cpu(task_clock);
+    while (slept < due) slept += nap(seconds, task_clock);
   }
 }
 
