@@ -255,3 +255,23 @@ def test_python_trampolines_do_not_double_frames(hotline, tidy):
     stacks = hotline.launch(*command).stacks
     assert stacks.share("^spin ") > 50
     assert stacks.share("py::") == 0
+
+
+BUSY_SCRIPTS = {
+    "R": ["Rscript", "-e", "while (proc.time()[[1]] < 0.6) for (i in 1:10000) sqrt(i)"],
+    "Perl": ["perl", "-e", "while ((times)[0] < 0.3) { sqrt for 1..10000 }"],
+}
+
+
+@pytest.mark.parametrize("language", BUSY_SCRIPTS)
+def test_an_interpreter_whose_frames_are_not_read_gets_a_note(profiler, language):
+    name, *arguments = BUSY_SCRIPTS[language]
+    said = profiler.launch(program(name), *arguments).stderr
+    assert re.findall(r"(\w+)'s own frames are not read", said) == [language]
+
+
+def test_an_interpreter_that_only_helps_for_a_moment_gets_no_note(hotline, workspace):
+    script = f"perl -e 'sqrt for 1..200000'; {workspace.compile('two_callers.c')} 1"
+    recording = hotline.launch("sh", "-c", script)
+    assert recording.stacks.through("^Perl_runops_").total > 0
+    assert "own frames" not in recording.stderr

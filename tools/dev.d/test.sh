@@ -22,6 +22,7 @@ test_packages=(
   python3-numba
   python3-pytest
   python3-selenium
+  r-base-core
   tmux
 )
 
