@@ -168,6 +168,16 @@ def test_record_goes_through_the_daemon_when_the_kernel_refuses(node, refused):
     assert list(node.output.rglob("*.folded")) == []
 
 
+def test_an_owner_override_holds_through_the_daemon(node, refused):
+    node.start_daemon()
+    for flags, is_mine in ([], True), (["--library-code", node.steps_program], False):
+        launcher = refused("record", *flags, "-o", "-", "--", node.steps_program, "open", 0.2)
+        summary = launcher.communicate()[1]
+        assert "hotlined made this recording" in summary
+        # The summary gives the line of a frame that is the user's, and only the file of any other.
+        assert bool(re.search(r"%  \w+ \(\S+:\d+\)", summary)) == is_mine, summary
+
+
 def test_top_goes_through_the_daemon_too(node, refused):
     node.start_daemon()
     target = node.spawn(node.steps_program, "pulse", 0.02, user=ALICE)

@@ -68,15 +68,13 @@ STATEMENTS = ["plain", "assigned", "timed", "elapsed", "assigned_elapsed", "own_
               "in_module", "timed_in_module"]
 
 
-def assert_statements_have_their_lines(stacks):
-    for function in STATEMENTS:
+def assert_statements_have_their_lines(stacks, functions=STATEMENTS):
+    for function in functions:
         number = line_number("julia/top_level.jl", f"# {function}$")
         calls = stacks.through(rf"^{function} \(top_level\.jl:")
         callers = {frames[1] for frames, _ in calls.counts}
         assert callers == {f"top-level scope (top_level.jl:{number})_[j]"}, calls
         assert calls.total > 15, calls
-    assert stacks.share(r"^top-level scope \(top_level", r"^top-level scope \(text:3\)",
-                        "^included ") == stacks.share("^included ")
 
 
 def test_top_level_statements_have_their_true_lines(profiler, workspace):
@@ -85,6 +83,7 @@ def test_top_level_statements_have_their_true_lines(profiler, workspace):
         profiler.become(ORDINARY_USER)
     stacks = profiler.launch(conda_program("julia", "julia"), script).stacks
     assert_statements_have_their_lines(stacks)
+    assert stacks.share(r"^top-level scope \(text:3\)", "^included ") == stacks.share("^included ")
     assert stacks.share(r"^top-level scope \(top_level", "^jl_compile_method_internal ") > 0
     annotated = profiler.run("annotate", "--mine", "out.folded").stdout
     assert re.search(r"% +\d+ │ plain\(\)", annotated)
@@ -95,6 +94,15 @@ def test_top_level_statements_after_attaching(hotline, workspace):
     hotline.become(ORDINARY_USER)
     recording = hotline.attach(conda_program("julia", "julia"), script, "wait")
     assert_statements_have_their_lines(recording.stacks)
+
+
+@pytest.mark.full
+def test_compiled_statements_have_their_true_lines_in_julia_1_10(profiler, workspace):
+    script = workspace.copy("julia/top_level.jl")
+    stacks = profiler.launch(conda_program("julia1.10", "julia"), script).stacks
+    assert_statements_have_their_lines(stacks, [
+        "timed", "elapsed", "own_macro", "timed_loop", "inbounds_loop", "loop", "after_macro",
+        "timed_in_module"])
 
 
 def test_none_of_julias_own_code_is_mine(hotline, workspace):

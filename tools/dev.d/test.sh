@@ -36,6 +36,7 @@ install_test_runtimes() {
 install_every_runtime() {
   install_test_runtimes
   install_container
+  conda_environment julia1.10 julia=1.10
   local version
   for version in 3.9 3.10 3.11 3.12 3.13 3.14 3.15; do
     conda_environment "python$version" "python=$version"

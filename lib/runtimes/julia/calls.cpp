@@ -72,7 +72,7 @@ void locate_source(Call& call, const TargetFiles& files, std::string_view share_
     call.file = std::move(installed);
   } else if (!call.file.starts_with('/')) {
     // Either Base, installed without its source, or typed in: "REPL[2]", "In[3]", "none" for -e.
-    call.runtime_support = call.file.ends_with(".jl") && share_folder.empty();
+    call.runtime_support |= call.file.ends_with(".jl") && share_folder.empty();
   }
 }
 

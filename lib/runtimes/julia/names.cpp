@@ -63,6 +63,8 @@ std::string unescaped(std::string_view text) {
 
 std::optional<DecodedSymbol> decode_symbol(std::string_view symbol) {
   if (symbol.starts_with("tojlinvoke")) return DecodedSymbol{"tojlinvoke", true};
+  // A macro's wrapper is "jfptr_@time_12", which ELF takes for a name and a version.
+  if (symbol == "jfptr_") return DecodedSymbol{"jfptr_", true};
   const std::string_view whole = symbol;
   const auto consume = [&](std::string_view prefix) { return consume_prefix(symbol, prefix); };
   const bool has_wrapper_prefix = std::ranges::any_of(wrapper_prefixes, consume);
@@ -73,6 +75,7 @@ std::optional<DecodedSymbol> decode_symbol(std::string_view symbol) {
   // An image has a numbered copy for each kind of processor, and a trampoline that picks one.
   const bool is_trampoline = consume_suffix(symbol, ".autoinit_trampoline");
   consume_counter(symbol, '.');
+  consume_counter(symbol, 'u');  // Tells apart the copies of one function.
   if (!consume_counter(symbol, '_') || symbol.empty()) return std::nullopt;
   return DecodedSymbol{unescaped(symbol), has_wrapper_prefix || is_trampoline};
 }

@@ -37,6 +37,21 @@ std::string read_path(const TargetMemory& memory, Address address) {
   return std::string(text.substr(0, end == std::string_view::npos ? 0 : end));
 }
 
+// `compiled` if its line can be believed, and else its statement. That is null where the stack does
+// not tell it, as before Julia 1.12.
+SharedCall with_true_line(const TargetFiles& files, const SharedCall& compiled,
+                          SharedCall statement) {
+  if (statement && statement->file != compiled->file) return statement;
+  const std::string source = files.read(compiled->file, largest_script).value_or("");
+  if (!statement) {
+    if (!starts_macro_statement(source, compiled->function_line)) return compiled;
+    Call first_line = *compiled;
+    first_line.line = compiled->function_line;
+    statement = std::make_shared<const Call>(std::move(first_line));
+  }
+  return is_line_of_statement(source, statement->line, compiled->line) ? compiled : statement;
+}
+
 }  // namespace
 
 std::optional<StatementSlots> TopLevelStatements::slots_in(const Process& process,
@@ -78,15 +93,6 @@ SharedCall TopLevelStatements::statement_of(const Process& process, std::string_
   });
 }
 
-bool TopLevelStatements::has_true_line(const Process& process, const Call& compiled,
-                                       const Call& statement) {
-  if (compiled.file != statement.file) return false;
-  return true_lines_.get({statement.file, statement.line, compiled.line}, [&] {
-    const std::string source = process.files->read(statement.file, largest_script).value_or("");
-    return is_line_of_statement(source, statement.line, compiled.line);
-  });
-}
-
 void TopLevelStatements::weave(const Process& process, std::string_view share_folder,
                                const Sample& sample, CallStack& stack) {
   std::vector<StackFrame>& frames = stack.frames;
@@ -94,10 +100,11 @@ void TopLevelStatements::weave(const Process& process, std::string_view share_fo
   for (size_t index = 0; index < frames.size(); ++index) {
     const Call& call = *frames[index].call;
     const bool is_compiled = call.language == Language::Julia && call.name == top_level_scope;
-    if (statement && is_compiled) {
+    if (is_compiled) {
       // It is internal where a macro's argument stands for it, at a line that is true.
-      if (!call.internal && !has_true_line(process, call, *statement))
-        frames[index].call = statement;
+      SharedCall& compiled = frames[index].call;
+      const auto correct = [&] { return with_true_line(*process.files, compiled, statement); };
+      if (!call.internal) compiled = corrected_.get({compiled, statement}, correct);
       statement = nullptr;
     } else if (statement && !call.internal) {
       frames.insert(frames.begin() + static_cast<ptrdiff_t>(index), {std::exchange(statement, {})});

@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <utility>
 
 #include "base/bounded_cache.h"
@@ -30,15 +29,14 @@ class TopLevelStatements {
   // The statement that `caller` has passed on. Null if it has none, or none with a file.
   SharedCall statement_of(const Process& process, std::string_view share_folder,
                           const Sample& sample, const StackFrame& caller);
-  bool has_true_line(const Process& process, const Call& compiled, const Call& statement);
 
   // By image and call site.
   BoundedCache<std::pair<uint64_t, ImageAddress>, std::optional<StatementSlots>> slots_{64};
   // By the address of the file's name, which Julia never frees, and line.
   BoundedCache<std::pair<Address, uint32_t>, SharedCall> statements_{cached_statements};
   BoundedCache<Address, std::string> file_names_{cached_statements};
-  // By file, the statement's line and the line in question.
-  BoundedCache<std::tuple<std::string, uint32_t, uint32_t>, bool> true_lines_{cached_statements};
+  // By the compiled call and its statement.
+  BoundedCache<std::pair<SharedCall, SharedCall>, SharedCall> corrected_{cached_statements};
 };
 
 }  // namespace hotline::julia

@@ -144,6 +144,7 @@ Seeds cython_seeds() {
 bool run_julia_statement(Bytes input) {
   const auto slots = julia::find_statement_slots(input, input.size());
   require(!slots || (slots->file < 0 && slots->line < 0));
+  julia::starts_macro_statement(text_of(input), 4);
   return julia::is_line_of_statement(text_of(input), 2, 4) || slots;
 }
 

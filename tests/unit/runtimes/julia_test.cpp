@@ -29,6 +29,8 @@ TEST(JuliaNames, DecodesSymbols) {
       {"julia_YY.escape_stringYY.441_46185", "#escape_string#441", false},
       {"julia_emptyNOT._50897.autoinit_trampoline", "empty!", true},
       {"jfptr_step!_198", "jfptr_step!", true},
+      {"julia__lshr_4211u4230.1", "_lshr", false},
+      {"jfptr_", "jfptr_", true},
       {"jlplt_fclose_61621", "jlplt_fclose", true},
       {"tojlinvoke85071.1", "tojlinvoke", true},
   };
@@ -119,6 +121,14 @@ TEST(JuliaStatements, ALineOutsideAMacroCallIsNotBelieved) {
   EXPECT_THAT(believed, ElementsAre(2, 3, 5, 6, 7));
   EXPECT_TRUE(is_line_of_statement("for i in x\nnot_indented()\nend", 1, 2));
   EXPECT_FALSE(is_line_of_statement("", 1, 2));
+}
+
+TEST(JuliaStatements, AMacroCallInABlockIsNoStatement) {
+  constexpr std::string_view source =
+      "@time f()\nmodule M\n  @time g()\n  let\n    @time h()\n  end\nend\nk()\n";
+  for (uint32_t line = 0; line < 12; ++line) {
+    EXPECT_EQ(starts_macro_statement(source, line), line == 1 || line == 3) << line;
+  }
 }
 
 // A frame of 48 bytes, a branch around an early return, and a call that ends the code.
