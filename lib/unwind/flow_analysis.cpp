@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/hash_map.h"
+#include "code/machine.h"
 #include "unwind/frame_state.h"
 #include "unwind/machine_code.h"
 
@@ -136,6 +137,28 @@ struct Path {
 
 std::vector<DerivedRule> rules_from_entry(Bytes function, unsigned preferred) {
   return EntryAnalysis(function).rules(preferred);
+}
+
+std::optional<AlignedFrame> aligned_frame_of(Bytes function) {
+  FrameState state = FrameState::on_entry();
+  AlignedFrame frame;
+  while (const auto instruction = decode_instruction(function)) {
+    if (!falls_through(*instruction)) break;
+    if (instruction->effect == Instruction::Effect::MoveStack) {
+      const FrameState::Value top = state.stack_top();
+      if (instruction->alignment == 0 || top.loaded || top.base != stack_pointer) break;
+      frame = {.alignment = instruction->alignment, .before_aligning = top.offset};
+    }
+    state.run(*instruction);
+    if (const auto saved = state.saved_stack_pointer()) {
+      frame.before_aligning -= saved->value;
+      frame.slot = saved->slot;
+      frame.cfa_addend = static_cast<int32_t>(int64_t{rule_on_entry().cfa.offset} - saved->value);
+      return frame;
+    }
+    function = function.subspan(instruction->length);
+  }
+  return std::nullopt;
 }
 
 std::optional<UnwindRule> rule_from_return(Bytes code, size_t offset, bool after_call) {

@@ -214,6 +214,15 @@ bool FrameState::returns_elsewhere() const {
          return_address() != Value{.base = program_counter};
 }
 
+std::optional<FrameState::SavedStackPointer> FrameState::saved_stack_pointer() const {
+  const auto slot = std::ranges::find_if(slots_, [](const Slot& each) {
+    return each.address.base == moved_stack && !each.content.loaded &&
+           each.content.base == stack_pointer;
+  });
+  if (slot == slots_.end()) return std::nullopt;
+  return SavedStackPointer{slot->address.offset, slot->content.offset};
+}
+
 std::optional<UnwindRule> FrameState::rule_for_start() const {
   const auto usable = [](Value value) { return value.base < program_counter ? value : Value{}; };
   const Value top = usable(registers_[stack_pointer]);

@@ -31,6 +31,12 @@ class FrameState {
   std::optional<UnwindRule> rule_back_to_entry(unsigned preferred) const;
   // For such a run at a return: whether it is sure to take something else for its return address.
   bool returns_elsewhere() const;
+  // For such a run that has aligned the stack: where on it the old stack pointer is saved.
+  struct SavedStackPointer {
+    int32_t slot = 0;   // From the aligned stack pointer.
+    int32_t value = 0;  // From the stack pointer on entry.
+  };
+  std::optional<SavedStackPointer> saved_stack_pointer() const;
   // For a run that has come to a return: the rule where it began.
   std::optional<UnwindRule> rule_for_start() const;
 

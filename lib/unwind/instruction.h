@@ -39,6 +39,7 @@ struct Instruction {
   // With a load or store, stepped = base + step: a push, a pop, or an address written back.
   uint8_t stepped = no_register;
   int32_t step = 0;
+  uint32_t alignment = 0;  // With MoveStack: it rounds down to a multiple of this, if not 0.
   int32_t distance = 0;    // From the next instruction.
   uint32_t clobbered = 0;  // A bit for each register that it changes in any other way.
 };

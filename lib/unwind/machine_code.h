@@ -42,6 +42,25 @@ std::vector<DerivedRule> rules_from_entry(Bytes function, unsigned preferred);
 // symbol, and reaches the cases of a switch. `after_call` says that `offset` is a return address.
 std::optional<UnwindRule> rule_from_return(Bytes code, size_t offset, bool after_call);
 
+// The frame of a function that aligns its stack pointer, and then saves the old one on the stack.
+// The place of that slot follows from the value in it, so it can be found from anywhere below.
+struct AlignedFrame {
+  uint32_t alignment = 0;
+  int64_t before_aligning = 0;  // The stack pointer just before, less the saved one.
+  int64_t slot = 0;             // Less the stack pointer just after.
+  int32_t cfa_addend = 0;       // The CFA, less the saved stack pointer.
+
+  // The nearest place at or above `sp` that the slot can have.
+  uint64_t slot_above(uint64_t sp) const { return sp + ((slot - sp) & (alignment - 1)); }
+  // Where the function would have saved this stack pointer.
+  uint64_t slot_for(uint64_t saved) const {
+    return ((saved + before_aligning) & -uint64_t{alignment}) + slot;
+  }
+};
+
+// If the function's prologue makes such a frame.
+std::optional<AlignedFrame> aligned_frame_of(Bytes function);
+
 // For a function that has set up its frame pointer. Null where that does not lead to the caller's
 // stack pointer.
 const UnwindRule* frame_pointer_rule();

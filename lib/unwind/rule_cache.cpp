@@ -97,6 +97,8 @@ std::vector<std::byte> read_code(const Process& process, const CodeRegion& regio
     const Bytes code =
         region.image->code_in({region.to_image(range.start), region.to_image(range.end)});
     if (!code.empty()) return {code.begin(), code.end()};
+  } else if (region.origin == CodeRegion::Origin::File) {
+    return {};  // The file has gone, and another may be mapped in its place by now.
   }
   return process.memory.read_bytes(range.start, range.size()).value_or(std::vector<std::byte>());
 }
@@ -137,6 +139,14 @@ const UnwindRule* RuleCache::rule_from_return(const CodePoint& point, bool is_ca
                                   point.address - range.start + (is_caller ? 1 : 0), is_caller);
   });
   return rule ? &*rule : nullptr;
+}
+
+std::optional<arch::AlignedFrame> RuleCache::aligned_frame(const CodePoint& point) {
+  const auto function = function_around(point);
+  if (!function) return std::nullopt;
+  return aligned_frames_.get(key_of({point.process, point.region, function->range.start}), [&] {
+    return arch::aligned_frame_of(read_code(point.process, point.region, function->range));
+  });
 }
 
 }  // namespace hotline

@@ -47,6 +47,8 @@ class RuleCache {
   const UnwindRule* rule_from_entry(const CodePoint& point, bool knows_frame_pointer);
   // In a caller, the point is the last byte of its call.
   const UnwindRule* rule_from_return(const CodePoint& point, bool is_caller);
+  // Of the function around the point.
+  std::optional<arch::AlignedFrame> aligned_frame(const CodePoint& point);
 
  private:
   using Key = std::pair<uint64_t, uint64_t>;
@@ -56,6 +58,7 @@ class RuleCache {
   BoundedCache<Key, Site> sites_{size_t{1} << 15};
   BoundedCache<std::pair<Key, bool>, std::vector<arch::DerivedRule>> functions_{size_t{1} << 11};
   BoundedCache<std::pair<Key, bool>, std::optional<UnwindRule>> returns_{size_t{1} << 13};
+  BoundedCache<Key, std::optional<arch::AlignedFrame>> aligned_frames_{size_t{1} << 11};
 };
 
 }  // namespace hotline

@@ -18,6 +18,10 @@ constexpr size_t most_frames = size_t{1} << 15;
 // A frame pointer further away than this is likelier to be some caller's than the frame's own.
 constexpr uint64_t largest_unanalysed_frame = 8 << 10;
 
+bool needs_red_zone(const UnwindRule& rule) {
+  return rule.cfa.loaded && rule.cfa.base == arch::stack_pointer && rule.cfa.offset < 0;
+}
+
 // One walk up one stack.
 class Walk {
  public:
@@ -60,7 +64,8 @@ class Walk {
     if (at_planted_return_) return Outcome::Outermost;
     if (!site_->cfi) return step_without_cfi();
     if (site_->cfi->kind == UnwindRule::Kind::Outermost) return Outcome::Outermost;
-    const Outcome outcome = follow(*site_->cfi, Source::Cfi);
+    const Outcome outcome = needs_red_zone(*site_->cfi) ? follow_aligned_frame(*site_->cfi)
+                                                        : follow(*site_->cfi, Source::Cfi);
     if (outcome != Outcome::Missed && outcome != Outcome::Null) return outcome;
     // Assembly can have CFI that leaves out what it pushes, and CFI can need a register that the
     // sample of a sleeping thread lacks.
@@ -68,6 +73,21 @@ class Walk {
     if (derived == Outcome::Moved || derived == Outcome::Cut) return derived;
     // Coroutine libraries begin a stack with a null return address.
     return outcome == Outcome::Null ? Outcome::Outermost : outcome;
+  }
+
+  // OpenSSL's SHA-2 moves its stack pointer in a loop, and its CFI reads a copy of the old one from
+  // below the stack pointer, which no sample holds. The prologue has saved the original above it.
+  Outcome follow_aligned_frame(UnwindRule rule) {
+    const auto frame = rules_.aligned_frame(point());
+    if (!frame) return Outcome::Missed;
+    const uint64_t sp = registers_.sp().value();
+    const uint64_t slot = frame->slot_above(sp);
+    const auto saved = stack_.word_at(Address(slot));
+    if (!saved) return Outcome::Cut;
+    if (frame->slot_for(*saved) != slot) return Outcome::Missed;
+    rule.cfa.offset = static_cast<int32_t>(slot - sp);
+    rule.cfa_addend = frame->cfa_addend;
+    return follow(rule, Source::Guess);
   }
 
   Outcome step_without_cfi() {

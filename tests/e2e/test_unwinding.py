@@ -102,6 +102,16 @@ def test_stacks_in_the_dynamic_linker_are_whole(profiler):
     assert stacks.share(r"^_start \(ld-linux") > 50 and stacks.truncated_share < 10, stacks
 
 
+@pytest.mark.parametrize("digest", ["sha512", "sha256"])
+def test_openssls_digests_are_whole(profiler, digest):
+    program = profiler.workspace.compile("native/digests.c", flags=["-O2", "-lcrypto"])
+    # Without the processor's SHA instructions, SHA-256 too moves its stack pointer in a loop.
+    stacks = profiler.launch(program, digest, env={"OPENSSL_ia32cap": ":~0x20000000"}).stacks
+    hashing = stacks.through("libcrypto")
+    assert hashing.share("^main ", "^digest ", "^EVP_Digest ") > 90, stacks
+    assert hashing.truncated_share < 1, stacks
+
+
 def record_dgemm_kernel(profiler, *arguments):
     # Haswell's kernel is assembly without CFI. The newest processors would get one written in C.
     stacks = profiler.attach(

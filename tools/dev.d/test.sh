@@ -15,7 +15,10 @@ test_packages=(
   groff-base
   libc6-dbg
   libdevel-nytprof-perl
+  libomp-14-dev
+  libssl-dev
   lld
+  llvm-14
   nodejs
   openmpi-bin
   python3-dev
@@ -24,6 +27,7 @@ test_packages=(
   python3-selenium
   r-base-core
   tmux
+  xz-utils
 )
 
 install_test_runtimes() {

@@ -1,4 +1,5 @@
 #include <array>
+#include <bit>
 #include <span>
 #include <utility>
 
@@ -125,7 +126,13 @@ Instruction effect_of(const ZydisDecodedInstruction& decoded, Operands operands)
   if (decoded.operand_count_visible == 2) {
     if (auto move = followed_move(decoded.mnemonic, operands[0], operands[1])) return *move;
   }
-  return other_writes(operands);
+  Instruction result = other_writes(operands);
+  if (decoded.mnemonic == ZYDIS_MNEMONIC_AND && first == rsp &&
+      operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+    const auto alignment = static_cast<uint32_t>(-operands[1].imm.value.u);
+    if (std::has_single_bit(alignment)) result.alignment = alignment;
+  }
+  return result;
 }
 
 }  // namespace

@@ -137,6 +137,36 @@ ROUTINE(false_cfi, R"(
   .cfi_endproc
 )");
 
+// As OpenSSL's SHA-2 does. The escapes put the CFA 8 bytes above the pointer at rsp+24, then rsp-8.
+ROUTINE(cfi_in_red_zone, R"(
+  .cfi_startproc
+  mov %rsp, %rax
+  .cfi_def_cfa_register %rax
+  push %rbx
+  .cfi_offset %rbx, -16
+  sub $288, %rsp
+  and $-512, %rsp
+  add $256, %rsp
+  mov %rax, 24(%rsp)
+  .cfi_escape 0x0f, 5, 0x77, 24, 0x06, 0x23, 8
+  mov $4, %ebx
+  mov %rax, -8(%rsp)
+  .cfi_escape 0x0f, 5, 0x77, 0x78, 0x06, 0x23, 8
+1:mov -8(%rsp), %rcx
+  mov %rcx, -72(%rsp)
+  lea -64(%rsp), %rsp
+  dec %ebx
+  jnz 1b
+  mov 280(%rsp), %rax
+  .cfi_def_cfa %rax, 8
+  mov -8(%rax), %rbx
+  .cfi_restore %rbx
+  mov %rax, %rsp
+  .cfi_def_cfa_register %rsp
+  ret
+  .cfi_endproc
+)");
+
 namespace hotline {
 
 std::vector<Routine> routines_without_cfi() {
@@ -147,5 +177,6 @@ std::vector<Routine> routines_without_cfi() {
 
 Routine routine_without_return() { return ENTRY(without_return); }
 Routine routine_with_false_cfi() { return ENTRY(false_cfi); }
+Routine routine_with_cfi_in_red_zone() { return ENTRY(cfi_in_red_zone); }
 
 }  // namespace hotline

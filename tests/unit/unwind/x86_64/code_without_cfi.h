@@ -22,4 +22,7 @@ Routine routine_without_return();
 // It has CFI, but that does not tell of its pushes.
 Routine routine_with_false_cfi();
 
+// Its stack pointer moves in a loop, and its CFI reads from below it.
+Routine routine_with_cfi_in_red_zone();
+
 }  // namespace hotline

@@ -120,6 +120,10 @@ TEST_F(UnwinderTest, SeesThroughCfiThatLeavesOutPushes) {
   EXPECT_EQ(incomplete_walks(routine_with_false_cfi().start), 0);
 }
 
+TEST_F(UnwinderTest, FindsAboveTheStackPointerWhatCfiKeepsBelowIt) {
+  EXPECT_EQ(incomplete_walks(routine_with_cfi_in_red_zone().start), 0);
+}
+
 TEST_F(UnwinderTest, ReadsAnnouncedCodeFromTheProcess) {
   for (const Routine& routine : routines_without_cfi()) {
     SCOPED_TRACE(routine.name);
