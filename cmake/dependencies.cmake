@@ -17,7 +17,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(decompressors REQUIRED IMPORTED_TARGET libdeflate libzstd)
+pkg_check_modules(decompressors REQUIRED IMPORTED_TARGET libdeflate liblzma libzstd)
 pkg_check_modules(libbpf REQUIRED IMPORTED_TARGET libbpf>=1.1)
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw libelf)
 pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncursesw)

@@ -1,6 +1,7 @@
 #include "code/elf_image.h"
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
 #include "base/text.h"
@@ -9,6 +10,7 @@
 #include "code/dwarf/debug_info.h"
 #include "code/elf/elf_file.h"
 #include "code/elf/function_index.h"
+#include "code/outlined_regions.h"
 
 namespace hotline {
 namespace {
@@ -19,6 +21,10 @@ constexpr uint64_t longest_entry_code = 128;
 // The kernel maps 64 KiB or more around each page that we touch. Left alone, the scattered reads of
 // DWARF would make all of it resident, which is 60 MB for Julia's sys.so.
 constexpr uint64_t lookups_between_evictions = 256;
+
+bool has_own_name(const SourceLocation& location) {
+  return !is_outlined(location) && !(location.name.empty() && location.linkage_name.empty());
+}
 
 // Builds each index when it is first needed. Most libraries of a process never need one.
 class LazyElfImage final : public ElfImage {
@@ -32,8 +38,12 @@ class LazyElfImage final : public ElfImage {
 
   std::optional<Function> function_at(ImageAddress address) override {
     if (!is_intact()) return std::nullopt;
-    if (!functions_) functions_.emplace(file_, file_with_all_symbols(), frames_);
-    return functions_->at(address);
+    if (!functions_) functions_.emplace(file_, file_with_function_symbols(), frames_);
+    auto function = functions_->at(address);
+    if (!function) return std::nullopt;
+    // The name is copied before the last check, as the file may be overwritten at any moment.
+    function->symbol = *names_.emplace(outlined_.symbol_for(*function)).first;
+    return is_intact() ? function : std::nullopt;
   }
 
   std::vector<SourceLocation> locations_at(ImageAddress address) override {
@@ -42,11 +52,13 @@ class LazyElfImage final : public ElfImage {
     if (!debug_info_) return {};
     if (lookups_++ % lookups_between_evictions == 0) evict_files();
     std::vector<SourceLocation> locations = debug_info_->locations_at(address);
-    if (!locations.empty() && locations[0].name.empty() && locations[0].linkage_name.empty()) {
+    merge_outlined_levels(locations);
+    if (!locations.empty() && !has_own_name(locations[0])) {
       const auto function = function_at(address);
       if (!function || function->symbol.empty()) return {};
       locations[0].name = locations[0].linkage_name = function->symbol;
     }
+    if (!is_intact()) return {};
     return locations;
   }
 
@@ -73,24 +85,14 @@ class LazyElfImage final : public ElfImage {
           "of {} MiB each, or of {} rows in use",
           path_, LineBudget::largest_table >> 20, with_commas(LineBudget::most_rows))});
     }
+    if (debug_info_ && debug_info_->split_units().advice()) {
+      all.push_back(*debug_info_->split_units().advice());
+    }
     return all;
   }
 
   std::optional<ImageAddress> address_of_mapping(FileOffset offset, uint64_t size) override {
-    // lld lets segments share a page of the file, so the mapping may start before its segment.
-    const Range<FileOffset> mapped{offset, offset + size};
-    std::optional<ImageAddress> address;
-    uint64_t most_shared = 0;
-    for (const Elf64_Phdr& segment : file_.segments()) {
-      if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0) continue;
-      const FileOffset start(segment.p_offset);
-      const Range<FileOffset> shared{std::max(start, mapped.start),
-                                     std::min(start + segment.p_filesz, mapped.end)};
-      if (shared.empty() || shared.size() <= most_shared) continue;
-      most_shared = shared.size();
-      address = ImageAddress(segment.p_vaddr) + (offset - start);
-    }
-    return address;
+    return address_of_mapping_in(file_.segments(), offset, size);
   }
 
   std::vector<ImageRange> code_ranges() override {
@@ -109,8 +111,7 @@ class LazyElfImage final : public ElfImage {
     return &full != &file_ ? find_symbol_in(full, name) : std::nullopt;
   }
 
- private:
-  bool is_intact() {
+  bool is_intact() override {
     if (changed_) return false;
     changed_ = file_.has_changed() || (debug_file_ && debug_file_->elf.has_changed());
     if (changed_) {
@@ -121,6 +122,7 @@ class LazyElfImage final : public ElfImage {
     return !changed_;
   }
 
+ private:
   // The dynamic linker's _start has no CFI, nor has musl's. A plain library's entry point is a
   // linker's default and means nothing.
   bool is_entry_code(ImageAddress address) {
@@ -150,16 +152,24 @@ class LazyElfImage final : public ElfImage {
     return debug != nullptr ? debug->elf : file_;
   }
 
+  const ElfFile& file_with_function_symbols() {
+    const ElfFile& full = file_with_all_symbols();
+    if (!full.section_of_type(SHT_SYMTAB).bytes.empty()) return full;
+    mini_debug_info_ = read_mini_debug_info(file_, path_, advice_);
+    return mini_debug_info_ ? *mini_debug_info_ : full;
+  }
+
   void open_debug_info() {
-    const DebugFile* debug = DwarfHandle::is_in(file_) ? nullptr : debug_file();
+    const DebugFile* debug = DwarfSections::are_in(file_) ? nullptr : debug_file();
     const ElfFile& file = debug != nullptr ? debug->elf : file_;
     const std::string& path = debug != nullptr ? debug->path : path_;
-    if (!DwarfHandle::is_in(file)) return;
+    if (!DwarfSections::are_in(file)) return;
     auto dwarf = open_dwarf(file, path);
     if (!dwarf) return;
     supplement_ = find_supplement(file, path, open_);
     debug_info_.emplace(std::move(dwarf),
-                        supplement_ ? open_dwarf(supplement_->elf, supplement_->path) : nullptr);
+                        supplement_ ? open_dwarf(supplement_->elf, supplement_->path) : nullptr,
+                        SplitUnits(path_, open_));
   }
 
   std::unique_ptr<DwarfHandle> open_dwarf(const ElfFile& file, const std::string& path) {
@@ -175,10 +185,13 @@ class LazyElfImage final : public ElfImage {
   FileOpener open_;
   std::optional<DebugFile> debug_file_;
   std::optional<DebugFile> supplement_;
+  std::optional<ElfFile> mini_debug_info_;
 
   FrameTable frames_;
   std::optional<FunctionIndex> functions_;
   std::optional<DebugInfo> debug_info_;
+  OutlinedRegions outlined_{*this};
+  std::unordered_set<std::string> names_;  // At most one for each function.
 
   std::vector<Advice> advice_;
   uint64_t lookups_ = 0;
@@ -189,7 +202,7 @@ class LazyElfImage final : public ElfImage {
 
 }  // namespace
 
-Result<std::shared_ptr<ElfImage>> ElfImage::open(UniqueFd file, const std::string& path,
+Result<std::shared_ptr<ElfImage>> ElfImage::open(const UniqueFd& file, const std::string& path,
                                                  FileOpener open_debug_file) {
   auto elf = ElfFile::map(file.get());
   if (!elf) return elf.error().within(path);
@@ -198,12 +211,12 @@ Result<std::shared_ptr<ElfImage>> ElfImage::open(UniqueFd file, const std::strin
 }
 
 Result<std::shared_ptr<ElfImage>> ElfImage::from_bytes(std::vector<std::byte> bytes,
-                                                       std::string module) {
+                                                       const std::string& path,
+                                                       FileOpener open_debug_file) {
   auto elf = ElfFile::adopt(std::move(bytes));
   if (!elf) return elf.error();
-  std::string path = module;
-  return std::shared_ptr<ElfImage>(
-      std::make_shared<LazyElfImage>(std::move(*elf), std::move(module), std::move(path), nullptr));
+  return std::shared_ptr<ElfImage>(std::make_shared<LazyElfImage>(
+      std::move(*elf), std::string(file_name_of(path)), path, std::move(open_debug_file)));
 }
 
 }  // namespace hotline

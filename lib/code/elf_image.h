@@ -18,13 +18,16 @@ using FileOpener = std::function<Result<UniqueFd>(const std::string& path)>;
 class ElfImage : public CodeImage {
  public:
   // Cheap: reads the headers only, and keeps no descriptor open.
-  static Result<std::shared_ptr<ElfImage>> open(UniqueFd file, const std::string& path,
+  static Result<std::shared_ptr<ElfImage>> open(const UniqueFd& file, const std::string& path,
                                                 FileOpener open_debug_file);
   // For a JIT's object, whose sections carry their load addresses, an ImageAddress equals the
-  // Address in the target.
+  // Address in the target. `path` may be a mere name.
   static Result<std::shared_ptr<ElfImage>> from_bytes(std::vector<std::byte> bytes,
-                                                      std::string module);
+                                                      const std::string& path,
+                                                      FileOpener open_debug_file = nullptr);
 
+  // False once its file has been overwritten. It answers nothing from then on.
+  virtual bool is_intact() = 0;
   // The address of the first byte of an executable mapping of `size` bytes at `offset`.
   virtual std::optional<ImageAddress> address_of_mapping(FileOffset offset, uint64_t size) = 0;
   // Where an object's executable sections lie.

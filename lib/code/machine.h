@@ -30,6 +30,9 @@ std::optional<ImageAddress> plt_slot(Bytes code, ImageAddress start);
 // Where the direct jumps in `code` lead, conditional ones too.
 std::vector<ImageAddress> jump_targets(Bytes code, ImageAddress start);
 
+// The instructions in `code` that take the address of the function at `target`, or call it.
+std::vector<ImageAddress> references_to(ImageAddress target, Bytes code, ImageAddress start);
+
 // The rule that holds at the first instruction of any function.
 UnwindRule rule_on_entry();
 

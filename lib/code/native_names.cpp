@@ -14,9 +14,13 @@ namespace {
 constexpr size_t longest_template_arguments = 32;
 
 // What compilers append to a function's name for its parts and copies.
-constexpr std::array<std::string_view, 13> clone_words = {
-    "cold",    "part", "isra",       "constprop", "lto_priv",    "localalias",  "clone",
-    "_omp_fn", "llvm", "_omp_cpyfn", "__uniq",    "specialized", "omp_outlined"};
+constexpr std::array<std::string_view, 14> clone_words = {"cold",         "part",
+                                                          "isra",         "constprop",
+                                                          "lto_priv",     "localalias",
+                                                          "clone",        "_omp_fn",
+                                                          "llvm",         "_omp_cpyfn",
+                                                          "__uniq",       "specialized",
+                                                          "omp_outlined", "omp_outlined_debug__"};
 
 std::string_view without_clone_suffix(std::string_view symbol) {
   const size_t dot = symbol.find('.');

@@ -11,7 +11,7 @@ int main(int argc, char** argv) {
   const std::string path = argv[argc - 1];
   const auto open = [](const std::string& name) { return open_at(AT_FDCWD, name); };
   auto file = open(path);
-  const auto image = file ? ElfImage::open(std::move(*file), path, open) : file.error();
+  const auto image = file ? ElfImage::open(*file, path, open) : file.error();
   if (!image) {
     std::cerr << image.error().cause << '\n';
     return 1;

@@ -6,7 +6,11 @@
 #include <time.h>
 
 // A function that keeps its own frame and its own name.
+#ifdef __clang__
+#define OWN_FRAME __attribute__((noinline))
+#else
 #define OWN_FRAME __attribute__((noipa))
+#endif
 // Goes after a call, so that the call does not become a jump.
 #define NO_TAIL_CALL() __asm__ volatile("")
 

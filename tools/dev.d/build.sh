@@ -11,6 +11,7 @@ library_packages=(
   libexpected-dev
   libfmt-dev
   libiberty-dev
+  liblzma-dev
   libncurses-dev
   libprotozero-dev
   libre2-dev

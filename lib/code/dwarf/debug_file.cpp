@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "code/dwarf/decompress.h"
 
 namespace hotline {
 namespace {
@@ -26,15 +27,6 @@ std::optional<std::string> path_by_build_id(Bytes id) {
   return fmt::format("{}/.build-id/{}/{}.debug", debug_root, hex.substr(0, 2), hex.substr(2));
 }
 
-std::optional<DebugFile> open_debug_candidate(const std::string& path, const FileOpener& open) {
-  if (!open) return std::nullopt;
-  const auto fd = open(path);
-  if (!fd) return std::nullopt;
-  auto elf = ElfFile::map(fd->get());
-  if (!elf) return std::nullopt;
-  return DebugFile{std::move(*elf), path};
-}
-
 uint32_t checksum_of(const ElfFile& file) {
   constexpr size_t step = size_t{4} << 20;  // So that a large file is never resident as a whole.
   uLong sum = 0;
@@ -48,6 +40,15 @@ uint32_t checksum_of(const ElfFile& file) {
 }
 
 }  // namespace
+
+std::optional<DebugFile> open_debug_candidate(const std::string& path, const FileOpener& open) {
+  if (!open) return std::nullopt;
+  const auto fd = open(path);
+  if (!fd) return std::nullopt;
+  auto elf = ElfFile::map(fd->get());
+  if (!elf) return std::nullopt;
+  return DebugFile{std::move(*elf), path};
+}
 
 std::optional<DebugFile> find_debug_file(const ElfFile& file, const std::string& path,
                                          const FileOpener& open, std::vector<Advice>& advice) {
@@ -92,6 +93,19 @@ std::optional<DebugFile> find_supplement(const ElfFile& file, const std::string&
     auto supplement = open_debug_candidate(candidate, open);
     if (supplement && std::ranges::equal(id, supplement->elf.build_id())) return supplement;
   }
+  return std::nullopt;
+}
+
+std::optional<ElfFile> read_mini_debug_info(const ElfFile& file, const std::string& path,
+                                            std::vector<Advice>& advice) {
+  const Section& section = file.section_named(".gnu_debugdata");
+  if (section.bytes.empty()) return std::nullopt;
+  auto content = decompress_xz(section);
+  file.evict(section.bytes);
+  auto symbols = content ? ElfFile::adopt(std::move(*content)) : content.error();
+  if (symbols) return std::move(*symbols);
+  advice.push_back({fmt::format("names are missing for {}: {}", path, symbols.error().cause),
+                    symbols.error().fix});
   return std::nullopt;
 }
 

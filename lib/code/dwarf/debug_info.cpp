@@ -36,12 +36,20 @@ const void* visit_below(Dwarf_Die& parent, const Visit& visit, int depth = 0) {
 }  // namespace
 
 void DebugInfo::RangeIndex::add(Dwarf_Die& die) {
-  Dwarf_Addr base = 0;
+  const Dwarf_Addr unit_base = split_ != nullptr ? split_->base : 0;
+  Dwarf_Addr base = unit_base;
   Dwarf_Addr start = 0;
   Dwarf_Addr end = 0;
-  for (ptrdiff_t next = 0; budget_ > 0; --budget_) {
+  for (ptrdiff_t next = split_ != nullptr ? start_of_ranges(*split_, die) : 0; budget_ > 0;
+       --budget_) {
     next = dwarf_ranges(&die, next, &base, &start, &end);
     if (next <= 0) return;
+    // Where libdw has found the list itself, it counts from a split unit's own base, which is 0.
+    if (base == 0) {
+      base = unit_base;
+      start += base;
+      end += base;
+    }
     // Linkers leave the code that they discard at address 0.
     if (start == 0 || end <= start) continue;
     entries_.push_back({{ImageAddress(start), ImageAddress(end)}, dwarf_dieoffset(&die)});
@@ -62,8 +70,12 @@ std::optional<Dwarf_Off> DebugInfo::RangeIndex::find(ImageAddress address) const
   return std::prev(after)->die;
 }
 
-DebugInfo::DebugInfo(std::unique_ptr<DwarfHandle> dwarf, std::unique_ptr<DwarfHandle> supplement)
-    : supplement_(std::move(supplement)), dwarf_(std::move(dwarf)), units_(*dwarf_) {
+DebugInfo::DebugInfo(std::unique_ptr<DwarfHandle> dwarf, std::unique_ptr<DwarfHandle> supplement,
+                     SplitUnits split_units)
+    : supplement_(std::move(supplement)),
+      dwarf_(std::move(dwarf)),
+      split_units_(std::move(split_units)),
+      units_(*dwarf_) {
   if (supplement_) dwarf_setalt(dwarf_->get(), supplement_->get());
   Dwarf_CU* unit = nullptr;
   Dwarf_Die die;
@@ -87,24 +99,27 @@ void DebugInfo::add_inlined_calls(Dwarf_Die& scope, RangeIndex& index) {
   });
 }
 
-std::optional<Dwarf_Die> DebugInfo::die_at(const RangeIndex& index, ImageAddress address) const {
+std::optional<Dwarf_Die> DebugInfo::die_at(const DwarfHandle& dwarf, const RangeIndex& index,
+                                           ImageAddress address) {
   const auto offset = index.find(address);
   Dwarf_Die die;
-  if (!offset || dwarf_offdie(dwarf_->get(), *offset, &die) == nullptr) return std::nullopt;
+  if (!offset || dwarf_offdie(dwarf.get(), *offset, &die) == nullptr) return std::nullopt;
   return die;
 }
 
 std::vector<Dwarf_Die> DebugInfo::functions_at(Dwarf_Die& unit, ImageAddress address) {
+  const SplitUnit* split = split_units_.find(*dwarf_, unit);
+  Dwarf_Die root = split != nullptr ? split->die : unit;
   std::vector<Dwarf_Die> chain;
   while (chain.size() <= deepest_die) {
-    Dwarf_Die& scope = chain.empty() ? unit : chain.back();
-    const RangeIndex& contents = contents_.get(dwarf_dieoffset(&scope), [&] {
-      RangeIndex index(*dwarf_);
+    Dwarf_Die& scope = chain.empty() ? root : chain.back();
+    const RangeIndex& contents = contents_.get(scope.addr, [&] {
+      RangeIndex index(*dwarf_, split);
       (chain.empty() ? add_functions : add_inlined_calls)(scope, index);
       index.sort();
       return index;
     });
-    const auto inner = die_at(contents, address);
+    const auto inner = die_at(split != nullptr ? *split->dwarf : *dwarf_, contents, address);
     if (!inner) break;
     chain.push_back(*inner);
   }
@@ -112,7 +127,7 @@ std::vector<Dwarf_Die> DebugInfo::functions_at(Dwarf_Die& unit, ImageAddress add
 }
 
 std::vector<SourceLocation> DebugInfo::locations_at(ImageAddress address) {
-  const auto found = die_at(units_, address);
+  const auto found = die_at(*dwarf_, units_, address);
   if (!found) return {};
   Dwarf_Die unit = *found;
 

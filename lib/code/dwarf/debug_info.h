@@ -9,6 +9,7 @@
 #include "code/code_image.h"
 #include "code/dwarf/dwarf_handle.h"
 #include "code/dwarf/line_budget.h"
+#include "code/dwarf/split_units.h"
 
 namespace hotline {
 
@@ -17,19 +18,22 @@ namespace hotline {
 class DebugInfo {
  public:
   // `supplement`, which may be null, is what dwz moved out of `dwarf`.
-  DebugInfo(std::unique_ptr<DwarfHandle> dwarf, std::unique_ptr<DwarfHandle> supplement);
+  DebugInfo(std::unique_ptr<DwarfHandle> dwarf, std::unique_ptr<DwarfHandle> supplement,
+            SplitUnits split_units);
 
   // Outermost first. Code that has lines but is in no function gets one location without a name.
   std::vector<SourceLocation> locations_at(ImageAddress address);
   // Whether some code was left without lines because of their limits.
   bool has_refused_lines() const { return lines_.has_refused(); }
+  const SplitUnits& split_units() const { return split_units_; }
 
  private:
   // Finds a DIE by an address of its code.
   class RangeIndex {
    public:
     // No range takes less than two bytes, unless damaged DIEs all name the same long list.
-    explicit RangeIndex(const DwarfHandle& dwarf) : budget_(dwarf.size() / 2) {}
+    explicit RangeIndex(const DwarfHandle& dwarf, const SplitUnit* split = nullptr)
+        : split_(split), budget_((split != nullptr ? *split->dwarf : dwarf).size() / 2) {}
 
     void add(Dwarf_Die& die);
     void sort();
@@ -41,20 +45,23 @@ class DebugInfo {
       Dwarf_Off die = 0;
     };
     std::vector<Entry> entries_;
-    size_t budget_;  // How many more ranges may be read.
+    const SplitUnit* split_;  // That holds the DIEs, if one does.
+    size_t budget_;           // How many more ranges may be read.
   };
 
   static void add_functions(Dwarf_Die& unit, RangeIndex& index);
   static void add_inlined_calls(Dwarf_Die& scope, RangeIndex& index);
-  std::optional<Dwarf_Die> die_at(const RangeIndex& index, ImageAddress address) const;
+  static std::optional<Dwarf_Die> die_at(const DwarfHandle& dwarf, const RangeIndex& index,
+                                         ImageAddress address);
   std::vector<Dwarf_Die> functions_at(Dwarf_Die& unit, ImageAddress address);
 
   std::unique_ptr<DwarfHandle> supplement_;
   std::unique_ptr<DwarfHandle> dwarf_;
+  SplitUnits split_units_;
   RangeIndex units_;
   LineBudget lines_{*dwarf_};
   // The functions of a unit, or the calls inlined directly into a function or another call.
-  BoundedCache<Dwarf_Off, RangeIndex> contents_{size_t{1} << 14};
+  BoundedCache<const void*, RangeIndex> contents_{size_t{1} << 14};
 };
 
 }  // namespace hotline

@@ -2,9 +2,11 @@
 
 #include <endian.h>
 #include <libdeflate.h>
+#include <lzma.h>
 #include <sys/mman.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <memory>
 
 namespace hotline {
@@ -14,6 +16,10 @@ constexpr uint32_t zstd_codec = 2;  // ELFCOMPRESS_ZSTD, which glibc 2.36 lacks.
 
 // libdw wants a section whole. Beyond this, lines are not worth the memory of a compute node.
 constexpr uint64_t largest_inflated_section = uint64_t{512} << 20;
+
+// The symbols of the largest programs take about 30 MB. `xz -9` needs 65 MiB to decode.
+constexpr size_t largest_xz_content = size_t{128} << 20;
+constexpr uint64_t most_xz_memory = uint64_t{128} << 20;
 
 bool inflate_zlib(Bytes input, std::span<std::byte> output) {
   // Faster than zlib, which counts: nearly every profile has libc's debug file in it.
@@ -58,6 +64,33 @@ Result<MemoryMap> decompress(const Section& section) {
     return failure("{} is damaged", section.name).with_fix("Rebuild or reinstall it.");
   }
   return output;
+}
+
+Result<std::vector<std::byte>> decompress_xz(const Section& section) {
+  lzma_stream stream{};
+  const std::unique_ptr<lzma_stream, decltype(&lzma_end)> closer(&stream, lzma_end);
+  lzma_ret state = lzma_stream_decoder(&stream, most_xz_memory, 0);
+  stream.next_in = reinterpret_cast<const uint8_t*>(section.bytes.data());
+  stream.avail_in = section.bytes.size();
+
+  std::vector<std::byte> content;
+  while (state == LZMA_OK) {
+    if (stream.total_out > largest_xz_content) {
+      return failure("{} inflates to over the limit of {} MiB", section.name,
+                     largest_xz_content >> 20)
+          .with_fix("Install the binary's debug package.");
+    }
+    content.resize(std::min(2 * stream.total_out + page_size(), largest_xz_content + 1));
+    stream.next_out = reinterpret_cast<uint8_t*>(content.data()) + stream.total_out;
+    stream.avail_out = content.size() - stream.total_out;
+    state = lzma_code(&stream, LZMA_FINISH);
+  }
+  if (state != LZMA_STREAM_END) {
+    return failure("{} is damaged", section.name).with_fix("Rebuild or reinstall it.");
+  }
+  content.resize(stream.total_out);
+  content.shrink_to_fit();
+  return content;
 }
 
 }  // namespace hotline

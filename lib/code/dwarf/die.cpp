@@ -13,19 +13,6 @@ namespace {
 // A concrete function refers to an abstract one, and that to a declaration.
 constexpr int longest_reference_chain = 8;
 
-std::string text_attribute(Dwarf_Die& die, unsigned name) {
-  Dwarf_Attribute attribute;
-  const char* text = dwarf_formstring(dwarf_attr_integrate(&die, name, &attribute));
-  return text != nullptr ? text : "";
-}
-
-std::optional<Dwarf_Word> number_attribute(Dwarf_Die& die, unsigned name) {
-  Dwarf_Attribute attribute;
-  Dwarf_Word number = 0;
-  if (dwarf_formudata(dwarf_attr_integrate(&die, name, &attribute), &number) != 0) return {};
-  return number;
-}
-
 Dwarf_Die declaration_of(Dwarf_Die die) {
   for (int i = 0; i < longest_reference_chain; ++i) {
     Dwarf_Attribute attribute;
@@ -102,6 +89,19 @@ std::string source_path(const char* file, Dwarf_Die& unit) {
 }
 
 }  // namespace
+
+std::string text_attribute(Dwarf_Die& die, unsigned name) {
+  Dwarf_Attribute attribute;
+  const char* text = dwarf_formstring(dwarf_attr_integrate(&die, name, &attribute));
+  return text != nullptr ? text : "";
+}
+
+std::optional<Dwarf_Word> number_attribute(Dwarf_Die& die, unsigned name) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word number = 0;
+  if (dwarf_formudata(dwarf_attr_integrate(&die, name, &attribute), &number) != 0) return {};
+  return number;
+}
 
 void describe_function(Dwarf_Die& function, SourceLocation& location) {
   location.name = text_attribute(function, DW_AT_name);

@@ -22,6 +22,10 @@ std::optional<Dwarf_Die> find_child(Dwarf_Die& parent, const Predicate& predicat
   return std::nullopt;
 }
 
+// An attribute of a DIE, or of the declaration that it completes.
+std::string text_attribute(Dwarf_Die& die, unsigned name);
+std::optional<Dwarf_Word> number_attribute(Dwarf_Die& die, unsigned name);
+
 // Sets the names, the scope and the first line from a subprogram or an inlined call.
 void describe_function(Dwarf_Die& function, SourceLocation& location);
 

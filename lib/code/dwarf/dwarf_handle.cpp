@@ -1,32 +1,21 @@
 #include "code/dwarf/dwarf_handle.h"
 
 #include <array>
-#include <string_view>
 #include <utility>
-
-#include "code/dwarf/decompress.h"
 
 namespace hotline {
 namespace {
 
-constexpr std::array<std::string_view, 9> wanted_sections = {
-    "info", "abbrev", "line", "line_str", "str", "str_offsets", "addr", "ranges", "rnglists"};
-
 // Section 0 is reserved, and section 1 holds the names.
 constexpr size_t first_wanted_section = 2;
 
-const Section& debug_section(const ElfFile& file, std::string_view kind) {
-  const Section& plain = file.section_named(fmt::format(".debug_{}", kind));
-  return plain.bytes.empty() ? file.section_named(fmt::format(".zdebug_{}", kind)) : plain;
-}
-
 std::string empty_elf_like(Elf64_Ehdr header) {
-  std::array<Elf64_Shdr, first_wanted_section + wanted_sections.size()> sections{};
+  std::array<Elf64_Shdr, first_wanted_section + DwarfSections::names.size()> sections{};
   std::string names(1, '\0');
-  for (size_t i = 0; i < wanted_sections.size(); ++i) {
+  for (size_t i = 0; i < DwarfSections::names.size(); ++i) {
     sections[first_wanted_section + i] = {.sh_name = static_cast<uint32_t>(names.size()),
                                           .sh_type = SHT_PROGBITS};
-    names += fmt::format(".debug_{}", wanted_sections[i]) + '\0';
+    names += fmt::format(".debug_{}", DwarfSections::names[i]) + '\0';
   }
   sections[1] = {
       .sh_type = SHT_STRTAB, .sh_offset = sizeof header + sizeof sections, .sh_size = names.size()};
@@ -46,31 +35,28 @@ Error libdw_failure() {
 
 }  // namespace
 
-bool DwarfHandle::is_in(const ElfFile& file) { return !debug_section(file, "info").bytes.empty(); }
-
 Result<std::unique_ptr<DwarfHandle>> DwarfHandle::open(const ElfFile& file) {
+  auto sections = DwarfSections::read(file);
+  if (!sections) return sections.error();
+  auto handle = open(file.header(), sections->contents());
+  if (handle) (*handle)->own_sections_ = std::move(*sections);
+  return handle;
+}
+
+Result<std::unique_ptr<DwarfHandle>> DwarfHandle::open(const Elf64_Ehdr& header,
+                                                       const DwarfSections::Contents& contents) {
   elf_version(EV_CURRENT);
   auto handle = std::make_unique<DwarfHandle>();
-  handle->headers_ = empty_elf_like(file.header());
+  handle->contents_ = contents;
+  handle->headers_ = empty_elf_like(header);
   handle->elf_.reset(elf_memory(handle->headers_.data(), handle->headers_.size()));
 
-  for (size_t i = 0; i < wanted_sections.size(); ++i) {
-    const Section& section = debug_section(file, wanted_sections[i]);
-    Bytes content = section.bytes;
-    if (is_compressed(section)) {
-      auto inflated = decompress(section);
-      if (!inflated) return inflated.error();
-      file.evict(section.bytes);
-      content = handle->inflated_.emplace_back(std::move(*inflated)).bytes();
-    }
-    // libdw reads strings up to their NUL, wherever that is.
-    if (wanted_sections[i].ends_with("str") && !text_of(content).ends_with('\0')) continue;
+  for (size_t i = 0; i < contents.size(); ++i) {
     Elf_Data* data = elf_getdata(elf_getscn(handle->elf_.get(), first_wanted_section + i), nullptr);
     if (data == nullptr) return libdw_failure();
-    data->d_buf = const_cast<std::byte*>(content.data());  // libdw only reads.
-    data->d_size = content.size();
-    handle->size_ += content.size();
-    if (wanted_sections[i] == "line") handle->line_tables_ = content;
+    data->d_buf = const_cast<std::byte*>(contents[i].data());  // libdw only reads.
+    data->d_size = contents[i].size();
+    handle->size_ += contents[i].size();
   }
   handle->dwarf_.reset(dwarf_begin_elf(handle->elf_.get(), DWARF_C_READ, nullptr));
   if (!handle->dwarf_) return libdw_failure();

@@ -2,12 +2,11 @@
 
 #include <memory>
 #include <string>
-#include <vector>
 
 #include <elfutils/libdw.h>
 
-#include "base/memory_map.h"
 #include "base/result.h"
+#include "code/dwarf/dwarf_sections.h"
 #include "code/elf/elf_file.h"
 
 namespace hotline {
@@ -17,19 +16,21 @@ namespace hotline {
 // root.
 class DwarfHandle {
  public:
-  static bool is_in(const ElfFile& file);
   // `file` must outlive the result.
   static Result<std::unique_ptr<DwarfHandle>> open(const ElfFile& file);
+  // The same for sections that the caller has put together, of a file with this header.
+  static Result<std::unique_ptr<DwarfHandle>> open(const Elf64_Ehdr& header,
+                                                   const DwarfSections::Contents& contents);
 
   Dwarf* get() const { return dwarf_.get(); }
   // Of those sections together, inflated.
   size_t size() const { return size_; }
-  Bytes line_tables() const { return line_tables_; }
+  Bytes section(DwarfSections::Kind kind) const { return contents_[kind]; }
 
  private:
   size_t size_ = 0;
-  Bytes line_tables_;
-  std::vector<MemoryMap> inflated_;
+  DwarfSections::Contents contents_;
+  DwarfSections own_sections_;
   std::string headers_;  // Of an ELF file whose sections are all empty.
   std::unique_ptr<Elf, int (*)(Elf*)> elf_{nullptr, elf_end};
   std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf_{nullptr, dwarf_end};

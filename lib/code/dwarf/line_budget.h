@@ -16,7 +16,7 @@ class LineBudget {
   static constexpr size_t most_rows = 16'000'000;
 
   explicit LineBudget(const DwarfHandle& dwarf, size_t rows = most_rows)
-      : tables_(dwarf.line_tables()), rows_left_(rows) {}
+      : tables_(dwarf.section(DwarfSections::Line)), rows_left_(rows) {}
 
   // Whether libdw may be asked for the unit's lines and files.
   bool admits(Dwarf_Die& unit);

@@ -169,4 +169,22 @@ Bytes ElfFile::build_id() const {
   return header.n_type == NT_GNU_BUILD_ID ? note.take(header.n_descsz) : Bytes();
 }
 
+std::optional<ImageAddress> address_of_mapping_in(std::span<const Elf64_Phdr> segments,
+                                                  FileOffset offset, uint64_t size) {
+  // lld lets segments share a page of the file, so the mapping may start before its segment.
+  const Range<FileOffset> mapped{offset, offset + size};
+  std::optional<ImageAddress> address;
+  uint64_t most_shared = 0;
+  for (const Elf64_Phdr& segment : segments) {
+    if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0) continue;
+    const FileOffset start(segment.p_offset);
+    const Range<FileOffset> shared{std::max(start, mapped.start),
+                                   std::min(start + segment.p_filesz, mapped.end)};
+    if (shared.empty() || shared.size() <= most_shared) continue;
+    most_shared = shared.size();
+    address = ImageAddress(segment.p_vaddr) + (offset - start);
+  }
+  return address;
+}
+
 }  // namespace hotline

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -66,7 +67,7 @@ class ElfFile {
   // Whether its headers name sections that it does not hold.
   bool is_damaged() const { return damaged_; }
   // Whether it was truncated or overwritten in place since we mapped it.
-  bool has_changed() const { return fingerprint() != fingerprint_; }
+  bool has_changed() const { return mapping_.was_truncated() || fingerprint() != fingerprint_; }
   // To be called after a scan of a large part that will not be needed again soon.
   void evict(Bytes part) const { mapping_.evict(part); }
 
@@ -87,5 +88,9 @@ class ElfFile {
   size_t fingerprint_ = 0;
   bool damaged_ = false;
 };
+
+// The address of the first byte of an executable mapping of `size` bytes at `offset`.
+std::optional<ImageAddress> address_of_mapping_in(std::span<const Elf64_Phdr> segments,
+                                                  FileOffset offset, uint64_t size);
 
 }  // namespace hotline

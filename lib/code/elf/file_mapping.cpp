@@ -14,6 +14,9 @@
 namespace hotline {
 namespace {
 
+// No ELF file starts with it.
+constexpr std::byte witness_mark{0xff};
+
 uintptr_t page_of(const void* pointer) {
   return reinterpret_cast<uintptr_t>(pointer) & ~(page_size() - 1);
 }
@@ -26,24 +29,30 @@ class BusErrorGuard {
     return *guard;
   }
 
-  void add(Bytes mapping) {
+  void add(Bytes mapping, int protection) {
     const std::scoped_lock lock(mutex_);
-    starts_by_end_[page_of(&mapping.back()) + page_size()] = page_of(mapping.data());
+    by_end_[page_of(&mapping.back()) + page_size()] = {page_of(mapping.data()), protection};
   }
 
   void remove(Bytes mapping) {
     const std::scoped_lock lock(mutex_);
-    starts_by_end_.erase(page_of(&mapping.back()) + page_size());
+    by_end_.erase(page_of(&mapping.back()) + page_size());
   }
 
   void evict_all() {
     const std::scoped_lock lock(mutex_);
-    for (const auto& [end, start] : starts_by_end_) {
-      ::madvise(reinterpret_cast<void*>(start), end - start, MADV_DONTNEED);
+    for (const auto& [end, mapping] : by_end_) {
+      if (mapping.protection != PROT_READ) continue;  // What was written to it would be lost.
+      ::madvise(reinterpret_cast<void*>(mapping.start), end - mapping.start, MADV_DONTNEED);
     }
   }
 
  private:
+  struct Guarded {
+    uintptr_t start = 0;
+    int protection = 0;
+  };
+
   BusErrorGuard() {
     struct sigaction action{};
     action.sa_sigaction = handle;
@@ -61,14 +70,14 @@ class BusErrorGuard {
   // Locking is safe here: the fault is synchronous, and no holder of the lock reads a mapping.
   bool zero_from(uintptr_t page) {
     const std::scoped_lock lock(mutex_);
-    const auto mapping = starts_by_end_.upper_bound(page);
-    if (mapping == starts_by_end_.end() || page < mapping->second) return false;
-    return ::mmap(reinterpret_cast<void*>(page), mapping->first - page, PROT_READ,
+    const auto mapping = by_end_.upper_bound(page);
+    if (mapping == by_end_.end() || page < mapping->second.start) return false;
+    return ::mmap(reinterpret_cast<void*>(page), mapping->first - page, mapping->second.protection,
                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED;
   }
 
   std::mutex mutex_;
-  std::map<uintptr_t, uintptr_t> starts_by_end_;
+  std::map<uintptr_t, Guarded> by_end_;
   struct sigaction previous_{};
 };
 
@@ -83,15 +92,27 @@ Result<FileMapping> FileMapping::create(int fd) {
   if (status.st_size == 0) return failure("the file is empty");
   auto map = MemoryMap::create(fd, status.st_size, PROT_READ, MAP_PRIVATE);
   if (!map) return map.error();
-  return FileMapping(std::move(*map));
+  auto witness = MemoryMap::create(fd, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE);
+  if (!witness) return witness.error();
+  return FileMapping(std::move(*map), std::move(*witness));
 }
 
-FileMapping::FileMapping(MemoryMap map) : map_(std::move(map)) {
-  BusErrorGuard::instance().add(bytes());
+FileMapping::FileMapping(MemoryMap map, MemoryMap witness)
+    : map_(std::move(map)), witness_(std::move(witness)) {
+  BusErrorGuard::instance().add(bytes(), PROT_READ);
+  BusErrorGuard::instance().add(witness_.bytes(), PROT_READ | PROT_WRITE);
+  *static_cast<volatile std::byte*>(witness_.bytes().data()) = witness_mark;
 }
 
 FileMapping::~FileMapping() {
-  if (!bytes().empty()) BusErrorGuard::instance().remove(bytes());
+  if (bytes().empty()) return;
+  BusErrorGuard::instance().remove(bytes());
+  BusErrorGuard::instance().remove(witness_.bytes());
+}
+
+bool FileMapping::was_truncated() const {
+  return !bytes().empty() &&
+         *static_cast<volatile std::byte*>(witness_.bytes().data()) != witness_mark;
 }
 
 void FileMapping::evict(Bytes part) const {

@@ -19,13 +19,19 @@ class FileMapping {
 
   Bytes bytes() const { return map_.bytes(); }
 
+  // Whether it has been emptied since, as `cp` and most programs do before they write a file anew.
+  bool was_truncated() const;
+
   // Takes the pages of `part` out of our resident memory. They come back when they are next read.
   void evict(Bytes part) const;
 
  private:
-  explicit FileMapping(MemoryMap map);
+  FileMapping(MemoryMap map, MemoryMap witness);
 
   MemoryMap map_;
+  // A private copy of the first page, with a mark in it. Truncation discards even such copies, so
+  // the mark is gone though the new content be nearly the same.
+  MemoryMap witness_;
 };
 
 }  // namespace hotline

@@ -61,6 +61,23 @@ std::vector<ImageAddress> jump_targets(Bytes code, ImageAddress start) {
   return targets;
 }
 
+// Decoding megabytes would be slow, so this looks for the operand, and then at the bytes before it.
+std::vector<ImageAddress> references_to(ImageAddress target, Bytes code, ImageAddress start) {
+  std::vector<ImageAddress> references;
+  for (size_t at = 2; const auto operand = load<int32_t>(code, at); ++at) {
+    const auto before = std::to_integer<uint8_t>(code[at - 1]);
+    const bool is_call_or_jump = before == 0xe8 || before == 0xe9;
+    const bool is_lea = code[at - 2] == std::byte{0x8d} && (before & 0xc7) == 0x05;
+    const bool is_mov = (before & 0xf8) == 0xb8;  // Of a constant, in code at a fixed address.
+    const ImageAddress relative = start + at + sizeof(int32_t) + *operand;
+    if (((is_call_or_jump || is_lea) && relative == target) ||
+        (is_mov && ImageAddress(*operand) == target)) {
+      references.push_back(start + at - 1);
+    }
+  }
+  return references;
+}
+
 UnwindRule rule_on_entry() {
   return {.cfa = {.base = rsp, .offset = 8},
           .return_address = {.base = UnwindRule::Value::from_cfa, .loaded = true, .offset = -8}};

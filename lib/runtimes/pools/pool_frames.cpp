@@ -13,6 +13,11 @@ namespace {
 // By the start of the file's name: wheels add a hash to it. Most are stripped.
 constexpr std::array<std::string_view, 7> pool_modules = {
     "libgomp", "libomp", "libiomp5", "libtbb.", "omppool.", "tbbpool.", "workqueue."};
+// By the start of the symbol, for OpenMP runtimes that are linked into the program.
+constexpr std::array<std::string_view, 3> pool_functions = {"GOMP_", "gomp_", "__kmp"};
+// What starts a thread and what a pool waits in, for a C library that is linked in too.
+constexpr auto system_functions = std::to_array<std::string_view>(
+    {"clone", "clone3", "__clone", "__clone3", "start_thread", "syscall", "sched_yield"});
 constexpr std::array<std::string_view, 3> blas_modules = {"libopenblas", "libscipy_openblas",
                                                           "libblas.so"};
 constexpr std::array<std::string_view, 4> blas_pool_functions = {"blas_thread_server", "exec_blas",
@@ -30,7 +35,10 @@ PoolRole pool_role_of(const Call& call) {
     return PoolRole::System;
   }
   if (call.language != Language::Native) return PoolRole::Work;
-  if (starts_with_any(call.module, pool_modules)) return PoolRole::Pool;
+  if (starts_with_any(call.module, pool_modules) || starts_with_any(call.symbol, pool_functions)) {
+    return PoolRole::Pool;
+  }
+  if (std::ranges::count(system_functions, call.symbol) != 0) return PoolRole::System;
   if (!starts_with_any(call.module, blas_modules)) return PoolRole::Work;
   return starts_with_any(call.symbol, blas_pool_functions) ? PoolRole::Pool : PoolRole::Blas;
 }

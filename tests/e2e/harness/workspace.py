@@ -22,12 +22,13 @@ class Workspace:
             shutil.copy(WORKLOADS / workload, self.path)
         return (WORKLOADS / workloads[0]).name
 
-    def compile(self, *workloads, flags=("-O2", "-g"), output=None):
+    def compile(self, *workloads, flags=("-O2", "-g"), output=None, compiler=None):
         """Builds copies of files from tests/workloads, and returns the program's path."""
         self.copy(*workloads)
         sources = [WORKLOADS / workload for workload in workloads]
         built = self.path / (output or sources[0].stem)
-        self.run(program(COMPILERS[sources[0].suffix]), *(source.name for source in sources),
+        self.run(program(compiler or COMPILERS[sources[0].suffix]),
+                 *(source.name for source in sources),
                  "-I", WORKLOADS, "-pthread", *flags, "-o", built)
         return str(built)
 

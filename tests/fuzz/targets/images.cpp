@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "code/announced_image.h"
+#include "code/dwarf/split_units.h"
+#include "code/elf/dynamic_sections.h"
 #include "code/elf/elf_file.h"
 #include "code/elf_image.h"
 #include "tests/fuzz/target.h"
@@ -41,6 +43,30 @@ std::string with_addresses(std::string object) {
 Seeds elf_image_seeds() {
   return {with_addresses(read_file(SAMPLE_OBJECT).value()), read_file(SAMPLE_PROGRAM).value()};
 }
+
+// A file as it would be copied from a process's memory.
+bool run_loaded_elf(Bytes input) {
+  constexpr size_t most_segments = 64;
+  const auto file = ElfFile::adopt(copy_of(input));
+  if (!file || file->segments().size() > most_segments) return false;
+  run_elf_image(with_dynamic_sections(copy_of(input), file->header(), file->segments(), 0));
+  return true;
+}
+
+Seeds loaded_elf_seeds() { return {read_file(SAMPLE_PROGRAM).value()}; }
+
+bool run_package_index(Bytes input) {
+  DwarfSections::Contents sections;
+  sections.fill(input);
+  const auto parts = find_in_package(input, 1, sections);
+  for (const Bytes part : parts.value_or(sections)) {
+    require(part.empty() || (part.data() >= input.data() && &part.back() <= &input.back()));
+  }
+  return parts.has_value();
+}
+
+// One unit with the id 1, and the first 8 bytes of .debug_info for its own.
+Seeds package_index_seeds() { return {packed(5U, 1U, 1U, 1U, 1UL, 1U, 1U, 0U, 8U)}; }
 
 // The code follows it, then .eh_frame, and then a Word for each register and each word of stack.
 struct WalkInput {
@@ -129,6 +155,8 @@ Seeds unwinder_seeds() {
 
 std::vector<Target> image_targets() {
   return {{"elf_image", run_elf_image, elf_image_seeds},
+          {"loaded_elf", run_loaded_elf, loaded_elf_seeds},
+          {"package_index", run_package_index, package_index_seeds},
           {"unwinder", run_unwinder, unwinder_seeds}};
 }
 

@@ -15,7 +15,7 @@ Process own_process() {
       const auto bytes = process.memory.read_bytes(mapping.range.start, mapping.range.size());
       image = ElfImage::from_bytes(bytes.value(), "vdso").value();
     } else if (auto file = open_at(AT_FDCWD, mapping.path)) {
-      image = ElfImage::open(std::move(*file), mapping.path, nullptr).value();
+      image = ElfImage::open(*file, mapping.path, nullptr).value();
     }
     CodeRegion region{.range = mapping.range};
     if (image) {

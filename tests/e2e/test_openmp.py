@@ -1,0 +1,53 @@
+"""An OpenMP program reads the same with every compiler and however its runtime is linked."""
+
+import os
+
+import pytest
+
+from harness import ORDINARY_USER
+from harness.marked_lines import line_number
+
+SOURCE = "native/two_regions.cpp"
+
+
+def at(name, mark):
+    return rf"^{name} \(two_regions.cpp:{line_number(SOURCE, f'line: {mark}$')}\)"
+
+
+def record(profiler, compiler, flags, *arguments):
+    workspace = profiler.workspace
+    if flags == "libgomp.a":
+        flags = "-O2 -g " + workspace.run(compiler, "-print-file-name=libgomp.a")
+    program = workspace.compile(SOURCE, compiler=compiler, flags=["-fopenmp", *flags.split()])
+    if profiler.sampler == "perf" and os.geteuid() == 0:
+        profiler.become(ORDINARY_USER)
+    stacks = profiler.launch(program, *arguments,
+                             env={"OMP_WAIT_POLICY": "passive", "KMP_BLOCKTIME": "0"}).stacks
+    assert not stacks.through("omp_outlined|omp_task_entry").total, stacks
+    return stacks
+
+
+@pytest.mark.parametrize("compiler, flags", [
+    ("clang++-14", "-O2 -g"), ("g++", "libgomp.a"),
+    *(pytest.param(*build, marks=pytest.mark.full) for build in [
+        ("g++", "-O2 -g"), ("g++", "-O2 -g -static"), ("clang++-14", "-O0 -g"),
+        ("clang++-14", "-O2 -g -fno-pie -no-pie")])])
+def test_a_region_has_its_functions_name_and_its_workers(profiler, compiler, flags):
+    stacks = record(profiler, compiler, flags)
+    relax = (at("main", "first"), at("sim::Grid::relax", "relax"))
+    smooth = (at("main", "second"), at("sim::smooth", "smooth"))
+    stacks.assert_split({relax: 75, smooth: 25})
+    assert stacks.share(*relax) + stacks.share(*smooth) > 85, stacks
+    assert stacks.share(relax[0], r"^\[worker]$", relax[1]) > 25, stacks
+    assert stacks.through(relax[0], "^sim::smooth").total == 0, stacks
+    assert stacks.through(smooth[0], "^sim::Grid::relax").total == 0, stacks
+
+
+def test_clangs_regions_are_named_without_debug_info(hotline):
+    stacks = record(hotline, "clang++-14", "-O2")
+    assert stacks.share("^main ", "^sim::Grid::relax ", r"^\[worker]$", "^sim::Grid::relax ") > 25
+
+
+def test_clangs_tasks_have_their_functions_name(hotline):
+    stacks = record(hotline, "clang++-14", "-O2 -g", "tasks")
+    assert stacks.share(at("sim::Grid::refine", "refine")) > 85, stacks
