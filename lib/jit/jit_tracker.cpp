@@ -79,7 +79,11 @@ void JitTracker::find_sources(const Process& process) {
   // Each copy of LLVM has a list of its own.
   for (const Address start : std::exchange(unsearched_modules_, {})) {
     const CodeRegion* module = process.code.find(start);
-    if (module == nullptr || module->origin != CodeRegion::Origin::File || !module->image) continue;
+    if (module == nullptr || module->origin != CodeRegion::Origin::File) continue;
+    if (!module->image) {
+      unsearched_modules_.insert(start);  // Its image is valid only from a later time.
+      continue;
+    }
     const auto symbol = module->image->find_symbol(GdbJitList::descriptor_symbol);
     if (!symbol) continue;
     const Address descriptor = module->from_image(symbol->range.start);

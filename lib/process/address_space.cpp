@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <ranges>
 #include <utility>
 
 namespace hotline {
@@ -50,6 +51,34 @@ void AddressSpace::add(CodeRegion region) {
   Regions& layer = is_jit ? jit_layers_[static_cast<size_t>(region.detail)] : mappings_;
   clear_range(layer, range);
   layer.emplace(range.start, std::move(region));
+  if (is_jit) return;
+  for (Regions& regions : waiting_ | std::views::values) clear_range(regions, range);
+  std::erase_if(waiting_, [](const auto& entry) { return entry.second.empty(); });
+}
+
+void AddressSpace::add_from(Timestamp time, CodeRegion region, FileOffset offset) {
+  add(region);
+  if (time == Timestamp() || region.range.empty()) return;
+  CodeRegion& stand_in = mappings_.at(region.range.start);
+  stand_in.image = nullptr;
+  stand_in.image_start = ImageAddress(offset.value());
+  waiting_[time].emplace(stand_in.range.start, std::move(region));
+}
+
+void AddressSpace::advance_to(Timestamp time) {
+  for (; !waiting_.empty() && waiting_.begin()->first <= time; waiting_.erase(waiting_.begin())) {
+    // A later mapping has cut a region and its stand-in alike.
+    for (auto& [start, region] : waiting_.begin()->second) mappings_[start] = std::move(region);
+  }
+}
+
+bool AddressSpace::has_mapping(const CodeRegion& region) const {
+  const CodeRegion* old = find_in(mappings_, region.range.start);
+  for (const Regions& regions : waiting_ | std::views::values) {
+    if (const CodeRegion* stood_in_for = find_in(regions, region.range.start)) old = stood_in_for;
+  }
+  return old != nullptr && old->range == region.range && old->image == region.image &&
+         old->image_start == region.image_start && old->path == region.path;
 }
 
 void AddressSpace::remove_jit_code(AddressRange range, const CodeImage& image) {

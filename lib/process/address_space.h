@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 
+#include "base/clock.h"
 #include "process/code_region.h"
 
 namespace hotline {
@@ -14,6 +15,14 @@ class AddressSpace {
  public:
   // Puts `region` over what was there; a partly covered region keeps its rest.
   void add(CodeRegion region);
+  // The same for a file's code whose image may be another build's until `time`. Up to then the
+  // region has no image, and shows the offsets in its file, which start at `offset`.
+  void add_from(Timestamp time, CodeRegion region, FileOffset offset);
+  // Gives regions the images that are valid at `time`.
+  void advance_to(Timestamp time);
+  // Whether this very mapping has been added, and nothing over it.
+  bool has_mapping(const CodeRegion& region) const;
+
   // Withdraws the JIT regions in `range` that show `image`.
   void remove_jit_code(AddressRange range, const CodeImage& image);
   bool has_jit_code(AddressRange range) const;
@@ -31,7 +40,8 @@ class AddressSpace {
 
  private:
   Regions mappings_;
-  std::array<Regions, 3> jit_layers_;  // By CodeRegion::Detail.
+  std::map<Timestamp, Regions> waiting_;  // By the time from which their images are valid.
+  std::array<Regions, 3> jit_layers_;     // By CodeRegion::Detail.
 };
 
 }  // namespace hotline

@@ -77,7 +77,7 @@ void ProcDirectory::describe(Process& process) const {
   }
 }
 
-std::vector<Mapping> ProcDirectory::code_mappings() const {
+std::string ProcDirectory::read_maps() const {
   std::string maps = read("maps");
   // A main thread that has exited shows no memory, though its other threads run on.
   if (maps.empty()) {
@@ -85,7 +85,19 @@ std::vector<Mapping> ProcDirectory::code_mappings() const {
       maps = read(fmt::format("task/{}/maps", live.begin()->first));
     }
   }
-  return parse_code_mappings(maps);
+  return maps;
+}
+
+std::vector<Mapping> ProcDirectory::code_mappings() const {
+  return parse_code_mappings(read_maps());
+}
+
+std::vector<Mapping> ProcDirectory::mappings_of_file(const Mapping& mapping) const {
+  std::vector<Mapping> mappings = parse_mappings(read_maps());
+  std::erase_if(mappings, [&](const Mapping& each) {
+    return each.inode != mapping.inode || path_of(each) != path_of(mapping);
+  });
+  return mappings;
 }
 
 std::map<pid_t, std::string> ProcDirectory::threads() const {

@@ -26,6 +26,8 @@ class ProcDirectory {
   void describe(Process& process) const;
 
   std::vector<Mapping> code_mappings() const;
+  // All the mappings of the file that `mapping` is of, its data included.
+  std::vector<Mapping> mappings_of_file(const Mapping& mapping) const;
   // The names of the threads that have not exited.
   std::map<pid_t, std::string> threads() const;
   // The program's file, even if it has been deleted.
@@ -35,6 +37,7 @@ class ProcDirectory {
   void await_end_of_exec() const;
   bool should_ask(const Error& error) const;
   std::string read(const std::string& name) const;
+  std::string read_maps() const;
   Result<std::string> read_link(const std::string& name) const;
 
   UniqueFd directory_;

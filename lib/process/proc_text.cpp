@@ -10,13 +10,13 @@ namespace hotline {
 namespace {
 
 // "7f00-7f10 r-xp 00002000 fe:00 1234    /usr/lib/libc.so.6"
-std::optional<Mapping> parse_code_mapping(std::string_view line) {
+std::optional<Mapping> parse_mapping(std::string_view line, std::string_view permission) {
   const auto hex_until = [&line](char separator) {
     return parse_integer<uint64_t>(take_until(line, separator), 16);
   };
   const auto start = hex_until('-');
   const auto end = hex_until(' ');
-  if (!contains(take_until(line, ' '), "x")) return std::nullopt;
+  if (!contains(take_until(line, ' '), permission)) return std::nullopt;
   const auto offset = hex_until(' ');
   const auto device_major = hex_until(':');
   const auto device_minor = hex_until(' ');
@@ -31,17 +31,27 @@ std::optional<Mapping> parse_code_mapping(std::string_view line) {
   };
 }
 
-}  // namespace
-
-std::vector<Mapping> parse_code_mappings(std::string_view maps) {
+std::vector<Mapping> mappings_with(std::string_view permission, std::string_view maps) {
   std::vector<Mapping> mappings;
   while (!maps.empty()) {
-    if (auto mapping = parse_code_mapping(take_until(maps, '\n'))) {
+    if (auto mapping = parse_mapping(take_until(maps, '\n'), permission)) {
       mappings.push_back(std::move(*mapping));
     }
   }
   return mappings;
 }
+
+}  // namespace
+
+std::string_view path_of(const Mapping& mapping) {
+  std::string_view path = mapping.path;
+  consume_suffix(path, " (deleted)");
+  return path;
+}
+
+std::vector<Mapping> parse_mappings(std::string_view maps) { return mappings_with("", maps); }
+
+std::vector<Mapping> parse_code_mappings(std::string_view maps) { return mappings_with("x", maps); }
 
 std::vector<std::string> parse_string_list(std::string_view text) {
   std::vector<std::string> strings;

@@ -20,7 +20,11 @@ struct Mapping {
   std::string path;  // As the kernel gives it: also "", "[vdso]", "/a (deleted)".
 };
 
-// The executable mappings in the text of `maps`.
+// Without the kernel's " (deleted)".
+std::string_view path_of(const Mapping& mapping);
+
+// The mappings in the text of `maps`: all of them, or the executable ones.
+std::vector<Mapping> parse_mappings(std::string_view maps);
 std::vector<Mapping> parse_code_mappings(std::string_view maps);
 
 // The NUL-terminated strings of `cmdline` or `environ`.

@@ -29,11 +29,6 @@ bool meets_unclaimed_code(const NativeStack& stack) {
   });
 }
 
-bool is_same_mapping(const CodeRegion& old, const CodeRegion& now) {
-  return old.range == now.range && old.image == now.image && old.image_start == now.image_start &&
-         old.path == now.path;
-}
-
 }  // namespace
 
 FollowedProcess::FollowedProcess(Pipeline& pipeline, Process known, ProcessFiles files,
@@ -71,11 +66,14 @@ void FollowedProcess::read_current_state() {
 }
 
 void FollowedProcess::map_code(const Mapping& mapping) {
-  const CodeRegion region = pipeline_.images.region_for(process_, proc_, mapping);
-  const auto old = process_.code.mappings().find(region.range.start);
-  if (old != process_.code.mappings().end() && is_same_mapping(old->second, region)) return;
+  const auto [region, valid_from] = pipeline_.images.code_of(process_, proc_, mapping);
+  const bool is_known = process_.code.has_mapping(region);
+  // A known image may be valid from a later time now, if another build has had its turn.
+  if (!is_known || valid_from != Timestamp()) {
+    process_.code.add_from(valid_from, region, mapping.offset);
+  }
+  if (is_known) return;
 
-  process_.code.add(region);
   jit_.mapped(process_, region);
   if (!region.image) return;
   for (const auto& runtime : pipeline_.runtimes) {

@@ -59,7 +59,10 @@ class FollowedProcess {
   void map_code(const Mapping& mapping);
   void rename_thread(pid_t tid, const std::string& name);
   void end_thread(pid_t tid);
-  void advance_to(Timestamp time) { jit_.advance(process_, time); }
+  void advance_to(Timestamp time) {
+    process_.code.advance_to(time);
+    jit_.advance(process_, time);
+  }
   void add_sample(const Event& event) { add_sample(event, user_stack(event)); }
   void add_sample_of_unknown_program(const Event& event) { add_sample(event, {.truncated = true}); }
   // Call after each batch of events.

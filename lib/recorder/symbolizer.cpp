@@ -11,6 +11,10 @@
 namespace hotline {
 namespace {
 
+std::string name_by_place(std::string_view module, ImageAddress address) {
+  return fmt::format("[{}+{:#x}]", module, address.value());
+}
+
 // What holds for every level of the site's inline chain.
 Call call_in(const CodeSite& site) {
   const bool jit = site.region.origin == CodeRegion::Origin::Jit;
@@ -36,8 +40,7 @@ std::vector<Call> native_calls(const CodeSite& site) {
     outermost.name = native_name(
         outermost.symbol, site.locations.empty() ? SourceLocation() : site.locations.front());
   if (outermost.name.empty() && site.function && !outermost.jit) {
-    outermost.name =
-        fmt::format("[{}+{:#x}]", outermost.module, site.function->range.start.value());
+    outermost.name = name_by_place(outermost.module, site.function->range.start);
     outermost.named = false;
   }
   for (Call& call : calls) {
@@ -58,6 +61,8 @@ const SharedCall& unclaimed_code() {
 
 SharedCall Symbolizer::share(Call call) {
   call.pool_role = pool_role_of(call);
+  // A pool that is linked statically lies in the user's own binary.
+  if (call.pool_role == PoolRole::Pool) call.runtime_support = true;
   return by_value_.get(call, [&] { return std::make_shared<const Call>(call); });
 }
 
@@ -94,16 +99,17 @@ std::span<const SharedCall> Symbolizer::user_calls(const Process& process, const
   if (region == nullptr || region->origin == CodeRegion::Origin::Anonymous) {
     return {&unclaimed_code(), 1};
   }
+  const ImageAddress address = region->to_image(pc);
   if (!region->image) {
-    const auto name_the_file = [&] {
-      return share({.name = std::string(markers::unknown),
-                    .module = std::string(file_name_of(region->path)),
+    const auto name_by_offset = [&] {
+      const std::string module(file_name_of(region->path));
+      return share({.name = name_by_place(module, address),
+                    .module = module,
                     .named = false,
                     .binary = region->path});
     };
-    return {&by_unreadable_file_.get(region->path, name_the_file), 1};
+    return {&by_file_offset_.get({region->path, address}, name_by_offset), 1};
   }
-  const ImageAddress address = region->to_image(pc);
   return by_address_.get({region->image->id(), address},
                          [&] { return describe(process, *region, address); });
 }

@@ -35,7 +35,6 @@ class Symbolizer {
   // Ten seconds of importing a large Python stack meet about 10,000 addresses.
   static constexpr size_t cached_addresses = size_t{1} << 15;
   static constexpr size_t cached_functions = size_t{1} << 12;
-  static constexpr size_t cached_files = 64;
 
   Calls describe(const Process& process, const CodeRegion& region, ImageAddress address);
   Calls describe(const CodeSite& site);
@@ -49,7 +48,7 @@ class Symbolizer {
   BoundedCache<std::tuple<uint64_t, ImageAddress, ImageAddress>, Calls> by_function_{
       cached_functions};
   BoundedCache<Address, SharedCall> by_kernel_address_{cached_addresses};
-  BoundedCache<std::string, SharedCall> by_unreadable_file_{cached_files};
+  BoundedCache<std::pair<std::string, ImageAddress>, SharedCall> by_file_offset_{cached_functions};
   // Many addresses lie on one line, and share its Call.
   BoundedCache<Call, SharedCall> by_value_{cached_addresses};
 };

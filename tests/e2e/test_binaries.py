@@ -39,6 +39,16 @@ def build(hotline, *flags):
     return hotline.workspace.compile("inlined.cpp", flags=["-O2", "-g", *flags])
 
 
+def build_split(hotline, compiler, version):
+    """With -gsplit-dwarf, and after another unit, so that its addresses do not start at 0."""
+    for source in ("library.c", "inlined.cpp"):
+        hotline.workspace.compile(
+            source, compiler=compiler, output=f"{Path(source).stem}.o",
+            flags=["-c", "-O2", "-g", f"-gdwarf-{version}", "-gsplit-dwarf", "-DWORK=unused"])
+    hotline.workspace.run("g++", "library.o", "inlined.o", "-o", "inlined")
+    return hotline.workspace / "inlined"
+
+
 def split(hotline, binary):
     """Moves the debug info and the symbols of `binary` into a file that it links to."""
     hotline.workspace.run("objcopy", "--only-keep-debug", binary, f"{binary}.debug")
@@ -75,7 +85,9 @@ def test_an_unknown_codec_costs_only_the_lines(hotline):
 def test_a_stripped_binary_has_whole_stacks_and_one_frame_for_each_function(hotline):
     recording = hotline.launch(build(hotline, "-s"))
     assert WITHOUT_NAMES.search(hottest(recording))
-    assert not recording.stacks.through(r"^\[unknown\] \(inlined").total
+    # Only the C library's start-up and exit code, such as _init and _fini, has no unwind tables.
+    unknown = recording.stacks.through(r"^\[unknown\] \(inlined")
+    assert unknown.total == unknown.through("^(_dl_fini|call_init) ").total <= 2, unknown
 
 
 @pytest.mark.parametrize("flags", [[], ["-s", "-rdynamic"], ["-s"]], ids=" ".join)
@@ -123,6 +135,47 @@ def test_debug_info_that_dwz_has_shared_out(hotline):
     assert hottest(hotline.launch(binary)).endswith(WITH_LINES)
 
 
+def test_symbols_in_gnu_debugdata(hotline):
+    """As RHEL's packages are made."""
+    binary = build(hotline)
+    run = hotline.workspace.run
+    run("objcopy", "--only-keep-debug", binary, "symbols")
+    run("objcopy", "--strip-debug", "symbols")
+    run(program("xz"), "symbols")
+    run("objcopy", "--strip-all", "--add-section", ".gnu_debugdata=symbols.xz", binary)
+    assert hottest(hotline.launch(binary)).endswith(WITHOUT_LINES)
+
+    stream = hotline.workspace / "symbols.xz"
+    stream.write_bytes(stream.read_bytes()[:-40])
+    run("objcopy", "--update-section", ".gnu_debugdata=symbols.xz", binary)
+    recording = hotline.launch(binary)
+    assert WITHOUT_NAMES.search(hottest(recording))
+    assert ".gnu_debugdata is damaged" in recording.stderr
+
+
+@pytest.mark.parametrize("compiler, version, packager", [
+    ("gcc", 4, None), ("gcc", 5, None), ("clang-14", 4, None), ("clang-14", 5, None),
+    ("gcc", 4, "dwp"), ("clang-14", 5, "llvm-dwp-14")])
+def test_split_dwarf_has_inlined_frames(hotline, compiler, version, packager):
+    binary = build_split(hotline, compiler, version)
+    if packager:
+        hotline.workspace.run(program(packager), "library.dwo", "inlined.dwo", "-o", "inlined.dwp")
+        (hotline.workspace / "inlined.dwo").unlink()
+    stack = hottest(hotline.launch(binary))
+    places = re.compile(r"\(inlined.cpp:\d+\)")
+    assert places.findall(stack) == places.findall(WITH_LINES)
+    assert stack.endswith(WITH_LINES.partition("::operator()")[2])
+
+
+def test_split_dwarf_of_another_build_is_refused(hotline):
+    binary = build_split(hotline, "gcc", 5)
+    (hotline.workspace / "library.dwo").replace(hotline.workspace / "inlined.dwo")
+    recording = hotline.launch(binary)
+    without_inlined_calls = frame("physics::Grid<double>::solve", "inlined.cpp", "relax")
+    assert hottest(recording).endswith(without_inlined_calls)
+    assert "inlined.dwo is missing, or is from another build" in recording.stderr
+
+
 def build_library(hotline, function, *flags, output="libwork.so"):
     flags = ["-O2", "-shared", "-fPIC", f"-DWORK={function}", *flags]
     return hotline.workspace.compile("library.c", output=output, flags=flags)
@@ -165,7 +218,9 @@ def test_a_library_that_goes_while_in_use_never_has_the_new_names(hotline, fate,
 
     assert recording.stacks.share("new_work") == 0
     if user == "ordinary" and moment == "before attaching":
-        assert recording.stacks.share(r"libwork\.so") > 90
+        # From the target's memory, which has only the exported names.
+        whole = r";main \(library_user\);enter_library \(libwork.so\);\[libwork.so\+0x\w+]$"
+        assert re.search(whole, hottest(recording))
         assert "deleted or replaced" in recording.stderr
     else:
         assert hottest(recording).endswith("old_work (libwork.so)")

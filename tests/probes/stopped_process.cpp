@@ -17,7 +17,7 @@ const Process& StoppedProcess::refresh() {
   for (const Mapping& mapping : proc_.code_mappings()) {
     const auto known = process_.code.mappings().find(mapping.range.start);
     if (known != process_.code.mappings().end() && known->second.range == mapping.range) continue;
-    const CodeRegion region = images_.region_for(process_, proc_, mapping);
+    const CodeRegion region = images_.code_of(process_, proc_, mapping).region;
     process_.code.add(region);
     jit_.mapped(process_, region);
   }

@@ -1,0 +1,93 @@
+"""A binary that is rebuilt or replaced never lends its names to the code of another build."""
+
+import os
+import re
+import shutil
+
+import pytest
+
+from harness import DEBIAN_PYTHON, ORDINARY_USER
+from harness.daemon import wait_until
+
+
+@pytest.fixture
+def recorder(profiler):
+    """The perf sampler as an ordinary user, who cannot open a deleted file, and BPF as root."""
+    if profiler.sampler == "perf" and os.geteuid() == 0:
+        profiler.become(ORDINARY_USER)
+    return profiler
+
+
+def build_twins(workspace, *flags):
+    """Two builds without a build id, which differ in nothing but one name."""
+    for twin in "ab":
+        workspace.compile("library.c", output=f"{twin}.so",
+                          flags=["-O2", "-Wl,--build-id=none", f"-DWORK=work_{twin}", *flags])
+
+
+@pytest.mark.parametrize("renewal", ["unlink", "overwrite"])
+@pytest.mark.parametrize("turn", [0.001, pytest.param(0.03, marks=pytest.mark.full), 0.25])
+def test_builds_that_take_turns_at_one_path(recorder, renewal, turn):
+    build_twins(recorder.workspace, "-shared", "-fPIC", f"-DSECONDS={turn}")
+    program = recorder.workspace.compile("native/rebuilds.c")
+    recording = recorder.launch(program, renewal, 0.5)
+    stacks = recording.stacks
+
+    wrong = stacks.through("^run_a ", "^work_b").total + stacks.through("^run_b ", "^work_a").total
+    right = stacks.through("^run_a ", "^work_a").total + stacks.through("^run_b ", "^work_b").total
+    inside = stacks.through(r"generated\.so").total
+    print(f"{inside} samples in the library: {right} right, {wrong} wrong")
+    assert inside > 100 and wrong == 0, stacks
+    assert stacks.through("^work_").total == right, stacks
+    if turn == 0.25:
+        assert right > 0.8 * inside, stacks
+        assert re.search("generated.so was (rebuilt|deleted|overwritten)", recording.stderr)
+
+
+@pytest.mark.parametrize("renew", ["rm -f cur; cp", "cp"])
+def test_a_program_that_is_rebuilt_and_run_under_the_daemon(node, renew):
+    for twin in "ab":
+        node.workspace.compile("library.c", "library_user.c", output=twin, flags=[
+            "-O2", "-Wl,--build-id=none", f"-DWORK=work_{twin}", "-DSECONDS=0.005"])
+        node.workspace.compile("library.c", "library_user.c", output=f"long_{twin}", flags=[
+            "-O2", "-Wl,--build-id=none", f"-DWORK=work_{twin}", "-DSECONDS=0.3"])
+    os.chown(node.workspace.path, ORDINARY_USER, ORDINARY_USER)
+    # A process is named after the link that it was run by, which tells the builds apart.
+    for twin in "ab":
+        (node.workspace / f"run_{twin}").symlink_to("cur")
+    script = (f"run() {{ {renew} $1$2 cur; ./run_$2; }}; read; "
+              "for i in $(seq 30); do run '' a; run '' b; done; run long_ a; run long_ b; "
+              "echo done; read")
+    shell = node.spawn("bash", "-c", f"echo ready; {script}", user=ORDINARY_USER)
+    assert shell.stdout.readline() == "ready\n"
+    node.start_daemon("--pid", shell.inner_pid, "--frequency", 999, "--window", 3600)
+    wait_until(lambda: shell.inner_pid in node.profiled(), "the shell")
+    print(file=shell.stdin, flush=True)
+    assert shell.stdout.readline() == "done\n"
+
+    stacks = node.flushed()
+    for own, other in ("ab", "ba"):
+        assert stacks.through(f"^run_{own}", f"^work_{other}").total == 0, stacks
+        assert stacks.through(f"^run_{own}", "^main", f"^work_{own}").total > 150, stacks
+
+
+def test_python_whose_library_was_replaced_before_the_attach(recorder):
+    workspace = recorder.workspace
+    include, library = workspace.run(DEBIAN_PYTHON, "-c", """if True:
+        from sysconfig import get_config_var as get
+        print(get("INCLUDEPY"), get("LIBDIR") + "/" + get("INSTSONAME"))""").split()
+    copy = shutil.copy(library, workspace.path)
+    host = workspace.compile("python/host.c",
+                             flags=["-O2", f"-I{include}", copy, "-Wl,-rpath,$ORIGIN"])
+    target = recorder.start(host, workspace.copy("python/split.py"), "--attach")
+    os.replace(shutil.copy(host, workspace / "another"), copy)
+    attached = recorder.begin_attach(target.pid)
+    target.go()
+    stacks = recorder.end_attach(attached).stacks
+
+    assert stacks.share("^run_script ", "^<module> ", r"^main \(split.py:\d+",
+                        r"^work \(split.py:\d+") > 90, stacks
+    lines = (workspace / "split.py").read_text().splitlines()
+    first, second = (rf"^main \(split.py:{number}\)" for number, line in enumerate(lines, 1)
+                     if re.match(r" +work\(", line))
+    stacks.assert_split({first: 75, second: 25})
