@@ -1,6 +1,7 @@
 """Runs the programs under hotline, and makes and keeps their references."""
 
 import hashlib
+import math
 import os
 import shutil
 import subprocess
@@ -31,6 +32,9 @@ IS_ROOT = os.geteuid() == 0
 REFERENCE_HERTZ = 4999
 REFERENCE_SECONDS = 5
 TRACED_SECONDS = 2
+
+# Compiling makes this one several times longer than the rest, so it is sampled that much slower.
+RATE_DIVISORS = {"pynndescent_index": 4}
 
 # These make a program take the same path in every run, and on every machine.
 STEADY_ENVIRONMENT = {
@@ -72,8 +76,7 @@ class Runner:
         """Returns a recording that lasts until the next run, and all processes' summed timers."""
         user = ORDINARY_USER if IS_ROOT and not as_root else None
         output = self.new_home(user) / "out.pb.gz"
-        command = [*self.record(output, hertz, "bpf" if as_root else "perf"),
-                   *self.command(program)]
+        command = self.recorded(program, output, hertz, "bpf" if as_root else "perf")
         printed = self.run(on_separate_cpus(command) if program.stem in DRIVERS else command,
                            seconds, user)
         timers: dict[str, float] = defaultdict(float)
@@ -116,21 +119,21 @@ class Runner:
 
     def trace_python(self, program: Path, log: Path) -> None:
         # Under hotline only for its Numba hook, which changes the path that compiling takes.
-        record = self.record(log.with_name("unused.folded"), 1, "perf")
-        self.run([*record, *self.command(program)], TRACED_SECONDS,
-                 PYTHONPATH=str(PYTHON_TRACER.parent), ACCURACY_CALLS=str(log))
+        command = self.recorded(program, log.with_name("unused.folded"), 1, "perf")
+        self.run(command, TRACED_SECONDS, PYTHONPATH=str(PYTHON_TRACER.parent),
+                 ACCURACY_CALLS=str(log))
 
     def profile_julia(self, program: Path, log: Path) -> None:
         julia, script = self.command(program)
         self.run([julia, JULIA_TRACER, script], REFERENCE_SECONDS, ACCURACY_CALLS=str(log))
 
     def record_with_bpf(self, program: Path, output: Path) -> None:
-        self.run([*self.record(output, REFERENCE_HERTZ, "bpf"), *self.command(program)],
-                 REFERENCE_SECONDS)
+        self.run(self.recorded(program, output, REFERENCE_HERTZ, "bpf"), REFERENCE_SECONDS)
 
-    def record(self, output: Path, hertz: int, sampler: str) -> Words:
+    def recorded(self, program: Path, output: Path, hertz: int, sampler: str) -> Words:
+        hertz = math.ceil(hertz / RATE_DIVISORS.get(program.stem, 1))
         return [self.hotline, "record", "-e", "cpu-clock", "-F", str(hertz), "--sampler", sampler,
-                "-o", output, "--"]
+                "-o", output, "--", *self.command(program)]
 
     def command(self, program: Path) -> Words:
         if program.suffix == ".jl":

@@ -5,6 +5,7 @@ import gzip
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -93,8 +94,7 @@ class Message:
         for key in numbers:
             value = next(numbers)
             has_length = key & 7 == 2
-            self.fields[key >> 3].append(
-                bytes(next(rest) for _ in range(value)) if has_length else value)
+            self.fields[key >> 3].append(bytes(islice(rest, value)) if has_length else value)
 
     def __getitem__(self, field: int) -> int:
         return int(self.fields[field][-1]) if self.fields[field] else 0
