@@ -28,12 +28,19 @@ AddressRange around(const CodePoint& point, uint64_t behind, uint64_t ahead) {
 }
 
 // Code without an image can change unannounced, so it is known by its bytes.
-uint64_t hash_of_code_around(const CodePoint& point) {
-  std::array<std::byte, 128> bytes;
+struct Fingerprint {
+  uint64_t hash = 0;
+  bool is_gone = false;  // Unreadable, or zeros, as pages that were given back to the kernel read.
+};
+
+Fingerprint fingerprint_around(const CodePoint& point) {
+  std::array<std::byte, 128> bytes{};
   const AddressRange range = around(point, bytes.size() / 2, bytes.size() / 2);
   const size_t size =
       point.process.memory.read_some(range.start, std::span(bytes).first(range.size()));
-  return std::hash<std::string_view>()(text_of(std::span(bytes).first(size)));
+  const std::string_view code = text_of(std::span(bytes).first(size));
+  return {std::hash<std::string_view>()(code),
+          code.find_first_not_of('\0') == std::string_view::npos};
 }
 
 struct PlacedFunction {
@@ -105,12 +112,22 @@ std::vector<std::byte> read_code(const Process& process, const CodeRegion& regio
 
 inline RuleCache::Key RuleCache::key_of(const CodePoint& point) {
   const CodeRegion& region = point.region;
-  if (!region.image) return {hash_of_code_around(point), point.address.value()};
+  if (!region.image) return {fingerprint_around(point).hash, point.address.value()};
   return {region.image->id(), region.to_image(point.address).value()};
 }
 
+// A sample is unwound some time after it was taken. If its JIT has freed the code meanwhile, as V8
+// does on its way out, what is there now says nothing, and the code that was last seen counts.
+RuleCache::Key RuleCache::key_of_last_code_at(const CodePoint& point) {
+  const Fingerprint now = fingerprint_around(point);
+  uint64_t& hash = last_hashes_.get({point.process.pid, point.address}, [&] { return now.hash; });
+  if (!now.is_gone) hash = now.hash;
+  return {hash, point.address.value()};
+}
+
 const RuleCache::Site& RuleCache::site(const CodePoint& point) {
-  return sites_.get(key_of(point), [&] { return examine_site(point); });
+  const Key key = point.region.image ? key_of(point) : key_of_last_code_at(point);
+  return sites_.get(key, [&] { return examine_site(point); });
 }
 
 const UnwindRule* RuleCache::rule_from_entry(const CodePoint& point, bool knows_frame_pointer) {

@@ -53,9 +53,11 @@ class RuleCache {
  private:
   using Key = std::pair<uint64_t, uint64_t>;
   static Key key_of(const CodePoint& point);
+  Key key_of_last_code_at(const CodePoint& point);
 
   // About 100 bytes for each site and rule, and 1 KB for each function.
   BoundedCache<Key, Site> sites_{size_t{1} << 15};
+  BoundedCache<std::pair<pid_t, Address>, uint64_t> last_hashes_{size_t{1} << 13};
   BoundedCache<std::pair<Key, bool>, std::vector<arch::DerivedRule>> functions_{size_t{1} << 11};
   BoundedCache<std::pair<Key, bool>, std::optional<UnwindRule>> returns_{size_t{1} << 13};
   BoundedCache<Key, std::optional<arch::AlignedFrame>> aligned_frames_{size_t{1} << 11};
