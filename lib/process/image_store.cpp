@@ -181,7 +181,7 @@ Result<ImageStore::DatedImage> ImageStore::image_for(const Process& process,
   if (!image) return image.error();
   const struct stat status = status_of(*file);
   if (version_of(status) != version) return overwritten_in_use(path);
-  const DatedImage dated{*image, unchanged_since(status)};
+  DatedImage dated{*image, unchanged_since(status)};
   if (dated.valid_from != Timestamp()) note_if_rebuilt(mapping.device, path);
   images_[key] = {dated, version, path};
   return dated;
