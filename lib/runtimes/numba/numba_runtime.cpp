@@ -120,7 +120,10 @@ class NumbaRuntime final : public Runtime {
     }
     if (!has_lines) return call_at(site, symbol.kernel, {});
     const std::pair key(site.region.image->id(), site.function->range.start);
-    return call_at(site, symbol.kernel, kernels_.get(key, [&] { return inlined_kernel(site); }));
+    SourceLocation kernel = kernels_.get(key, [&] { return inlined_kernel(site); });
+    // Only the loop's own code has a line here. The rest may be from any line of the kernel.
+    if (site.locations[0].line == 0) kernel.line = 0;
+    return call_at(site, symbol.kernel, kernel);
   }
 
   // `mangled` is empty for a function that Numba itself inlined, and `location` without debug info.
@@ -136,7 +139,7 @@ class NumbaRuntime final : public Runtime {
         .function_line = location.function_line,
         .language = Language::Numba,
         .jit = true,
-        .internal = symbol.role == Role::Glue || (symbol.role == Role::MethodCall && has_lines),
+        .internal = symbol.role == Role::Glue || (symbol.role == Role::Adapter && has_lines),
         .symbol = std::string(site.function->symbol)};
     if (symbol.role == Role::ParallelBody) name_after_enclosing(site.process, mangled, call);
     if (!has_lines) call.package = package_of(site.process, call.module);

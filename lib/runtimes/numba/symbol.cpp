@@ -93,11 +93,12 @@ void classify_generated(NumbaSymbol& symbol, std::string_view arguments) {
     symbol.role = Role::Glue;
     symbol.name = "<array expression>";
   } else if (name.starts_with("__numba_stencil_")) {
+    symbol.role = Role::Adapter;
     symbol.name = "<stencil>";
   } else if (symbol.module != generated_module) {
     return;
   } else if (const auto owner = jitclass_name(arguments); name == "method" && !owner.empty()) {
-    symbol.role = Role::MethodCall;
+    symbol.role = Role::Adapter;
     symbol.name = owner + ".<method>";
   } else if (name == "ctor" || name == "accessor" || name == "mutator") {
     symbol.role = Role::Glue;

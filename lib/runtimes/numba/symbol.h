@@ -12,7 +12,7 @@ struct NumbaSymbol {
   enum class Role : uint8_t {
     Function,      // Someone wrote it in Python.
     ParallelBody,  // A prange loop, cut out of a function that the symbol does not name.
-    MethodCall,    // Calls a jitclass's method for Python, and may hold that method's code.
+    Adapter,       // Calls a jitclass's method or a stencil's kernel, and may hold its code.
     Glue,          // Any other wrapper.
     Support,       // Reference counting, destructors and the like.
   };

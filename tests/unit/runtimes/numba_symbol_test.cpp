@@ -36,7 +36,7 @@ std::vector<NumbaSymbolCase> numba_symbol_cases() {
       {"__ufunc__._ZN3fit3vec" + tags + "d", Function, "vec", "fit"},
       {body, ParallelBody, "<prange>", "<dynamic>"},
       {"__gufunc__." + body, ParallelBody, "<prange>", "<dynamic>"},
-      {"_ZN13_3cdynamic_3e6method" + tags + grid, MethodCall, "Grid.<method>", "<dynamic>"},
+      {"_ZN13_3cdynamic_3e6method" + tags + grid, Adapter, "Grid.<method>", "<dynamic>"},
       {"_ZN7cpython3fit5score" + tags + "d", Glue, "cpython::score", "fit"},
       {"cfunc._ZN3fit5score" + tags + "d", Glue, "cfunc::score", "fit"},
       {"finalize_" + next, Glue, "finalize::gen", "__main__"},

@@ -8,7 +8,8 @@ from typing import Any
 from llvmlite import ir
 from numba.core import debuginfo
 
-from .positions import Function, Position
+from . import tags
+from .positions import Chain, Function, Position
 
 _WARN_ON_MISMATCH = 2  # How LLVM merges a module flag. It must be what Numba's debug=True uses.
 
@@ -47,6 +48,11 @@ class Unit:
             "unit": self._node,
         }, is_distinct=True)
 
+    def block(self, subprogram: Any, file: str, body: int) -> Any:
+        """A scope for a whole subprogram. Its line is never emitted, so it holds a tag's body."""
+        return self.module.add_debug_info("DILexicalBlock", {
+            "scope": subprogram, "file": self._file(file), "line": body}, is_distinct=True)
+
     def _file(self, path: str) -> Any:
         folder, name = os.path.split(path if path.startswith("<") else os.path.abspath(path))
         return self.module.add_debug_info("DIFile", {
@@ -65,34 +71,44 @@ class Routine:
         self._unit = unit
         self._code = code
         self._function = function
-        self._scope = unit.subprogram(function, code.name)
-        self._inlined_scopes: dict[Function, Any] = {}
-        self._locations: dict[tuple[Position, ...], Any] = {}
-        code.set_metadata("dbg", self._scope)
+        self._subprogram = unit.subprogram(function, code.name)
+        self._blocks: dict[int, Any] = {}
+        self._locations: dict[Chain, Any] = {}
+        self._tags: dict[int, tags.Tag] = {}  # By the id() of a location.
+        code.set_metadata("dbg", self._subprogram)
 
-    def location(self, chain: tuple[Position, ...]) -> Any:
+    def location(self, chain: Chain) -> Any:
         if chain not in self._locations:
-            function, line = chain[-1]
-            fields = {"line": line, "scope": self._scope}
+            tag = tags.Tag.of(self._code.name, chain)
+            fields = {"line": tag.line, "scope": self._block(tag.body, chain)}
             if len(chain) > 1:
-                fields.update(scope=self._inlined_scope(function),
-                              inlinedAt=self.location(chain[:-1]))
+                fields["inlinedAt"] = self.location(chain[:-1])
             self._locations[chain] = self._unit.module.add_debug_info("DILocation", fields)
+            self._tags[id(self._locations[chain])] = tag
         return self._locations[chain]
 
-    def locate_calls(self) -> None:
-        """LLVM refuses a call without a location: it gets that of the code before it, or line 0."""
+    def finish(self, default_line: int = 0) -> None:
+        """Puts the instructions that have no location at `default_line`, and tags them all."""
+        default = self.location((Position(self._function, default_line),))
         for block in self._code.blocks:
-            latest = self.location((Position(self._function, 0),))
             for instruction in block.instructions:
-                latest = instruction.metadata.get("dbg", latest)
-                if isinstance(instruction, ir.CallInstr):
-                    instruction.set_metadata("dbg", latest)
+                # Each value of a variable is named after its alloca, whatever line made the value.
+                if isinstance(instruction, ir.AllocaInstr):
+                    continue
+                if "dbg" not in instruction.metadata:
+                    instruction.set_metadata("dbg", default)
+                tags.write(instruction, self._tags[id(instruction.metadata["dbg"])])
+        lines = {chain[0].line for chain in self._locations} - {0, self._function.first_line}
+        if len(lines) == 1:
+            only_line = tags.Tag.of(self._code.name, (Position(self._function, lines.pop()),))
+            tags.add_to_index(self._unit.module, tags.ANY_WORK, only_line)
 
-    def _inlined_scope(self, function: Function) -> Any:
-        if function not in self._inlined_scopes:
-            self._inlined_scopes[function] = self._unit.subprogram(function)
-        return self._inlined_scopes[function]
+    def _block(self, body: int, chain: Chain) -> Any:
+        if body not in self._blocks:
+            function = chain[-1].function
+            subprogram = self._unit.subprogram(function) if len(chain) > 1 else self._subprogram
+            self._blocks[body] = self._unit.block(subprogram, function.file, body)
+        return self._blocks[body]
 
 
 def cover_ufunc_loops(module: Any) -> None:
@@ -103,4 +119,4 @@ def cover_ufunc_loops(module: Any) -> None:
     for code in module.functions:
         if code.name.startswith(("__ufunc__.", "__gufunc__.")) and not code.is_declaration:
             loop = Function("loop", "<numba>", 1)
-            Routine(Unit(module, loop.file), code, loop).locate_calls()
+            Routine(Unit(module, loop.file), code, loop).finish(loop.first_line)

@@ -7,7 +7,7 @@ from typing import Any
 from numba.core import debuginfo
 
 from . import dwarf
-from .positions import Function, Position, positions_of
+from .positions import Chain, Function, Position, positions_of
 from .safety import give_up_on_error
 
 _PRANGE_BODY = "__numba_parfor_gufunc_"
@@ -20,15 +20,18 @@ class LineTable(debuginfo.DummyDIBuilder):  # type: ignore[misc]
         self._lowerer = lowerer
         self._routines: list[dwarf.Routine] = []  # A generator has several.
         self._function: Function
-        self._start: tuple[Position, ...]  # Stands for statements that have no line of ours.
+        self._start: Chain  # Stands for statements that have no line of ours.
         name, location = lowerer.fndesc.qualname, lowerer.func_ir.loc
         if enclosing and name.startswith(_PRANGE_BODY):
             self._function = enclosing._function
             self._start = enclosing._current()
         else:
             self._function = Function(name, location.filename, max(location.line, 1))
-            self._start = (Position(self._function, self._function.first_line),)
+            self._start = (Position(self._function, 0),)
         self._unit = dwarf.Unit(lowerer.module, self._function.file)
+
+    def marks(self, builder: Any) -> bool:
+        return builder is getattr(self._lowerer, "builder", None)
 
     def mark_subprogram(self, function: Any, *args: Any, **kwargs: Any) -> None:
         with give_up_on_error():
@@ -41,7 +44,7 @@ class LineTable(debuginfo.DummyDIBuilder):  # type: ignore[misc]
 
     def finalize(self) -> None:
         with give_up_on_error():
-            self._routines[-1].locate_calls()
+            self._routines[-1].finish()
 
-    def _current(self) -> tuple[Position, ...]:
+    def _current(self) -> Chain:
         return positions_of(self._lowerer.loc, self._function) or self._start

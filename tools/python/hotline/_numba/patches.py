@@ -10,13 +10,16 @@ from collections.abc import Callable
 from typing import Any
 
 from numba.core import caching, codegen, cpu, debuginfo, inline_closurecall, lowering
+from numba.core.ir import Loc
+from numba.parfors import parfor_lowering
+from numba.stencils import stencil, stencilparfor
 
-from . import dwarf, positions
+from . import dwarf, lost_lines, positions
 from .line_table import LineTable
 from .safety import give_up_on_error, has_given_up
 
 # Raise this when the tables change, so that code with older ones is compiled again.
-TABLE_VERSION = 1
+TABLE_VERSION = 2
 
 Original = Callable[..., Any]
 
@@ -38,10 +41,30 @@ def lower(original: Original, self: Any) -> Any:
         del _open_tables[depth:]
 
 
+def suspend_emission(original: Original, builder: Any) -> Any:
+    # To spare a debugger some jumps, Numba leaves the line off such work as freeing an array.
+    if _open_tables and _open_tables[-1].marks(builder):
+        return contextlib.nullcontext()
+    return original(builder)
+
+
+def _lower_parfor_parallel(original: Original, lowerer: Any, parfor: Any) -> Any:
+    # Newer Numbas mark the line of every statement but a parallel loop.
+    if isinstance(lowerer.debuginfo, LineTable):
+        lowerer.debuginfo.mark_location(lowerer.builder)
+    return original(lowerer, parfor)
+
+
 def add_ir_module(original: Original, self: Any, ir_module: Any) -> Any:
     with give_up_on_error():
         dwarf.cover_ufunc_loops(ir_module)
     return original(self, ir_module)
+
+
+def _optimize_final_module(original: Original, self: Any) -> None:
+    original(self)
+    with give_up_on_error():
+        self._final_module = lost_lines.restore(self._final_module)
 
 
 def inline_ir(original: Original, self: Any, caller_ir: Any, block: Any, i: int, callee_ir: Any,
@@ -60,6 +83,25 @@ def inline_closure_call(original: Original, func_ir: Any, glbls: Any, block: Any
     with give_up_on_error():
         positions.note_inlining(result[0], callee, call.loc)
     return result
+
+
+def copy_ir_with_calltypes(original: Original, self: Any, ir: Any, calltypes: Any) -> Any:
+    """The copy of a stencil's kernel goes into a loop that Numba writes as text."""
+    kernel, kernel_calltypes = original(self, ir, calltypes)
+    with give_up_on_error():
+        positions.note_inlining(kernel.blocks, ir.func_id.func, Loc("<string>", 1))
+    return kernel, kernel_calltypes
+
+
+def _mk_stencil_parfor(original: Original, self: Any, label: Any, in_args: Any, out_arr: Any,
+                       stencil_ir: Any, index_offsets: Any, target: Any, *args: Any) -> Any:
+    with give_up_on_error():
+        call = self.func_ir.blocks[label].find_variable_assignment(target.name)
+        positions.note_inlining(stencil_ir.blocks, stencil_ir.func_id.func, call.loc)
+    statements = original(self, label, in_args, out_arr, stencil_ir, index_offsets, target, *args)
+    with give_up_on_error():
+        positions.note_expansion(statements, call.loc)
+    return statements
 
 
 def _our_cache(theirs: Any) -> Any:
@@ -116,9 +158,14 @@ def install() -> None:
     """Puts each stand-in in the place of its namesake, or raises and changes nothing."""
     places: list[tuple[Any, Original]] = [
         (lowering.BaseLower, lower),
+        (debuginfo, suspend_emission),
+        (parfor_lowering, _lower_parfor_parallel),
         (codegen.JITCodeLibrary, add_ir_module),
+        (codegen.JITCodeLibrary, _optimize_final_module),
         (inline_closurecall.InlineWorker, inline_ir),
         (inline_closurecall, inline_closure_call),
+        (stencil.StencilFunc, copy_ir_with_calltypes),
+        (stencilparfor.StencilPass, _mk_stencil_parfor),
         (caching.IndexDataCacheFile, load),
         (caching.IndexDataCacheFile, save),
         (caching.IndexDataCacheFile, flush),
@@ -127,3 +174,4 @@ def install() -> None:
         _check_fits(stand_in, getattr(owner, stand_in.__name__))
     for owner, stand_in in places:
         setattr(owner, stand_in.__name__, _wrap(getattr(owner, stand_in.__name__), stand_in))
+    lost_lines.mark_in_machine_code()

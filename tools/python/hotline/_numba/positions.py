@@ -11,6 +11,7 @@ import copy
 from typing import Any, NamedTuple
 
 _NOTE = "_hotline_inlined_at"
+_ORIGIN = "_hotline_made_for"
 
 
 class Function(NamedTuple):
@@ -21,7 +22,10 @@ class Function(NamedTuple):
 
 class Position(NamedTuple):
     function: Function
-    line: int
+    line: int  # 0 when unknown.
+
+
+Chain = tuple[Position, ...]  # A statement and the inlined calls that lead to it, outermost first.
 
 
 def _calls_of(location: Any) -> tuple[tuple[str, int, str, int], ...]:
@@ -46,8 +50,19 @@ def note_inlining(blocks: Any, callee: Any, call: Any) -> None:
                 setattr(node.loc, _NOTE, _calls_of(node.loc) + calls)
 
 
-def positions_of(location: Any, function: Function) -> tuple[Position, ...]:
+def note_expansion(statements: Any, call: Any) -> None:
+    """Numba has written `statements` for the call at `call`, and given them some other line."""
+    for statement in statements:
+        if not _calls_of(statement.loc):
+            statement.loc = copy.copy(statement.loc)
+            setattr(statement.loc, _ORIGIN, call)
+        for block in getattr(statement, "loop_body", {}).values():
+            note_expansion(block.body, call)
+
+
+def positions_of(location: Any, function: Function) -> Chain:
     """The chain of calls from `function` down to `location`. Empty if it is not known."""
+    location = getattr(location, _ORIGIN, location)
     chain = []
     file, line = location.filename, location.line
     for name, first_line, call_file, call_line in _calls_of(location):

@@ -1,0 +1,172 @@
+"""Numba's lines survive LLVM's optimiser, and the code stays the same."""
+
+import ast
+import re
+import signal
+import subprocess
+
+import pytest
+
+from harness import DEBIAN_PYTHON, ORDINARY_USER, conda_program, program
+from harness.marked_lines import line_number
+from harness.workspace import WORKLOADS
+
+CORPUS = WORKLOADS / "numba_idioms"
+FAMILIES = ["scalars", "arrays", "parallel", "ufuncs", "containers"]
+QUICK = {
+    "scalars": ["numpy_library_call", "hoisted_call", "fast_math", "helper"],
+    "parallel": ["prange_reduction", "parallel_stencil"],
+}
+RATE = ["-F", "4999"]
+JIT_FRAME = r"_\[j\]$"
+# A pool thread that spins between regions would count as work.
+QUIET = {"OPENBLAS_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "2", "NUMBA_THREADING_LAYER": "omp",
+         "OMP_WAIT_POLICY": "passive"}
+
+full = pytest.mark.full
+
+
+@pytest.fixture(params=["conda", pytest.param("debian", marks=full)])
+def python(request):
+    return conda_program("numba") if request.param == "conda" else DEBIAN_PYTHON
+
+
+@pytest.fixture
+def hooked(prefix, workspace):
+    """The environment of a program with the hook. The corpus is in the workspace."""
+    workspace.copy(*CORPUS.glob("*.py"))
+    return {**QUIET, "PYTHONPATH": str(prefix / "share" / "hotline" / "python")}
+
+
+@pytest.fixture
+def recorder(profiler):
+    """BPF as root, and perf as an ordinary user."""
+    if profiler.sampler == "perf":
+        profiler.become(ORDINARY_USER)
+    return profiler
+
+
+def run(hotline, *command, env):
+    child = hotline.spawn(command, env=env, stdin=subprocess.DEVNULL)
+    stdout, stderr = child.communicate()
+    assert child.returncode == 0 and "hotline" not in stderr, stderr
+    return stdout
+
+
+def true_lines(family):
+    """For each idiom, the number of its line that ends in `# work`."""
+    source = (CORPUS / f"{family}.py").read_text(encoding="utf-8")
+    marked = [number for number, line in enumerate(source.splitlines(), 1)
+              if line.endswith("# work")]
+    return {node.name: number for node in ast.parse(source).body for number in marked
+            if isinstance(node, ast.FunctionDef) and node.lineno <= number <= node.end_lineno}
+
+
+def lines_of(function, frames):
+    """From the root, the lines of this function's compiled frames. One without a line gives 0."""
+    found = (re.fullmatch(rf"{function} \(.*?(?::(\d+))?\)_\[j\]", frame) for frame in frames)
+    return [int(match[1] or 0) for match in found if match]
+
+
+def on_line(stacks, function, line):
+    """A prange body has a frame below that of its loop, and the innermost one counts."""
+    return stacks.where(lambda frames: lines_of(function, frames)[-1:] == [line])
+
+
+def record_idioms(recorder, python, env, family, names):
+    """Yields each idiom's name and a recording of it alone, with no frame hidden."""
+    if cached := [name for name in names if "cached" in name]:
+        run(recorder, python, "corpus.py", 0, family, *cached, env=env)
+    target = recorder.start(python, "corpus.py", 0.5, family, *names, env=env)
+    for index, name in enumerate(names):
+        if index > 0:
+            target.go()
+            target.expect(f"ready {name}\n")
+        attached = recorder.begin_attach(target.pid, [*RATE, "--internals"])
+        target.go()
+        target.expect("done")
+        attached.send_signal(signal.SIGINT)
+        yield name, recorder.end_attach(attached).stacks
+
+
+def test_the_corpus_has_forty_idioms():
+    assert sum(len(true_lines(family)) for family in FAMILIES) >= 40
+
+
+each_part = pytest.mark.parametrize("family, names", [
+    *(pytest.param(family, names, id=f"some-{family}") for family, names in QUICK.items()),
+    *(pytest.param(family, list(true_lines(family)), id=family, marks=full) for family in FAMILIES),
+])
+
+
+@each_part
+def test_an_idioms_time_is_on_its_true_line(recorder, python, hooked, family, names):
+    lines, failures = true_lines(family), []
+    for name, stacks in record_idioms(recorder, python, hooked, family, names):
+        # The rest is Python's part in the calls, and the pool's threads going to sleep.
+        compiled = stacks.through(JIT_FRAME)
+        assert compiled.total >= max(1500, 0.9 * stacks.total), f"{name}\n{stacks}"
+        share = 100 * on_line(compiled, name, lines[name]).total / compiled.total
+        print(f"{name}: {share:.1f}% of {compiled.total} samples")
+        if share < 98:
+            failures.append(f"{name}: {share:.1f}% on line {lines[name]}\n{compiled}")
+    assert not failures, "\n".join(failures)
+
+
+def instructions_in(workspace, folder):
+    """The name of each instruction. Their operands hold addresses, which differ between runs."""
+    objects = sorted((workspace / folder).iterdir())
+    listing = workspace.run(program("objdump"), "-d", "--no-show-raw-insn", *objects)
+    return re.findall(r"^ +[0-9a-f]+:\t(\S+)", listing, re.MULTILINE)
+
+
+@each_part
+def test_the_hook_changes_no_result_and_no_instruction(hotline, python, hooked, family, names):
+    def outputs(folder, env):
+        env = {**env, "PYTHONHASHSEED": "0"}  # The order of Numba's sets shows in its code.
+        digests = run(hotline, python, "outputs.py", folder, family, *names, env=env)
+        return digests.splitlines(), instructions_in(hotline.workspace, folder)
+
+    plain_digests, plain_code = outputs("plain", QUIET)
+    digests, code = outputs("hooked", hooked)
+    assert digests == plain_digests and len(digests) == len(names)
+    print(len(code), len(plain_code), sum(a != b for a, b in zip(code, plain_code)))
+    same = code == plain_code  # A report of the difference would take minutes.
+    assert same and len(code) > 1000
+
+
+def test_a_moved_call_keeps_its_line_and_a_merged_one_has_none(recorder, python, hooked):
+    stacks = recorder.attach(python, "moved_calls.py", options=RATE, env=hooked).stacks
+
+    def calls_of(kernel, function):
+        """The stacks in which the kernel has called that function of the C library."""
+        callee = rf"^_*(ieee754_)?{function}(_\w+|f64|f32x)? \(libm"
+        return stacks.where(lambda frames: any(
+            lines_of(kernel, [caller]) and re.search(callee, frame)
+            for caller, frame in zip(frames, frames[1:])))
+
+    for kernel, function in [("model", "log"), ("model", "cos"), ("model", "tanh"),
+                             ("model", "exp"), ("entropy", "log1p")]:
+        line = line_number(CORPUS / "moved_calls.py", f"# line: {function}$")
+        calls = calls_of(kernel, function)
+        assert on_line(calls, kernel, line).total == calls.total > 20, f"{function}\n{stacks}"
+    entropy = stacks.through(r"^entropy .*_\[j\]$")
+    assert on_line(entropy, "entropy", 0).total <= 0.1 * entropy.total, entropy
+
+    merged = calls_of("either", "asinh")
+    assert on_line(merged, "either", 0).total == merged.total > 500, stacks
+
+
+@pytest.mark.parametrize("cache", ["compiled", pytest.param("cached", marks=full)])
+def test_a_prange_body_is_under_the_line_of_its_loop(recorder, python, hooked, cache):
+    if cache == "cached":
+        run(recorder, python, "two_loops.py", env=hooked)
+    stacks = recorder.attach(python, "two_loops.py", options=RATE, env=hooked).stacks
+    for which in ("first", "second"):
+        loop, body = (line_number(CORPUS / "two_loops.py", f"# line: {which} {part}$")
+                      for part in ("loop", "body"))
+        # A worker's stack may start at the body. Those of the main thread are whole.
+        whole = on_line(stacks, "triangles", body).where(
+            lambda frames: "[worker]" not in frames)
+        under_loop = whole.where(lambda frames: lines_of("triangles", frames) == [loop, body])
+        assert under_loop.total == whole.total > 50, stacks
