@@ -36,6 +36,18 @@ std::string python_file(const std::string& path) {
   return name.starts_with('<') && name.ends_with('>') ? std::string(name) : path;
 }
 
+// The hook names a function that has only one line "name:line". All its code is on that line, even
+// what LLVM has left without one.
+SourceLocation apply_only_line(SourceLocation location) {
+  std::string_view rest = location.name;
+  const std::string_view name = take_until(rest, ':');
+  if (const auto line = parse_integer<uint32_t>(rest)) {
+    if (location.line == 0) location.line = *line;
+    location.name = std::string(name);
+  }
+  return location;
+}
+
 // LLVM drops a kernel from the object of its loop once it has inlined it there.
 bool loop_holds_kernel(const CodeSite& site, const NumbaSymbol& loop) {
   return !site.region.image->find_symbol(loop.kernel);
@@ -126,8 +138,9 @@ class NumbaRuntime final : public Runtime {
     return call_at(site, symbol.kernel, kernel);
   }
 
-  // `mangled` is empty for a function that Numba itself inlined, and `location` without debug info.
-  Call call_at(const CodeSite& site, std::string_view mangled, const SourceLocation& location) {
+  // `mangled` is empty for a function that Numba itself inlined, and `given` without debug info.
+  Call call_at(const CodeSite& site, std::string_view mangled, const SourceLocation& given) {
+    const SourceLocation location = apply_only_line(given);
     const NumbaSymbol symbol = parse_numba_symbol(mangled).value_or(NumbaSymbol{});
     const bool name_is_generated = location.name.empty() || location.name.starts_with("__numba_");
     const bool has_lines = !location.file.empty();

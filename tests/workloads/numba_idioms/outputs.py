@@ -31,4 +31,5 @@ if __name__ == "__main__":
     for function, arguments in idioms_of(family, names):
         result = function(*arguments)
         arrays = [np.asarray(result), *(each for each in arguments if isinstance(each, np.ndarray))]
-        print(function.__name__, hashlib.sha256(b"".join(map(np.ndarray.tobytes, arrays))).hexdigest())
+        digest = hashlib.sha256(b"".join(array.tobytes() for array in arrays))
+        print(function.__name__, digest.hexdigest())

@@ -1,4 +1,7 @@
-"""Two prange loops between statements that cost nothing. Prints "ready" and waits for a line."""
+"""Two prange loops between statements that cost nothing. Numba fuses np.zeros with the first.
+
+Prints "ready" and waits for a line.
+"""
 
 import sys
 import time

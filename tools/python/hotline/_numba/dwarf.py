@@ -34,10 +34,11 @@ class Unit:
             module.add_named_metadata(
                 "llvm.module.flags", [integer(_WARN_ON_MISMATCH), flag, integer(value)])
 
-    def subprogram(self, function: Function, symbol: str = "") -> Any:
+    def subprogram(self, function: Function, symbol: str = "", only_line: int = 0) -> Any:
+        """Given `only_line`, Hotline puts there whatever has lost its line in this function."""
         no_types = {"types": self.module.add_metadata([])}
         return self.module.add_debug_info("DISubprogram", {
-            "name": function.name,
+            "name": f"{function.name}:{only_line}" if only_line else function.name,
             "linkageName": symbol,
             "file": self._file(function.file),
             "line": function.first_line,
@@ -67,11 +68,11 @@ def _path_literal(text: str) -> Any:
 class Routine:
     """One LLVM function with debug info, and the functions that Numba has inlined into it."""
 
-    def __init__(self, unit: Unit, code: Any, function: Function) -> None:
+    def __init__(self, unit: Unit, code: Any, function: Function, only_line: int = 0) -> None:
         self._unit = unit
         self._code = code
         self._function = function
-        self._subprogram = unit.subprogram(function, code.name)
+        self._subprogram = unit.subprogram(function, code.name, only_line)
         self._blocks: dict[int, Any] = {}
         self._locations: dict[Chain, Any] = {}
         self._tags: dict[int, tags.Tag] = {}  # By the id() of a location.
@@ -98,10 +99,6 @@ class Routine:
                 if "dbg" not in instruction.metadata:
                     instruction.set_metadata("dbg", default)
                 tags.write(instruction, self._tags[id(instruction.metadata["dbg"])])
-        lines = {chain[0].line for chain in self._locations} - {0, self._function.first_line}
-        if len(lines) == 1:
-            only_line = tags.Tag.of(self._code.name, (Position(self._function, lines.pop()),))
-            tags.add_to_index(self._unit.module, tags.ANY_WORK, only_line)
 
     def _block(self, body: int, chain: Chain) -> Any:
         if body not in self._blocks:

@@ -8,7 +8,6 @@ so this works on the module's text. It runs after the optimiser, and cannot chan
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from llvmlite import binding
@@ -42,33 +41,27 @@ class _Location(NamedTuple):
 _Copies = dict[int, set[tuple[str, str]]]
 
 
-def _locate(origins: Iterable[tags.Tag], copies: _Copies) -> list[_Location]:
-    return [_Location(tag.line, *copy) for tag in origins for copy in copies.get(tag.body, ())]
-
-
 class _Restorer:
     def __init__(self, module_text: str) -> None:
         self._bodies = {block: int(body) for block, body in _BLOCK.findall(module_text)}
         self._locations = {node: _Location(int(line), scope, inlined_at)
                            for node, line, scope, inlined_at in _LOCATION.findall(module_text)}
-        self._index = tags.read_index(module_text)
+        self._math_calls = tags.read_math_calls(module_text)
 
     def restore_function(self, definition: re.Match[str]) -> str:
         text, subprogram = definition.group(0, 1)
         copies = self._copies_in(text)
         if not copies:  # Its debug info is Numba's own.
             return text
-        whole = [location for location in _locate(self._index.get(tags.ANY_WORK, ()), copies)
-                 if not location.inlined_at]
-        fallback = whole[0] if whole else _Location(0, subprogram)
-        return _INSTRUCTION.sub(lambda match: self._restore(match[0], copies, fallback), text)
+        return _INSTRUCTION.sub(lambda match: self._restore(match[0], copies, subprogram), text)
 
-    def _restore(self, instruction: str, copies: _Copies, fallback: _Location) -> str:
+    def _restore(self, instruction: str, copies: _Copies, subprogram: str) -> str:
         attached = _ATTACHMENT.search(instruction)
         if attached and not self._was_dropped(self._locations[attached[1]]):
             return instruction
-        origins = _locate(self._tags_of(instruction), copies)
-        location = origins[0] if len(origins) == 1 else fallback
+        origins = [_Location(tag.line, *copy)
+                   for tag in self._tags_of(instruction) for copy in copies.get(tag.body, ())]
+        location = origins[0] if len(origins) == 1 else _Location(0, subprogram)
         return _ATTACHMENT.sub("", instruction) + location.attachment()
 
     def _was_dropped(self, location: _Location) -> bool:
@@ -85,7 +78,7 @@ class _Restorer:
         if tag := tags.read(instruction):
             return {tag}
         callee = _CALLEE.search(instruction)
-        return self._index.get(tags.math_function(callee[1]), set()) if callee else set()
+        return self._math_calls.get(tags.math_function(callee[1]), set()) if callee else set()
 
     def _copies_in(self, function_text: str) -> _Copies:
         copies: _Copies = {}

@@ -11,7 +11,7 @@ from typing import Any
 
 from numba.core import caching, codegen, cpu, debuginfo, inline_closurecall, lowering
 from numba.core.ir import Loc
-from numba.parfors import parfor_lowering
+from numba.parfors import parfor
 from numba.stencils import stencil, stencilparfor
 
 from . import dwarf, lost_lines, positions
@@ -35,10 +35,17 @@ def lower(original: Original, self: Any) -> Any:
                 and isinstance(self.context, cpu.CPUContext) and not self.context.aot_mode):
             self.debuginfo = LineTable(self, _open_tables[-1] if _open_tables else None)
             _open_tables.append(self.debuginfo)
+            # On the instance, as each Numba has its own way to a parallel loop from here.
+            self.lower_inst = functools.partial(lower_inst, self.lower_inst, self.debuginfo)
     try:
         return original(self)
     finally:
         del _open_tables[depth:]
+
+
+def lower_inst(original: Original, table: LineTable, inst: Any) -> Any:
+    with table.marking_loop(inst) if isinstance(inst, parfor.Parfor) else contextlib.nullcontext():
+        return original(inst)
 
 
 def suspend_emission(original: Original, builder: Any) -> Any:
@@ -48,11 +55,10 @@ def suspend_emission(original: Original, builder: Any) -> Any:
     return original(builder)
 
 
-def _lower_parfor_parallel(original: Original, lowerer: Any, parfor: Any) -> Any:
-    # Newer Numbas mark the line of every statement but a parallel loop.
-    if isinstance(lowerer.debuginfo, LineTable):
-        lowerer.debuginfo.mark_location(lowerer.builder)
-    return original(lowerer, parfor)
+def fuse_parfors_inner(original: Original, parfor1: Any, parfor2: Any) -> Any:
+    with give_up_on_error():
+        positions.note_fusion(parfor1, parfor2)
+    return original(parfor1, parfor2)
 
 
 def add_ir_module(original: Original, self: Any, ir_module: Any) -> Any:
@@ -159,7 +165,7 @@ def install() -> None:
     places: list[tuple[Any, Original]] = [
         (lowering.BaseLower, lower),
         (debuginfo, suspend_emission),
-        (parfor_lowering, _lower_parfor_parallel),
+        (parfor, fuse_parfors_inner),
         (codegen.JITCodeLibrary, add_ir_module),
         (codegen.JITCodeLibrary, _optimize_final_module),
         (inline_closurecall.InlineWorker, inline_ir),

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 _NOTE = "_hotline_inlined_at"
 _ORIGIN = "_hotline_made_for"
+_FUSED = "_hotline_fused_from"
 
 
 class Function(NamedTuple):
@@ -58,6 +59,23 @@ def note_expansion(statements: Any, call: Any) -> None:
             setattr(statement.loc, _ORIGIN, call)
         for block in getattr(statement, "loop_body", {}).values():
             note_expansion(block.body, call)
+
+
+def _loops_in(parfor: Any) -> tuple[tuple[bool, Any], ...]:
+    """For each loop that was fused into this one, whether the user wrote it, and its location."""
+    is_prange = parfor.patterns[0][:2] == ("prange", "user")
+    return getattr(parfor, _FUSED, ((is_prange, parfor.loc),))
+
+
+def note_fusion(parfor: Any, absorbed: Any) -> None:
+    setattr(parfor, _FUSED, _loops_in(parfor) + _loops_in(absorbed))
+
+
+def locations_of_loop(parfor: Any) -> list[Any]:
+    """Those of its pranges, or else of the array code that it was made from."""
+    loops = _loops_in(parfor)
+    return [location for is_prange, location in loops if is_prange] or \
+        [location for _, location in loops]
 
 
 def positions_of(location: Any, function: Function) -> Chain:

@@ -4,8 +4,8 @@ When LLVM moves an instruction out of a loop or a branch, it drops the instructi
 that a debugger does not jump about. But the instruction keeps its name, and a name has no effect
 on the code. So each name starts with a tag, from which lost_lines.py restores the location.
 
-What LLVM makes anew, such as the vector form of an instruction, has no tag. For that, the module
-has an index of the lines on which some kinds of work are done.
+What LLVM makes anew has no tag: the vector form of a call, or its own `sqrt` in place of the C
+library's. So each module also lists the tags of its calls of math functions.
 """
 
 from __future__ import annotations
@@ -20,9 +20,7 @@ from .positions import Chain
 
 _TAG = r"hotline\.(\d+)\.(\d+)\."
 _TAGGED_INSTRUCTION = re.compile(rf'  %"?{_TAG}')
-_ENTRY = re.compile(rf'^!\d+ = !\{{!"{_TAG}", !"([\w*]+)"\}}$', re.MULTILINE)
-
-ANY_WORK = "*"
+_LISTED_CALL = re.compile(rf'^!\d+ = !\{{!"{_TAG}", !"(\w+)"\}}$', re.MULTILINE)
 
 
 class Tag(NamedTuple):
@@ -48,7 +46,8 @@ def write(instruction: Any, tag: Tag) -> None:
     instruction.name = f"{tag}{instruction.name}"
     if isinstance(instruction, ir.CallInstr) and isinstance(instruction.callee, ir.Function) \
             and isinstance(instruction.type, (ir.FloatType, ir.DoubleType)):
-        add_to_index(instruction.module, math_function(instruction.callee.name), tag)
+        instruction.module.add_named_metadata(
+            "hotline.calls", [str(tag), math_function(instruction.callee.name)])
 
 
 def read(instruction_text: str) -> Tag | None:
@@ -56,13 +55,9 @@ def read(instruction_text: str) -> Tag | None:
     return Tag(int(match[1]), int(match[2])) if match else None
 
 
-def add_to_index(module: Any, work: str, tag: Tag) -> None:
-    """`work` is a math function, or ANY_WORK for the line of a function that has no other."""
-    module.add_named_metadata("hotline.index", [str(tag), work])
-
-
-def read_index(module_text: str) -> dict[str, set[Tag]]:
-    index: dict[str, set[Tag]] = {}
-    for body, line, work in _ENTRY.findall(module_text):
-        index.setdefault(work, set()).add(Tag(int(body), int(line)))
-    return index
+def read_math_calls(module_text: str) -> dict[str, set[Tag]]:
+    """Where each math function was called before the optimiser ran."""
+    calls: dict[str, set[Tag]] = {}
+    for body, line, function in _LISTED_CALL.findall(module_text):
+        calls.setdefault(function, set()).add(Tag(int(body), int(line)))
+    return calls
