@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import DEBIAN_PYTHON, ORDINARY_USER, conda_program, program
+from harness import DEBIAN_PYTHON, ORDINARY_USER, Stacks, conda_program, program
 from harness.marked_lines import line_number
 from harness.workspace import WORKLOADS
 
@@ -108,7 +108,8 @@ def test_an_idioms_time_is_on_its_true_line(recorder, python, hooked, family, na
         share = 100 * on_line(compiled, name, lines[name]).total / compiled.total
         print(f"{name}: {share:.1f}% of {compiled.total} samples")
         if share < 98:
-            failures.append(f"{name}: {share:.1f}% on line {lines[name]}\n{compiled}")
+            ends = Stacks([(frames[-3:], count) for frames, count in compiled.counts])
+            failures.append(f"{name}: {share:.1f}% on line {lines[name]}\n{ends}")
     assert not failures, "\n".join(failures)
 
 

@@ -92,6 +92,9 @@ void classify_generated(NumbaSymbol& symbol, std::string_view arguments) {
   } else if (name.starts_with("__numba_array_expr_")) {
     symbol.role = Role::Glue;
     symbol.name = "<array expression>";
+  } else if (name.starts_with("jit_wrapper_")) {  // Numba 0.56 has one around many built-ins.
+    symbol.role = Role::Glue;
+    symbol.name = "<wrapper>";
   } else if (name.starts_with("__numba_stencil_")) {
     symbol.role = Role::Adapter;
     symbol.name = "<stencil>";

@@ -72,7 +72,7 @@ class Oscillator:
         self.phase = 0.0
 
     def advance(self, angle):
-        self.phase += np.sin(angle) + np.cos(2 * angle) + np.tan(3 * angle)
+        self.phase += np.sin(angle) + np.cos(2 * angle) + np.fmod(angle, 1e50)
 
 
 @njit
@@ -87,7 +87,7 @@ IDIOMS = {
     dictionary_lookup: [table_of(INDICES), INDICES],
     dictionary_update: [table_of(INDICES), INDICES],
     typed_list: [typed.List(VALUES), VALUES],
-    list_of_arrays: [typed.List(ANGLES.reshape(400, -1))],
+    list_of_arrays: [typed.List(ANGLES.reshape(20, -1))],
     comprehension: [ANGLES],
     set_of_keys: [INDICES],
     strings: ["a few short words " * 50_000],

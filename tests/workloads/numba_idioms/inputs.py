@@ -6,7 +6,7 @@ _random = np.random.default_rng(1)
 
 VALUES = _random.uniform(0.1, 2.0, 2_000_000)
 MATRIX = VALUES.reshape(2000, 1000)
-# The sine of a huge angle takes many times as long as the loop around it.
-ANGLES = VALUES[:200_000] * 1e200
-ANGLE_MATRIX = ANGLES.reshape(200, -1)
+# The sine or the remainder of a huge angle takes many times as long as the loop around it.
+ANGLES = VALUES[:50_000] * 1e200
+ANGLE_MATRIX = ANGLES.reshape(50, -1)
 INDICES = _random.integers(0, VALUES.size, 200_000)

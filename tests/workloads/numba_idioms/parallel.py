@@ -13,7 +13,7 @@ def prange_map(angles, out):
     shift = 1.0 / angles.size
     for index in prange(angles.size):
         x = angles[index] + shift
-        out[index] = np.sin(x) + np.cos(2 * x) + np.tan(3 * x)  # work
+        out[index] = np.sin(x) + np.cos(2 * x) + np.fmod(x, 1e50)  # work
     return out[-1]
 
 
@@ -23,7 +23,7 @@ def prange_reduction(angles):
     for i in prange(angles.shape[0]):
         for j in range(angles.shape[1]):
             x = angles[i, j]
-            total += np.log1p(np.sin(x) ** 2) + np.cos(2 * x) + np.tan(3 * x)  # work
+            total += np.log1p(np.sin(x) ** 2) + np.cos(2 * x) + np.fmod(x, 1e50)  # work
     return total
 
 
@@ -40,7 +40,7 @@ def prange_fast_cached(angles):
     total = 0.0
     for index in prange(angles.size):
         x = angles[index] + 1.0
-        total += np.exp(np.sin(x)) * np.cos(2 * x) + np.tan(3 * x)  # work
+        total += np.exp(np.sin(x)) * np.cos(2 * x) + np.fmod(x, 1e50)  # work
     return total
 
 
@@ -117,7 +117,7 @@ def parallel_stencil(grid, out):
 IDIOMS = {
     prange_map: [ANGLES, np.ones_like(ANGLES)],
     prange_reduction: [ANGLE_MATRIX],
-    prange_over_rows: [ANGLE_MATRIX, np.ones(len(ANGLE_MATRIX))],
+    prange_over_rows: [np.tile(ANGLE_MATRIX, 10), np.ones(len(ANGLE_MATRIX))],
     prange_fast_cached: [ANGLES],
     parallel_expression: [ANGLES],
     parallel_total: [LONG],

@@ -14,7 +14,7 @@ def numpy_intrinsic(angles):
     total = 0.0
     for index in range(angles.size):
         x = angles[index] + 1.0
-        total += np.sin(x) + np.cos(2 * x) + np.tan(3 * x)  # work
+        total += np.sin(x) + np.cos(2 * x) + np.fmod(x, 1e50)  # work
     return total
 
 
@@ -23,7 +23,7 @@ def numpy_library_call(angles):
     total = 0.0
     for index in range(angles.size):
         x = angles[index] + 1.0
-        total += np.log1p(np.tan(x) ** 2) + np.tanh(np.tan(2 * x)) + np.tan(3 * x)  # work
+        total += np.log1p(np.tan(x) ** 2) + np.tanh(np.tan(2 * x)) + np.fmod(x, 1e50)  # work
     return total
 
 
@@ -32,7 +32,7 @@ def numpy_two_arguments(angles):
     total = 0.0
     for x in angles:
         y = x + 1.0
-        total += np.arctan2(np.sin(y), np.cos(2 * y)) + np.hypot(np.tan(y), np.tan(3 * y))  # work
+        total += np.arctan2(np.sin(y), np.cos(2 * y)) + np.hypot(y, np.fmod(y, 1e50))  # work
     return total
 
 
@@ -41,7 +41,7 @@ def math_module(angles):
     total = 0.0
     for x in angles:
         y = x + 1.0
-        total += math.erf(math.sin(y)) + math.tan(2 * y) + math.cos(3 * y)  # work
+        total += math.erf(math.sin(y)) + math.tan(2 * y) + y % 1e50  # work
     return total
 
 
@@ -50,7 +50,7 @@ def complex_numbers(angles):
     total = 0j
     for x in angles:
         z = complex(1.0, x)
-        total += cmath.exp(z) + np.exp(2 * z) + np.exp(3 * z)  # work
+        total += cmath.exp(z) + np.exp(2 * z) + np.fmod(x, 1e50)  # work
     return total
 
 
@@ -60,7 +60,7 @@ def hoisted_call(angles, row):
     for index in range(angles.size):
         x = angles[index] + 1.0
         for weight in row:
-            total += weight * (math.sin(x) + math.sin(2 * x) + math.tan(3 * x))  # work
+            total += weight * (math.sin(x) + math.sin(2 * x) + x % 1e50)  # work
     return total
 
 
@@ -71,7 +71,7 @@ def sunk_call(angles, trips):
         last = 0.0
         for trip in range(trips):
             x = angles[index] + trip
-            last = math.sin(x) + math.cos(2 * x) + math.tan(3 * x)  # work
+            last = math.sin(x) + math.cos(2 * x) + x % 1e50  # work
         total += last
     return total
 
@@ -81,7 +81,7 @@ def call_in_branch(angles):
     total = 0.0
     for x in angles:
         if x > 1.0:
-            total += np.sin(x) + np.cos(2 * x) + np.tan(3 * x)  # work
+            total += np.sin(x) + np.cos(2 * x) + np.fmod(x, 1e50)  # work
         else:
             total -= 1.0
     return total
@@ -92,7 +92,7 @@ def fast_math(angles):
     total = 0.0
     for index in range(angles.size):
         x = angles[index] + 1.0
-        total += np.sqrt(2.0 + np.cos(x)) * np.sin(2 * x) + np.tan(3 * x)  # work
+        total += np.sqrt(2.0 + np.cos(x)) * np.sin(2 * x) + np.fmod(x, 1e50)  # work
     return total
 
 
@@ -101,18 +101,18 @@ def cached(angles):
     total = 0.0
     for index in range(angles.size):
         x = angles[index] + 1.0
-        total += np.log(2.0 + np.sin(x)) * np.cos(2 * x) + np.tan(3 * x)  # work
+        total += np.log(2.0 + np.sin(x)) * np.cos(2 * x) + np.fmod(x, 1e50)  # work
     return total
 
 
 @njit
 def wave(x):
-    return np.sin(x) + np.cos(2 * x) + np.tan(3 * x)
+    return np.sin(x) + np.cos(2 * x) + np.fmod(x, 1e50)
 
 
 @njit(inline="always")
 def inlined_wave(x):
-    return np.sin(x) + np.cos(2 * x) + np.tan(3 * x)
+    return np.sin(x) + np.cos(2 * x) + np.fmod(x, 1e50)
 
 
 @njit
@@ -134,7 +134,7 @@ def inlined_helper(angles):
 @njit
 def closure(angles, shift):
     def shifted(x):
-        return np.sin(x + shift) + np.cos(2 * x) + np.tan(3 * x)
+        return np.sin(x + shift) + np.cos(2 * x) + np.fmod(x, 1e50)
 
     total = 0.0
     for x in angles:
@@ -145,7 +145,7 @@ def closure(angles, shift):
 @njit
 def waves(angles):
     for x in angles:
-        yield np.sin(x) + np.cos(2 * x) + np.tan(3 * x)
+        yield np.sin(x) + np.cos(2 * x) + np.fmod(x, 1e50)
 
 
 @njit
@@ -161,7 +161,7 @@ def random_numbers(count):
     np.random.seed(1)
     total = 0.0
     for _ in range(count):
-        total += np.random.gamma(0.5, 1.0) + np.random.beta(2.0, 3.0)  # work
+        total += np.random.gamma(0.5, 1.0) + np.random.binomial(200, 0.1)  # work
     return total
 
 
@@ -180,5 +180,5 @@ IDIOMS = {
     inlined_helper: [ANGLES],
     closure: [ANGLES, 1.0],
     generator: [ANGLES],
-    random_numbers: [100_000],
+    random_numbers: [50_000],
 }

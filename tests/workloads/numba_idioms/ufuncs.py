@@ -9,19 +9,19 @@ from inputs import ANGLE_MATRIX, ANGLES
 @vectorize
 def lazy_ufunc(x):
     y = x + 1.0
-    return np.sin(y) + np.cos(2 * y) + np.tan(3 * y)  # work
+    return np.sin(y) + np.cos(2 * y) + np.fmod(y, 1e50)  # work
 
 
 @vectorize(["f8(f8, f8)"], fastmath=True, cache=True)
 def cached_ufunc(x, shift):
     y = x + shift
-    return np.exp(np.sin(y)) + np.cos(2 * y) + np.tan(3 * y)  # work
+    return np.exp(np.sin(y)) + np.cos(2 * y) + np.fmod(y, 1e50)  # work
 
 
 @vectorize(["f8(f8)"], target="parallel")
 def parallel_ufunc(x):
     y = x + 1.0
-    return np.sin(y) + np.cos(2 * y) + np.tan(3 * y)  # work
+    return np.sin(y) + np.cos(2 * y) + np.fmod(y, 1e50)  # work
 
 
 @njit
@@ -35,7 +35,7 @@ def ufunc_from_numba(angles):
 def gufunc_loop(row, out):
     for index in range(row.size):
         x = row[index] + 1.0
-        out[index] = np.sin(x) + np.cos(2 * x) + np.tan(3 * x)  # work
+        out[index] = np.sin(x) + np.cos(2 * x) + np.fmod(x, 1e50)  # work
 
 
 @guvectorize(["f8[:], f8[:]"], "(n)->()")

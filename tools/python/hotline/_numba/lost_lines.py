@@ -15,14 +15,15 @@ from llvmlite import binding
 from . import tags
 
 _DEFINITION = re.compile(r"^define .* !dbg !(\d+).*\{\n(?:.*\n)*?\}$", re.MULTILINE)
-_BLOCK = re.compile(r"^!(\d+) = distinct !DILexicalBlock\(.*line: (\d+)\)$", re.MULTILINE)
+_SCOPE = re.compile(r"^!(\d+) = distinct !DILexicalBlock\(.*line: (\d+)\)$", re.MULTILINE)
 _LOCATION = re.compile(r"^!(\d+) = (?:distinct )?!DILocation\(line: (\d+), (?:column: \d+, )?"
                        r"scope: !(\d+)(?:, inlinedAt: !(\d+))?", re.MULTILINE)
 _ATTACHMENT = re.compile(r", !dbg !(\d+)")
-_CALLEE = re.compile(r" call [^@]*@([\w.]+)\(")
-# Leaves out those that take no time, and jumps, which may be written on several lines.
+# Leaves out those that take no time, and those that are written on several lines.
 _INSTRUCTION = re.compile(
-    r"^  (?:%\S+ = (?!phi |alloca |invoke |landingpad )|store |(?:tail )?call ).*$", re.MULTILINE)
+    r"^  (?:%\S+ = (?!phi |alloca |invoke |landingpad )|store |br |(?:tail )?call ).*$",
+    re.MULTILINE)
+_JUMPS_TO_ITSELF = re.compile(r"(\S+):.*\n  br [^\n]*label %\1(,|$)", re.DOTALL)
 
 
 class _Location(NamedTuple):
@@ -43,26 +44,49 @@ _Copies = dict[int, set[tuple[str, str]]]
 
 class _Restorer:
     def __init__(self, module_text: str) -> None:
-        self._bodies = {block: int(body) for block, body in _BLOCK.findall(module_text)}
+        self._bodies = {block: int(body) for block, body in _SCOPE.findall(module_text)}
         self._locations = {node: _Location(int(line), scope, inlined_at)
                            for node, line, scope, inlined_at in _LOCATION.findall(module_text)}
-        self._math_calls = tags.read_math_calls(module_text)
+        self._tags = tags.Reader(module_text)
 
     def restore_function(self, definition: re.Match[str]) -> str:
         text, subprogram = definition.group(0, 1)
         copies = self._copies_in(text)
         if not copies:  # Its debug info is Numba's own.
             return text
-        return _INSTRUCTION.sub(lambda match: self._restore(match[0], copies, subprogram), text)
+        nowhere = _Location(0, subprogram)
+        return "\n\n".join(self._restore_block(block, copies, nowhere)
+                           for block in text.split("\n\n"))
 
-    def _restore(self, instruction: str, copies: _Copies, subprogram: str) -> str:
-        attached = _ATTACHMENT.search(instruction)
-        if attached and not self._was_dropped(self._locations[attached[1]]):
-            return instruction
-        origins = [_Location(tag.line, *copy)
-                   for tag in self._tags_of(instruction) for copy in copies.get(tag.body, ())]
-        location = origins[0] if len(origins) == 1 else _Location(0, subprogram)
-        return _ATTACHMENT.sub("", instruction) + location.attachment()
+    def _restore_block(self, block: str, copies: _Copies, nowhere: _Location) -> str:
+        fallback = self._statement_of_loop(block) or nowhere
+
+        def restore_instruction(match: re.Match[str]) -> str:
+            instruction = match[0]
+            attached = _ATTACHMENT.search(instruction)
+            if attached and not self._was_dropped(self._locations[attached[1]]):
+                return instruction
+            origins = [_Location(tag.line, *copy) for tag in self._tags.candidates(instruction)
+                       for copy in copies.get(tag.body, ())]
+            location = origins[0] if len(origins) == 1 else fallback
+            return _ATTACHMENT.sub("", instruction) + location.attachment()
+
+        return _INSTRUCTION.sub(restore_instruction, block)
+
+    def _statement_of_loop(self, block: str) -> _Location | None:
+        """If the block is a loop inside one statement, such as `b = 2 * a`, then all of it is that
+        statement's. One line does not prove it, as a `for` may have lost its whole body. But the
+        line of a `for` stores nothing, and is not made of inlined code alone.
+        """
+        if not _JUMPS_TO_ITSELF.match(block):
+            return None
+        chains = {instruction: self._chain(attached[1]) for instruction in block.splitlines()
+                  if (attached := _ATTACHMENT.search(instruction))}
+        chains = {instruction: chain for instruction, chain in chains.items() if chain[-1].line}
+        statements = {chain[-1] for chain in chains.values()}
+        stores = any(instruction.startswith("  store ") for instruction in chains)
+        is_inlined = all(len(chain) > 1 for chain in chains.values())
+        return statements.pop() if len(statements) == 1 and (stores or is_inlined) else None
 
     def _was_dropped(self, location: _Location) -> bool:
         """LLVM leaves a call that it has moved at line 0 of the subprogram, outside our blocks.
@@ -73,20 +97,20 @@ class _Restorer:
         line, scope, inlined_at = location
         return line == 0 and not inlined_at and scope not in self._bodies
 
-    def _tags_of(self, instruction: str) -> set[tags.Tag]:
-        """All that it may have had."""
-        if tag := tags.read(instruction):
-            return {tag}
-        callee = _CALLEE.search(instruction)
-        return self._math_calls.get(tags.math_function(callee[1]), set()) if callee else set()
+    def _chain(self, node: str) -> list[_Location]:
+        """A location, and those of the inlined calls around it."""
+        chain = []
+        while node:
+            chain.append(self._locations[node])
+            node = chain[-1].inlined_at
+        return chain
 
     def _copies_in(self, function_text: str) -> _Copies:
         copies: _Copies = {}
         for node in set(_ATTACHMENT.findall(function_text)):
-            while node:
-                _, scope, node = self._locations[node]
+            for _, scope, inlined_at in self._chain(node):
                 if scope in self._bodies:
-                    copies.setdefault(self._bodies[scope], set()).add((scope, node))
+                    copies.setdefault(self._bodies[scope], set()).add((scope, inlined_at))
         return copies
 
 

@@ -4,14 +4,16 @@ When LLVM moves an instruction out of a loop or a branch, it drops the instructi
 that a debugger does not jump about. But the instruction keeps its name, and a name has no effect
 on the code. So each name starts with a tag, from which lost_lines.py restores the location.
 
-What LLVM makes anew has no tag: the vector form of a call, or its own `sqrt` in place of the C
-library's. So each module also lists the tags of its calls of math functions.
+What LLVM makes anew has no tag: the vector form of an instruction, or its own `sqrt` in place of
+the C library's. So each module also lists where it does slow operations: divisions, and calls of
+math functions.
 """
 
 from __future__ import annotations
 
 import re
 import zlib
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from llvmlite import ir
@@ -20,7 +22,9 @@ from .positions import Chain
 
 _TAG = r"hotline\.(\d+)\.(\d+)\."
 _TAGGED_INSTRUCTION = re.compile(rf'  %"?{_TAG}')
-_LISTED_CALL = re.compile(rf'^!\d+ = !\{{!"{_TAG}", !"(\w+)"\}}$', re.MULTILINE)
+_LIST_ENTRY = re.compile(rf'^!\d+ = !\{{!"{_TAG}", !"(\w+)"\}}$', re.MULTILINE)
+_DIVISIONS = ("fdiv", "frem", "sdiv", "srem", "udiv", "urem")
+_SLOW_OPERATION = re.compile(rf" = ({'|'.join(_DIVISIONS)}) | call [^@]*@([\w.]+)\(")
 
 
 class Tag(NamedTuple):
@@ -37,27 +41,41 @@ class Tag(NamedTuple):
         return f"hotline.{self.body}.{self.line}."
 
 
-def math_function(symbol: str) -> str:
+def _math_function(symbol: str) -> str:
     """The "sqrt" of "sqrt", "sqrtf" and "llvm.sqrt.v4f64"."""
     return symbol.removeprefix("llvm.").partition(".")[0].rstrip("f")
 
 
+def _slow_operations(instruction: Any) -> Iterator[str]:
+    if instruction.opname in _DIVISIONS:
+        yield instruction.opname
+    callee = getattr(instruction, "callee", None)
+    if not isinstance(callee, ir.Function) or "dbg" in callee.metadata:
+        return
+    if callee.is_declaration and isinstance(instruction.type, (ir.FloatType, ir.DoubleType)):
+        yield _math_function(callee.name)
+    # Numba writes some operators, such as % on floats, as functions with no lines of their own.
+    for block in callee.blocks:
+        for inner in block.instructions:
+            yield from _slow_operations(inner)
+
+
 def write(instruction: Any, tag: Tag) -> None:
     instruction.name = f"{tag}{instruction.name}"
-    if isinstance(instruction, ir.CallInstr) and isinstance(instruction.callee, ir.Function) \
-            and isinstance(instruction.type, (ir.FloatType, ir.DoubleType)):
-        instruction.module.add_named_metadata(
-            "hotline.calls", [str(tag), math_function(instruction.callee.name)])
+    for operation in _slow_operations(instruction):
+        instruction.module.add_named_metadata("hotline.slow", [str(tag), operation])
 
 
-def read(instruction_text: str) -> Tag | None:
-    match = _TAGGED_INSTRUCTION.match(instruction_text)
-    return Tag(int(match[1]), int(match[2])) if match else None
+class Reader:
+    def __init__(self, module_text: str) -> None:
+        self._slow: dict[str, set[Tag]] = {}
+        for body, line, operation in _LIST_ENTRY.findall(module_text):
+            self._slow.setdefault(operation, set()).add(Tag(int(body), int(line)))
 
-
-def read_math_calls(module_text: str) -> dict[str, set[Tag]]:
-    """Where each math function was called before the optimiser ran."""
-    calls: dict[str, set[Tag]] = {}
-    for body, line, function in _LISTED_CALL.findall(module_text):
-        calls.setdefault(function, set()).add(Tag(int(body), int(line)))
-    return calls
+    def candidates(self, instruction_text: str) -> set[Tag]:
+        """The instruction's tag, or else those of all that it may have been made from."""
+        if match := _TAGGED_INSTRUCTION.match(instruction_text):
+            return {Tag(int(match[1]), int(match[2]))}
+        if match := _SLOW_OPERATION.search(instruction_text):
+            return self._slow.get(match[1] or _math_function(match[2]), set())
+        return set()
