@@ -15,7 +15,6 @@ from harness.workspace import WORKLOADS
 CORPUS = WORKLOADS / "numba_idioms"
 FAMILIES = ["scalars", "arrays", "parallel", "ufuncs", "containers"]
 RATE = ["-F", "4999"]
-JIT_FRAME = r"_\[j\]$"
 # Calls, and floating-point arithmetic on x86-64 and on AArch64.
 WORK = r"call|blr?$|v?(add|sub|mul|div|sqrt|fn?m(add|sub)\d+)[sp][sd]$|f(add|sub|mul|div|sqrt|ml)"
 # A pool thread that spins between regions would count as work.
@@ -102,8 +101,8 @@ WHOLE_FAMILIES = [pytest.param(family, list(true_lines(family)), id=family, mark
 def test_an_idioms_time_is_on_its_true_line(recorder, python, hooked, family, names):
     lines, failures = true_lines(family), []
     for name, stacks in record_idioms(recorder, python, hooked, family, names):
-        # The rest is Python's part in the calls, and the pool's threads going to sleep.
-        compiled = stacks.through(JIT_FRAME)
+        # The rest is the cost of a call from Python, and of the pool's threads going to sleep.
+        compiled = stacks.through(r"^(?!cpython::).*_\[j\]$")
         assert compiled.total >= max(1500, 0.9 * stacks.total), f"{name}\n{stacks}"
         share = 100 * on_line(compiled, name, lines[name]).total / compiled.total
         print(f"{name}: {share:.1f}% of {compiled.total} samples")

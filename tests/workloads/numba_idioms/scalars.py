@@ -23,7 +23,7 @@ def numpy_library_call(angles):
     total = 0.0
     for index in range(angles.size):
         x = angles[index] + 1.0
-        total += np.log1p(np.tan(x) ** 2) + np.tanh(np.tan(2 * x)) + np.fmod(x, 1e50)  # work
+        total += np.log1p(np.tan(x) ** 2) + np.tanh(np.fmod(2 * x, 3.3)) + np.fmod(x, 3.3)  # work
     return total
 
 
@@ -161,7 +161,7 @@ def random_numbers(count):
     np.random.seed(1)
     total = 0.0
     for _ in range(count):
-        total += np.random.gamma(0.5, 1.0) + np.random.binomial(200, 0.1)  # work
+        total += np.random.gamma(0.5, 1.0) + np.random.hypergeometric(500, 500, 200)  # work
     return total
 
 
@@ -180,5 +180,5 @@ IDIOMS = {
     inlined_helper: [ANGLES],
     closure: [ANGLES, 1.0],
     generator: [ANGLES],
-    random_numbers: [50_000],
+    random_numbers: [10_000],
 }

@@ -21,7 +21,7 @@ def cached_ufunc(x, shift):
 @vectorize(["f8(f8)"], target="parallel")
 def parallel_ufunc(x):
     y = x + 1.0
-    return np.sin(y) + np.cos(2 * y) + np.fmod(y, 1e50)  # work
+    return np.sin(y) + np.fmod(y, 3.3) + np.fmod(2 * y, 3.3)  # work
 
 
 @njit
