@@ -163,8 +163,8 @@ def test_a_moved_call_keeps_its_line_and_a_merged_one_has_none(recorder, python,
 @pytest.mark.parametrize("cache", ["compiled", pytest.param("cached", marks=full)])
 def test_a_prange_body_is_under_the_line_of_its_loop(recorder, python, hooked, cache):
     if cache == "cached":
-        run(recorder, python, "two_loops.py", env=hooked)
-    stacks = recorder.attach(python, "two_loops.py", options=RATE, env=hooked).stacks
+        run(recorder, python, "two_loops.py", "triangles", env=hooked)
+    stacks = recorder.attach(python, "two_loops.py", "triangles", options=RATE, env=hooked).stacks
     for which in ("first", "second"):
         loop, body = (line_number(CORPUS / "two_loops.py", f"# line: {which} {part}$")
                       for part in ("loop", "body"))
@@ -173,3 +173,14 @@ def test_a_prange_body_is_under_the_line_of_its_loop(recorder, python, hooked, c
             lambda frames: len(lines_of("triangles", frames)) > 1)
         under_loop = launched.where(lambda frames: lines_of("triangles", frames) == [loop, body])
         assert under_loop.total == launched.total > 100, stacks
+
+
+@full
+def test_a_loop_fused_from_two_lines_is_under_neither(recorder, python, hooked):
+    stacks = recorder.attach(python, "two_loops.py", "fused", options=RATE, env=hooked).stacks
+    for mark in ("sines", "tangents"):
+        line = line_number(CORPUS / "two_loops.py", f"# line: {mark}$")
+        launched = on_line(stacks, "fused", line).where(
+            lambda frames: len(lines_of("fused", frames)) > 1)
+        under_none = launched.where(lambda frames: lines_of("fused", frames) == [0, line])
+        assert under_none.total == launched.total > 100, stacks

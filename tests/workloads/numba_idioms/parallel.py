@@ -23,7 +23,7 @@ def prange_reduction(angles):
     for i in prange(angles.shape[0]):
         for j in range(angles.shape[1]):
             x = angles[i, j]
-            total += np.log1p(np.fmod(x, 3.3)) + np.log1p(np.fmod(2 * x, 3.3))  # work
+            total += np.log1p(np.fmod(x, 1e-300)) + np.log1p(np.fmod(2 * x, 1e-300))  # work
     return total
 
 

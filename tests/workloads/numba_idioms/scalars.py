@@ -23,7 +23,7 @@ def numpy_library_call(angles):
     total = 0.0
     for index in range(angles.size):
         x = angles[index] + 1.0
-        total += np.log1p(np.tan(x) ** 2) + np.tanh(np.fmod(2 * x, 3.3)) + np.fmod(x, 3.3)  # work
+        total += np.log1p(np.tan(x) ** 2) + np.tanh(np.fmod(2 * x, 1e-300)) + np.fmod(x, 1e-300)  # work
     return total
 
 
@@ -71,7 +71,7 @@ def sunk_call(angles, trips):
         last = 0.0
         for trip in range(trips):
             x = angles[index] + trip
-            last = math.sin(x) + math.cos(2 * x) + x % 1e50  # work
+            last = math.sin(x) + math.cos(2 * x) + x % 1e-300  # work
         total += last
     return total
 

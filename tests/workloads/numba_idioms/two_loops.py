@@ -1,7 +1,4 @@
-"""Two prange loops between statements that cost nothing. Numba fuses np.zeros with the first.
-
-Prints "ready" and waits for a line.
-"""
+"""Usage: two_loops.py KERNEL. Prints "ready", waits for a line, and runs the kernel for a while."""
 
 import sys
 import time
@@ -12,6 +9,7 @@ from numba import njit, prange
 
 @njit(parallel=True, cache=True)
 def triangles(size):
+    """The statements around the loops cost nothing. Numba fuses np.zeros with the first loop."""
     out = np.zeros(size)
     scale = 2.0 / size
     for i in prange(size):  # line: first loop
@@ -24,10 +22,19 @@ def triangles(size):
     return out
 
 
+@njit(parallel=True)
+def fused(size):
+    """Numba makes one loop of all this."""
+    sines = np.sin(np.random.random(size * 50))  # line: sines
+    tangents = np.tan(sines)  # line: tangents
+    return tangents
+
+
 if __name__ == "__main__":
-    triangles(2)
+    kernel = {"triangles": triangles, "fused": fused}[sys.argv[1]]
+    kernel(2)
     print("ready", flush=True)
     sys.stdin.readline()
     end = time.process_time() + 0.6
     while time.process_time() < end:
-        triangles(8000)
+        kernel(8000)

@@ -5,6 +5,8 @@ from numba import guvectorize, njit, vectorize
 
 from inputs import ANGLE_MATRIX, ANGLES
 
+MANY_ANGLES = np.tile(ANGLES, 10)  # Waking the pool must not show beside a pass over them.
+
 
 @vectorize
 def lazy_ufunc(x):
@@ -21,7 +23,7 @@ def cached_ufunc(x, shift):
 @vectorize(["f8(f8)"], target="parallel")
 def parallel_ufunc(x):
     y = x + 1.0
-    return np.sin(y) + np.fmod(y, 3.3) + np.fmod(2 * y, 3.3)  # work
+    return np.sin(y) + np.fmod(y, 1e-300) + np.fmod(2 * y, 1e-300)  # work
 
 
 @njit
@@ -57,5 +59,5 @@ IDIOMS = {
     ufunc_from_numba: [ANGLES],
     gufunc_loop: [ANGLE_MATRIX, np.ones_like(ANGLE_MATRIX)],
     gufunc_reduction: [ANGLE_MATRIX, np.ones(len(ANGLE_MATRIX))],
-    parallel_gufunc: [ANGLE_MATRIX, np.ones_like(ANGLE_MATRIX)],
+    parallel_gufunc: [MANY_ANGLES.reshape(50, -1), np.ones_like(MANY_ANGLES).reshape(50, -1)],
 }

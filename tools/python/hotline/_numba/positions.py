@@ -64,11 +64,13 @@ def note_expansion(statements: Any, call: Any) -> None:
 def _loops_in(parfor: Any) -> tuple[tuple[bool, Any], ...]:
     """For each loop that was fused into this one, whether the user wrote it, and its location."""
     is_prange = parfor.patterns[0][:2] == ("prange", "user")
-    return getattr(parfor, _FUSED, ((is_prange, parfor.loc),))
+    loops: tuple[tuple[bool, Any], ...] = vars(parfor).get(_FUSED, ((is_prange, parfor.loc),))
+    return loops
 
 
 def note_fusion(parfor: Any, absorbed: Any) -> None:
-    setattr(parfor, _FUSED, _loops_in(parfor) + _loops_in(absorbed))
+    # setattr() would make it an operand of the loop.
+    vars(parfor)[_FUSED] = _loops_in(parfor) + _loops_in(absorbed)
 
 
 def locations_of_loop(parfor: Any) -> list[Any]:
