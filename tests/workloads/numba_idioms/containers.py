@@ -19,14 +19,14 @@ def table_of(keys):
 def dictionary_lookup(table, keys):
     total = 0.0
     for key in keys:
-        total += table[key] + table.get(key + 1, 0.0)  # work
+        total += table[key] + table.get(key + 1, 0.0) + (2 * key in table) + (-key in table)  # work
     return total
 
 
 @njit
 def dictionary_update(table, keys):
     for key in keys:
-        table[key] = min(table[key] + table.get(key + 1, 0.0), 2.0)  # work
+        table[key] = table.pop(key) * table.get(key + 1, 1.0) * table.get(-key, 1.0)  # work
     return len(table)
 
 
