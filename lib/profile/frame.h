@@ -60,6 +60,8 @@ inline Frame marker_frame(std::string_view name) {
 namespace markers {
 inline constexpr std::string_view truncated = "[truncated]";
 inline constexpr std::string_view unknown_python_caller = "[python?]";
+inline constexpr std::string_view worker =
+    "[worker]";  // A pool's thread, whose launcher is unknown.
 inline constexpr std::string_view off_cpu = "[off-cpu]";
 inline constexpr std::string_view unknown = "[unknown]";
 inline constexpr std::string_view filtered = "[filtered]";  // The filters left no frame.

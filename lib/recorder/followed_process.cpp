@@ -95,7 +95,11 @@ void FollowedProcess::end_thread(pid_t tid) {
 
 CallStack FollowedProcess::user_stack(const Event& event) {
   const auto& sample = std::get<Sample>(event.what);
-  if (sample.registers.empty()) return {.truncated = sample.off_cpu};
+  if (sample.registers.empty()) {
+    CallStack stack{.truncated = sample.off_cpu};
+    pipeline_.markers.count(stack, NativeStack::End::NoRule, sample.weight);
+    return stack;
+  }
 
   advance_to(event.time);
   const NativeStack* native = &pipeline_.unwinder.walk(process_, sample.registers, sample.stack);
@@ -107,15 +111,33 @@ CallStack FollowedProcess::user_stack(const Event& event) {
   has_met_code_ |= native->frames.front().region != nullptr;
   if (!has_met_code_ && !sample.kernel_frames.empty()) return {};
 
-  CallStack stack{.truncated = native->end != NativeStack::End::EntryPoint};
-  stack.frames.reserve(2 * native->frames.size() + sample.kernel_frames.size());
-  for (const NativeFrame& frame : native->frames | std::views::reverse) {
+  const NativeStack::End sampled_end = native->end;
+  UnwoundSample unwound{event, *native, sample.stack};
+  std::vector<std::byte> joined;
+  const Bytes later = sample.interpreter.later_stack;
+  if (sampled_end == NativeStack::End::StackCut && later.size() > sample.stack.size()) {
+    joined.assign(later.begin(), later.end());
+    std::ranges::copy(sample.stack, joined.begin());
+    unwound.stack = joined;
+    unwound.last_sampled_frame = native->frames.back().stack.start;
+    pipeline_.unwinder.walk(process_, sample.registers, joined);  // This renews `native`.
+  }
+
+  CallStack stack = named_frames(*native, sample.kernel_frames.size());
+  for (const auto& runtime : pipeline_.runtimes) runtime->weave(process_, unwound, stack);
+  pipeline_.markers.count(stack, sampled_end, sample.weight);
+  return stack;
+}
+
+CallStack FollowedProcess::named_frames(const NativeStack& native, size_t kernel_frames) {
+  CallStack stack{.truncated = native.end != NativeStack::End::EntryPoint};
+  stack.frames.reserve(2 * native.frames.size() + kernel_frames);
+  for (const NativeFrame& frame : native.frames | std::views::reverse) {
     for (const SharedCall& call :
          pipeline_.symbolizer.user_calls(process_, frame.region, frame.pc)) {
       stack.frames.push_back({call, frame.pc, frame.stack});
     }
   }
-  for (const auto& runtime : pipeline_.runtimes) runtime->weave(process_, event, stack);
   return stack;
 }
 

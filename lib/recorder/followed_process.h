@@ -11,6 +11,7 @@
 #include "jit/jit_tracker.h"
 #include "process/image_store.h"
 #include "process/proc_directory.h"
+#include "recorder/marker_tally.h"
 #include "recorder/process_stacks.h"
 #include "recorder/symbolizer.h"
 #include "runtimes/pools/worker_pools.h"
@@ -31,6 +32,7 @@ struct Pipeline {
   Symbolizer symbolizer{std::bind_front(&Sampler::kernel_function_at, sampler.get()), runtimes,
                         open.keeps_internals};
   AdviceList advice;
+  MarkerTally markers;
   // When a target last did something that must be looked into while it lasts.
   Timestamp last_news = Clock::now();
 };
@@ -75,6 +77,7 @@ class FollowedProcess {
 
  private:
   CallStack user_stack(const Event& event);
+  CallStack named_frames(const NativeStack& native, size_t kernel_frames);
   void add_sample(const Event& event, CallStack stack);
   void enter(const CallStack& stack, pid_t tid, Cost cost);
 

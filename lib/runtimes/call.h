@@ -63,10 +63,19 @@ struct StackFrame {
   AddressRange stack;
 };
 
+// Why a stack has a marker in place of frames, and what the user can do about it.
+struct MarkerCause {
+  std::string_view marker;
+  std::string_view cause;
+  std::string_view fix;
+};
+
 // One sample in source terms.
 struct CallStack {
   std::vector<StackFrame> frames;  // Outermost first.
   bool truncated = false;          // Its outer end is missing.
+  // Of the first marker that a runtime has put among the frames.
+  const MarkerCause* marker_cause = nullptr;
 };
 
 }  // namespace hotline

@@ -11,6 +11,7 @@
 #include "process/process.h"
 #include "runtimes/call.h"
 #include "sampling/sampler.h"
+#include "unwind/unwinder.h"
 
 namespace hotline {
 
@@ -20,6 +21,19 @@ struct CodeSite {
   const CodeRegion& region;
   std::optional<Function> function;
   std::vector<SourceLocation> locations;  // Outermost first.
+};
+
+// A sample, and the walk of its native stack.
+struct UnwoundSample {
+  const Event& event;
+  const NativeStack& walk;
+  Bytes stack;  // What was walked, from the stack pointer up.
+  // A stack that is deeper than the sample's copy is continued from InterpreterStack::later_stack.
+  // Then this is the stack pointer of the outermost frame that the sample itself shows, and the
+  // interpreter's runtime must confirm the frames beyond it or remove them. Otherwise it is zero.
+  Address last_sampled_frame;
+
+  const Sample& sample() const { return std::get<Sample>(event.what); }
 };
 
 // An environment variable that makes a runtime tell more.
@@ -60,7 +74,8 @@ class Runtime {
   virtual void describe(const CodeSite& /*site*/, std::vector<Call>& /*calls*/) {}
 
   // Called for each sample, with its native user frames in `stack`, internal ones included.
-  virtual void weave(const Process& /*process*/, const Event& /*sample*/, CallStack& /*stack*/) {}
+  virtual void weave(const Process& /*process*/, const UnwoundSample& /*sample*/,
+                     CallStack& /*stack*/) {}
 
   // What the user could do for a better profile, going by what was seen.
   virtual std::vector<Advice> advice() const { return {}; }

@@ -121,6 +121,7 @@ std::optional<Record> decode_bpf_sample(Bytes bytes) {
   const auto header = reader.read<BpfSampleHeader>();
   const Bytes pieces = reader.take(header.stack_bytes);
   ByteReader frames(reader.take(header.interpreter_frame_count * sizeof(InterpreterFrame)));
+  ByteReader blocks(reader.take(header.copied_block_count * sizeof(CopiedBlock)));
   if (!reader.ok() || header.kernel_frame_count > max_kernel_frames ||
       pieces.size() % stack_piece_bytes != 0) {
     return std::nullopt;
@@ -139,6 +140,8 @@ std::optional<Record> decode_bpf_sample(Bytes bytes) {
   }
   sample.interpreter.frames.resize(header.interpreter_frame_count);
   for (InterpreterFrame& frame : sample.interpreter.frames) frame = frames.read<InterpreterFrame>();
+  sample.interpreter.copies.resize(header.copied_block_count);
+  for (CopiedBlock& block : sample.interpreter.copies) block = blocks.read<CopiedBlock>();
   sample.interpreter.cut = header.interpreter_is_cut != 0;
   return Record{
       .event = {Timestamp(Duration(header.time)), header.pid, header.tid, std::move(sample)},

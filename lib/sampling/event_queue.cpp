@@ -13,6 +13,8 @@ size_t memory_of(const Event& event) {
   if (const auto* sample = std::get_if<Sample>(&event.what)) {
     return sizeof event + sample->stack.size() + std::span(sample->kernel_frames).size_bytes() +
            std::span(sample->interpreter.frames).size_bytes() +
+           std::span(sample->interpreter.addresses).size_bytes() +
+           std::span(sample->interpreter.copies).size_bytes() +
            sample->interpreter.later_stack.size();
   }
   const auto* mapping = std::get_if<CodeMapped>(&event.what);

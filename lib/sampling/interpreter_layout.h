@@ -21,7 +21,7 @@ enum { no_field = -1 };
 // How to tell which frames one call of the native evaluation loop runs.
 enum EntryMark {
   every_frame_is_entry,  // Each frame has a native call of its own.
-  entry_has_flag,        // The byte at `frame_entry` is set in the first frame of each call.
+  entry_ends_cframe,     // Each call has a record on the native stack with its innermost frame.
   entry_is_shim,         // Each call links in a dummy frame that lies on the native stack...
 };
 enum { first_shim_owner = 3 };  // ...and whose byte at `frame_entry` is at least this.
@@ -64,9 +64,19 @@ struct InterpreterFrame {
   uint64_t code;
   uint64_t code_identity;  // Tells this code object from others that have had its address.
   uint64_t instruction;
-  // In the outermost frame that a call of the evaluation loop runs: an address within that call's
-  // native frame, if the interpreter keeps one. Otherwise zero.
+  // What ties the outermost frame of a call of the evaluation loop to that call: an address within
+  // its native frame, or with every_frame_is_entry the frame's own. Zero in the other frames.
   uint64_t anchor;
+};
+
+// Code from eval() can be freed before anyone reads its name. So where the BPF program meets a code
+// object for the first time, it copies the start of that, its name, its file and its line table.
+enum { max_copied_codes = 4, copied_objects_of_code = 4, blocks_of_copied_object = 2 };
+enum { copied_block_bytes = 512 };
+
+struct CopiedBlock {
+  uint64_t address;                   // A multiple of its size, or zero if it could not be read.
+  uint8_t bytes[copied_block_bytes];  // NOLINT(modernize-avoid-c-arrays)
 };
 
 #ifdef __cplusplus

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ranges>
 
 namespace hotline {
 namespace {
@@ -23,7 +24,47 @@ constexpr size_t max_later_stack = 512 << 10;
 InterpreterReader::InterpreterReader(const InterpreterWatch& watch)
     : watch_(watch), memory_(watch.memory) {}
 
-Address InterpreterReader::read(Address sp, bool is_first, InterpreterStack& stack) {
+void InterpreterReader::read(Sample& sample, Timestamp sampled, bool is_first) {
+  InterpreterStack& stack = sample.interpreter;
+  const Address sp = sample.registers.sp();
+  const InterpreterThread* const thread = find_and_read(sp, is_first, stack);
+  if (thread == nullptr) return;
+  for (InterpreterFrame& frame : stack.frames) {
+    frame.code_identity = interpreter_code_identity(&memory_, &watch_.layout, frame.code);
+  }
+  // The reader of a sleeping thread makes sure that it has not moved.
+  if (sample.off_cpu) return;
+  stack.delay = std::max(Duration(1), walked_ - sampled);
+  copy_native_stack(*thread, sp, stack);
+  read_again(*thread, stack);
+}
+
+void InterpreterReader::copy_native_stack(const InterpreterThread& thread, Address sp,
+                                          InterpreterStack& stack) const {
+  thread_local std::vector<std::byte> buffer(max_later_stack);
+  const Address top = thread.stack.end;
+  const auto wanted =
+      std::span(buffer).first(top ? std::min(top - sp, max_later_stack) : max_later_stack);
+  const auto copied = wanted.first(watch_.memory.read_some(sp, wanted));
+  stack.later_stack.assign(copied.begin(), copied.end());
+}
+
+void InterpreterReader::read_again(const InterpreterThread& thread, InterpreterStack& stack) {
+  const Timestamp walked = walked_;
+  InterpreterStack second;
+  if (!read_thread(thread, second)) return;
+  stack.until_second_read = walked_ - walked;
+  const auto [differs, _] =
+      std::ranges::mismatch(stack.frames | std::views::reverse, second.frames | std::views::reverse,
+                            [](const InterpreterFrame& then, const InterpreterFrame& now) {
+                              return then.code == now.code && then.instruction == now.instruction;
+                            });
+  stack.unchanged_frames = differs - stack.frames.rbegin();
+  stack.stood_still = stack.unchanged_frames == std::max(stack.frames.size(), second.frames.size());
+}
+
+const InterpreterThread* InterpreterReader::find_and_read(Address sp, bool is_first,
+                                                          InterpreterStack& stack) {
   const Timestamp now = Clock::now();
   if (now - listed_ > thread_list_lifetime) list_threads(now);
   const InterpreterThread* thread = read_known_thread(sp, is_first, stack);
@@ -31,7 +72,7 @@ Address InterpreterReader::read(Address sp, bool is_first, InterpreterStack& sta
     list_threads(now);
     thread = read_known_thread(sp, is_first, stack);
   }
-  return thread != nullptr ? thread->stack.end : Address();
+  return thread;
 }
 
 void InterpreterReader::list_threads(Timestamp now) {
@@ -67,22 +108,22 @@ bool InterpreterReader::read_thread(const InterpreterThread& thread, Interpreter
 
 bool InterpreterReader::walk(Address state, InterpreterStack& stack) {
   stack = {};
+  walked_ = Clock::now();
   InterpreterWalk walk{};
   begin_interpreter_walk(&memory_, &watch_.layout, state.value(), &walk);
   for (int steps = 0; walk.frame != 0; ++steps) {
     if (steps > max_interpreter_steps) return false;
+    const Address address(walk.frame);
     InterpreterFrame frame{};
     if (step_interpreter_walk(&memory_, &watch_.layout, &walk, &frame) == 0) continue;
     if (frame.code == 0) return false;
     stack.cut = stack.frames.size() == max_interpreter_frames;
-    if (stack.cut) break;
+    if (stack.cut) return true;
     stack.frames.push_back(frame);
+    stack.addresses.push_back(address);
   }
-  // Only now, so that the frames are read in as short a time as can be.
-  for (InterpreterFrame& frame : stack.frames) {
-    frame.code_identity = interpreter_code_identity(&memory_, &watch_.layout, frame.code);
-  }
-  return true;
+  // A generator that yields during the walk loses its link to its caller.
+  return stack.frames.empty() || stack.frames.back().anchor != 0;
 }
 
 void InterpreterReaders::watch(pid_t pid, const InterpreterWatch& watch) {
@@ -94,19 +135,7 @@ void InterpreterReaders::complete(Event& event) {
   if (sample == nullptr || sample->registers.empty()) return;
   const auto watched = readers_.find(event.pid);
   if (watched == readers_.end()) return;
-
-  InterpreterReader& reader = watched->second;
-  InterpreterStack& stack = sample->interpreter;
-  const Address sp = sample->registers.sp();
-  const Address top = reader.read(sp, event.tid == event.pid, stack);
-  if (stack.frames.empty()) return;
-  stack.delay = std::max(Duration(1), Clock::now() - event.time);
-
-  stack_buffer_.resize(max_later_stack);
-  const auto wanted =
-      std::span(stack_buffer_).first(top ? std::min(top - sp, max_later_stack) : max_later_stack);
-  const auto copied = wanted.first(reader.watch().memory.read_some(sp, wanted));
-  stack.later_stack.assign(copied.begin(), copied.end());
+  watched->second.read(*sample, event.time, event.tid == event.pid);
 }
 
 void InterpreterReaders::capture(const Event& event) const {

@@ -18,22 +18,26 @@ class InterpreterReader {
  public:
   explicit InterpreterReader(const InterpreterWatch& watch);
 
-  // The frames of the thread whose stack pointer is `sp`. `is_first` says that its id is the
-  // process's. Returns the top of its stack too, or zero if that is the kernel's to know.
-  Address read(Address sp, bool is_first, InterpreterStack& stack);
+  // Fills in the sample's interpreter stack. `is_first` says that its thread's id is the process's.
+  void read(Sample& sample, Timestamp sampled, bool is_first);
 
   const InterpreterWatch& watch() const { return watch_; }
 
  private:
+  const InterpreterThread* find_and_read(Address sp, bool is_first, InterpreterStack& stack);
   const InterpreterThread* read_known_thread(Address sp, bool is_first, InterpreterStack& stack);
   bool read_thread(const InterpreterThread& thread, InterpreterStack& stack);
   bool walk(Address state, InterpreterStack& stack);
+  void copy_native_stack(const InterpreterThread& thread, Address sp,
+                         InterpreterStack& stack) const;
+  void read_again(const InterpreterThread& thread, InterpreterStack& stack);
   void list_threads(Timestamp now);
 
   InterpreterWatch watch_;
   InterpreterMemory memory_;
   std::vector<InterpreterThread> threads_;
   Timestamp listed_;
+  Timestamp walked_;  // When the last walk began.
 };
 
 // The readers of all watched processes.
@@ -51,7 +55,6 @@ class InterpreterReaders {
 
  private:
   HashMap<pid_t, InterpreterReader> readers_;
-  std::vector<std::byte> stack_buffer_;
 };
 
 }  // namespace hotline

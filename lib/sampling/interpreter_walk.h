@@ -53,11 +53,17 @@ static inline int step_interpreter_walk(struct InterpreterMemory* memory,
   described->instruction = interpreter_load(memory, frame + layout->frame_instruction,
                                             one_frame_a_call ? sizeof(uint32_t) : sizeof(uint64_t));
   described->anchor = 0;
-  if (layout->entry_mark == entry_is_shim) {
+  if (one_frame_a_call) {
+    described->anchor = frame;
+  } else if (layout->entry_mark == entry_is_shim) {
     if (is_interpreter_shim(memory, layout, walk->frame)) described->anchor = walk->frame;
-  } else if (one_frame_a_call || interpreter_load(memory, frame + layout->frame_entry, 1)) {
-    described->anchor = walk->cframe;
-    walk->cframe = interpreter_pointer(memory, walk->cframe, layout->cframe_previous);
+  } else {
+    // A frame's own flag would not do: throw() links in suspended generators with theirs set.
+    const uint64_t outer = interpreter_pointer(memory, walk->cframe, layout->cframe_previous);
+    if (walk->frame == interpreter_pointer(memory, outer, layout->cframe_frame)) {
+      described->anchor = walk->cframe;
+      walk->cframe = outer;
+    }
   }
   return 1;
 }

@@ -284,8 +284,6 @@ std::optional<Event> RingSampler::read_sleeper(ThreadId id) {
   return sleep_reader_.read(id, [this](Event& event) {
     interpreters_.complete(event);
     interpreters_.capture(event);
-    InterpreterStack& stack = std::get<Sample>(event.what).interpreter;
-    stack = {.frames = std::move(stack.frames), .cut = stack.cut};  // It has not moved.
   });
 }
 

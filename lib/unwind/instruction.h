@@ -42,6 +42,14 @@ struct Instruction {
   uint32_t alignment = 0;  // With MoveStack: it rounds down to a multiple of this, if not 0.
   int32_t distance = 0;    // From the next instruction.
   uint32_t clobbered = 0;  // A bit for each register that it changes in any other way.
+
+  // It loads one or two bytes from [base + offset], as an interpreter fetches bytecode. The base is
+  // `no_register` if the address has another form.
+  struct NarrowLoad {
+    uint8_t base = no_register;
+    int32_t offset = 0;
+  };
+  std::optional<NarrowLoad> narrow_load;
 };
 
 // Of the instruction that `code` starts with. Each processor's folder defines it.

@@ -36,7 +36,7 @@ class Walk {
   NativeStack::End run(std::vector<NativeFrame>& frames) {
     if (region_ != nullptr) site_ = &rules_.site(point());
     while (frames.size() < most_frames) {
-      frames.push_back({.pc = pc_, .stack = {.start = registers_.sp()}, .region = region_});
+      frames.push_back({pc_, {.start = registers_.sp()}, region_, preserved_registers()});
       if (region_ == nullptr) break;
       const Outcome outcome = step();
       if (outcome == Outcome::Outermost) return NativeStack::End::EntryPoint;
@@ -59,6 +59,13 @@ class Walk {
   enum class Source { Cfi, Guess };
 
   CodePoint point() const { return {process_, *region_, pc_}; }
+
+  decltype(NativeFrame::preserved) preserved_registers() const {
+    decltype(NativeFrame::preserved) values;
+    std::ranges::transform(arch::callee_saved, values.begin(),
+                           [this](uint8_t number) { return registers_.get(number).value_or(0); });
+    return values;
+  }
 
   Outcome step() {
     if (at_planted_return_) return Outcome::Outermost;

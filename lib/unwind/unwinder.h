@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <vector>
 
 #include "base/address.h"
@@ -18,6 +20,9 @@ struct NativeFrame {
   AddressRange stack;
   // Null outside known code. Holds until the process's address space changes.
   const CodeRegion* region = nullptr;
+  // What it has in the registers that calls preserve, in the order of arch::callee_saved. Zero for
+  // those that the walk has lost.
+  std::array<uint64_t, arch::callee_saved.size()> preserved{};
 };
 
 struct NativeStack {

@@ -33,7 +33,7 @@ test_packages=(
 install_test_runtimes() {
   debian_packages "${test_packages[@]}"
   conda_environment numba python=3.13 numba numpy 'libblas=*=*openblas' cython setuptools \
-    ipython ipykernel pip tbb scipy
+    ipython ipykernel pip tbb scipy greenlet
   conda_environment julia julia=1.12
 }
 

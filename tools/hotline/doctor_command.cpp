@@ -149,7 +149,7 @@ void check_process(pid_t pid, Findings& findings) {
   for (const Advice& advice : recorder.advice()) {
     if (!findings.has_said(advice)) findings.limited(topic, advice);
   }
-  for (const Advice& advice : advice_on_stacks(gaps_in(profile), recorder.setup().kind)) {
+  for (const Advice& advice : advice_on_stacks(gaps_in(profile))) {
     findings.limited(topic, advice);
   }
 }

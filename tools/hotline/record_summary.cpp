@@ -34,7 +34,7 @@ std::vector<Advice> advice_on(const Profile& profile, const Gaps& gaps, const Sa
         {fmt::format("the kernel throttled sampling {} times", with_commas(quality.throttles)),
          "Lower -F."});
   }
-  std::ranges::move(advice_on_stacks(gaps, setup.kind), std::back_inserter(advice));
+  std::ranges::move(advice_on_stacks(gaps), std::back_inserter(advice));
   if (gaps.uncovered >= 2 * worth_a_note && quality.lost_samples == 0) {
     advice.push_back(
         {fmt::format("{:.0f}% of the target's {} is in no sample", 100 * gaps.uncovered,
@@ -48,15 +48,14 @@ std::vector<Advice> advice_on(const Profile& profile, const Gaps& gaps, const Sa
 
 }  // namespace
 
-std::vector<Advice> advice_on_stacks(const Gaps& gaps, SamplerKind sampler) {
+std::vector<Advice> advice_on_stacks(const Gaps& gaps) {
   std::vector<Advice> advice;
-  if (gaps.truncated >= worth_a_note) {
+  if (gaps.unknown_launcher >= worth_a_note) {
     advice.push_back(
-        {fmt::format("{:.0f}% of the stacks lack their outer frames", 100 * gaps.truncated),
-         fmt::format("`hotline tree --focus truncated PROFILE` shows where the walks end.{}",
-                     sampler == SamplerKind::Perf ? " The perf ring copies at most 64 KiB of "
-                                                    "stack; as root, --sampler bpf copies more."
-                                                  : "")});
+        {fmt::format("{:.0f}% of the stacks have {}, because no sample showed which line gave a "
+                     "pool's thread its work",
+                     100 * gaps.unknown_launcher, markers::worker),
+         "Short parallel regions need a higher -F."});
   }
   if (gaps.unnamed >= worth_a_note) {
     advice.push_back(
@@ -70,13 +69,18 @@ void print_summary(const Profile& profile, const SamplerSetup& setup,
                    std::span<const std::string> written, std::span<const Advice> advice,
                    const std::optional<Advice>& early_end) {
   const Gaps gaps = gaps_in(profile);
+  const auto if_any = [](double share, std::string_view marker) {
+    return share > 0 ? fmt::format(", {:.1f}% {}", 100 * share, marker) : "";
+  };
   std::string text = fmt::format(
       "hotline: {} samples of {}{} in {:.1f} s, at {} Hz with the {} sampler\n"
-      "  {:.1f}% lost, {:.1f}% truncated, {:.1f}% unnamed, {:.1f}% not covered by samples\n",
+      "  {:.1f}% lost, {:.1f}% truncated, {:.1f}% unnamed, {:.1f}% not covered by samples{}{}\n",
       with_commas(static_cast<uint64_t>(profile.total().samples)), printable(setup.event),
       profile.metadata.wall ? " and sleep" : "", seconds_in(profile.metadata.duration),
       setup.frequency, name_of(setup.kind), 100 * gaps.lost, 100 * gaps.truncated,
-      100 * gaps.unnamed, 100 * gaps.uncovered);
+      100 * gaps.unnamed, 100 * gaps.uncovered,
+      if_any(gaps.unknown_python, markers::unknown_python_caller),
+      if_any(gaps.unknown_launcher, markers::worker));
   const std::string hottest = hottest_frames_text(profile, {.colour = wants_colour(STDERR_FILENO)});
   if (!hottest.empty()) text += '\n' + hottest + '\n';
   if (!written.empty()) {

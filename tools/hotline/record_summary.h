@@ -12,8 +12,8 @@
 
 namespace hotline {
 
-// What to do if many stacks are truncated or end in code without a name.
-std::vector<Advice> advice_on_stacks(const Gaps& gaps, SamplerKind sampler);
+// What to do if many stacks lack their launcher or end in code without a name.
+std::vector<Advice> advice_on_stacks(const Gaps& gaps);
 
 // Tells on stderr what a recording holds, what it misses, where it went, and how to get more.
 // `early_end` says why the recording stopped while work went on, if it did.

@@ -28,41 +28,78 @@ std::string text_from_units(Bytes units, size_t unit_size) {
   return text;
 }
 
+// Nothing unless the blocks have all of it.
+std::optional<std::vector<std::byte>> bytes_in(std::span<const CopiedBlock> blocks, Address address,
+                                               size_t size) {
+  std::vector<std::byte> bytes;
+  while (bytes.size() < size) {
+    const uint64_t at = (address + bytes.size()).value();
+    const auto block =
+        std::ranges::find(blocks, at - at % copied_block_bytes, &CopiedBlock::address);
+    if (block == blocks.end() || block->address == 0) return std::nullopt;
+    const Bytes rest = std::as_bytes(std::span(block->bytes)).subspan(at - block->address);
+    const Bytes wanted = rest.first(std::min(rest.size(), size - bytes.size()));
+    bytes.insert(bytes.end(), wanted.begin(), wanted.end());
+  }
+  return bytes;
+}
+
+// Reads the live process, or only the copies if there are any.
 class ObjectReader {
  public:
-  explicit ObjectReader(const PythonHeap& heap)
-      : heap_(heap), layout_(heap.layout), memory_(heap.memory) {}
+  explicit ObjectReader(const PythonHeap& heap, std::span<const CopiedBlock> copies = {})
+      : heap_(heap), layout_(heap.layout), memory_(heap.memory), copies_(copies) {}
 
-  std::optional<CodeObject> code(const InterpreterFrame& frame) {
-    const Address address(frame.code);
-    if (!holds(frame)) return std::nullopt;
+  std::optional<CodeObject> live_code(CodeId id) {
+    if (!holds(id)) return std::nullopt;
+    auto read = code(id.address);
+    // Its parts were its own only if it outlived our reading them.
+    memory_.refresh();
+    return holds(id) ? std::move(read) : std::nullopt;
+  }
+
+  std::optional<CodeObject> code(Address address) {
     auto name = string(pointer(address, layout_.walk.code_name));
     auto file = string(pointer(address, layout_.walk.code_file));
     if (!name || !file) return std::nullopt;
-    CodeObject code{.name = std::move(*name),
-                    .file = std::move(*file),
-                    .first_line = number(address, layout_.walk.code_first_line),
-                    .line_table = line_table(pointer(address, layout_.walk.code_lines)),
-                    .instructions = instructions(address)};
-    // Its parts were its own only if it outlived our reading them.
-    memory_.refresh();
-    if (!holds(frame)) return std::nullopt;
-    return code;
+    return CodeObject{.name = std::move(*name),
+                      .file = std::move(*file),
+                      .first_line = number(address, layout_.walk.code_first_line),
+                      .line_table = line_table(pointer(address, layout_.walk.code_lines)),
+                      .instructions = instructions(address),
+                      .type = pointer(address, layout_.object_type),
+                      .read_at = Clock::now()};
+  }
+
+  CodeId id_of(Address code) {
+    return {code, interpreter_code_identity(&memory_, &layout_.walk, code.value())};
+  }
+  bool is_mapped(Address object) { return memory_.at(object) != nullptr; }
+  bool has_type(Address object, Address type) {
+    return pointer(object, layout_.object_type) == type;
   }
 
  private:
-  uint64_t word(Address object, int32_t field) {
-    return interpreter_pointer(&memory_, object.value(), field);
-  }
-  Address pointer(Address object, int32_t field) { return Address(word(object, field)); }
-  uint32_t number(Address object, int32_t field) {
-    return static_cast<uint32_t>(interpreter_load(&memory_, object.value() + field, 4));
+  std::optional<std::vector<std::byte>> bytes(Address address, size_t size) const {
+    return copies_.empty() ? heap_.memory.read_bytes(address, size)
+                           : bytes_in(copies_, address, size);
   }
 
-  bool holds(const InterpreterFrame& frame) {
-    const Address code(frame.code);
-    return is_code(code) && !is_freed(code) &&
-           interpreter_code_identity(&memory_, &layout_.walk, frame.code) == frame.code_identity;
+  template <class Number>
+  Number field(Address object, int32_t offset) {
+    if (copies_.empty()) {
+      return static_cast<Number>(
+          interpreter_load(&memory_, object.value() + offset, sizeof(Number)));
+    }
+    const auto copied = bytes(object + offset, sizeof(Number));
+    return copied ? *load<Number>(*copied, 0) : 0;
+  }
+  uint64_t word(Address object, int32_t offset) { return field<uint64_t>(object, offset); }
+  uint32_t number(Address object, int32_t offset) { return field<uint32_t>(object, offset); }
+  Address pointer(Address object, int32_t offset) { return Address(word(object, offset)); }
+
+  bool holds(CodeId id) {
+    return is_code(id.address) && !is_freed(id.address) && id_of(id.address) == id;
   }
 
   bool is_code(Address object) {
@@ -97,15 +134,15 @@ class ObjectReader {
                              ? object + (is_ascii ? layout_.ascii_data : layout_.non_ascii_data)
                              : pointer(object, layout_.non_ascii_data);
     const size_t length = std::min(word(object, layout_.string_length), max_python_name);
-    const auto units = heap_.memory.read_bytes(data, length * unit_size);
+    const auto units = bytes(data, length * unit_size);
     if (!units) return std::nullopt;
     return text_from_units(*units, unit_size);
   }
 
-  std::optional<std::vector<std::byte>> line_table(Address bytes) {
-    const uint64_t size = word(bytes, layout_.object_size);
+  std::optional<std::vector<std::byte>> line_table(Address object) {
+    const uint64_t size = word(object, layout_.object_size);
     if (size > max_python_line_table) return std::nullopt;
-    return heap_.memory.read_bytes(bytes + layout_.bytes_data, size);
+    return bytes(object + layout_.bytes_data, size);
   }
 
   AddressRange instructions(Address code) {
@@ -113,20 +150,55 @@ class ObjectReader {
       const Address start = code + layout_.code_instructions;
       return {start, start + code_unit_size * word(code, layout_.object_size)};
     }
-    const Address bytes = pointer(code, layout_.code_instructions);
-    const Address start = bytes + layout_.bytes_data;
-    return {start, start + word(bytes, layout_.object_size)};
+    const Address object = pointer(code, layout_.code_instructions);
+    const Address start = object + layout_.bytes_data;
+    // That object is not among the copies.
+    return {start,
+            start + (copies_.empty() ? word(object, layout_.object_size) : max_searched_bytecode)};
   }
 
   const PythonHeap& heap_;
   const PythonLayout& layout_;
   InterpreterMemory memory_;
+  std::span<const CopiedBlock> copies_;
 };
 
 }  // namespace
 
-std::optional<CodeObject> read_code_object(const PythonHeap& heap, const InterpreterFrame& frame) {
-  return ObjectReader(heap).code(frame);
+std::optional<CodeObject> read_code_object(const PythonHeap& heap, CodeId id,
+                                           std::span<const CopiedBlock> copies) {
+  auto code = ObjectReader(heap).live_code(id);
+  if (code || copies.empty()) return code;
+  return ObjectReader(heap, copies).code(id.address);
+}
+
+bool is_replaced(const PythonHeap& heap, CodeId id) {
+  ObjectReader reader(heap);
+  return reader.is_mapped(id.address) && reader.id_of(id.address) != id;
+}
+
+std::optional<CodeId> find_code_before(const PythonHeap& heap, Address code_type, Address address) {
+  constexpr uint64_t alignment = 8;
+  ObjectReader reader(heap);
+  const Address last = address - heap.layout.code_instructions;
+  for (uint64_t back = last.value() % alignment; back < max_searched_bytecode; back += alignment) {
+    if (!reader.is_mapped(last - back)) break;
+    if (reader.has_type(last - back, code_type)) return reader.id_of(last - back);
+  }
+  return std::nullopt;
+}
+
+std::vector<CodeId> find_code_among(const PythonHeap& heap, Address code_type,
+                                    std::span<const Address> addresses) {
+  constexpr Address lowest_mapping(64 << 10);
+  ObjectReader reader(heap);
+  std::vector<CodeId> found;
+  for (const Address address : addresses) {
+    if (address >= lowest_mapping && reader.has_type(address, code_type)) {
+      found.push_back(reader.id_of(address));
+    }
+  }
+  return found;
 }
 
 std::optional<Address> find_thread_copy(const PythonHeap& heap, Address code, uint64_t size,

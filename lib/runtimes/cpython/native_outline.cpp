@@ -6,30 +6,79 @@
 #include "runtimes/cpython/python_image.h"
 
 namespace hotline {
+namespace {
 
-NativeOutline::NativeOutline(std::span<const StackFrame> frames, AddressRange interpreter_code)
-    : frames_(frames), interpreter_code_(interpreter_code) {
-  for (size_t index = 0; index < frames.size(); ++index) {
-    const StackFrame& frame = frames[index];
-    const bool is_inlined = !loops_.empty() && loops_.back().stack == frame.stack;
-    if (frame.stack.end && !is_inlined && !is_foreign(index) &&
-        is_evaluation_loop(frame.call->symbol)) {
-      loops_.push_back({index, frame.stack});
+bool is_compiled_bytecode(const StackFrame& frame) {
+  return frame.call->jit && frame.call->language == Language::Python;
+}
+
+void take_machine_state(NativeOutline::Loop& loop, const UnwoundSample& sample, Address sp) {
+  const std::vector<NativeFrame>& walk = sample.walk.frames;
+  const Registers& sampled = sample.sample().registers;
+  // The stack pointer does not rise along a walk that passes a signal stack.
+  const auto machine = std::ranges::find(walk, sp, [](auto& frame) { return frame.stack.start; });
+  loop.machine = machine != walk.end() ? &*machine : &walk.front();
+  loop.is_calling = loop.machine != &walk.front();
+  loop.slots = slice(sample.stack, loop.stack.start - sampled.sp(), loop.stack.size());
+  loop.registers = {};
+  for (unsigned number = 0; number < arch::register_count && !loop.is_calling; ++number) {
+    loop.registers[number] = sampled.get(number).value_or(0);
+  }
+  for (size_t index = 0; index < arch::callee_saved.size(); ++index) {
+    loop.registers[arch::callee_saved[index]] = loop.machine->preserved[index];
+  }
+  loop.registers[arch::stack_pointer] = sp.value();
+}
+
+}  // namespace
+
+bool NativeOutline::Loop::holds_in_register(Address value) const {
+  return value && std::ranges::count(registers, value.value()) > 0;
+}
+
+bool NativeOutline::Loop::holds(Address value) const {
+  if (!value) return false;
+  for (size_t offset = 0; offset < slots.size(); offset += sizeof value) {
+    if (load<Address>(slots, offset) == value) return true;
+  }
+  return holds_in_register(value);
+}
+
+std::vector<Address> NativeOutline::Loop::words() const {
+  std::vector<Address> words(registers.begin(), registers.end());
+  for (size_t offset = 0; offset < slots.size(); offset += sizeof(Address)) {
+    words.push_back(load<Address>(slots, offset).value_or(Address()));
+  }
+  return words;
+}
+
+NativeOutline::NativeOutline(const UnwoundSample& sample, const CallStack& stack,
+                             AddressRange interpreter_code)
+    : frames_(stack.frames),
+      sp_(sample.sample().registers.sp()),
+      stack_(sample.stack),
+      is_truncated_(stack.truncated),
+      interpreter_code_(interpreter_code) {
+  for (size_t index = 0; index < frames_.size(); ++index) {
+    const StackFrame& frame = frames_[index];
+    const bool is_inlined = !loops_.empty() && loops_.back().stack.contains(frame.stack.start);
+    if (!frame.stack.end || is_inlined || is_foreign(index)) continue;
+    if (is_evaluation_loop(frame.call->symbol)) {
+      loops_.push_back({.frame = index, .stack = frame.stack});
+    } else if (!loops_.empty() &&
+               (is_opcode_function(frame.call->symbol) || is_compiled_bytecode(frame))) {
+      loops_.back().is_compiled = is_compiled_bytecode(frame);
+      loops_.back().stack.start = frame.stack.start;
+    } else {
+      continue;
     }
+    take_machine_state(loops_.back(), sample, frame.stack.start);
   }
 }
 
 bool NativeOutline::is_foreign(size_t frame) const {
-  return !frames_[frame].call->internal || !interpreter_code_.contains(frames_[frame].pc);
-}
-
-size_t NativeOutline::startup_frames() const {
-  for (size_t index = 0; index < size(); ++index) {
-    if (index > 0 && !is_foreign(index)) return index;  // _start may be the interpreter's.
-    const std::string& module = frames_[index].call->module;
-    if (!is_c_library(module) && !is_python_binary(module)) break;
-  }
-  return 0;
+  const StackFrame& at = frames_[frame];
+  return !is_compiled_bytecode(at) && (!at.call->internal || !interpreter_code_.contains(at.pc));
 }
 
 std::optional<size_t> NativeOutline::depth_of(Address address) const {
@@ -51,12 +100,43 @@ bool NativeOutline::is_interpreting(size_t from) const {
   return end > from && !has_foreign(from, end);
 }
 
-AddressRange NativeOutline::suspended_stack(size_t loop) const {
-  const size_t next = loop + 1 < loops_.size() ? loops_[loop + 1].frame : size();
-  for (size_t index = loops_[loop].frame + 1; index < next; ++index) {
-    if (is_foreign(index)) return {frames_[index - 1].stack.start, loops_[loop].stack.end};
+std::string_view NativeOutline::callee_of(size_t loop) const {
+  for (const StackFrame& frame : frames_.subspan(loops_[loop].frame)) {
+    if (!frame.call->internal) return frame.call->name;
   }
-  return loops_[loop].stack;
+  return {};
+}
+
+// Empty for a frame that is inlined, or has not saved it.
+AddressRange NativeOutline::return_address_of(size_t frame) const {
+  constexpr uint64_t farthest = 1024;
+  const AddressRange stack = frames_[frame].stack;
+  if (stack == frames_[frame - 1].stack) return {};
+  for (uint64_t below = sizeof(Address); below <= std::min(stack.size(), farthest);
+       below += sizeof(Address)) {
+    const Address slot = stack.end - below;
+    if (load<Address>(stack_, slot - sp_) == frames_[frame - 1].pc + 1)
+      return {slot, slot + sizeof(Address)};
+  }
+  return {};
+}
+
+std::string NativeOutline::suspended_bytes(size_t loop, Bytes copy) const {
+  constexpr uint64_t saved_by_callee = (arch::callee_saved.size() + 1) * sizeof(uint64_t);
+  const auto bytes_of_range = [&](AddressRange range) {
+    return text_of(slice(copy, range.start - sp_, range.size()));
+  };
+  const size_t next = loop + 1 < loops_.size() ? loops_[loop + 1].frame : size();
+  size_t index = loops_[loop].frame + 1;
+  while (index < next && !is_foreign(index)) ++index;
+  if (index == next) return std::string(bytes_of_range(loops_[loop].stack));
+
+  const AddressRange foreign = frames_[index].stack;
+  std::string bytes(bytes_of_range(
+      {std::max(foreign.start, foreign.end - saved_by_callee), loops_[loop].stack.end}));
+  while (frames_[index].call->internal && ++index < next)
+    bytes += bytes_of_range(return_address_of(index));
+  return bytes;
 }
 
 }  // namespace hotline

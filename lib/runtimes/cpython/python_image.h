@@ -25,4 +25,10 @@ inline bool is_evaluation_loop(std::string_view symbol) {
   return symbol.starts_with("_PyEval_EvalFrameDefault");
 }
 
+// In a build with --with-tail-call-interp, the loop calls a function for an opcode, and that jumps
+// to the next one's.
+inline bool is_opcode_function(std::string_view symbol) {
+  return symbol.starts_with("_TAIL_CALL_");
+}
+
 }  // namespace hotline

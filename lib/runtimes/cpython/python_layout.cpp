@@ -33,14 +33,12 @@ PythonLayout python_3_9() {
           .ascii_data = 48,
           .non_ascii_data = 72,
           .code_instructions = 48,
-          .returns = {83, 83}};
+          .returns = {83, 83, 83}};
 }
 
 PythonLayout python_3_10() {
   PythonLayout layout = python_3_9();
   layout.minor_version = 10;
-  layout.walk.thread_cframe = 48;
-  layout.walk.cframe_previous = 8;
   layout.walk.frame_instruction = 96;
   return layout;
 }
@@ -59,8 +57,8 @@ PythonLayout python_3_11() {
                    .frame_previous = 48,
                    .frame_code = 32,
                    .frame_instruction = 56,
-                   .frame_entry = 68,
-                   .entry_mark = entry_has_flag,
+                   .frame_entry = no_field,
+                   .entry_mark = entry_ends_cframe,
                    .code_name = 128,
                    .code_file = 112,
                    .code_lines = 136,
@@ -73,7 +71,7 @@ PythonLayout python_3_11() {
           .ascii_data = 48,
           .non_ascii_data = 72,
           .code_instructions = 184,
-          .returns = {83, 83}};
+          .returns = {83, 75, 75}};
 }
 
 PythonLayout python_3_12() {
@@ -100,7 +98,7 @@ PythonLayout python_3_12() {
           .ascii_data = 40,
           .non_ascii_data = 56,
           .code_instructions = 192,
-          .returns = {83, 121}};
+          .returns = {83, 75, 121}};
 }
 
 // _Py_DebugOffsets is a row of 64-bit words: a section for each structure, which opens with that
@@ -113,14 +111,14 @@ struct DebugSections {
   size_t object;
   size_t bytes;
   size_t string;
-  std::array<uint8_t, 2> returns;
+  std::array<uint8_t, 3> returns;
 };
 
 constexpr int first_with_debug_offsets = 13;
 constexpr std::array<DebugSections, newest_python - first_with_debug_offsets + 1> debug_sections{{
-    {19, 5, 28, 34, 44, 64, 67, {36, 103}},
-    {22, 5, 31, 39, 50, 74, 77, {35, 35}},
-    {22, 8, 39, 47, 58, 86, 89, {33, 33}},
+    {19, 5, 28, 34, 44, 64, 67, {36, 35, 103}},
+    {22, 5, 31, 39, 50, 74, 77, {35, 34, 34}},
+    {22, 8, 39, 47, 58, 86, 89, {33, 32, 32}},
 }};
 
 class DebugOffsets {

@@ -13,6 +13,7 @@ namespace hotline {
 // The x of CPython 3.x.
 inline constexpr int oldest_python = 9;
 inline constexpr int newest_python = 15;
+inline constexpr int first_python_with_jit = 13;
 
 // An instruction is an opcode and an argument; some are followed by units of cache.
 inline constexpr int code_unit_size = 2;
@@ -35,8 +36,13 @@ struct PythonLayout {
   int32_t code_instructions = 0;  // Up to 3.10, a pointer to a bytes object.
   int32_t code_thread_copies = no_field;
 
-  // The opcodes that end a frame.
-  std::array<uint8_t, 2> returns{};
+  // The opcodes that end a frame: RETURN_VALUE, RETURN_GENERATOR and RETURN_CONST, where it has
+  // them.
+  std::array<uint8_t, 3> returns{};
+
+  // Up to 3.10 each Python frame has a call of the evaluation loop to itself. Later versions run a
+  // Python function in its caller's.
+  bool has_one_frame_a_loop() const { return walk.entry_mark == every_frame_is_entry; }
 };
 
 // From 3.13 on, _PyRuntime begins with a table of offsets for debuggers, of at most this size.

@@ -4,10 +4,11 @@
 
 #include "base/advice_list.h"
 #include "base/bounded_cache.h"
+#include "runtimes/cpython/late_read/sampled_sites.h"
+#include "runtimes/cpython/marker_causes.h"
+#include "runtimes/cpython/plumbing.h"
 #include "runtimes/cpython/python_image.h"
-#include "runtimes/cpython/steady_callers.h"
 #include "runtimes/cpython/weave.h"
-#include "runtimes/internal_copies.h"
 #include "sampling/interpreter_watch.h"
 
 namespace hotline {
@@ -21,6 +22,12 @@ struct PythonProcess {
   AddressRange code;
   InterpreterLayout walk;  // With its address in this process.
   std::shared_ptr<PythonSites> sites;
+
+  SampledSites sampled_sites;
+  CallTree tree;
+  StandInQuota stand_ins;
+  // Frames that are read at the instant of the sample go into the tree only once one was broken.
+  bool needs_tree = false;
 };
 
 class PythonRuntime final : public Runtime {
@@ -45,9 +52,9 @@ class PythonRuntime final : public Runtime {
   void forked(const Process& parent, Process& child, Sampler& sampler) override {
     const auto known = processes_.find(parent.pid);
     if (known == processes_.end()) return;
-    PythonProcess copy = known->second;
-    copy.sites = std::make_shared<PythonSites>(*copy.sites, child.memory);
-    watch(child, std::move(copy), sampler);
+    const PythonProcess& python = known->second;
+    auto sites = std::make_shared<PythonSites>(*python.sites, child.memory);
+    watch(child, {python.image_id, python.code, python.walk, std::move(sites)}, sampler);
   }
 
   void ended(const Process& process, Sampler& sampler) override {
@@ -68,32 +75,34 @@ class PythonRuntime final : public Runtime {
     }
   }
 
-  void weave(const Process& process, const Event& event, CallStack& stack) override {
+  void weave(const Process& process, const UnwoundSample& sample, CallStack& stack) override {
     const auto known = processes_.find(process.pid);
     if (known == processes_.end() || stack.frames.empty()) return;
     PythonProcess& python = known->second;
-    const auto& sample = std::get<Sample>(event.what);
-    const NativeOutline native(stack.frames, python.code);
-    for (StackFrame& frame : std::span(stack.frames).first(native.startup_frames())) {
-      internal_.hide(frame);
-    }
-    if (native.loops().empty() && (!stack.truncated || sample.interpreter.frames.empty())) return;
+    const PythonLayout& layout = python.sites->heap().layout;
+    plumbing_.root_at_greenlet(stack);
+    plumbing_.hide_startup(stack, python.code);
+    if (layout.minor_version >= first_python_with_jit)
+      PythonPlumbing::hide_compiled_bytecode(stack);
 
-    const std::vector<PythonFrame> frames = python.sites->frames_of(sample.interpreter);
-    WeaveInput input{.sample = sample,
-                     .native = native,
-                     .frames = frames,
-                     .one_frame_a_loop = python.walk.entry_mark == every_frame_is_entry};
-    if (stack.truncated && !frames.empty() && !sample.interpreter.later_stack.empty()) {
-      input.outer = examine_outer_stack(unwinder_, {.process = process,
-                                                    .sample = sample,
-                                                    .interpreter_code = python.code,
-                                                    .end = stack.frames.front().stack.start,
-                                                    .innermost = frames.back().site});
-      input.outer.leads_to_python &= steady_callers_.vouch_for(event);
+    const InterpreterStack& read = sample.sample().interpreter;
+    const std::vector<PythonFrame> frames = python.sites->frames_of(read);
+    const bool is_broken = !frames.empty() && !frames.front().anchor && !read.cut;
+    python.needs_tree |= is_broken || read.delay != Duration::zero();
+    std::vector<const CallContext*> contexts;
+    if (python.needs_tree && !is_broken) contexts = python.tree.add(sample.event, frames);
+
+    const auto sampled_site = [&](const NativeOutline::Loop& loop) {
+      return python.sampled_sites.site_of(*python.sites,
+                                          pointers_.instructions_of(process, layout, loop), loop,
+                                          frames, sample.event.time);
+    };
+    weave_python_frames({sample, python.code, layout.has_one_frame_a_loop(), frames, python.tree,
+                         python.stand_ins, contexts, sampled_site},
+                        stack);
+    if (stack.marker_cause != nullptr && !process.memory) {
+      stack.marker_cause = &python_memory_is_closed;
     }
-    if (!process.memory) advise_on_memory();
-    weave_python_frames(input, stack);
   }
 
   std::vector<Advice> advice() const override { return advice_.points(); }
@@ -123,16 +132,10 @@ class PythonRuntime final : public Runtime {
     processes_.insert_or_assign(process.pid, std::move(python));
   }
 
-  void advise_on_memory() {
-    advice_.add({"the memory of a Python process could not be read, so its frames are [python?]",
-                 "It may have ended too soon. If not, `hotline doctor -p PID` names the cause."});
-  }
-
   BoundedCache<uint64_t, std::optional<PythonImage>> images_{python_cache_size};
-  InternalCopies internal_;
+  PythonPlumbing plumbing_;
   HashMap<pid_t, PythonProcess> processes_;
-  Unwinder unwinder_;
-  SteadyCallers steady_callers_;
+  BytecodePointers pointers_;
   AdviceList advice_;
 };
 

@@ -1,7 +1,6 @@
 #include "runtimes/cpython/python_sites.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "base/text.h"
 #include "runtimes/cpython/line_table.h"
@@ -25,6 +24,13 @@ std::optional<std::string_view> path_in_python_library(std::string_view file) {
   return std::nullopt;
 }
 
+CodeId code_of(const InterpreterFrame& frame) { return {Address(frame.code), frame.code_identity}; }
+
+// Up to 3.10 a frame's position is an index: of a byte, and in 3.10 of a code unit.
+uint64_t bytes_per_index(const PythonLayout& layout) {
+  return layout.minor_version == 10 ? code_unit_size : 1;
+}
+
 }  // namespace
 
 std::string python_module_of(std::string_view file) {
@@ -45,75 +51,94 @@ PythonSites::PythonSites(PythonHeap heap, std::string working_directory)
 PythonSites::PythonSites(const PythonSites& parent, TargetMemory memory)
     : PythonSites({std::move(memory), parent.heap_.layout}, parent.working_directory_) {
   const std::scoped_lock lock(parent.mutex_);
+  code_type_ = parent.code_type_;
   codes_ = parent.codes_;
 }
 
 void PythonSites::capture(const InterpreterStack& stack) {
   const std::scoped_lock lock(mutex_);
-  for (const InterpreterFrame& frame : stack.frames) find(frame);
+  for (const InterpreterFrame& frame : stack.frames) {
+    if (!stack.copies.empty()) code_object(code_of(frame), stack.copies);
+    find(code_of(frame), frame.instruction);
+  }
 }
 
 std::vector<PythonFrame> PythonSites::frames_of(const InterpreterStack& stack) {
   const std::scoped_lock lock(mutex_);
   std::vector<PythonFrame> frames;
   frames.reserve(stack.frames.size());
-  for (const InterpreterFrame& frame : stack.frames | std::views::reverse) {
-    frames.push_back({find(frame), Address(frame.anchor)});
-  }
-  // Between reading which frame is innermost and reading that frame, a running thread can return
-  // from it and put another function in its caller's place.
-  if (stack.delay != Duration::zero()) {
-    while (frames.size() > 1 && frames.back().site.finished) {
-      const bool shares_callers_loop = heap_.layout.minor_version >= 11 && !frames.back().anchor;
-      frames.pop_back();
-      // Its instruction called Python, so it must not pass for the caller of native code.
-      if (shares_callers_loop) frames.back().site.instruction = Address();
-    }
+  for (size_t index = stack.frames.size(); index-- > 0;) {
+    const InterpreterFrame& frame = stack.frames[index];
+    PythonSite site = find(code_of(frame), frame.instruction);
+    // Between reading which frame is innermost and reading that frame, a running thread can return
+    // from it and put another function in its caller's place.
+    if (site.finished && stack.delay != Duration::zero() && !frames.empty()) break;
+    frames.push_back({std::move(site), Address(frame.anchor),
+                      index < stack.addresses.size() ? stack.addresses[index] : Address()});
   }
   return frames;
 }
 
-const PythonSite& PythonSites::find(const InterpreterFrame& frame) {
-  const PythonSite& site = sites_.get({frame.code, frame.code_identity, frame.instruction},
-                                      [&] { return locate(frame); });
-  if (site.call) return site;
-  // It was freed too soon, but the same code may be compiled to the same place again.
-  sites_.erase({frame.code, frame.code_identity, frame.instruction});
-  codes_.erase({frame.code, frame.code_identity});
-  static const PythonSite unknown;
-  return unknown;
+PythonSite PythonSites::site_at(CodeId code, Address instruction) {
+  const std::scoped_lock lock(mutex_);
+  if (!heap_.layout.has_one_frame_a_loop()) return find(code, instruction.value());
+  const std::shared_ptr<const CodeObject> object = code_object(code);
+  if (!object || !object->instructions.contains(instruction)) return {};
+  return find(code, (instruction - object->instructions.start) / bytes_per_index(heap_.layout));
 }
 
-PythonSite PythonSites::locate(const InterpreterFrame& frame) {
-  const auto& code = codes_.get({frame.code, frame.code_identity}, [&] {
-    auto read = read_code_object(heap_, frame);
-    return read ? std::make_shared<const CodeObject>(std::move(*read)) : nullptr;
-  });
-  if (!code) return {};
+Address PythonSites::code_type() const {
+  const std::scoped_lock lock(mutex_);
+  return code_type_;
+}
+
+const std::shared_ptr<const CodeObject>& PythonSites::code_object(
+    CodeId id, std::span<const CopiedBlock> copies) {
+  auto& code = codes_.get(id, [] { return nullptr; });
+  // One that was freed too soon may be compiled to the same place again.
+  if (auto read = code ? std::nullopt : read_code_object(heap_, id, copies)) {
+    code_type_ = read->type;
+    code = std::make_shared<const CodeObject>(std::move(*read));
+  }
+  return code;
+}
+
+PythonSite PythonSites::find(CodeId id, uint64_t position) {
+  PythonSite& site = sites_.get({id, position}, [] { return PythonSite(); });
+  if (!site.call) site = locate(id, position);
+  return site;
+}
+
+PythonSite PythonSites::locate(CodeId id, uint64_t position) {
+  const auto& code = code_object(id);
+  if (!code) return {.code = id};
 
   const PythonLayout& layout = heap_.layout;
   const uint64_t size = code->instructions.size();
   Address start = code->instructions.start;
-  Address instruction(frame.instruction);
-  if (layout.minor_version <= 10) {
-    const int64_t index = static_cast<int32_t>(frame.instruction);
-    instruction = start + (layout.minor_version == 10 ? code_unit_size * index : index);
+  Address instruction(position);
+  if (layout.has_one_frame_a_loop()) {
+    instruction = start + bytes_per_index(layout) * static_cast<int32_t>(position);
   } else if (layout.code_thread_copies != no_field && !code->instructions.contains(instruction)) {
-    start = find_thread_copy(heap_, Address(frame.code), size, instruction).value_or(start);
+    start = find_thread_copy(heap_, id.address, size, instruction).value_or(start);
   }
+  PythonSite site{.code = id, .instructions = {start, start + size}, .known_since = code->read_at};
   // A frame that has yet to start points just before its code.
   if (start - instruction <= code_unit_size) instruction = start;
-  if (instruction - start >= size) return {.call = call_in(*code, 0), .finished = true};
+  if (!site.instructions.contains(instruction)) {
+    site.call = call_in(*code, 0);
+    site.finished = true;
+    return site;
+  }
 
   const uint32_t line = code->line_table ? python_line_at(layout.minor_version, *code->line_table,
                                                           code->first_line, instruction - start)
                                                .value_or(code->first_line)
                                          : 0;
   const auto opcode = heap_.memory.read<uint8_t>(instruction);
-  return {.call = call_in(*code, line),
-          .instruction = instruction,
-          .code = Address(layout.minor_version <= 10 ? frame.code : 0),
-          .finished = opcode && std::ranges::count(layout.returns, *opcode) > 0};
+  site.call = call_in(*code, line);
+  site.finished = opcode && std::ranges::count(layout.returns, *opcode) > 0;
+  return site;
 }
 
 SharedCall PythonSites::call_in(const CodeObject& code, uint32_t line) const {
@@ -123,15 +148,15 @@ SharedCall PythonSites::call_in(const CodeObject& code, uint32_t line) const {
     consume_prefix(relative, "./");
     file = fmt::format("{}/{}", working_directory_ == "/" ? "" : working_directory_, relative);
   }
-  return std::make_shared<const Call>(
-      Call{.name = code.name,
-           .file = file,
-           .module = python_module_of(file),
-           .line = line,
-           .function_line = code.first_line,
-           .language = Language::Python,
-           // From 3.13 on, a call of a class runs __init__ under a frame of the interpreter's own.
-           .internal = code.name == "__init__" && code.file == code.name});
+  return std::make_shared<const Call>(Call{
+      .name = code.name,
+      .file = file,
+      .module = python_module_of(file),
+      .line = line,
+      .function_line = code.first_line,
+      .language = Language::Python,
+      // The interpreter's own: "<shim>" in 3.12, and later the frame that runs an __init__.
+      .internal = code.file == "<shim>" || (code.name == "__init__" && code.file == code.name)});
 }
 
 }  // namespace hotline

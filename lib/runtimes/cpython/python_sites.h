@@ -5,7 +5,6 @@
 #include <mutex>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -19,15 +18,18 @@ namespace hotline {
 // One instruction of a Python function.
 struct PythonSite {
   SharedCall call;  // Null if the code object was gone before we could read it.
-  Address instruction;
-  // Up to 3.10, functions with equal bytecode share it, and it takes this to tell them apart.
-  Address code;
-  bool finished = false;  // The frame is returning, or it has returned and its memory lingers.
+  CodeId code;
+  AddressRange instructions;  // All of the function's.
+  Timestamp known_since;      // When the code object was first read.
+  bool finished = false;      // The frame is returning, or it has returned and its memory lingers.
+
+  uint32_t line() const { return call ? call->line : 0; }
 };
 
 struct PythonFrame {
   PythonSite site;
-  Address anchor;  // As in InterpreterFrame.
+  Address anchor;   // As in InterpreterFrame.
+  Address address;  // Zero unless it was read late.
 };
 
 // Names the frames of one process. The drain thread asks first, while the code objects are sure to
@@ -41,18 +43,27 @@ class PythonSites {
   void capture(const InterpreterStack& stack);
   // Outermost first.
   std::vector<PythonFrame> frames_of(const InterpreterStack& stack);
+  // For an instruction that no frame was found at.
+  PythonSite site_at(CodeId code, Address instruction);
+
+  const PythonHeap& heap() const { return heap_; }
+  // PyCode_Type. Zero until a code object has been read.
+  Address code_type() const;
 
  private:
-  const PythonSite& find(const InterpreterFrame& frame);
-  PythonSite locate(const InterpreterFrame& frame);
+  const std::shared_ptr<const CodeObject>& code_object(CodeId id,
+                                                       std::span<const CopiedBlock> copies = {});
+  // `position` is as in InterpreterFrame::instruction.
+  PythonSite find(CodeId id, uint64_t position);
+  PythonSite locate(CodeId id, uint64_t position);
   SharedCall call_in(const CodeObject& code, uint32_t line) const;
 
   PythonHeap heap_;
   std::string working_directory_;
-  mutable std::mutex mutex_;  // Guards the caches.
-  // Both by the code's address and identity, so that a reused address is another key.
-  BoundedCache<std::pair<uint64_t, uint64_t>, std::shared_ptr<const CodeObject>> codes_;
-  BoundedCache<std::tuple<uint64_t, uint64_t, uint64_t>, PythonSite> sites_;
+  mutable std::mutex mutex_;  // Guards all below.
+  Address code_type_;
+  BoundedCache<CodeId, std::shared_ptr<const CodeObject>> codes_;
+  BoundedCache<std::pair<CodeId, uint64_t>, PythonSite> sites_;
 };
 
 // "numpy.linalg" for .../site-packages/numpy/linalg/__init__.py; "fit" for /home/me/fit.py.

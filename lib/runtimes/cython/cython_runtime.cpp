@@ -55,7 +55,8 @@ class CythonRuntime final : public Runtime {
 
   // Without debug info a wrapper must stand for the function that may be inlined into it. Only a
   // stack shows where it was not.
-  void weave(const Process& /*process*/, const Event& /*sample*/, CallStack& stack) override {
+  void weave(const Process& /*process*/, const UnwoundSample& /*sample*/,
+             CallStack& stack) override {
     for (size_t index = 1; index < stack.frames.size(); ++index) {
       const Call& outer = *stack.frames[index - 1].call;
       const Call& inner = *stack.frames[index].call;

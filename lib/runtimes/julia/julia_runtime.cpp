@@ -49,11 +49,11 @@ class JuliaRuntime : public Runtime {
     for (Call& call : calls) call.internal = all_plumbing || julia::is_plumbing(call.name);
   }
 
-  void weave(const Process& process, const Event& sample, CallStack& stack) override {
+  void weave(const Process& process, const UnwoundSample& sample, CallStack& stack) override {
     const auto found = julias_.find(process.pid);
     if (found == julias_.end()) return;
     Julia& state = found->second;
-    state.statements.weave(process, state.share_folder, std::get<Sample>(sample.what), stack);
+    state.statements.weave(process, state.share_folder, sample.sample(), stack);
     julia::hide_plumbing(stack, internal_);
   }
 

@@ -82,7 +82,8 @@ class NumbaRuntime final : public Runtime {
   }
 
   // NumPy and the thread pools only pass a call on to Numba's code. Elsewhere they are the work.
-  void weave(const Process& /*process*/, const Event& /*sample*/, CallStack& stack) override {
+  void weave(const Process& /*process*/, const UnwoundSample& /*sample*/,
+             CallStack& stack) override {
     auto frame = std::ranges::find_if(stack.frames, is_numba_frame);
     if (frame == stack.frames.end()) return;
     for (; frame != stack.frames.begin() && is_numpy_core(*frame[-1].call); --frame) {

@@ -37,7 +37,8 @@ class UnreadInterpreterRuntime : public Runtime {
     }
   }
 
-  void weave(const Process& /*process*/, const Event& /*sample*/, CallStack& stack) override {
+  void weave(const Process& /*process*/, const UnwoundSample& /*sample*/,
+             CallStack& stack) override {
     ++all_samples_;
     for (Tally& tally : tallies_) {
       const auto is_inside = [&](const StackFrame& frame) {

@@ -33,7 +33,8 @@ struct FoundFrames {
   uint64_t last_identity;
   uint32_t count;
   uint32_t is_cut;
-  uint32_t has_news;
+  uint32_t new_code_count;
+  uint64_t new_codes[max_copied_codes];
   struct InterpreterFrame frames[max_interpreter_frames];
 };
 
@@ -127,7 +128,11 @@ static long visit_frame(uint32_t step __attribute__((unused)), struct FrameSearc
   if (frame.code != found->last_code) {  // Deep stacks are mostly recursion.
     found->last_code = frame.code;
     found->last_identity = identify_code(search->memory, search->layout, frame.code);
-    found->has_news |= is_news(search->pid, found->last_identity);
+    const uint64_t known = found->new_code_count;
+    if (is_news(search->pid, frame.code ^ found->last_identity) && known < max_copied_codes) {
+      found->new_codes[known] = frame.code;
+      found->new_code_count = known + 1;
+    }
   }
   frame.code_identity = found->last_identity;
   found->frames[index] = frame;
@@ -147,19 +152,52 @@ static __always_inline const struct InterpreterLayout* layout_of(struct task_str
 }
 
 // Null if the process has no interpreter. `program` is 0 or 1.
-static __always_inline const struct FoundFrames* find_interpreter_frames(struct task_struct* task,
-                                                                         int32_t pid, int32_t tid,
-                                                                         uint32_t program) {
-  struct FrameSearch search = {.layout = layout_of(task, pid),
-                               .found = bpf_map_lookup_elem(&found_frames, &program),
-                               .pid = pid};
+static __always_inline const struct FoundFrames* find_interpreter_frames(
+    struct task_struct* task, const struct InterpreterLayout* layout, int32_t pid, int32_t tid,
+    uint32_t program) {
+  struct FrameSearch search = {
+      .layout = layout, .found = bpf_map_lookup_elem(&found_frames, &program), .pid = pid};
   if (!search.layout || !search.found) return 0;
   search.memory = fresh_user_memory(program);
   if (!search.memory) return 0;
-  search.found->last_code = search.found->count = 0;
-  search.found->is_cut = search.found->has_news = false;
+  search.found->last_code = search.found->count = search.found->new_code_count = 0;
+  search.found->is_cut = false;
   search.thread_pointer = thread_pointer(task);
   find_thread(&search, tid);
   bpf_loop(max_interpreter_steps, visit_frame, &search, 0);
   return search.found;
+}
+
+enum { copied_blocks_of_code = copied_objects_of_code * blocks_of_copied_object };
+
+static __always_inline void copy_object(struct CopiedBlock* blocks, uint64_t object) {
+  for (uint64_t number = 0; number < blocks_of_copied_object; ++number) {
+    struct CopiedBlock* block = &blocks[number];
+    const uint64_t start = (object & -(uint64_t)copied_block_bytes) + number * copied_block_bytes;
+    const long error = bpf_probe_read_user(block->bytes, copied_block_bytes, (const void*)start);
+    block->address = start & ~(error >> 63);  // Without a branch, for the verifier's sake.
+  }
+}
+
+static __always_inline uint64_t pointer_at(uint64_t address) {
+  uint64_t pointer = 0;
+  bpf_probe_read_user(&pointer, sizeof pointer, (const void*)address);
+  return pointer;
+}
+
+// Writes the blocks of each new code object to `record`, from `offset` on.
+static __always_inline void copy_new_code(struct bpf_dynptr* record, uint32_t offset,
+                                          const struct InterpreterLayout* layout,
+                                          const struct FoundFrames* found) {
+  enum { bytes_of_code = copied_blocks_of_code * sizeof(struct CopiedBlock) };
+  for (uint32_t number = 0; number < max_copied_codes; ++number) {
+    struct CopiedBlock* blocks =
+        bpf_dynptr_data(record, offset + number * bytes_of_code, bytes_of_code);
+    if (!blocks) return;  // The record ends here.
+    const uint64_t code = found->new_codes[number];
+    copy_object(blocks, code);
+    copy_object(blocks += blocks_of_copied_object, pointer_at(code + layout->code_name));
+    copy_object(blocks += blocks_of_copied_object, pointer_at(code + layout->code_file));
+    copy_object(blocks + blocks_of_copied_object, pointer_at(code + layout->code_lines));
+  }
 }

@@ -16,8 +16,8 @@ enum {
   max_register_count = 33,  // Enough for every architecture.
 };
 
-// The pieces of the stack follow it, starting with the one that holds the stack pointer, and then
-// the InterpreterFrames.
+// The pieces of the stack follow it, starting with the one that holds the stack pointer, then the
+// InterpreterFrames, and then the CopiedBlocks.
 struct BpfSampleHeader {
   uint64_t time;
   uint64_t counter;  // Its id; 0 for a thread that is going to sleep.
@@ -27,7 +27,8 @@ struct BpfSampleHeader {
   uint32_t stack_bytes;  // 0 when there is no user context, and the registers are not valid.
   uint32_t kernel_frame_count;
   uint32_t interpreter_frame_count;
-  uint32_t interpreter_is_cut;
+  uint16_t interpreter_is_cut;
+  uint16_t copied_block_count;
   uint64_t registers[max_register_count];     // NOLINT(modernize-avoid-c-arrays) By DWARF number.
   uint64_t kernel_frames[max_kernel_frames];  // NOLINT(modernize-avoid-c-arrays)
 };

@@ -71,13 +71,17 @@ static __always_inline void take_sample(struct bpf_perf_event_data* overflow, bo
   const bpf_user_pt_regs_t* registers = (const void*)bpf_task_pt_regs(task);
   const uint64_t sp = stack_pointer_in(registers);
   const uint32_t stack_bytes = sp && BPF_CORE_READ(task, mm) ? stack_copy_bytes(task, sp) : 0;
-  const struct FoundFrames* found = find_interpreter_frames(task, pid, tid, has_overflow);
+  const struct InterpreterLayout* layout = layout_of(task, pid);
+  const struct FoundFrames* found = find_interpreter_frames(task, layout, pid, tid, has_overflow);
   const uint64_t frame_count = found ? smaller(found->count, max_interpreter_frames) : 0;
   const uint64_t frame_bytes = frame_count * sizeof(struct InterpreterFrame);
   const uint32_t frames_at = sizeof(struct BpfSampleHeader) + stack_bytes;
+  const uint32_t block_count = found ? found->new_code_count * copied_blocks_of_code : 0;
+  const uint32_t blocks_at = frames_at + frame_bytes;
 
   struct bpf_dynptr record;
-  bpf_ringbuf_reserve_dynptr(&ring, frames_at + frame_bytes, 0, &record);
+  bpf_ringbuf_reserve_dynptr(&ring, blocks_at + block_count * sizeof(struct CopiedBlock), 0,
+                             &record);
   struct BpfSampleHeader* header = bpf_dynptr_data(&record, 0, sizeof *header);
   if (!header) {
     bpf_ringbuf_discard_dynptr(&record, BPF_RB_NO_WAKEUP);
@@ -92,13 +96,17 @@ static __always_inline void take_sample(struct bpf_perf_event_data* overflow, bo
   header->kernel_frame_count = 0;
   header->interpreter_frame_count = frame_count;
   header->interpreter_is_cut = found && found->is_cut;
-  if (found) bpf_dynptr_write(&record, frames_at, (void*)found->frames, frame_bytes, 0);
+  header->copied_block_count = block_count;
+  if (found) {
+    bpf_dynptr_write(&record, frames_at, (void*)found->frames, frame_bytes, 0);
+    copy_new_code(&record, blocks_at, layout, found);
+  }
   number_as_dwarf(registers, header->registers);
   if (has_overflow) describe_overflow(overflow, header);
   copy_stack(&record, sp, stack_bytes);
 
-  const bool has_news = is_news(pid, start_of_piece(header->registers[program_counter_number])) ||
-                        (found && found->has_news);
+  const bool has_news =
+      is_news(pid, start_of_piece(header->registers[program_counter_number])) || block_count > 0;
   const bool must_wake = has_news && must_break_news(header->time);
   bpf_ringbuf_submit_dynptr(&record, must_wake ? BPF_RB_FORCE_WAKEUP : wake_if_filling());
 }

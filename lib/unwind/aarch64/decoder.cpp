@@ -84,6 +84,8 @@ Instruction describe_transfer(Encoding code, Transfer transfer) {
     if (transfer.is_pair) result.second = second;
   } else if (transfer.is_load && !is_vector) {
     result.clobbered = bit_of(first) | bit_of(second);
+    const bool is_narrow = !transfer.is_pair && code.field(30, 2) <= 1;
+    if (is_narrow) result.narrow_load = {result.base, result.offset};
   }
   if (transfer.indexing % 2 == 1) {
     result.stepped = result.base;

@@ -135,6 +135,11 @@ Instruction effect_of(const ZydisDecodedInstruction& decoded, Operands operands)
   return result;
 }
 
+bool is_narrow_load(const ZydisDecodedInstruction& decoded, Operands operands) {
+  return decoded.meta.category == ZYDIS_CATEGORY_DATAXFER && decoded.operand_count_visible == 2 &&
+         operands[1].type == ZYDIS_OPERAND_TYPE_MEMORY && operands[1].size <= 16;
+}
+
 }  // namespace
 
 std::optional<Instruction> decode_instruction(Bytes code) {
@@ -156,6 +161,9 @@ std::optional<Instruction> decode_instruction(Bytes code) {
     result.distance = static_cast<int32_t>(decoded.raw.imm[0].value.s);
   }
   if (decoded.mnemonic == ZYDIS_MNEMONIC_SYSCALL) result.clobbered |= 1U << rax;
+  if (is_narrow_load(decoded, operands)) {
+    result.narrow_load = {base_of(operands[1]), static_cast<int32_t>(operands[1].mem.disp.value)};
+  }
   return result;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "code/native_names.h"
+#include "runtimes/cpython/late_read/bytecode_pointer.h"
 #include "runtimes/cpython/python_sites.h"
 #include "runtimes/cython/generated_c.h"
 #include "runtimes/cython/names.h"
@@ -31,11 +32,24 @@ bool run_cpython(Bytes input) {
   if (!layout) return false;
   layout->walk.interpreters += memory_start.value();
   const TargetMemory memory = memory_of(input);
-  InterpreterStack stack;
-  InterpreterReader({layout->walk, memory}).read(memory_start, true, stack);
+  Sample sample;
+  sample.registers.set(arch::stack_pointer, memory_start.value());
+  InterpreterReader({layout->walk, memory}).read(sample, Clock::now(), true);
+  InterpreterStack& stack = sample.interpreter;
   require(stack.frames.size() <= max_interpreter_frames);
 
+  // The same bytes serve as what the BPF program has copied.
+  for (size_t at = 0; at < input.size() && at < 16UL * copied_block_bytes;
+       at += copied_block_bytes) {
+    CopiedBlock& block = stack.copies.emplace_back(CopiedBlock{(memory_start + at).value()});
+    memory.read_some(memory_start + at, std::as_writable_bytes(std::span(block.bytes)));
+  }
   PythonSites sites({memory, *layout}, "/home");
+  sites.capture(stack);
+  if (const auto code =
+          find_code_before(sites.heap(), sites.code_type(), memory_start + input.size())) {
+    sites.site_at(*code, memory_start + input.size() / 2);
+  }
   return std::ranges::any_of(sites.frames_of(stack),
                              [](const PythonFrame& frame) { return frame.site.call != nullptr; });
 }
@@ -93,6 +107,27 @@ Seeds cpython_seeds() {
     seeds.push_back(python_memory(version));
   }
   return seeds;
+}
+
+// The input is the machine code of an evaluation loop.
+bool run_bytecode_pointer(Bytes input) {
+  const MachineCode code = [&](Address at) {
+    const Bytes rest = input.subspan(std::min<uint64_t>(at - memory_start, input.size()));
+    return std::vector(rest.begin(), rest.begin() + std::min<ptrdiff_t>(std::ssize(rest), 16));
+  };
+  const auto pointers = find_bytecode_pointers(code, memory_start, input.size() % 2 == 1);
+  for (const BytecodePointer& pointer : pointers) require(pointer.next.base < arch::register_count);
+  find_stored_bytecode_pointer(memory_of(input), memory_start + input.size(), 56);
+  return !pointers.empty();
+}
+
+// A fetch through a register that calls preserve, and a jump.
+Seeds bytecode_pointer_seeds() {
+#ifdef __aarch64__
+  return {packed(std::array<uint32_t, 2>{0x79400260, 0xd61f0020})};  // ldrh w0, [x19]; br x1
+#else
+  return {"\x0f\xb7\x03\xff\xe0"};  // movzwl (%rbx), %eax; jmp *%rax
+#endif
 }
 
 bool run_names(Bytes input) {
@@ -160,6 +195,7 @@ Seeds julia_statement_seeds() {
 
 std::vector<Target> runtime_targets() {
   return {{"cpython", run_cpython, cpython_seeds},
+          {"bytecode_pointer", run_bytecode_pointer, bytecode_pointer_seeds},
           {"names", run_names, name_seeds},
           {"cython", run_cython, cython_seeds},
           {"julia_statement", run_julia_statement, julia_statement_seeds}};

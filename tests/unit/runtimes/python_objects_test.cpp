@@ -159,6 +159,36 @@ TEST_F(FakePythonCode, HasNoNameIfFreedBeforeItIsRead) {
   EXPECT_FALSE(call_of(frame));
 }
 
+TEST_F(FakePythonCode, IsNamedFromCopiesThoughFreedAndOverwritten) {
+  InterpreterStack stack{.frames = {sample()}};
+  for (const Object* object : {&code_, &name_, &file_, &lines_}) {
+    const auto address = reinterpret_cast<uint64_t>(object->data());
+    for (uint64_t block = 0; block < blocks_of_copied_object; ++block) {
+      CopiedBlock& copy = stack.copies.emplace_back();
+      copy.address = (address / copied_block_bytes + block) * copied_block_bytes;
+      memory_.read_some(Address(copy.address), std::as_writable_bytes(std::span(copy.bytes)));
+    }
+  }
+  put(code_, layout_.walk.code_serial, 2);
+  set_text(name_, "new");
+  sites_.capture(stack);
+  const SharedCall call = call_of(stack.frames.front());
+  ASSERT_TRUE(call);
+  EXPECT_EQ(call->name, "fit");
+  EXPECT_EQ(call->line, 9U);
+}
+
+TEST_F(FakePythonCode, IsFoundFromOneOfItsInstructions) {
+  const InterpreterFrame frame = sample();
+  const Address type(reinterpret_cast<uint64_t>(type_.data()));
+  const auto code = find_code_before(sites_.heap(), type, Address(frame.instruction));
+  ASSERT_EQ(code, (CodeId{Address(frame.code), frame.code_identity}));
+  EXPECT_EQ(sites_.site_at(*code, Address(frame.instruction)).line(), 9U);
+  EXPECT_FALSE(is_replaced(sites_.heap(), *code));
+  put(code_, layout_.walk.code_serial, 2);
+  EXPECT_TRUE(is_replaced(sites_.heap(), *code));
+}
+
 TEST_F(FakePythonCode, LosesOnlyWhatIsPastALimit) {
   set_text(name_, std::string(max_python_name + 1, 'x'));
   put(lines_, layout_.object_size, max_python_line_table + 1);

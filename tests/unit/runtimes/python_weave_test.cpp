@@ -3,67 +3,65 @@
 #include <gtest/gtest.h>
 
 #include "base/text.h"
+#include "runtimes/cpython/marker_causes.h"
 #include "runtimes/cpython/weave.h"
 
 namespace hotline {
 namespace {
 
-// Builds a sample from words. Among native frames, "loop" is the evaluation loop, "glue" another
-// part of the interpreter, and any other word foreign code.
+using namespace std::chrono_literals;
+
+// One sample, in words.
+struct Scene {
+  // Outermost first. "glue" is a part of the interpreter, "@f:1" an evaluation loop that the sample
+  // shows at line 1 of f, "@" one that it does not, and any other word foreign code.
+  std::string native;
+  // The Python frames that were read, outermost first. "3=f:1" is the first that native frame 3
+  // runs.
+  std::string read;
+  Duration delay = 100us;
+  bool call_has_ended = true;              // The native stack has changed since the sample.
+  std::optional<size_t> unchanged_frames;  // By default the second read finds all.
+  bool truncated = false;
+  bool cut = false;
+  std::optional<size_t> last_sampled_frame;
+};
+
 class PythonWeave : public testing::Test {
  protected:
   static constexpr uint64_t frame_size = 64;
   static constexpr Address stack_top{0x7000'0000};
   static constexpr AddressRange interpreter{Address(0x1000), Address(0x2000)};
-  static constexpr int beyond_the_walk = -1;
-  static constexpr int without_anchor = -2;
 
-  void sampled(std::string_view words) {
-    Address end = stack_top;
-    for (const std::string_view word : split(words, ' ')) {
-      const bool own = word == "loop" || word == "glue";
-      const Call call{.name = std::string(word),
-                      .module = word == "malloc" ? "libc.so.6" : "other",
-                      .internal = own,
-                      .symbol = word == "loop" ? "_PyEval_EvalFrameDefault" : ""};
-      stack_.frames.push_back({std::make_shared<const Call>(call),
-                               own ? interpreter.start : interpreter.end,
-                               {end - frame_size, end}});
-      end = end - frame_size;
-    }
-    sample_.registers.set(arch::stack_pointer, end.value());
-    sample_.stack.resize(stack_top - end);
-  }
+  std::string woven(const Scene& scene) {
+    event_ = {.time = event_.time + 10ms, .tid = 1, .what = Sample()};
+    auto& sample = std::get<Sample>(event_.what);
+    stack_ = {.truncated = scene.truncated};
+    NativeStack walk = unwound(scene, sample);
+    const std::vector<PythonFrame> frames = frames_in(scene.read);
 
-  // Adds the Python frames that the native frame with this index runs.
-  void runs(int frame, std::string_view words) {
-    Address anchor = frame == without_anchor ? Address() : stack_top - frame_size * (frame + 1);
-    for (const std::string_view word : split(words, ' ')) {
-      const Address instruction(0x10000 + 0x100 * frames_.size());
-      const auto call = std::make_shared<const Call>(Call{.name = std::string(word)});
-      frames_.push_back({{call, instruction}, std::exchange(anchor, {})});
-    }
-  }
+    InterpreterStack& python = sample.interpreter;
+    python = {.cut = scene.cut,
+              .delay = scene.delay,
+              .later_stack = sample.stack,
+              .until_second_read = 10us};
+    python.frames.resize(scene.cut ? size_t{max_interpreter_frames} : frames.size());
+    python.unchanged_frames = scene.unchanged_frames.value_or(frames.size());
+    python.stood_still = !scene.unchanged_frames;
+    if (scene.call_has_ended) std::ranges::fill(python.later_stack, std::byte{0});
 
-  // The same, and the sample holds the last one's next instruction.
-  void still_runs(int frame, std::string_view words) {
-    runs(frame, words);
-    const Address next = frames_.back().site.instruction + 2;
-    std::memcpy(&sample_.stack[sample_.stack.size() - frame_size * (frame + 1)], &next, 8);
-  }
+    const bool is_rooted = !frames.empty() && (frames.front().anchor || scene.cut);
+    const auto contexts = is_rooted ? tree_.add(event_, frames) : std::vector<const CallContext*>();
+    const UnwoundSample whole{
+        event_, walk, sample.stack,
+        scene.last_sampled_frame ? start_of(*scene.last_sampled_frame) : Address()};
+    const auto sampled_site = [&](const NativeOutline::Loop& loop) {
+      return site(std::string_view(stack_.frames[loop.frame].call->name).substr(1));
+    };
+    weave_python_frames(
+        {whole, interpreter, one_frame_a_loop_, frames, tree_, stand_ins_, contexts, sampled_site},
+        stack_);
 
-  void read_late(Duration delay = std::chrono::microseconds(100)) {
-    sample_.interpreter.delay = delay;
-    sample_.interpreter.later_stack = sample_.stack;
-  }
-
-  void changed_since(int frame) {
-    sample_.interpreter.later_stack[sample_.stack.size() - frame_size * frame - 1] = std::byte{1};
-  }
-
-  std::string woven(bool one_frame_a_loop = false, OuterStack outer = {}) {
-    const NativeOutline native(stack_.frames, interpreter);
-    weave_python_frames({sample_, native, frames_, one_frame_a_loop, outer}, stack_);
     std::string text = stack_.truncated ? " [truncated]" : "";
     for (const StackFrame& frame : stack_.frames) {
       if (!frame.call->internal) text += ' ' + frame.call->name;
@@ -71,93 +69,212 @@ class PythonWeave : public testing::Test {
     return std::string(trim(text));
   }
 
-  Sample sample_;
+  void repeat(int times, const std::vector<Scene>& scenes) {
+    while (times-- > 0) {
+      for (const Scene& scene : scenes) woven(scene);
+    }
+  }
+
+  bool one_frame_a_loop_ = false;
   CallStack stack_;
-  std::vector<PythonFrame> frames_;
+
+ private:
+  static Address start_of(size_t native_frame) {
+    return stack_top - frame_size * (native_frame + 1);
+  }
+  static Address frame_of(const PythonSite& site) { return site.code.address + 1; }
+
+  static PythonSite site(std::string_view word) {
+    if (word.empty()) return {};
+    const std::string name(word);
+    const std::string_view function = take_until(word, ':');
+    const Call call{.name = name, .line = parse_integer<uint32_t>(word).value_or(0)};
+    return {std::make_shared<const Call>(call), {Address(StringHash{}(function))}};
+  }
+
+  NativeStack unwound(const Scene& scene, Sample& sample) {
+    const std::vector<std::string_view> words = split(scene.native, ' ');
+    NativeStack walk;
+    for (const std::string_view word : words) {
+      const bool is_loop = word.starts_with('@');
+      const bool own = is_loop || word == "glue";
+      const Call call{.name = std::string(word),
+                      .module = word == "malloc" ? "libc.so.6" : "other",
+                      .internal = own,
+                      .symbol = is_loop ? "_PyEval_EvalFrameDefault" : ""};
+      const Address start = start_of(stack_.frames.size());
+      NativeFrame frame{own ? interpreter.start : interpreter.end, {start, start + frame_size}};
+      if (const PythonSite running = site(is_loop ? word.substr(1) : ""); running.call) {
+        frame.preserved = {running.code.address.value(), frame_of(running).value()};
+      }
+      stack_.frames.push_back({std::make_shared<const Call>(call), frame.pc, frame.stack});
+      walk.frames.insert(walk.frames.begin(), frame);
+    }
+    sample.registers.set(arch::stack_pointer, start_of(words.size() - 1).value());
+    // The stack tells the innermost functions apart, unless their names are as long.
+    sample.stack.assign(frame_size * words.size(), static_cast<std::byte>(words.back().size()));
+    return walk;
+  }
+
+  std::vector<PythonFrame> frames_in(std::string_view words) const {
+    std::vector<PythonFrame> frames;
+    for (std::string_view word : split(words, ' ')) {
+      if (word.empty()) continue;
+      const auto loop = word.find('=') != std::string_view::npos
+                            ? parse_integer<int>(take_until(word, '='))
+                            : std::nullopt;
+      PythonFrame frame{site(word), loop ? start_of(*loop) : Address()};
+      frame.address = frame_of(frame.site);
+      if (one_frame_a_loop_) frame.anchor = frame.address;
+      frames.push_back(frame);
+    }
+    return frames;
+  }
+
+  Event event_;
+  CallTree tree_;
+  StandInQuota stand_ins_;
 };
 
 TEST_F(PythonWeave, PlacesFramesByAddressThoughALoopHasNoneYet) {
-  sampled("glue loop glue qsort glue loop glue loop");
-  runs(1, "main sort");
-  runs(5, "compare");
-  EXPECT_EQ(woven(), "main sort qsort compare");
+  EXPECT_EQ(woven({"glue @ glue qsort glue @ glue @", "1=main sort 5=compare", {}}),
+            "main sort qsort compare");
 }
 
-TEST_F(PythonWeave, PairsByCountFromTheInnerEndOfABrokenWalk) {
-  stack_.truncated = true;
-  sampled("glue loop qsort loop sin");
-  runs(without_anchor, "main helper sort compare");
-  EXPECT_EQ(woven(true), "[truncated] main helper sort qsort compare sin");
+TEST_F(PythonWeave, PairsAFrameWithTheLoopThatHoldsItUpTo310) {
+  one_frame_a_loop_ = true;
+  EXPECT_EQ(woven({.native = "glue @sort qsort @compare sin",
+                   .read = "main helper sort compare",
+                   .delay = {},
+                   .truncated = true}),
+            "[truncated] main helper sort qsort compare sin");
 }
 
-TEST_F(PythonWeave, RootsABrokenWalkThatLacksOnlyTheInterpreter) {
-  stack_.truncated = true;
-  sampled("glue loop sin");
-  runs(beyond_the_walk, "main");
-  runs(1, "inner");
-  EXPECT_EQ(woven(false, {.is_only_interpreter = true}), "main inner sin");
+TEST_F(PythonWeave, TakesEveryFrameFromTheSampleUpTo310) {
+  one_frame_a_loop_ = true;
+  EXPECT_EQ(woven({"@main:1 glue @first:5 axpy", "main:2 second:8", 1s}), "main:1 first:5 axpy");
+}
+
+TEST_F(PythonWeave, MarksWhereAThrowBreaksTheChainUpTo310) {
+  one_frame_a_loop_ = true;
+  for (const Duration delay : {0us, 100us}) {
+    EXPECT_EQ(woven({"@run:1 step @reader:3", "stage:2 reader:3", delay}),
+              "run:1 step [python?] stage:2 reader:3");
+  }
+}
+
+TEST_F(PythonWeave, PutsSuspendedGeneratorsUnderTheCodeThatThrows) {
+  for (const Duration delay : {0us, 100us}) {
+    EXPECT_EQ(woven({"@run:1 step glue @reader:3", "0=run:1 stage:2 3=reader:3", delay, false}),
+              "run:1 step stage:2 reader:3");
+  }
 }
 
 TEST_F(PythonWeave, MarksEachStretchOfUnknownCallers) {
-  sampled("loop glue loop qsort loop sin");
-  EXPECT_EQ(woven(), "[python?] qsort [python?] sin");
+  EXPECT_EQ(woven({"@ glue @ qsort @ sin", "", {}}), "[python?] qsort [python?] sin");
+  EXPECT_EQ(stack_.marker_cause, &python_was_not_read);
 }
 
-TEST_F(PythonWeave, JoinsALateReadToTheCallThatItIsStillIn) {
-  sampled("loop glue dgemm");
-  still_runs(0, "main solve");
-  read_late(std::chrono::seconds(1));
-  changed_since(2);
-  EXPECT_EQ(woven(), "main solve dgemm");
+TEST_F(PythonWeave, MarksTheFramesPastTheLimit) {
+  EXPECT_EQ(woven({.native = "@deep:2 sin", .read = "deep:1 deep:2", .delay = {}, .cut = true}),
+            "[python?] deep:1 deep:2 sin");
+  EXPECT_EQ(stack_.marker_cause, &python_is_too_deep);
 }
 
-TEST_F(PythonWeave, DoesNotJoinALateReadOfAnotherInstruction) {
-  sampled("loop glue dgemm");
-  runs(0, "main other");
-  read_late();
-  EXPECT_EQ(woven(), "[python?] dgemm");
+TEST_F(PythonWeave, TakesTheLineFromTheSampleHoweverLateTheRead) {
+  EXPECT_EQ(woven({"@loop:13 glue norm2", "0=main:1 loop:12", 1s}), "main:1 loop:13 norm2");
 }
 
-TEST_F(PythonWeave, KeepsTheOuterCallersOfACallThatHasEnded) {
-  sampled("loop minimize loop glue dgemm");
-  still_runs(0, "main");
-  still_runs(2, "cost");
-  read_late();
-  changed_since(3);
-  EXPECT_EQ(woven(), "main minimize [python?] dgemm");
+TEST_F(PythonWeave, NamesAFrameThatHasReturnedButNotItsUnknownCallers) {
+  EXPECT_EQ(woven({"@first:5 axpy", "0=main:2 second:8"}), "[python?] first:5 axpy");
+  EXPECT_EQ(stack_.marker_cause, &python_was_read_late);
 }
 
-TEST_F(PythonWeave, TakesALateReadForASampleInTheInterpreter) {
-  sampled("loop glue malloc");
-  runs(0, "main");
-  runs(5, "deeper");
-  read_late();
-  EXPECT_EQ(woven(), "main deeper");
+TEST_F(PythonWeave, KeepsTheCallersThatHaveStayedSinceBeforeTheSample) {
+  repeat(3, {{"@second:8 norm2", "0=top:9 main:2 second:8"}, {"@main:3 sin", "0=top:9 main:3"}});
+  EXPECT_EQ(woven({"@first:5 axpy", "0=top:9 main:2 second:8"}), "top:9 [python?] first:5 axpy");
 }
 
-TEST_F(PythonWeave, DistrustsAReadThatIsFarTooLate) {
-  sampled("loop glue");
-  runs(0, "main sleeper");
-  read_late(std::chrono::seconds(1));
-  EXPECT_EQ(woven(), "[python?]");
+TEST_F(PythonWeave, TakesTheOneChainOfCallersThatEarlierReadsFound) {
+  const Scene crossed{"@first:5 axpy", "0=main:2 second:8"};
+  repeat(3, {{"@second:8 norm2", "0=main:1 first:5"}, crossed});
+  EXPECT_EQ(woven(crossed), "main:1 first:5 axpy");
+}
+
+TEST_F(PythonWeave, DoesNotCarryAChainOverToALineThatIsNew) {
+  repeat(5, {{"@helper:5 axpy", "0=main:1 helper:5"}});
+  EXPECT_EQ(woven({"@helper:5 norm2", "0=main:2"}), "[python?] helper:5 norm2");
+  EXPECT_EQ(woven({"@helper:5 norm2", "0=main:2 helper:5"}), "main:2 helper:5 norm2");
+}
+
+TEST_F(PythonWeave, ChoosesNoneOfTwoCallersThatTakeTurnsUnlessTheCallGoesOn) {
+  repeat(5, {{"@apply:5 axpy", "0=main:1 apply:5"}, {"@apply:5 norm2", "0=main:2 apply:5"}});
+  EXPECT_EQ(woven({"@apply:5 norm2", "0=main:1 apply:5"}), "[python?] apply:5 norm2");
+  EXPECT_EQ(woven({"@apply:5 sin", "0=main:2 apply:5", 100us, false}), "main:2 apply:5 sin");
+}
+
+TEST_F(PythonWeave, DistrustsACallThatSeemsToGoOnWhereMostHaveEnded) {
+  repeat(5, {{"@apply:5 axpy", "0=main:1 apply:5"}, {"@apply:5 norm2", "0=main:2 apply:5"}});
+  EXPECT_EQ(woven({"@apply:5 norm2", "0=main:1 apply:5", 100us, false}), "[python?] apply:5 norm2");
+}
+
+TEST_F(PythonWeave, CountsTheReadsOfSamplesThatQueuedUpAsOne) {
+  repeat(5, {{"@apply:5 axpy", "0=main:1 apply:5"}, {"@apply:5 norm2", "0=main:2 apply:5"}});
+  for (Duration delay = 500ms; delay > 10ms; delay -= 10ms) {
+    EXPECT_EQ(woven({"@apply:5 axpy", "0=main:2 apply:5", delay}), "[python?] apply:5 axpy");
+  }
+}
+
+TEST_F(PythonWeave, ForgetsThatACallerWasSteadyWhenItsPhaseEnds) {
+  repeat(1000, {{"@compile:7", "0=main:9 compile:7", 100us, true, 1}});
+  repeat(2, {{"@apply:5 axpy", "0=main:1 apply:5"}, {"@apply:5 norm2", "0=main:2 apply:5"}});
+  EXPECT_EQ(woven({"@apply:5 axpy", "0=main:2 apply:5"}), "[python?] apply:5 axpy");
+}
+
+TEST_F(PythonWeave, LearnsWhichOfTwoCallersMakesACall) {
+  repeat(8, {{"@apply:5 axpy", "0=main:1 apply:5", 100us, false},
+             {"@apply:5 norm2", "0=main:2 apply:5", 100us, false}});
+  EXPECT_EQ(woven({"@apply:5 norm2", "0=main:1 apply:5"}), "main:2 apply:5 norm2");
+}
+
+TEST_F(PythonWeave, DistrustsAStackThatLooksTheSameUnderTwoCallersAndCallees) {
+  for (const std::string callee : {"norm1", "norm2"}) {
+    repeat(3, {{"@apply:5 " + callee, "0=main:1 apply:5", 100us, false},
+               {"@apply:5 " + callee, "0=main:2 apply:5", 100us, false}});
+  }
+  EXPECT_EQ(woven({"@apply:5 norm2", "0=main:1 apply:5", 100us, false}), "[python?] apply:5 norm2");
+}
+
+TEST_F(PythonWeave, JoinsNoNativeCallToALineThatTheSampleDoesNotShow) {
+  EXPECT_EQ(woven({"@ glue dgemm", "0=main:1 solve:2", 100us, false}), "[python?] dgemm");
+}
+
+TEST_F(PythonWeave, LetsALateReadStandInForASampleInTheInterpreter) {
+  EXPECT_EQ(woven({"@ glue malloc", "0=main:1 5=deeper:2"}), "main:1 deeper:2");
+  EXPECT_EQ(woven({"@ glue", "0=main:1 other:3", 1s}), "main:1 [python?]");
+}
+
+TEST_F(PythonWeave, DoesNotLetALineThatSleepsCollectStandIns) {
+  repeat(1, {{"@", "0=main:1 select:7"}, {"@main:2", "0=main:2"}});
+  EXPECT_EQ(woven({"@", "0=main:1 select:7"}), "[python?]");
 }
 
 TEST_F(PythonWeave, DoesNotChargeAFinishedCallbackToItsCaller) {
-  sampled("loop qsort loop");
-  still_runs(0, "main");
-  read_late();
-  EXPECT_EQ(woven(), "main qsort [python?]");
+  EXPECT_EQ(woven({"@main:1 qsort @", "0=main:1"}), "main:1 qsort [python?]");
 }
 
-TEST_F(PythonWeave, NeedsEvidenceToBridgeTheGapOfABrokenWalk) {
-  stack_.truncated = true;
-  sampled("dgemm");
-  runs(beyond_the_walk, "main");
-  read_late();
-  const CallStack unwoven = stack_;
-  EXPECT_EQ(woven(), "[truncated] [python?] dgemm");
-  stack_ = unwoven;
-  EXPECT_EQ(woven(false, {.leads_to_python = true}), "[truncated] main dgemm");
+TEST_F(PythonWeave, FindsTheCallerOfAGeneratorThatIsYielding) {
+  repeat(3, {{"@use:1", "0=main:9 use:1 produce:2", {}}});
+  EXPECT_EQ(woven({"@produce:2", "produce:2", {}}), "main:9 use:1 produce:2");
+}
+
+TEST_F(PythonWeave, KeepsTheLaterPartOfADeepStackOnlyIfItLeadsToTheLineThatWasRead) {
+  EXPECT_EQ(
+      woven({.native = "@main:1 matmul dgemm kernel", .read = "0=main:1", .last_sampled_frame = 2}),
+      "main:1 matmul dgemm kernel");
+  EXPECT_EQ(
+      woven({.native = "@main:1 matmul dgemm kernel", .read = "0=main:2", .last_sampled_frame = 2}),
+      "[truncated] [python?] dgemm kernel");
 }
 
 }  // namespace

@@ -77,6 +77,20 @@ TEST_F(FakeInterpreter, GivesFramesInnermostFirstAndAnchorsTheOutermost) {
   EXPECT_FALSE(stack.later_stack.empty());
 }
 
+TEST_F(FakeInterpreter, ReadsTwiceAndFindsThatNothingMoved) {
+  call(3);
+  const InterpreterStack stack = read_here();
+  EXPECT_TRUE(stack.stood_still);
+  EXPECT_EQ(stack.unchanged_frames, 3U);
+  EXPECT_EQ(stack.addresses.front(), Address(reinterpret_cast<uint64_t>(&frames_[3])));
+}
+
+TEST_F(FakeInterpreter, RefusesAChainThatEndsBeforeItsRoot) {
+  call(2);
+  frames_[1].previous = nullptr;  // As when a generator has yielded.
+  EXPECT_TRUE(read_here().frames.empty());
+}
+
 TEST_F(FakeInterpreter, GivesEachThreadItsOwnFramesOnly) {
   call(1);
   std::thread([&] {

@@ -1,9 +1,16 @@
-"""alternate.py CALL_SECONDS TOTAL_SECONDS: two functions take turns to call a C routine each."""
+"""alternate.py KIND CALL_SECONDS TOTAL_SECONDS [SHAPE]: two lines take turns at a native call each.
+
+KIND is "c" or "numba". Each line calls through a function of its own, or with the SHAPE "shared"
+both call through the same.
+"""
 
 import sys
 from time import thread_time
 
-from routines import first, second
+if sys.argv[1] == "c":
+    from routines import first, second
+else:
+    from numba_routines import first_routine as first, second_routine as second
 
 
 def calls_first(count):
@@ -14,17 +21,27 @@ def calls_second(count):
     second(count)
 
 
-def main(call_seconds, total_seconds):
-    while thread_time() < 0.3:  # A profiler needs a moment to find a Python that has just begun.
-        pass
-    trial = 20_000_000
+def apply(routine, count):
+    routine(count)
+
+
+def main(call_seconds, total_seconds, is_shared):
+    trial = 5_000_000
+    first(1), second(1)
     start = thread_time()
-    calls_first(trial)
+    first(trial)
     count = int(trial * call_seconds / (thread_time() - start))
-    while thread_time() < start + total_seconds:
+    print("ready", flush=True)
+    input()
+    end = thread_time() + total_seconds
+    while thread_time() < end:
         for _ in range(1 + int(0.002 / call_seconds)):
-            calls_first(count)
-            calls_second(count)
+            if is_shared:
+                apply(first, count)
+                apply(second, count)
+            else:
+                calls_first(count)  # own first
+                calls_second(count)  # own second
 
 
-main(*map(float, sys.argv[1:]))
+main(float(sys.argv[2]), float(sys.argv[3]), sys.argv[4:] == ["shared"])

@@ -1,0 +1,58 @@
+#include "recorder/marker_tally.h"
+
+#include <algorithm>
+#include <functional>
+
+#include <fmt/format.h>
+
+#include "profile/frame.h"
+
+namespace hotline {
+namespace {
+
+constexpr double least_share_with_a_note = 0.02;
+
+constexpr MarkerCause stack_copy_was_too_short{
+    markers::truncated, "the stack was deeper than its copy",
+    "The perf sampler copies at most 64 KiB of stack; as root, --sampler bpf copies 512 KiB."};
+constexpr MarkerCause walk_found_no_caller{
+    markers::truncated, "the walk met code that it could not unwind",
+    "`hotline tree --focus truncated PROFILE` shows where the walks end."};
+constexpr MarkerCause stack_was_not_read{
+    markers::truncated, "the thread's stack could not be read",
+    "Without root, sleeps that end within a millisecond or so are counted without their stack."};
+
+}  // namespace
+
+void MarkerTally::count(const CallStack& stack, NativeStack::End end, uint64_t weight) {
+  total_ += weight;
+  if (stack.marker_cause != nullptr) add(*stack.marker_cause, weight);
+  if (!stack.truncated) return;
+  if (stack.frames.empty()) {
+    add(stack_was_not_read, weight);
+  } else {
+    add(end == NativeStack::End::StackCut ? stack_copy_was_too_short : walk_found_no_caller,
+        weight);
+  }
+}
+
+void MarkerTally::add(const MarkerCause& cause, uint64_t weight) {
+  const auto known = std::ranges::find(weights_, &cause, [](auto& entry) { return entry.first; });
+  (known != weights_.end() ? *known : weights_.emplace_back(&cause, 0)).second += weight;
+}
+
+std::vector<Advice> MarkerTally::advice() const {
+  auto sorted = weights_;
+  std::ranges::sort(sorted, std::greater(), [](auto& entry) { return entry.second; });
+  std::vector<Advice> notes;
+  for (const auto& [cause, weight] : sorted) {
+    const double share = static_cast<double>(weight) / static_cast<double>(std::max(total_, 1UL));
+    if (share < least_share_with_a_note) break;
+    notes.push_back({fmt::format("{:.0f}% of the stacks have {}, because {}", 100 * share,
+                                 cause->marker, cause->cause),
+                     std::string(cause->fix)});
+  }
+  return notes;
+}
+
+}  // namespace hotline

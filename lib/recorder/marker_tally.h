@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "base/result.h"
+#include "runtimes/call.h"
+#include "unwind/unwinder.h"
+
+namespace hotline {
+
+// Counts why stacks have markers in them, for the summary of a recording.
+class MarkerTally {
+ public:
+  // `end` is why the walk of the sample's own stack copy ended.
+  void count(const CallStack& stack, NativeStack::End end, uint64_t weight);
+
+  // A note for each cause that touches enough of the samples to change a result, the largest first.
+  std::vector<Advice> advice() const;
+
+ private:
+  void add(const MarkerCause& cause, uint64_t weight);
+
+  std::vector<std::pair<const MarkerCause*, uint64_t>> weights_;
+  uint64_t total_ = 0;
+};
+
+}  // namespace hotline

@@ -1,0 +1,98 @@
+#include "runtimes/cpython/late_read/call_tree.h"
+
+#include <algorithm>
+
+namespace hotline {
+namespace {
+
+// About 4 MB for each process. A tree that fills starts again, and hot code is back in a moment.
+constexpr size_t most_call_contexts = 16'384;
+constexpr size_t most_threads_in_tree = 4 * max_interpreter_threads;
+constexpr size_t most_lines_of_a_context = 256;
+
+void note_line(CallContext& context, uint32_t line, uint64_t read, Timestamp time) {
+  if (context.reads > 0 && context.last_read + 1 >= read && context.line == line) {
+    context.calm_reads += read - context.last_read;
+    return;
+  }
+  context.line = line;
+  context.at_line_since = time;
+  if (std::ranges::count(context.lines, line, &std::pair<uint32_t, uint64_t>::first) > 0) {
+    context.calm_reads /= 2;
+    return;
+  }
+  // A new line may begin a phase that is quite unlike the last.
+  context.calm_reads = std::min(context.calm_reads, reads_of_a_calm_frame);
+  context.watched = {};
+  if (context.lines.size() < most_lines_of_a_context) context.lines.emplace_back(line, read);
+}
+
+// `depth` counts all of the thread's frames.
+void note_second_read(CallContext& context, size_t depth, const InterpreterStack& python) {
+  // A thread that stands still may be waiting for a CPU, which says nothing of its frames.
+  if (python.stood_still || python.until_second_read == Duration::zero()) return;
+  if (depth < python.unchanged_frames) {
+    context.watched += python.until_second_read;
+  } else if (depth == python.unchanged_frames) {
+    context.watched /= 2;
+    context.calm_reads /= 2;
+  }
+}
+
+}  // namespace
+
+std::vector<const CallContext*> CallTree::add(const Event& sample,
+                                              std::span<const PythonFrame> frames) {
+  if (contexts_.size() > most_call_contexts || last_reads_.size() > most_threads_in_tree)
+    *this = {};
+  const InterpreterStack& python = std::get<Sample>(sample.what).interpreter;
+  // Samples that have queued up are read at what is one moment, which must count once.
+  LastRead& last = last_reads_[sample.tid];
+  if (sample.time >= last.time) last = {last.number + 1, sample.time + python.delay};
+  const uint64_t read = last.number;
+
+  std::vector<const CallContext*> path;
+  for (size_t index = 0; index < frames.size(); ++index) {
+    const PythonFrame& frame = frames[index];
+    const bool has_caller = index > 0 && !frame.anchor;
+    CallContext& context = context_of(sample.tid, has_caller ? path.back() : nullptr,
+                                      has_caller ? &frames[index - 1] : nullptr, frame);
+    if (context.frame != frame.address) context.frame = Address();
+    note_line(context, frame.site.line(), read, sample.time + python.delay);
+    if (context.reads == 0) context.first_read = read;
+    if (context.last_read != read) ++context.reads;
+    context.last_read = read;
+    note_second_read(context, index, python);
+    path.push_back(&context);
+  }
+  return path;
+}
+
+CallContext& CallTree::context_of(pid_t tid, const CallContext* caller, const PythonFrame* calling,
+                                  const PythonFrame& frame) {
+  const uint64_t place = calling != nullptr ? calling->site.line() : frame.anchor.value();
+  CallContext*& known = callees_[{tid, frame.site.code, caller, place}];
+  if (known != nullptr) return *known;
+
+  known = &contexts_.emplace_back(CallContext{.anchor = frame.anchor, .frame = frame.address});
+  if (caller != nullptr && calling != nullptr) {
+    known->caller = caller;
+    known->called_from = calling->site.call;
+    known->depth = caller->depth + 1;
+    known->anchor = caller->anchor;
+  }
+  by_function_[{tid, frame.site.code}].push_back(known);
+  return *known;
+}
+
+std::span<const CallContext* const> CallTree::contexts_of(pid_t tid, CodeId function) const {
+  const auto found = by_function_.find({tid, function});
+  return found != by_function_.end() ? found->second : std::span<const CallContext* const>();
+}
+
+uint64_t CallTree::last_read(pid_t tid) const {
+  const auto found = last_reads_.find(tid);
+  return found != last_reads_.end() ? found->second.number : 0;
+}
+
+}  // namespace hotline

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <deque>
+#include <span>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "base/hash_map.h"
+#include "runtimes/cpython/late_read/call_votes.h"
+#include "runtimes/cpython/python_sites.h"
+#include "sampling/event.h"
+
+namespace hotline {
+
+// A frame that is new gets the benefit of the doubt.
+inline constexpr uint64_t reads_of_a_calm_frame = 16;
+
+// A function as one chain of callers calls it, within one call of the evaluation loop. Reads are
+// numbered for each thread.
+struct CallContext {
+  const CallContext* caller = nullptr;  // Null for the frame that the loop began with.
+  SharedCall called_from;               // The caller at its line. Null if its name is unknown.
+  uint32_t depth = 0;                   // The number of its callers.
+  Address anchor;                       // Of its loop.
+  Address frame;                        // Zero once it has been seen at several addresses.
+
+  uint64_t reads = 0;  // How many found it.
+  uint64_t first_read = 0;
+  uint64_t last_read = 0;
+
+  std::vector<std::pair<uint32_t, uint64_t>>
+      lines;  // Each with the first read that found it there.
+  uint32_t line = 0;
+  Timestamp at_line_since;
+
+  // Two measures of how long it stays at a line. Each grows while it is seen to stay, and is halved
+  // when it is seen to move, so both follow the program's phases.
+  uint64_t calm_reads = reads_of_a_calm_frame;  // From one read to the next.
+  Duration watched{};  // In the microseconds between a read and its repetition.
+};
+
+// What the reads of one process's frames have found so far.
+class CallTree {
+ public:
+  // Enters the frames that were read for a sample, and returns their contexts in the same order.
+  // All contexts hold until the next call.
+  std::vector<const CallContext*> add(const Event& sample, std::span<const PythonFrame> frames);
+
+  std::span<const CallContext* const> contexts_of(pid_t tid, CodeId function) const;
+  uint64_t last_read(pid_t tid) const;
+  CallVotes& votes() { return votes_; }
+
+ private:
+  struct LastRead {
+    uint64_t number = 0;
+    Timestamp time;
+  };
+
+  CallContext& context_of(pid_t tid, const CallContext* caller, const PythonFrame* calling,
+                          const PythonFrame& frame);
+
+  std::deque<CallContext> contexts_;
+  // By thread, function, caller and its line; without a caller, by the anchor.
+  HashMap<std::tuple<pid_t, CodeId, const CallContext*, uint64_t>, CallContext*> callees_;
+  HashMap<std::pair<pid_t, CodeId>, std::vector<const CallContext*>> by_function_;
+  HashMap<pid_t, LastRead> last_reads_;
+  CallVotes votes_;
+};
+
+}  // namespace hotline

@@ -1,0 +1,35 @@
+#include "runtimes/cpython/late_read/call_votes.h"
+
+#include <algorithm>
+
+namespace hotline {
+
+const CallContext* CallVotes::vote(const CallSignature& call, const CallContext* found) {
+  constexpr size_t most_contexts = 16;
+  constexpr size_t least_votes = 8;
+  Tally& tally = tallies_.get(call.place, [&] { return Tally{.callee = call.callee}; });
+  // If calls of different functions leave the same bytes, finding them proves nothing.
+  tally.has_other_callees |= call.callee != tally.callee;
+  if (tally.has_other_callees) return nullptr;
+
+  ++tally.samples;
+  if (found != nullptr) {
+    ++tally.total;
+    const auto known =
+        std::ranges::find(tally.votes, found, [](auto& entry) { return entry.first; });
+    if (known != tally.votes.end()) {
+      ++known->second;
+    } else if (tally.votes.size() < most_contexts) {
+      tally.votes.emplace_back(found, 1);
+    }
+  }
+  // A stray vote comes from a read just as the next call begins, before it has overwritten the
+  // stack.
+  for (const auto& [context, votes] : tally.votes) {
+    if (votes >= least_votes && 50 * votes >= 49 * tally.total) return context;
+  }
+  // Where reads often find the call ended, those that do not may have found the next one like it.
+  return 4 * tally.total >= 3 * tally.samples ? found : nullptr;
+}
+
+}  // namespace hotline

@@ -1,0 +1,127 @@
+#include "runtimes/cpython/late_read/sampled_sites.h"
+
+#include <algorithm>
+#include <chrono>
+#include <ranges>
+
+#include "unwind/rule_cache.h"
+
+namespace hotline {
+namespace {
+
+constexpr size_t longest_machine_instruction = 16;
+constexpr size_t most_owners_of_an_instruction = 64;
+constexpr Duration pause_after_vain_search = std::chrono::milliseconds(100);
+
+bool may_run(const PythonSites& sites, const NativeOutline::Loop& loop, CodeId code) {
+  return !sites.heap().layout.has_one_frame_a_loop() || loop.holds(code.address);
+}
+
+Address value_in(const NativeOutline::Loop& loop, const MachineValue& value) {
+  const auto offset = [](int32_t amount) { return static_cast<uint64_t>(int64_t{amount}); };
+  uint64_t word = loop.registers[value.base];
+  if (value.slot) {
+    const Address slot = Address(word) + offset(*value.slot);
+    word = load<uint64_t>(loop.slots, slot - loop.stack.start).value_or(0);
+  }
+  return word == 0 ? Address() : Address(word) + offset(value.addend);
+}
+
+// The code objects in the process's memory that may own the instruction.
+std::vector<CodeId> search_owners(PythonSites& sites, Address instruction,
+                                  const NativeOutline::Loop& loop) {
+  const Address type = sites.code_type();
+  if (!type) return {};
+  if (!sites.heap().layout.has_one_frame_a_loop()) {
+    const auto code = find_code_before(sites.heap(), type, instruction);
+    return code ? std::vector{*code} : std::vector<CodeId>();
+  }
+  return find_code_among(sites.heap(), type, loop.words());
+}
+
+}  // namespace
+
+std::vector<Address> BytecodePointers::instructions_of(const Process& process,
+                                                       const PythonLayout& layout,
+                                                       const NativeOutline::Loop& loop) {
+  if (loop.is_compiled) {
+    return {find_stored_bytecode_pointer(process.memory, loop.machine->pc,
+                                         layout.walk.frame_instruction)};
+  }
+  const CodeRegion* const region = loop.machine->region;
+  if (region == nullptr || !region->image) return {};
+  const Address pc = loop.machine->pc + (loop.is_calling ? 1 : 0);
+  const auto analyse = [&] {
+    const MachineCode code = [&](Address at) {
+      return read_code(process, *region, {at, at + longest_machine_instruction});
+    };
+    return find_bytecode_pointers(code, pc, loop.is_calling);
+  };
+
+  std::vector<Address> instructions;
+  for (const BytecodePointer& pointer :
+       places_.get({region->image->id(), region->to_image(pc), loop.is_calling}, analyse)) {
+    const Address next = value_in(loop, pointer.next);
+    if (!next) continue;
+    const Address unit = next - next.value() % code_unit_size;  // The argument is one byte on.
+    instructions.push_back(pointer.is_between_instructions ? unit : unit - code_unit_size);
+  }
+  return instructions;
+}
+
+void SampledSites::Owners::add(CodeId code) {
+  if (std::ranges::count(codes, code) > 0) return;
+  if (codes.size() == most_owners_of_an_instruction) codes.clear();
+  codes.push_back(code);
+}
+
+SampledSites::Owners& SampledSites::owners_of(Address instruction) {
+  return owners_.get(instruction, [] { return Owners(); });
+}
+
+PythonSite SampledSites::site_of(PythonSites& sites, std::span<const Address> instructions,
+                                 const NativeOutline::Loop& loop, std::span<const PythonFrame> read,
+                                 Timestamp sampled) {
+  for (const Address instruction : instructions) {
+    for (const PythonFrame& frame : read | std::views::reverse) {
+      const PythonSite& site = frame.site;
+      if (!site.instructions.contains(instruction) || !may_run(sites, loop, site.code)) continue;
+      owners_of(instruction).add(site.code);
+      return sites.site_at(site.code, instruction);
+    }
+  }
+
+  // The frame has returned, and its code may have been freed since and replaced by other code. That
+  // is ruled out for code that was there before the sample and still is, and up to 3.10 by the loop
+  // holding the code's own address too.
+  for (const Address instruction : instructions) {
+    const auto code = owner_of_returned(sites, instruction, loop, sampled);
+    if (!code) continue;
+    const PythonSite site = sites.site_at(*code, instruction);
+    const bool is_shim = site.call && site.call->internal;
+    const bool is_certain =
+        site.known_since < sampled || sites.heap().layout.has_one_frame_a_loop();
+    return is_certain && !is_shim ? site : PythonSite();
+  }
+  return {};
+}
+
+std::optional<CodeId> SampledSites::owner_of_returned(PythonSites& sites, Address instruction,
+                                                      const NativeOutline::Loop& loop,
+                                                      Timestamp sampled) {
+  Owners& owners = owners_of(instruction);
+  const auto fits = [&](CodeId code) { return may_run(sites, loop, code); };
+  std::erase_if(owners.codes,
+                [&](CodeId code) { return fits(code) && is_replaced(sites.heap(), code); });
+  if (std::ranges::none_of(owners.codes, fits) &&
+      sampled - owners.searched_in_vain > pause_after_vain_search) {
+    for (const CodeId code : search_owners(sites, instruction, loop)) {
+      if (sites.site_at(code, instruction).instructions.contains(instruction)) owners.add(code);
+    }
+    if (owners.codes.empty()) owners.searched_in_vain = sampled;
+  }
+  if (std::ranges::count_if(owners.codes, fits) != 1) return std::nullopt;
+  return *std::ranges::find_if(owners.codes, fits);
+}
+
+}  // namespace hotline

@@ -1,0 +1,103 @@
+#include "runtimes/cpython/pairing.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace hotline {
+namespace {
+
+using Loops = std::span<const NativeOutline::Loop>;
+
+void put_under(FrameRun& run, Loops loops, size_t loop) {
+  run.loop = loop;
+  run.depth = loops[loop].frame + 1;
+}
+
+// From 3.11 on, the outermost frame of each run names an address in its loop's native frame.
+std::vector<FrameRun> pair_by_anchor(std::span<const PythonFrame> frames,
+                                     const NativeOutline& native) {
+  const Loops loops = native.loops();
+  std::vector<FrameRun> runs;
+  size_t depth = 0;
+  size_t loops_outside = 0;
+  for (size_t index = 0; index < frames.size(); ++index) {
+    const Address anchor = frames[index].anchor;
+    if (anchor) {
+      depth = std::max(depth, native.depth_of(anchor).value_or(native.size()));
+      runs.push_back({.begin = index, .depth = depth});
+      while (loops_outside < loops.size() && loops[loops_outside].stack.start > anchor) {
+        ++loops_outside;
+      }
+      if (loops_outside < loops.size() && loops[loops_outside].stack.contains(anchor)) {
+        put_under(runs.back(), loops, loops_outside++);
+      }
+    } else if (runs.empty()) {
+      runs.push_back({.lacks_callers = true});
+    }
+    runs.back().end = index + 1;
+  }
+
+  // A run that has lost its outermost frames has no anchor. Its loop is the next one out.
+  if (runs.empty() || !runs.front().lacks_callers) return runs;
+  const size_t next_depth = runs.size() > 1 ? runs[1].depth : native.size() + 1;
+  const auto outside = std::ranges::count_if(
+      loops, [&](const NativeOutline::Loop& loop) { return loop.frame + 1 < next_depth; });
+  if (outside > 0 && (runs.size() == 1 || runs[1].loop))
+    put_under(runs.front(), loops, outside - 1);
+  return runs;
+}
+
+// The first frame in a range that a loop runs. Up to 3.10, it holds the addresses of its one frame
+// and of that frame's code.
+std::optional<size_t> frame_of(const NativeOutline::Loop& loop, std::span<const PythonFrame> frames,
+                               size_t begin, size_t count) {
+  for (size_t index = begin; index < frames.size() && index - begin < count; ++index) {
+    if (loop.holds(frames[index].site.code.address) && loop.holds(frames[index].anchor))
+      return index;
+  }
+  return std::nullopt;
+}
+
+std::vector<FrameRun> pair_by_held_address(std::span<const PythonFrame> frames,
+                                           const NativeOutline& native) {
+  // throw() links in suspended generators, which no loop runs.
+  constexpr size_t most_suspended = 32;
+  const Loops loops = native.loops();
+  std::vector<FrameRun> runs;
+  size_t next = 0;
+  size_t loop = 0;
+  for (; loop < loops.size() && next < frames.size(); ++loop) {
+    const bool may_be_any = loop == 0 && native.is_truncated();
+    auto frame = frame_of(loops[loop], frames, next, may_be_any ? frames.size() : most_suspended);
+    // Some registers of a sleeping thread are unknown, but the frame that is due needs less proof.
+    const bool is_due = !may_be_any && (loop == 0 || !runs.empty());
+    if (!frame && is_due && loops[loop].holds(frames[next].site.code.address)) frame = next;
+    if (!frame && runs.empty()) continue;
+    if (!frame) break;
+
+    const bool lacks_callers = runs.empty() && loop > 0;
+    if (may_be_any && *frame > 0) runs.push_back({.end = next = *frame});
+    runs.push_back({.begin = next, .end = *frame + 1, .lacks_callers = lacks_callers});
+    put_under(runs.back(), loops, loop);
+    next = *frame + 1;
+  }
+  if (runs.empty()) return {{.end = frames.size(), .lacks_callers = !loops.empty()}};
+  if (next < frames.size()) {
+    const size_t depth = loop < loops.size() ? loops[loop].frame + 1 : runs.back().depth;
+    runs.push_back({.begin = next, .end = frames.size(), .depth = depth});
+  }
+  return runs;
+}
+
+}  // namespace
+
+std::vector<FrameRun> pair_with_loops(std::span<const PythonFrame> frames, bool is_cut,
+                                      const NativeOutline& native, bool one_frame_a_loop) {
+  if (frames.empty()) return {};
+  auto runs =
+      one_frame_a_loop ? pair_by_held_address(frames, native) : pair_by_anchor(frames, native);
+  runs.front().lacks_callers |= is_cut;
+  return runs;
+}
+
+}  // namespace hotline

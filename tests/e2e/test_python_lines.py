@@ -1,0 +1,166 @@
+"""The Python line of a sample is the true one, also for a user whose reads come late."""
+
+import os
+import re
+
+import pytest
+
+from harness import ORDINARY_USER, conda_program, program
+from harness.python import PYTHONS, UNKNOWN, ask, assert_stacks, at, interpreter, names, prepare
+
+FULL = pytest.mark.full
+
+
+@pytest.fixture(params=PYTHONS)
+def python(request):
+    return interpreter(request.param)
+
+
+@pytest.fixture
+def user(profiler):
+    """Each sampler as it is used: BPF by root, and the perf ring by an ordinary user."""
+    if profiler.sampler == "perf" and os.geteuid() == 0:
+        profiler.become(ORDINARY_USER)
+    return profiler
+
+
+def occupy_all_cpus(profiler):
+    for _ in os.sched_getaffinity(0):
+        profiler.spawn([program("sh"), "-c", "while :; do :; done"])
+
+
+def record_alternation(user, python, kind, call_seconds, *shape):
+    command = prepare(user.workspace, python, "alternate.py")
+    user.workspace.copy("python/numba_routines.py")
+    return user.attach(*command, kind, call_seconds, 2, *shape, options=["-F", "1999"]).stacks
+
+
+def shares_of_lines(stacks, lines_of):
+    """The percentages of the routines' samples whose innermost Python line is the true one, whose
+    lines all are, and that show any other line. `lines_of` gives the true ones, outermost first."""
+    total = innermost = whole = wrong = 0
+    for which in ("first", "second"):
+        true = [at("<module>", "alternate.py", "main(float"), *lines_of(which)]
+        for frames, count in stacks.through(f"^{which}_routine ").counts:
+            shown = [frame for frame in frames if "(alternate.py" in frame]
+            is_true = [any(re.search(line, frame) for line in true) for frame in shown]
+            is_marked = "[python?]" in frames
+            total += count
+            innermost += count * bool(shown and re.search(true[-1], shown[-1]))
+            whole += count * (all(is_true) and len(shown) == len(true) and not is_marked)
+            wrong += count * (not all(is_true) or (len(shown) != len(true) and not is_marked))
+    assert total > 2000, stacks
+    shares = [100 * count / total for count in (innermost, whole, wrong)]
+    print("of {} samples, {:.2f}% true, {:.2f}% whole and {:.2f}% wrong".format(total, *shares))
+    return shares
+
+
+def own_lines(which):
+    return [at("main", "alternate.py", f"# own {which}"),
+            at(f"calls_{which}", "alternate.py", f"    {which}(count)")]
+
+
+def assert_true_lines(user, python, kind, call_seconds, is_busy):
+    if is_busy:
+        occupy_all_cpus(user)
+    stacks = record_alternation(user, python, kind, call_seconds)
+    innermost, whole, wrong = shares_of_lines(stacks, own_lines)
+    assert innermost >= (99.5 if user.sampler == "bpf" else 95), stacks
+    assert whole >= 90 and wrong <= 0.1, stacks
+
+
+CALLS = [(2e-6, True), (2e-2, False),
+         *(pytest.param(seconds, is_busy, marks=FULL) for seconds, is_busy in [
+             (2e-6, False), (5e-5, False), (5e-5, True), (1e-3, False), (1e-3, True), (2e-2, True)])]
+
+
+@pytest.mark.parametrize("call_seconds, is_busy", CALLS)
+def test_native_calls_have_their_true_line(user, python, call_seconds, is_busy):
+    assert_true_lines(user, python, "c", call_seconds, is_busy)
+
+
+@pytest.mark.parametrize("call_seconds, is_busy", CALLS)
+@pytest.mark.parametrize("name", [pytest.param("debian", marks=FULL), "numba"])
+def test_numba_calls_have_their_true_line(user, name, call_seconds, is_busy):
+    assert_true_lines(user, interpreter(name), "numba", call_seconds, is_busy)
+
+
+@pytest.mark.parametrize("call_seconds", [5e-6, *(pytest.param(seconds, marks=FULL)
+                                                  for seconds in (5e-5, 1e-3, 2e-2))])
+def test_a_helper_of_two_lines_is_not_put_under_the_wrong_one(user, python, call_seconds):
+    stacks = record_alternation(user, python, "c", call_seconds, "shared")
+    innermost, whole, wrong = shares_of_lines(stacks, lambda which: [
+        at("main", "alternate.py", f"apply({which}"), at("apply", "alternate.py", "routine(count)")])
+    assert innermost >= 95 and wrong <= 0.1, stacks
+    assert whole >= 90 or (user.sampler == "perf" and call_seconds < 2e-2), stacks
+
+
+def test_frames_that_change_during_the_read_are_not_mixed(user, python):
+    stacks = user.launch(python, user.workspace.copy("python/tiny_calls.py"),
+                         options=["-F", "2999"]).stacks
+    for side in ("left", "right"):
+        line = at("<module>", "tiny_calls.py", f"  {side}(number)")
+        assert stacks.share(line, f"^{side} ", f"^{side}_helper ") > 5, stacks
+    mixed = sum(stacks.share(outer, f"^{other}") for side, other in [("left", "right"), ("right", "left")]
+                for outer in (f"^{side} ", at("<module>", "tiny_calls.py", f"  {side}(number)")))
+    assert mixed <= 0.1, stacks
+
+
+def test_generators_are_under_their_callers(user, python):
+    stacks = user.launch(python, user.workspace.copy("python/generators.py")).stacks
+    assert_stacks(stacks, "^ones ", "<module> pulls relay ones")
+    assert_stacks(stacks, "^three ", "<module> sums three")
+    assert_stacks(stacks, "<genexpr> ", "<module> expression <genexpr>")
+    at_the_root = stacks.where(lambda frames: names(frames)[0] in ("ones", "relay", "three", "<genexpr>"))
+    assert at_the_root.total == 0, at_the_root
+
+
+def test_a_cancelled_task_is_under_its_event_loop(user, python):
+    stacks = user.launch(python, user.workspace.copy("python/cancelled_task.py")).stacks
+    # Python 3.9 links only the innermost two coroutines to each other.
+    outermost = UNKNOWN if ask(python, "sys.version_info < (3, 10)") == "True" else "^pipeline "
+    cleaning = stacks.through("^clean_up ")
+    assert cleaning.total > 300, stacks
+    assert cleaning.share("^<module> ", r"\b_run ", outermost, "^stage ", "^reader ") > 90, cleaning
+    assert stacks.through("^(pipeline|stage) ", r"\b_run |\(_asyncio|^<module> ", "^clean_up ").total == 0
+
+
+@pytest.mark.parametrize("name", ["numba", *(pytest.param(f"python3.{minor}", marks=FULL)
+                                             for minor in (13, 14, 15))])
+def test_code_from_cpythons_jit_has_its_python_line(user, name):
+    command = prepare(user.workspace, conda_program(name), "hot_loops.py")
+    recording = user.launch(*command, env={"PYTHON_JIT": "1"}, options=["--internals"])
+    assert recording.stacks.share(r"^\[compiled bytecode\]") > 50, recording.stacks
+    stacks = user.launch(*command, env={"PYTHON_JIT": "1"}).stacks
+    assert stacks.share("^<module> ", "^arithmetic ") > 25 and stacks.share("anonymous") < 2, stacks
+    for which, other in [("first", "second"), ("second", "first")]:
+        routine = stacks.through(f"^{which}_routine ")
+        assert routine.share(at("calls", "hot_loops.py", f"  {which}(")) > 90, routine
+        assert routine.through(at("calls", "hot_loops.py", f"  {other}(")).total == 0, routine
+
+
+def test_a_greenlet_is_whole_from_its_entry(user):
+    stacks = user.launch(*prepare(user.workspace, conda_program("numba"), "greenlets.py")).stacks
+    for leaf, expected in [("^spin ", ["parse", "spin"]), ("^without_gil ", ["order", "without_gil"])]:
+        found = stacks.through(leaf)
+        assert found.total > 300, stacks
+        assert found.where(lambda frames: names(frames)[:2] == expected).total > 0.95 * found.total, found
+    assert stacks.truncated_share < 1, stacks
+
+
+def test_short_lived_code_is_named(user, python):
+    stacks = user.launch(python, user.workspace.copy("python/short_lived_code.py")).stacks
+    assert stacks.through("^evaluate ", "<executed>").total == 0
+    assert stacks.through("^execute ", "<evaluated>").total == 0
+    assert stacks.share("^evaluate ", r"\(<evaluated>:1\)") > 10, stacks
+    assert stacks.share("^execute ", r"\(<executed>:2\)") > 5, stacks
+    if user.sampler == "bpf":
+        assert stacks.share(UNKNOWN) < 2, stacks
+
+
+def test_the_summary_counts_unknown_callers_and_says_why(user):
+    command = prepare(user.workspace, interpreter("debian"), "shapes.py")
+    recording = user.attach(*command, "past_the_limit")
+    reported = float(re.search(r"([\d.]+)% \[python\?\]", recording.stderr)[1])
+    assert reported > 90 and reported == pytest.approx(recording.stacks.share(UNKNOWN), abs=1)
+    assert "have [python?], because the stack was more than 1,000 Python frames deep" in recording.stderr
