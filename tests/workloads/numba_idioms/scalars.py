@@ -23,7 +23,7 @@ def numpy_library_call(angles):
     total = 0.0
     for index in range(angles.size):
         x = angles[index] + 1.0
-        total += np.log1p(np.tan(x) ** 2) + np.tanh(np.fmod(2 * x, 1e-300)) + np.fmod(x, 1e-300)  # work
+        total += np.log1p(np.tan(x) ** 2) + np.tanh(np.fmod(x, 1e-200)) + np.fmod(x, 1e-300)  # work
     return total
 
 
