@@ -16,6 +16,9 @@ namespace hotline {
 // a word does, holds dozens of frames, and shows them as they were at one moment.
 struct InterpreterMemory {
  public:
+  // The smallest page of any architecture: such a block is mapped whole or not at all.
+  static constexpr size_t block_size = 4096;
+
   explicit InterpreterMemory(TargetMemory target) : target_(std::move(target)) {}
 
   const TargetMemory& target() const { return target_; }
@@ -26,9 +29,6 @@ struct InterpreterMemory {
   void refresh();
 
  private:
-  // The smallest page of any architecture: such a block is mapped whole or not at all.
-  static constexpr size_t block_size = 4096;
-
   TargetMemory target_;
   HashMap<Address, size_t> block_numbers_;
   std::vector<std::array<std::byte, block_size>> blocks_;

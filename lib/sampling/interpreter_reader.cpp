@@ -19,6 +19,20 @@ constexpr int walk_attempts = 3;
 // Reaches the interpreter from the deepest BLAS and LAPACK routines (228 KB) with room to spare.
 constexpr size_t max_later_stack = 512 << 10;
 
+// Pages are copied at different moments, and by then a frame's caller may be at another line. So
+// beyond the `confirmed` outermost frames, only those are kept that share the last one's page.
+void drop_doubtful_callees(size_t confirmed, InterpreterStack& stack) {
+  const auto page_of = [&](size_t index) {
+    return stack.addresses[index].value() / InterpreterMemory::block_size;
+  };
+  size_t innermost = stack.frames.size() - std::max<size_t>(confirmed, 1);
+  while (innermost > 0 && page_of(innermost - 1) == page_of(innermost)) --innermost;
+  stack.frames.erase(stack.frames.begin(),
+                     stack.frames.begin() + static_cast<ptrdiff_t>(innermost));
+  stack.addresses.erase(stack.addresses.begin(),
+                        stack.addresses.begin() + static_cast<ptrdiff_t>(innermost));
+}
+
 }  // namespace
 
 InterpreterReader::InterpreterReader(const InterpreterWatch& watch)
@@ -52,15 +66,17 @@ void InterpreterReader::copy_native_stack(const InterpreterThread& thread, Addre
 void InterpreterReader::read_again(const InterpreterThread& thread, InterpreterStack& stack) {
   const Timestamp walked = walked_;
   InterpreterStack second;
-  if (!read_thread(thread, second)) return;
-  stack.until_second_read = walked_ - walked;
-  const auto [differs, _] =
+  if (read_thread(thread, second)) stack.until_second_read = walked_ - walked;
+  const auto [then, now] =
       std::ranges::mismatch(stack.frames | std::views::reverse, second.frames | std::views::reverse,
-                            [](const InterpreterFrame& then, const InterpreterFrame& now) {
-                              return then.code == now.code && then.instruction == now.instruction;
+                            [](const InterpreterFrame& one, const InterpreterFrame& other) {
+                              return one.code == other.code && one.instruction == other.instruction;
                             });
-  stack.unchanged_frames = differs - stack.frames.rbegin();
-  stack.stood_still = stack.unchanged_frames == std::max(stack.frames.size(), second.frames.size());
+  stack.unchanged_frames = then - stack.frames.rbegin();
+  const bool has_more = then != stack.frames.rend();
+  stack.stood_still = !has_more && now == second.frames.rend();
+  const bool has_only_moved_on = has_more && now != second.frames.rend() && then->code == now->code;
+  drop_doubtful_callees(stack.unchanged_frames + (has_only_moved_on ? 1 : 0), stack);
 }
 
 const InterpreterThread* InterpreterReader::find_and_read(Address sp, bool is_first,

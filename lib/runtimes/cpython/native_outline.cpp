@@ -100,6 +100,13 @@ bool NativeOutline::is_interpreting(size_t from) const {
   return end > from && !has_foreign(from, end);
 }
 
+bool NativeOutline::is_thrown_through_generators(size_t loop) const {
+  const auto between =
+      frames_.first(loops_[loop].frame).subspan(loop > 0 ? loops_[loop - 1].frame : 0);
+  return std::ranges::count_if(
+             between, [](auto& frame) { return frame.call->symbol.starts_with("_gen_throw"); }) > 1;
+}
+
 std::string_view NativeOutline::callee_of(size_t loop) const {
   for (const StackFrame& frame : frames_.subspan(loops_[loop].frame)) {
     if (!frame.call->internal) return frame.call->name;

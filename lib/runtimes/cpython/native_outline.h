@@ -49,6 +49,9 @@ class NativeOutline {
   // library's allocating and copying for it.
   bool is_interpreting(size_t from) const;
 
+  // Whether a throw() has passed through suspended generators to start the loop, where symbols
+  // tell.
+  bool is_thrown_through_generators(size_t loop) const;
   // The name of the first native frame below a loop that is shown. Empty if there is none.
   std::string_view callee_of(size_t loop) const;
   // What cannot change on the stack while a loop's call lasts, as `copy` of the stack has it: the

@@ -86,7 +86,8 @@ class PythonRuntime final : public Runtime {
       PythonPlumbing::hide_compiled_bytecode(stack);
 
     const InterpreterStack& read = sample.sample().interpreter;
-    const std::vector<PythonFrame> frames = python.sites->frames_of(read);
+    std::vector<PythonFrame> frames = python.sites->frames_of(read);
+    if (read.delay != Duration::zero()) python.tree.remove_unconfirmed_calls(read, frames);
     const bool is_broken = !frames.empty() && !frames.front().anchor && !read.cut;
     python.needs_tree |= is_broken || read.delay != Duration::zero();
     std::vector<const CallContext*> contexts;

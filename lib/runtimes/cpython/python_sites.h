@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include <absl/hash/hash.h>
+
 #include "base/bounded_cache.h"
 #include "runtimes/call.h"
 #include "runtimes/cpython/code_object.h"
@@ -24,6 +26,8 @@ struct PythonSite {
   bool finished = false;      // The frame is returning, or it has returned and its memory lingers.
 
   uint32_t line() const { return call ? call->line : 0; }
+  // Equal for all instructions of a function's line.
+  size_t line_hash() const { return absl::HashOf(code, line()); }
 };
 
 struct PythonFrame {

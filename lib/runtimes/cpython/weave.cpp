@@ -44,6 +44,7 @@ class Weaver {
         loops_(native_.loops()),
         runs_(pair_with_loops(input.frames, python_.cut, native_, input.one_frame_a_loop)),
         run_of_loop_(loops_.size()),
+        sampled_sites_(loops_.size()),
         native_kept_(native_.size()) {
     if (!input.one_frame_a_loop) split_off_suspended_generators();
     for (const FrameRun& run : runs_) {
@@ -62,8 +63,7 @@ class Weaver {
     const FrameRun& run = run_of_loop_[late_loops - 1];
     if (!run.loop || run.end > python_.unchanged_frames) return false;
     if (late_loops < loops_.size() && !run_of_loop_[late_loops].loop) return false;
-    return is_same_line(input_.sampled_site(loops_[late_loops - 1]).call,
-                        input_.frames[run.end - 1].site.call);
+    return is_same_line(sampled_site(late_loops - 1).call, input_.frames[run.end - 1].site.call);
   }
 
   void weave(CallStack& stack) {
@@ -88,7 +88,7 @@ class Weaver {
       if (run.end - run.begin < 2 || !run.loop || next.loop != *run.loop + 1) continue;
       const bool is_late = python_.delay != Duration::zero();
       if (is_late ? !has_stayed(run) : !native_.has_foreign(run.depth, next.depth)) continue;
-      const PythonSite running = input_.sampled_site(loops_[*run.loop]);
+      const PythonSite running = sampled_site(*run.loop);
       size_t end = run.end;
       while (end > run.begin && !is_same_line(input_.frames[end - 1].site.call, running.call))
         --end;
@@ -118,6 +118,7 @@ class Weaver {
             input_.tree, {.event = input_.sample.event,
                           .loop = loops_[*run.loop],
                           .sampled = input_.frames[run.begin].site,
+                          .entered_from = entered_from(*run.loop, false),
                           .is_interpreting = native_.is_interpreting(run.depth - 1)});
         callers.insert(callers.end(), placed.calls.begin() + 2, placed.calls.end());
         placed.calls = std::move(callers);
@@ -161,7 +162,9 @@ class Weaver {
     FrameRun rest = run_of_loop_[from];
     if (!input_.one_frame_a_loop) rest.end = input_.frames.size();
     const PythonSite& innermost = input_.frames[rest.end - 1].site;
-    if (!loops_.back().is_compiled && !input_.stand_ins.take_for(innermost)) return;
+    // Compiled bytecode gives no samples that could earn a line its quota.
+    const bool needs_quota = python_.stood_still && !loops_.back().is_compiled;
+    if (needs_quota && !input_.stand_ins.take_for(innermost)) return;
     placed_.resize(first + from);
     placed_.push_back(as_read(rest));
     native_kept_ = rest.depth;
@@ -195,7 +198,7 @@ class Weaver {
     const bool is_innermost = loop + 1 == loops_.size();
     // Compiled bytecode notes its place only for calls out of the interpreter.
     const bool has_place = !loops_[loop].is_compiled || !is_interpreting || !is_innermost;
-    const PythonSite sampled = has_place ? input_.sampled_site(loops_[loop]) : PythonSite();
+    const PythonSite sampled = has_place ? sampled_site(loop) : PythonSite();
     if (sampled.call && is_interpreting && is_innermost) input_.stand_ins.count_sample_at(sampled);
     // Native calls from different lines can leave the same bytes on the stack.
     const bool stack_tells_line = sampled.call || is_interpreting;
@@ -203,6 +206,7 @@ class Weaver {
         .event = input_.sample.event,
         .loop = loops_[loop],
         .sampled = sampled,
+        .entered_from = entered_from(loop, outer_loops_match),
         .read = input_.frames.subspan(run.begin, run.end - run.begin),
         .contexts = run.loop ? input_.contexts.subspan(run.begin, run.end - run.begin)
                              : std::span<const CallContext* const>(),
@@ -219,12 +223,28 @@ class Weaver {
       placed.calls.back() = sampled.call;
     } else if (sampled.call) {
       placed.calls = {sampled.call};
+      if (native_.is_thrown_through_generators(loop))
+        placed.calls.insert(placed.calls.begin(), nullptr);
     } else if (evidence.is_in_same_call) {
       placed = as_read(run);
     } else if (run.loop || loop == 0 || !is_innermost || !is_interpreting) {
       placed.calls = {nullptr};
     }  // Otherwise the loop is starting or ending, which is time of its caller's line.
     return placed;
+  }
+
+  const PythonSite& sampled_site(size_t loop) const {
+    std::optional<PythonSite>& site = sampled_sites_[loop];
+    if (!site) site = input_.sampled_site(loops_[loop]);
+    return *site;
+  }
+
+  std::optional<size_t> entered_from(size_t loop, bool outer_loops_match) const {
+    const FrameRun& run = run_of_loop_[loop];
+    if (outer_loops_match && run.loop) return input_.contexts[run.begin]->entered_from;
+    if (loop == 0) return native_.is_truncated() ? std::nullopt : std::optional<size_t>(0);
+    const PythonSite& outer = sampled_site(loop - 1);
+    return outer.call ? std::optional(outer.line_hash()) : std::nullopt;
   }
 
   // Both reads found the run, and between them its loop's stack was as in the sample.
@@ -235,9 +255,9 @@ class Weaver {
   }
 
   CallSignature signature_of_call(size_t loop, const PythonSite& site) const {
-    return {.place = absl::HashOf(site.code, site.line(),
-                                  native_.suspended_bytes(loop, input_.sample.stack)),
-            .callee = StringHash{}(native_.callee_of(loop))};
+    return {
+        .place = absl::HashOf(site.line_hash(), native_.suspended_bytes(loop, input_.sample.stack)),
+        .callee = StringHash{}(native_.callee_of(loop))};
   }
 
   PlacedCalls as_read(const FrameRun& run) const {
@@ -289,6 +309,7 @@ class Weaver {
   std::vector<FrameRun> runs_;
   std::vector<FrameRun> suspended_;
   std::vector<FrameRun> run_of_loop_;  // Without a `loop` where the read found none.
+  mutable std::vector<std::optional<PythonSite>> sampled_sites_;  // By loop, once asked for.
 
   std::vector<PlacedCalls> placed_;  // Outermost first.
   size_t native_kept_;

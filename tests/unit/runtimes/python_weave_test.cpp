@@ -201,6 +201,12 @@ TEST_F(PythonWeave, TakesTheOneChainOfCallersThatEarlierReadsFound) {
   EXPECT_EQ(woven(crossed), "main:1 first:5 axpy");
 }
 
+TEST_F(PythonWeave, TakesNoChainThatAnotherLineOfTheOuterLoopBegan) {
+  repeat(5, {{"@main:1 qsort @key:5 sin", "0=main:1 2=compare:3 key:5"}});
+  EXPECT_EQ(woven({"@main:2 bsearch @key:5 sin", "0=main:1 2=compare:3 key:5"}),
+            "main:2 bsearch [python?] key:5 sin");
+}
+
 TEST_F(PythonWeave, DoesNotCarryAChainOverToALineThatIsNew) {
   repeat(5, {{"@helper:5 axpy", "0=main:1 helper:5"}});
   EXPECT_EQ(woven({"@helper:5 norm2", "0=main:2"}), "[python?] helper:5 norm2");
@@ -255,7 +261,7 @@ TEST_F(PythonWeave, LetsALateReadStandInForASampleInTheInterpreter) {
 }
 
 TEST_F(PythonWeave, DoesNotLetALineThatSleepsCollectStandIns) {
-  repeat(1, {{"@", "0=main:1 select:7"}, {"@main:2", "0=main:2"}});
+  repeat(2, {{"@", "0=main:1 select:7"}, {"@main:2", "0=main:2"}});
   EXPECT_EQ(woven({"@", "0=main:1 select:7"}), "[python?]");
 }
 

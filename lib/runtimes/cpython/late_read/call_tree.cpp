@@ -41,6 +41,17 @@ void note_second_read(CallContext& context, size_t depth, const InterpreterStack
 
 }  // namespace
 
+void CallTree::remove_unconfirmed_calls(const InterpreterStack& read,
+                                        std::vector<PythonFrame>& frames) {
+  size_t confirmed = frames.size();
+  for (size_t index = frames.size(); index-- > 1;) {
+    const size_t call = absl::HashOf(frames[index - 1].site.line_hash(), frames[index].site.code);
+    const bool is_known = std::exchange(calls_.get(call, [] { return false; }), true);
+    if (!is_known && index >= read.unchanged_frames) confirmed = index;
+  }
+  frames.resize(confirmed);
+}
+
 std::vector<const CallContext*> CallTree::add(const Event& sample,
                                               std::span<const PythonFrame> frames) {
   if (contexts_.size() > most_call_contexts || last_reads_.size() > most_threads_in_tree)
@@ -56,7 +67,7 @@ std::vector<const CallContext*> CallTree::add(const Event& sample,
     const PythonFrame& frame = frames[index];
     const bool has_caller = index > 0 && !frame.anchor;
     CallContext& context = context_of(sample.tid, has_caller ? path.back() : nullptr,
-                                      has_caller ? &frames[index - 1] : nullptr, frame);
+                                      index > 0 ? &frames[index - 1] : nullptr, frame);
     if (context.frame != frame.address) context.frame = Address();
     note_line(context, frame.site.line(), read, sample.time + python.delay);
     if (context.reads == 0) context.first_read = read;
@@ -70,16 +81,19 @@ std::vector<const CallContext*> CallTree::add(const Event& sample,
 
 CallContext& CallTree::context_of(pid_t tid, const CallContext* caller, const PythonFrame* calling,
                                   const PythonFrame& frame) {
-  const uint64_t place = calling != nullptr ? calling->site.line() : frame.anchor.value();
+  const size_t from = calling != nullptr ? calling->site.line_hash() : 0;
+  const uint64_t place = absl::HashOf(from, frame.anchor);
   CallContext*& known = callees_[{tid, frame.site.code, caller, place}];
   if (known != nullptr) return *known;
 
-  known = &contexts_.emplace_back(CallContext{.anchor = frame.anchor, .frame = frame.address});
+  known = &contexts_.emplace_back(
+      CallContext{.anchor = frame.anchor, .entered_from = from, .frame = frame.address});
   if (caller != nullptr && calling != nullptr) {
     known->caller = caller;
     known->called_from = calling->site.call;
     known->depth = caller->depth + 1;
     known->anchor = caller->anchor;
+    known->entered_from = caller->entered_from;
   }
   by_function_[{tid, frame.site.code}].push_back(known);
   return *known;

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/bounded_cache.h"
 #include "base/hash_map.h"
 #include "runtimes/cpython/late_read/call_votes.h"
 #include "runtimes/cpython/python_sites.h"
@@ -26,7 +27,8 @@ struct CallContext {
   SharedCall called_from;               // The caller at its line. Null if its name is unknown.
   uint32_t depth = 0;                   // The number of its callers.
   Address anchor;                       // Of its loop.
-  Address frame;                        // Zero once it has been seen at several addresses.
+  size_t entered_from = 0;  // The line_hash() of the frame outside that loop, if there is one.
+  Address frame;            // Zero once it has been seen at several addresses.
 
   uint64_t reads = 0;  // How many found it.
   uint64_t first_read = 0;
@@ -46,6 +48,11 @@ struct CallContext {
 // What the reads of one process's frames have found so far.
 class CallTree {
  public:
+  // A function that has just raised an exception lingers in memory as if its caller, by now at
+  // another line, had called it. So this removes from a late read the first call, and all below,
+  // that neither the second read nor an earlier one has found.
+  void remove_unconfirmed_calls(const InterpreterStack& read, std::vector<PythonFrame>& frames);
+
   // Enters the frames that were read for a sample, and returns their contexts in the same order.
   // All contexts hold until the next call.
   std::vector<const CallContext*> add(const Event& sample, std::span<const PythonFrame> frames);
@@ -64,11 +71,12 @@ class CallTree {
                           const PythonFrame& frame);
 
   std::deque<CallContext> contexts_;
-  // By thread, function, caller and its line; without a caller, by the anchor.
+  // By thread, function, caller and its line; without a caller, by its loop.
   HashMap<std::tuple<pid_t, CodeId, const CallContext*, uint64_t>, CallContext*> callees_;
   HashMap<std::pair<pid_t, CodeId>, std::vector<const CallContext*>> by_function_;
   HashMap<pid_t, LastRead> last_reads_;
   CallVotes votes_;
+  BoundedCache<size_t, bool> calls_{size_t{1} << 15};  // By a hash of the line and the callee.
 };
 
 }  // namespace hotline

@@ -61,6 +61,7 @@ class CallerSearch {
     std::vector<Candidate> found;
     for (const CallContext* context :
          tree_.contexts_of(evidence_.event.tid, evidence_.sampled.code)) {
+      if (context->entered_from != evidence_.entered_from) continue;
       if (!is_read(*context) && !loop.stack.contains(context->anchor)) continue;
       if (context->frame && !loop.holds(context->frame)) continue;
       if (const auto candidate = compared_with_read(*context)) found.push_back(*candidate);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -13,6 +14,7 @@ struct LoopEvidence {
   const Event& event;
   const NativeOutline::Loop& loop;
   PythonSite sampled;  // The innermost, by the sample itself. It has no `call` if that is unknown.
+  std::optional<size_t> entered_from;  // As in CallContext, if it is known.
 
   // What the read after the sample found in this loop, outermost first.
   std::span<const PythonFrame> read;
