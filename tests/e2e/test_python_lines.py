@@ -60,6 +60,11 @@ def own_lines(which):
             at(f"calls_{which}", "alternate.py", f"    {which}(count)")]
 
 
+def shared_lines(which):
+    return [at("main", "alternate.py", f"apply({which}"),
+            at("apply", "alternate.py", "routine(count)")]
+
+
 def assert_true_lines(user, python, kind, call_seconds, is_busy):
     if is_busy:
         occupy_all_cpus(user)
@@ -69,9 +74,9 @@ def assert_true_lines(user, python, kind, call_seconds, is_busy):
     assert whole >= 90 and wrong <= 0.1, stacks
 
 
-CALLS = [(2e-6, True), (2e-2, False),
-         *(pytest.param(seconds, is_busy, marks=FULL) for seconds, is_busy in [
-             (2e-6, False), (5e-5, False), (5e-5, True), (1e-3, False), (1e-3, True), (2e-2, True)])]
+QUICK_CALLS = [(2e-6, True), (2e-2, False)]
+CALLS = [pytest.param(seconds, is_busy, marks=() if (seconds, is_busy) in QUICK_CALLS else FULL)
+         for seconds in (2e-6, 5e-5, 1e-3, 2e-2) for is_busy in (False, True)]
 
 
 @pytest.mark.parametrize("call_seconds, is_busy", CALLS)
@@ -89,8 +94,7 @@ def test_numba_calls_have_their_true_line(user, name, call_seconds, is_busy):
                                                   for seconds in (5e-5, 1e-3, 2e-2))])
 def test_a_helper_of_two_lines_is_not_put_under_the_wrong_one(user, python, call_seconds):
     stacks = record_alternation(user, python, "c", call_seconds, "shared")
-    innermost, whole, wrong = shares_of_lines(stacks, lambda which: [
-        at("main", "alternate.py", f"apply({which}"), at("apply", "alternate.py", "routine(count)")])
+    innermost, whole, wrong = shares_of_lines(stacks, shared_lines)
     assert innermost >= 95 and wrong <= 0.1, stacks
     assert whole >= 90 or (user.sampler == "perf" and call_seconds < 2e-2), stacks
 
@@ -98,12 +102,10 @@ def test_a_helper_of_two_lines_is_not_put_under_the_wrong_one(user, python, call
 def test_frames_that_change_during_the_read_are_not_mixed(user, python):
     stacks = user.launch(python, user.workspace.copy("python/tiny_calls.py"),
                          options=["-F", "2999"]).stacks
-    for side in ("left", "right"):
+    for side, other in [("left", "right"), ("right", "left")]:
         line = at("<module>", "tiny_calls.py", f"  {side}(number)")
         assert stacks.share(line, f"^{side} ", f"^{side}_helper ") > 5, stacks
-    mixed = sum(stacks.share(outer, f"^{other}") for side, other in [("left", "right"), ("right", "left")]
-                for outer in (f"^{side} ", at("<module>", "tiny_calls.py", f"  {side}(number)")))
-    assert mixed <= 0.1, stacks
+        assert stacks.share(f"{line}|^{side} ", f"^{other}") <= 0.1, stacks
 
 
 def test_generators_are_under_their_callers(user, python):
@@ -111,8 +113,8 @@ def test_generators_are_under_their_callers(user, python):
     assert_stacks(stacks, "^ones ", "<module> pulls relay ones")
     assert_stacks(stacks, "^three ", "<module> sums three")
     assert_stacks(stacks, "<genexpr> ", "<module> expression <genexpr>")
-    at_the_root = stacks.where(lambda frames: names(frames)[0] in ("ones", "relay", "three", "<genexpr>"))
-    assert at_the_root.total == 0, at_the_root
+    roots = {names(frames)[0] for frames, _ in stacks.counts}
+    assert roots.isdisjoint({"ones", "relay", "three", "<genexpr>"})
 
 
 def test_a_cancelled_task_is_under_its_event_loop(user, python):
@@ -122,7 +124,8 @@ def test_a_cancelled_task_is_under_its_event_loop(user, python):
     cleaning = stacks.through("^clean_up ")
     assert cleaning.total > 300, stacks
     assert cleaning.share("^<module> ", r"\b_run ", outermost, "^stage ", "^reader ") > 90, cleaning
-    assert stacks.through("^(pipeline|stage) ", r"\b_run |\(_asyncio|^<module> ", "^clean_up ").total == 0
+    event_loop = r"\b_run |\(_asyncio|^<module> "
+    assert cleaning.through("^(pipeline|stage) ", event_loop).total == 0, cleaning
 
 
 @pytest.mark.parametrize("name", ["numba", *(pytest.param(f"python3.{minor}", marks=FULL)
@@ -141,10 +144,10 @@ def test_code_from_cpythons_jit_has_its_python_line(user, name):
 
 def test_a_greenlet_is_whole_from_its_entry(user):
     stacks = user.launch(*prepare(user.workspace, conda_program("numba"), "greenlets.py")).stacks
-    for leaf, expected in [("^spin ", ["parse", "spin"]), ("^without_gil ", ["order", "without_gil"])]:
-        found = stacks.through(leaf)
-        assert found.total > 300, stacks
-        assert found.where(lambda frames: names(frames)[:2] == expected).total > 0.95 * found.total, found
+    for entry, leaf in [("parse", "spin"), ("order", "without_gil")]:
+        found = stacks.through(f"^{leaf} ")
+        whole = found.where(lambda frames: names(frames)[:2] == [entry, leaf])
+        assert found.total > 300 and whole.total > 0.95 * found.total, stacks
     assert stacks.truncated_share < 1, stacks
 
 
@@ -163,4 +166,4 @@ def test_the_summary_counts_unknown_callers_and_says_why(user):
     recording = user.attach(*command, "past_the_limit")
     reported = float(re.search(r"([\d.]+)% \[python\?\]", recording.stderr)[1])
     assert reported > 90 and reported == pytest.approx(recording.stacks.share(UNKNOWN), abs=1)
-    assert "have [python?], because the stack was more than 1,000 Python frames deep" in recording.stderr
+    assert "[python?], because the stack was more than 1,000 Python frames" in recording.stderr

@@ -132,9 +132,10 @@ class Weaver {
     const size_t first = placed_.size();
     size_t matching = 0;  // The loops that the read found as they were, from the outermost on.
     for (size_t loop = 0; loop < loops_.size(); ++loop) {
-      placed_.push_back(established(loop, matching == loop));
+      const bool is_in_step = matching == loop && is_next_in_read(loop);
+      placed_.push_back(established(loop, is_in_step));
       const FrameRun& run = run_of_loop_[loop];
-      if (matching == loop && run.loop &&
+      if (is_in_step &&
           std::ranges::equal(placed_.back().calls, as_read(run).calls, [](auto& one, auto& other) {
             return one == other || is_same_line(one, other);
           })) {
@@ -147,6 +148,15 @@ class Weaver {
     }
   }
 
+  // Whether the read has a run in this loop, and none between that and the loop outside it. A stack
+  // of another shape can have one of its loops at the same address.
+  bool is_next_in_read(size_t loop) const {
+    const auto run = std::ranges::find(runs_, loop, &FrameRun::loop);
+    if (run == runs_.end()) return false;
+    if (run == runs_.begin()) return loop == 0 || run->lacks_callers;
+    return loop == 0 ? native_.is_truncated() : std::prev(run)->loop == loop - 1;
+  }
+
   // With only the interpreter at work, a later moment of the same thread is as good a sample.
   // `first` is where the loops begin among what is placed.
   void stand_in(size_t first, size_t matching) {
@@ -154,7 +164,7 @@ class Weaver {
     while (from > 0 && native_.is_interpreting(loops_[from - 1].frame)) --from;
     // Up to 3.10 frames are scattered, and a read of moving ones can mix two moments.
     if (input_.one_frame_a_loop) from = std::max(from, loops_.size() - 1);
-    if (from == loops_.size() || from > matching || !run_of_loop_[from].loop ||
+    if (from == loops_.size() || from > matching || !is_next_in_read(from) ||
         std::ranges::all_of(std::span(placed_).subspan(first + from), is_whole) ||
         python_.delay > longest_fair_delay || !sample_.kernel_frames.empty()) {
       return;
@@ -186,7 +196,9 @@ class Weaver {
       beyond.end = moves - contexts.begin();
     }
     placed_.push_back(as_read(beyond));
-    if (beyond.end < read || (loops_.empty() && !python_.stood_still)) {
+    // If the later stack did not lead from the sampled call to these frames, that call has ended.
+    const bool may_have_ended = !python_.stood_still || input_.sample.last_sampled_frame;
+    if (beyond.end < read || (loops_.empty() && may_have_ended)) {
       placed_.back().calls.emplace_back();
     }
   }

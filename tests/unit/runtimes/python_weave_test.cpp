@@ -260,6 +260,10 @@ TEST_F(PythonWeave, LetsALateReadStandInForASampleInTheInterpreter) {
   EXPECT_EQ(woven({"@ glue", "0=main:1 other:3", 1s}), "main:1 [python?]");
 }
 
+TEST_F(PythonWeave, TakesNoRunForTheOutermostThatHasOthersOutsideIt) {
+  EXPECT_EQ(woven({"glue glue @", "0=main:1 2=module:5"}), "[python?]");
+}
+
 TEST_F(PythonWeave, DoesNotLetALineThatSleepsCollectStandIns) {
   repeat(2, {{"@", "0=main:1 select:7"}, {"@main:2", "0=main:2"}});
   EXPECT_EQ(woven({"@", "0=main:1 select:7"}), "[python?]");
