@@ -76,7 +76,10 @@ std::vector<FrameRun> pair_by_held_address(std::span<const PythonFrame> frames,
     if (!frame) break;
 
     const bool lacks_callers = runs.empty() && loop > 0;
-    if (may_be_any && *frame > 0) runs.push_back({.end = next = *frame});
+    if (may_be_any && *frame > 0) {
+      next = *frame;
+      runs.push_back({.end = next});
+    }
     runs.push_back({.begin = next, .end = *frame + 1, .lacks_callers = lacks_callers});
     put_under(runs.back(), loops, loop);
     next = *frame + 1;
@@ -91,13 +94,61 @@ std::vector<FrameRun> pair_by_held_address(std::span<const PythonFrame> frames,
 
 }  // namespace
 
-std::vector<FrameRun> pair_with_loops(std::span<const PythonFrame> frames, bool is_cut,
-                                      const NativeOutline& native, bool one_frame_a_loop) {
-  if (frames.empty()) return {};
-  auto runs =
-      one_frame_a_loop ? pair_by_held_address(frames, native) : pair_by_anchor(frames, native);
-  runs.front().lacks_callers |= is_cut;
-  return runs;
+bool PlacedCalls::is_whole() const { return std::ranges::count(calls, nullptr) == 0; }
+
+Pairing::Pairing(const PythonSample& python, const CallStack& stack)
+    : sample_(python),
+      native_(python.unwound, stack, python.interpreter_code),
+      run_of_loop_(loops().size()),
+      sampled_sites_(loops().size()) {
+  if (python.frames.empty()) return;
+  if (python.one_frame_a_loop) {
+    runs_ = pair_by_held_address(python.frames, native_);
+  } else {
+    runs_ = pair_by_anchor(python.frames, native_);
+    split_off_suspended_generators();
+  }
+  runs_.front().lacks_callers |= python.read().cut;
+  for (const FrameRun& run : runs_) {
+    if (run.loop) run_of_loop_[*run.loop] = run;
+  }
+}
+
+// throw() links them to the frames of the loop outside, but they belong after the native code that
+// called throw(), with the generator that then runs.
+void Pairing::split_off_suspended_generators() {
+  for (size_t index = 0; index + 1 < runs_.size(); ++index) {
+    FrameRun& run = runs_[index];
+    const FrameRun& next = runs_[index + 1];
+    if (run.end - run.begin < 2 || !run.loop || next.loop != *run.loop + 1) continue;
+    if (sample_.was_read_late() ? !has_stayed(run) : !native_.has_foreign(run.depth, next.depth))
+      continue;
+    const SharedCall& running = sampled_site(*run.loop).call;
+    size_t end = run.end;
+    while (end > run.begin && !is_same_line(sample_.frames[end - 1].site.call, running)) --end;
+    if (end == run.begin || end == run.end) continue;
+    suspended_.push_back({.begin = end, .end = std::exchange(run.end, end), .depth = next.depth});
+  }
+}
+
+PlacedCalls Pairing::as_read(const FrameRun& run) const {
+  PlacedCalls placed{run.depth, std::vector<SharedCall>(run.lacks_callers ? 1 : 0)};
+  for (const PythonFrame& frame : sample_.frames.subspan(run.begin, run.end - run.begin)) {
+    placed.calls.push_back(frame.site.call);
+  }
+  return placed;
+}
+
+const PythonSite& Pairing::sampled_site(size_t loop) const {
+  std::optional<PythonSite>& site = sampled_sites_[loop];
+  if (!site) site = sample_.sampled_site(loops()[loop]);
+  return *site;
+}
+
+bool Pairing::has_stayed(const FrameRun& run) const {
+  return run.loop && run.end <= sample_.read().unchanged_frames &&
+         native_.suspended_bytes(*run.loop, sample_.unwound.stack) ==
+             native_.suspended_bytes(*run.loop, sample_.read().later_stack);
 }
 
 }  // namespace hotline

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -10,18 +11,71 @@
 
 namespace hotline {
 
+// A sample of a Python process, and the Python frames that were read for it.
+struct PythonSample {
+  const UnwoundSample& unwound;
+  AddressRange interpreter_code;
+  bool one_frame_a_loop = false;        // Up to CPython 3.10.
+  std::span<const PythonFrame> frames;  // Outermost first.
+  // The instruction that the sample itself shows a loop at. It has no `call` if that is unknown.
+  std::function<PythonSite(const NativeOutline::Loop&)> sampled_site;
+
+  const InterpreterStack& read() const { return unwound.sample().interpreter; }
+  bool was_read_late() const { return read().delay != Duration::zero(); }
+};
+
 // Python frames that one call of the evaluation loop runs, and where that call is.
 struct FrameRun {
-  size_t begin = 0;  // Among the Python frames, which are outermost first.
+  size_t begin = 0;  // Among the sample's Python frames.
   size_t end = 0;
   size_t depth = 0;            // How many native frames go before it. Zero beyond a broken walk.
   std::optional<size_t> loop;  // Among the outline's loops, if it is one of them.
   bool lacks_callers = false;  // The chain of frames broke off at its outermost.
 };
 
-// Splits `frames` into runs, outermost first, and pairs them with native frames by address.
-// `is_cut` says that the outer frames were not read.
-std::vector<FrameRun> pair_with_loops(std::span<const PythonFrame> frames, bool is_cut,
-                                      const NativeOutline& native, bool one_frame_a_loop);
+// Python frames, outermost first, and how many native frames go before them. A null is [python?].
+struct PlacedCalls {
+  size_t depth = 0;
+  std::vector<SharedCall> calls;
+
+  bool is_whole() const;
+};
+
+// Splits the Python frames into runs, and pairs those with the native stack's loops by address.
+class Pairing {
+ public:
+  // Both must outlive it.
+  Pairing(const PythonSample& python, const CallStack& stack);
+
+  const PythonSample& sample() const { return sample_; }
+  const NativeOutline& native() const { return native_; }
+  std::span<const NativeOutline::Loop> loops() const { return native_.loops(); }
+
+  std::span<const FrameRun> runs() const { return runs_; }  // Outermost first.
+  // It is empty and has no `loop` if the read found none there.
+  const FrameRun& run_in(size_t loop) const { return run_of_loop_[loop]; }
+  // Generators that a throw() passes through. No loop runs them, so they are in none of the runs.
+  std::span<const FrameRun> suspended_generators() const { return suspended_; }
+
+  PlacedCalls as_read(const FrameRun& run) const;
+  const PythonSite& sampled_site(size_t loop) const;
+  // For a late read: both reads found the run, and between them its loop's stack was as sampled.
+  bool has_stayed(const FrameRun& run) const;
+
+ private:
+  void split_off_suspended_generators();
+
+  const PythonSample& sample_;
+  NativeOutline native_;
+  std::vector<FrameRun> runs_;
+  std::vector<FrameRun> run_of_loop_;
+  std::vector<FrameRun> suspended_;
+  mutable std::vector<std::optional<PythonSite>> sampled_sites_;  // By loop, once asked for.
+};
+
+// Whether both are known, and the same function at the same line.
+inline bool is_same_line(const SharedCall& one, const SharedCall& other) {
+  return one && other && (one == other || *one == *other);
+}
 
 }  // namespace hotline

@@ -98,9 +98,8 @@ class PythonRuntime final : public Runtime {
                                           pointers_.instructions_of(process, layout, loop), loop,
                                           frames, sample.event.time);
     };
-    weave_python_frames({sample, python.code, layout.has_one_frame_a_loop(), frames, python.tree,
-                         python.stand_ins, contexts, sampled_site},
-                        stack);
+    weave_python_frames({sample, python.code, layout.has_one_frame_a_loop(), frames, sampled_site},
+                        {python.tree, python.stand_ins, contexts}, stack);
     if (stack.marker_cause != nullptr && !process.memory) {
       stack.marker_cause = &python_memory_is_closed;
     }

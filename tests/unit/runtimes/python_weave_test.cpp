@@ -58,9 +58,8 @@ class PythonWeave : public testing::Test {
     const auto sampled_site = [&](const NativeOutline::Loop& loop) {
       return site(std::string_view(stack_.frames[loop.frame].call->name).substr(1));
     };
-    weave_python_frames(
-        {whole, interpreter, one_frame_a_loop_, frames, tree_, stand_ins_, contexts, sampled_site},
-        stack_);
+    weave_python_frames({whole, interpreter, one_frame_a_loop_, frames, sampled_site},
+                        {tree_, stand_ins_, contexts}, stack_);
 
     std::string text = stack_.truncated ? " [truncated]" : "";
     for (const StackFrame& frame : stack_.frames) {

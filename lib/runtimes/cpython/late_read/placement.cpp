@@ -1,0 +1,206 @@
+#include "runtimes/cpython/late_read/placement.h"
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+
+#include <absl/hash/hash.h>
+
+#include "runtimes/cpython/late_read/callers.h"
+
+namespace hotline {
+namespace {
+
+// Frames that are read later than this are no fair stand-in for the sample's. Reads are about
+// 0.1 ms late, and a few of the scheduler's time slices on a crowded machine.
+constexpr Duration longest_fair_delay = std::chrono::milliseconds(10);
+
+bool are_same_lines(const PlacedCalls& one, const PlacedCalls& other) {
+  return std::ranges::equal(one.calls, other.calls, [](const auto& left, const auto& right) {
+    return left == right || is_same_line(left, right);
+  });
+}
+
+class LatePlacer {
+ public:
+  LatePlacer(const Pairing& pairing, const ReadHistory& history)
+      : pairing_(pairing),
+        history_(history),
+        sample_(pairing.sample()),
+        native_(pairing.native()),
+        loops_(pairing.loops()) {}
+
+  Placement place_all() const {
+    Placement result{.native_kept = native_.size()};
+    size_t matching = 0;  // The loops that the read found as they were, from the outermost on.
+    for (size_t loop = 0; loop < loops_.size(); ++loop) {
+      const bool is_in_step = matching == loop && is_next_in_read(loop);
+      result.placed.push_back(place(loop, is_in_step));
+      if (is_in_step &&
+          are_same_lines(result.placed.back(), pairing_.as_read(pairing_.run_in(loop)))) {
+        ++matching;
+      }
+    }
+    stand_in(matching, result);
+    if (native_.is_truncated() && !pairing_.runs().empty()) {
+      result.placed.insert(result.placed.begin(), beyond_the_walk());
+    }
+    return result;
+  }
+
+  // `is_in_step` says that the read found the loops outside where the sample shows them.
+  PlacedCalls place(size_t loop, bool is_in_step) const {
+    const LoopEvidence evidence = evidence_on(loop, is_in_step);
+    if (evidence.sampled.call && is_interpreter_leaf(loop)) {
+      history_.stand_ins.count_sample_at(evidence.sampled);
+    }
+    if (sample_.one_frame_a_loop) return {loops_[loop].frame + 1, only_frame_of(loop, evidence)};
+    PlacedCalls placed{loops_[loop].frame + 1, establish_frames(history_.tree, evidence)};
+    if (pairing_.run_in(loop).lacks_callers) placed.calls.insert(placed.calls.begin(), nullptr);
+    return placed;
+  }
+
+  // The line_hash() of the frame that started a loop.
+  std::optional<size_t> entered_from(size_t loop) const {
+    if (loop == 0) return native_.is_truncated() ? std::nullopt : std::optional<size_t>(0);
+    const PythonSite& outer = pairing_.sampled_site(loop - 1);
+    return outer.call ? std::optional(outer.line_hash()) : std::nullopt;
+  }
+
+ private:
+  bool is_interpreter_leaf(size_t loop) const {
+    return loop + 1 == loops_.size() && native_.is_interpreting(loops_[loop].frame);
+  }
+
+  LoopEvidence evidence_on(size_t loop, bool is_in_step) const {
+    const FrameRun& run = pairing_.run_in(loop);
+    const size_t count = run.end - run.begin;
+    const bool is_interpreting = native_.is_interpreting(loops_[loop].frame);
+    // Compiled bytecode notes its place only for calls out of the interpreter.
+    const bool has_place = !loops_[loop].is_compiled || !is_interpreter_leaf(loop);
+    const PythonSite sampled = has_place ? pairing_.sampled_site(loop) : PythonSite();
+    // Native calls from different lines can leave the same bytes on the stack.
+    const bool stack_tells_line = sampled.call || is_interpreting;
+    return {.event = sample_.unwound.event,
+            .loop = loops_[loop],
+            .sampled = sampled,
+            .entered_from =
+                is_in_step ? history_.contexts[run.begin]->entered_from : entered_from(loop),
+            .read = sample_.frames.subspan(run.begin, count),
+            .contexts = history_.contexts.subspan(run.begin, count),
+            .outer_loops_match = is_in_step,
+            .is_in_same_call = stack_tells_line && pairing_.has_stayed(run),
+            .call = {absl::HashOf(sampled.line_hash(),
+                                  native_.suspended_bytes(loop, sample_.unwound.stack)),
+                     StringHash{}(native_.callee_of(loop))},
+            .is_interpreting = is_interpreting};
+  }
+
+  // Up to 3.10 the sample shows all that a loop runs, but for generators that a throw() has passed.
+  std::vector<SharedCall> only_frame_of(size_t loop, const LoopEvidence& evidence) const {
+    const FrameRun& run = pairing_.run_in(loop);
+    const PythonSite& sampled = evidence.sampled;
+    std::vector<SharedCall> calls = pairing_.as_read(run).calls;
+    if (sampled.call && run.loop && evidence.read.back().site.code == sampled.code) {
+      calls.back() = sampled.call;
+      return calls;
+    }
+    if (sampled.call && native_.is_thrown_through_generators(loop)) return {nullptr, sampled.call};
+    if (sampled.call) return {sampled.call};
+    if (evidence.is_in_same_call) return calls;
+    // A loop that is starting or ending takes time of its caller's line.
+    if (!run.loop && loop > 0 && is_interpreter_leaf(loop)) return {};
+    return {nullptr};
+  }
+
+  // Whether the read has a run in this loop, and none between that and the loop outside it. A stack
+  // of another shape can have one of its loops at the same address.
+  bool is_next_in_read(size_t loop) const {
+    const std::span runs = pairing_.runs();
+    const auto run = std::ranges::find(runs, loop, &FrameRun::loop);
+    if (run == runs.end()) return false;
+    if (run == runs.begin()) return loop == 0 || run->lacks_callers;
+    return loop == 0 ? native_.is_truncated() : std::prev(run)->loop == loop - 1;
+  }
+
+  // With only the interpreter at work, a later moment of the same thread is as good a sample. So
+  // the read replaces the innermost loops if they have a marker.
+  void stand_in(size_t matching, Placement& result) const {
+    size_t from = loops_.size();
+    while (from > 0 && native_.is_interpreting(loops_[from - 1].frame)) --from;
+    // Up to 3.10 frames are scattered, and a read of moving ones can mix two moments.
+    if (sample_.one_frame_a_loop) from = std::max(from, loops_.size() - 1);
+    if (from >= loops_.size() || from > matching || !is_next_in_read(from) ||
+        std::ranges::all_of(std::span(result.placed).subspan(from), &PlacedCalls::is_whole) ||
+        sample_.read().delay > longest_fair_delay ||
+        !sample_.unwound.sample().kernel_frames.empty()) {
+      return;
+    }
+    FrameRun rest = pairing_.run_in(from);
+    if (!sample_.one_frame_a_loop) rest.end = sample_.frames.size();
+    // Compiled bytecode gives no samples that could earn a line its quota.
+    const bool needs_quota = sample_.read().stood_still && !loops_.back().is_compiled;
+    if (needs_quota && !history_.stand_ins.take_for(sample_.frames[rest.end - 1].site)) return;
+    result.placed.resize(from);
+    result.placed.push_back(pairing_.as_read(rest));
+    result.native_kept = rest.depth;
+  }
+
+  // The frames whose loops the native walk did not reach. They still call the sampled ones if the
+  // outermost of those is there. Otherwise they must have been where they are for some time.
+  PlacedCalls beyond_the_walk() const {
+    FrameRun beyond;
+    for (const FrameRun& run : pairing_.runs()) {
+      if (run.depth > 0) break;
+      beyond.end = run.end;
+      beyond.lacks_callers |= run.lacks_callers;
+    }
+    const auto contexts = history_.contexts.first(beyond.end);
+    if (loops_.empty() || !pairing_.run_in(0).loop) {
+      const auto stays = [&](const auto* context) {
+        return is_steady(*context, sample_.unwound.event);
+      };
+      beyond.end = std::ranges::find_if_not(contexts, stays) - contexts.begin();
+    }
+    PlacedCalls placed = pairing_.as_read(beyond);
+    // If the later stack did not lead from the sampled call to these frames, that call has ended.
+    const bool may_have_ended = !sample_.read().stood_still || sample_.unwound.last_sampled_frame;
+    if (beyond.end < contexts.size() || (loops_.empty() && may_have_ended))
+      placed.calls.emplace_back();
+    return placed;
+  }
+
+  const Pairing& pairing_;
+  const ReadHistory& history_;
+  const PythonSample& sample_;
+  const NativeOutline& native_;
+  std::span<const NativeOutline::Loop> loops_;
+};
+
+}  // namespace
+
+Placement place_late_read(const Pairing& pairing, const ReadHistory& history) {
+  return LatePlacer(pairing, history).place_all();
+}
+
+PlacedCalls place_unread_loop(const Pairing& pairing, const ReadHistory& history, size_t loop) {
+  return LatePlacer(pairing, history).place(loop, false);
+}
+
+PlacedCalls place_unlinked_run(const Pairing& pairing, const ReadHistory& history,
+                               const FrameRun& run) {
+  const std::span frames = pairing.sample().frames.subspan(run.begin, run.end - run.begin);
+  const NativeOutline::Loop& loop = pairing.loops()[*run.loop];
+  PlacedCalls placed{
+      run.depth,
+      establish_frames(history.tree,
+                       {.event = pairing.sample().unwound.event,
+                        .loop = loop,
+                        .sampled = frames.front().site,
+                        .entered_from = LatePlacer(pairing, history).entered_from(*run.loop),
+                        .is_interpreting = pairing.native().is_interpreting(loop.frame)})};
+  for (const PythonFrame& frame : frames.subspan(1)) placed.calls.push_back(frame.site.call);
+  return placed;
+}
+
+}  // namespace hotline
