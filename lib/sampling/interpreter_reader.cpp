@@ -19,18 +19,16 @@ constexpr int walk_attempts = 3;
 // Reaches the interpreter from the deepest BLAS and LAPACK routines (228 KB) with room to spare.
 constexpr size_t max_later_stack = 512 << 10;
 
-// Pages are copied at different moments, and by then a frame's caller may be at another line. So
-// beyond the `confirmed` outermost frames, only those are kept that share the last one's page.
-void drop_doubtful_callees(size_t confirmed, InterpreterStack& stack) {
-  const auto page_of = [&](size_t index) {
-    return stack.addresses[index].value() / InterpreterMemory::block_size;
+// Pages are copied at different moments, and by then a frame's caller may be at another line. This
+// extends a count of the outermost frames by those that share the last one's page.
+size_t with_same_page(size_t count, const InterpreterStack& stack) {
+  const auto page_at = [&](size_t depth) {
+    return stack.addresses.rbegin()[static_cast<ptrdiff_t>(depth)].value() /
+           InterpreterMemory::block_size;
   };
-  size_t innermost = stack.frames.size() - std::max<size_t>(confirmed, 1);
-  while (innermost > 0 && page_of(innermost - 1) == page_of(innermost)) --innermost;
-  stack.frames.erase(stack.frames.begin(),
-                     stack.frames.begin() + static_cast<ptrdiff_t>(innermost));
-  stack.addresses.erase(stack.addresses.begin(),
-                        stack.addresses.begin() + static_cast<ptrdiff_t>(innermost));
+  count = std::clamp<size_t>(count, 1, stack.frames.size());
+  while (count < stack.frames.size() && page_at(count) == page_at(count - 1)) ++count;
+  return count;
 }
 
 }  // namespace
@@ -73,10 +71,14 @@ void InterpreterReader::read_again(const InterpreterThread& thread, InterpreterS
                               return one.code == other.code && one.instruction == other.instruction;
                             });
   stack.unchanged_frames = then - stack.frames.rbegin();
-  const bool has_more = then != stack.frames.rend();
-  stack.stood_still = !has_more && now == second.frames.rend();
-  const bool has_only_moved_on = has_more && now != second.frames.rend() && then->code == now->code;
-  drop_doubtful_callees(stack.unchanged_frames + (has_only_moved_on ? 1 : 0), stack);
+  stack.stood_still = then == stack.frames.rend() && now == second.frames.rend();
+  stack.coherent_frames = with_same_page(stack.unchanged_frames, stack);
+
+  // The callee of a frame that has not moved is most likely its own. What lies deeper is of no use.
+  const auto doubtful = static_cast<ptrdiff_t>(stack.frames.size() -
+                                               with_same_page(stack.unchanged_frames + 1, stack));
+  stack.frames.erase(stack.frames.begin(), stack.frames.begin() + doubtful);
+  stack.addresses.erase(stack.addresses.begin(), stack.addresses.begin() + doubtful);
 }
 
 const InterpreterThread* InterpreterReader::find_and_read(Address sp, bool is_first,

@@ -24,6 +24,7 @@ struct InterpreterStack {
   // The frames are then read once more, which shows whether and how fast they change.
   Duration until_second_read{};
   size_t unchanged_frames = 0;  // Counted from the outermost.
+  size_t coherent_frames = 0;   // Likewise: those that are sure to have been there all at once.
   bool stood_still = false;     // The two reads are equal.
 };
 

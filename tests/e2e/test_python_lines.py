@@ -109,8 +109,12 @@ def test_frames_that_change_during_the_read_are_not_mixed(user, python):
 
 
 def test_generators_are_under_their_callers(user, python):
-    stacks = user.launch(python, user.workspace.copy("python/generators.py")).stacks
-    assert_stacks(stacks, "^ones ", "<module> pulls relay ones")
+    stacks = user.launch(python, user.workspace.copy("python/generators.py"),
+                         options=["-F", "2999"]).stacks
+    # A late read all but never finds two such generators linked at once.
+    ones = stacks.through("^ones ")
+    between = "^relay " if user.sampler == "bpf" else f"^relay |{UNKNOWN}"
+    assert ones.total > 30 and ones.share("^<module> ", "^pulls ", between, "^ones ") > 90, ones
     assert_stacks(stacks, "^three ", "<module> sums three")
     assert_stacks(stacks, "<genexpr> ", "<module> expression <genexpr>")
     roots = {names(frames)[0] for frames, _ in stacks.counts}

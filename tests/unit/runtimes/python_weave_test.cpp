@@ -47,6 +47,7 @@ class PythonWeave : public testing::Test {
               .until_second_read = 10us};
     python.frames.resize(scene.cut ? size_t{max_interpreter_frames} : frames.size());
     python.unchanged_frames = scene.unchanged_frames.value_or(frames.size());
+    python.coherent_frames = frames.size();
     python.stood_still = !scene.unchanged_frames;
     if (scene.call_has_ended) std::ranges::fill(python.later_stack, std::byte{0});
 
@@ -266,6 +267,13 @@ TEST_F(PythonWeave, TakesNoRunForTheOutermostThatHasOthersOutsideIt) {
 TEST_F(PythonWeave, DoesNotLetALineThatSleepsCollectStandIns) {
   repeat(2, {{"@", "0=main:1 select:7"}, {"@main:2", "0=main:2"}});
   EXPECT_EQ(woven({"@", "0=main:1 select:7"}), "[python?]");
+}
+
+TEST_F(PythonWeave, DoesNotLetStandInsHideAFunctionThatReadsNeverFind) {
+  const Scene brief{"@brief:5", "0=main:1", 100us, true, 0};
+  repeat(2, {brief});
+  EXPECT_EQ(woven(brief), "main:1");
+  EXPECT_EQ(woven(brief), "[python?] brief:5");
 }
 
 TEST_F(PythonWeave, DoesNotChargeAFinishedCallbackToItsCaller) {

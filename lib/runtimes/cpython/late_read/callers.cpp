@@ -31,9 +31,10 @@ class CallerSearch {
 
   std::vector<SharedCall> without_sampled_site() const {
     const bool stood_still = std::get<Sample>(evidence_.event.what).interpreter.stood_still;
-    const bool has_stayed =
-        evidence_.is_in_same_call || (stood_still && steady_ == contexts_.size());
-    std::vector<SharedCall> calls = read_calls(has_stayed ? contexts_.size() : steady_);
+    const bool stays_long = stood_still && steady_ == contexts_.size() && steady_ > 0 &&
+                            contexts_.back()->reads > reads_of_a_calm_frame;
+    const bool has_stayed = evidence_.is_in_same_call || stays_long;
+    std::vector<SharedCall> calls = read_calls(has_stayed ? contexts_.size() : steady_callers());
     if (!has_stayed || calls.empty()) calls.emplace_back();
     return calls;
   }
@@ -43,7 +44,7 @@ class CallerSearch {
     if (const Candidate* const chosen = choose(candidates)) return callers_in(*chosen->context);
 
     const bool is_read = std::ranges::any_of(candidates, &Candidate::is_read);
-    size_t agreed = is_read ? contexts_.size() : steady_;
+    size_t agreed = is_read ? contexts_.size() : steady_callers();
     for (const Candidate& candidate : candidates) agreed = std::min(agreed, candidate.shared);
     std::vector<SharedCall> calls = read_calls(agreed);
     calls.emplace_back();
@@ -51,6 +52,14 @@ class CallerSearch {
   }
 
  private:
+  // Without the innermost frame that was read if the sampled one may have had its place, and then
+  // without the line that called it.
+  size_t steady_callers() const {
+    if (steady_ == 0 || !evidence_.loop.holds(evidence_.read.back().address)) return steady_;
+    const bool is_proven = contexts_[steady_ - 1]->reads > reads_of_a_calm_frame;
+    return is_proven ? steady_ : std::min(steady_, std::max<size_t>(contexts_.size(), 2) - 2);
+  }
+
   bool is_read(const CallContext& context) const {
     return context.depth < contexts_.size() && contexts_[context.depth] == &context;
   }

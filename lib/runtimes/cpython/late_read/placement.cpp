@@ -138,9 +138,15 @@ class LatePlacer {
     }
     FrameRun rest = pairing_.run_in(from);
     if (!sample_.one_frame_a_loop) rest.end = sample_.frames.size();
-    // Compiled bytecode gives no samples that could earn a line its quota.
-    const bool needs_quota = sample_.read().stood_still && !loops_.back().is_compiled;
-    if (needs_quota && !history_.stand_ins.take_for(sample_.frames[rest.end - 1].site)) return;
+    rest.end = std::min(rest.end, sample_.read().coherent_frames);
+    if (rest.end <= rest.begin) return;
+    // Compiled bytecode gives no samples that show its line.
+    const bool is_compiled = loops_.back().is_compiled;
+    if (!history_.stand_ins.allows(
+            is_compiled ? PythonSite() : pairing_.sampled_site(loops_.size() - 1),
+            sample_.frames[rest.end - 1].site, sample_.read().stood_still && !is_compiled)) {
+      return;
+    }
     result.placed.resize(from);
     result.placed.push_back(pairing_.as_read(rest));
     result.native_kept = rest.depth;
