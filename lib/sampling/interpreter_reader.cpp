@@ -136,7 +136,8 @@ bool InterpreterReader::walk(Address state, InterpreterStack& stack) {
     if (step_interpreter_walk(&memory_, &watch_.layout, &walk, &frame) == 0) continue;
     if (frame.code == 0) return false;
     stack.cut = stack.frames.size() == max_interpreter_frames;
-    if (stack.cut) return true;
+    // Frames that are copied at different moments can form a cycle.
+    if (stack.cut) return std::ranges::count(stack.addresses, address) == 0;
     stack.frames.push_back(frame);
     stack.addresses.push_back(address);
   }

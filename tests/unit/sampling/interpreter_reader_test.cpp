@@ -126,6 +126,8 @@ TEST_F(FakeInterpreter, EndsOnCyclesAndWildPointers) {
   state_.next = nullptr;
   frames_[0].previous = frames_.data();
   EXPECT_TRUE(read_here().frames.empty());
+  frames_[1].previous = &frames_[2];
+  EXPECT_TRUE(read_here().frames.empty());
   frames_[1].previous = reinterpret_cast<FakeFrame*>(8);
   EXPECT_TRUE(read_here().frames.empty());
 }
