@@ -141,8 +141,9 @@ std::string NativeOutline::suspended_bytes(size_t loop, Bytes copy) const {
   const AddressRange foreign = frames_[index].stack;
   std::string bytes(bytes_of_range(
       {std::max(foreign.start, foreign.end - saved_by_callee), loops_[loop].stack.end}));
-  while (frames_[index].call->internal && ++index < next)
-    bytes += bytes_of_range(return_address_of(index));
+  for (; frames_[index].call->internal && index + 1 < next; ++index) {
+    bytes += bytes_of_range(return_address_of(index + 1));
+  }
   return bytes;
 }
 

@@ -1,6 +1,7 @@
 #include "runtimes/cpython/plumbing.h"
 
 #include <algorithm>
+#include <ranges>
 #include <span>
 
 #include "runtimes/c_library.h"
@@ -22,7 +23,7 @@ bool starts_greenlet(const StackFrame& frame) {
 }  // namespace
 
 void PythonPlumbing::root_at_greenlet(CallStack& stack) {
-  const auto entry = std::find_if(stack.frames.rbegin(), stack.frames.rend(), starts_greenlet);
+  const auto entry = std::ranges::find_if(stack.frames | std::views::reverse, starts_greenlet);
   if (entry == stack.frames.rend()) return;
   stack.frames.erase(stack.frames.begin(), entry.base() - 1);
   stack.truncated = false;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <deque>
+#include <ranges>
 #include <utility>
 
 #include "base/hash_map.h"
@@ -61,8 +63,8 @@ class TracedPath {
       move(instruction.effect, *instruction.second, plus(address, sizeof(uint64_t)));
     }
     set(instruction.stepped, stepped);
-    for (uint8_t number = 0; number < 8 * sizeof instruction.clobbered; ++number) {
-      if ((instruction.clobbered >> number & 1) != 0) set(number, std::nullopt);
+    for (uint32_t left = instruction.clobbered; left != 0; left &= left - 1) {
+      set(static_cast<uint8_t>(std::countr_zero(left)), std::nullopt);
     }
     if (instruction.flow != Instruction::Flow::Call) return;
     lose_scratch_registers();
@@ -95,9 +97,9 @@ class TracedPath {
 
   Traced load(Traced address) const {
     if (!address) return std::nullopt;
-    const auto store = std::find_if(stores_.rbegin(), stores_.rend(),
-                                    [&](const auto& stored) { return stored.first == *address; });
-    if (store != stores_.rend()) return store->second;
+    for (const auto& [where, value] : stores_ | std::views::reverse) {
+      if (where == *address) return value;
+    }
     // A sample holds no memory but the stack.
     const bool is_on_stack = !address->slot && (address->base == arch::stack_pointer ||
                                                 address->base == arch::frame_pointer);

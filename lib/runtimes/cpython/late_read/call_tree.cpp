@@ -7,7 +7,7 @@ namespace {
 
 // About 4 MB for each process. A tree that fills starts again, and hot code is back in a moment.
 constexpr size_t most_call_contexts = 16'384;
-constexpr size_t most_threads_in_tree = 4 * max_interpreter_threads;
+constexpr size_t most_threads_in_tree = size_t{4} * max_interpreter_threads;
 constexpr size_t most_lines_of_a_context = 256;
 
 void note_line(CallContext& context, uint32_t line, uint64_t read, Timestamp time) {
