@@ -82,8 +82,9 @@ class PythonRuntime final : public Runtime {
     const PythonLayout& layout = python.sites->heap().layout;
     plumbing_.root_at_greenlet(stack);
     plumbing_.hide_startup(stack, python.code);
-    if (layout.minor_version >= first_python_with_jit)
+    if (layout.minor_version >= first_python_with_jit) {
       PythonPlumbing::hide_compiled_bytecode(stack);
+    }
 
     const InterpreterStack& read = sample.sample().interpreter;
     std::vector<PythonFrame> frames = python.sites->frames_of(read);

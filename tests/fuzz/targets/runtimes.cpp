@@ -58,7 +58,7 @@ bool run_cpython(Bytes input) {
 std::string python_memory(int version) {
   constexpr int first_with_offsets = 13;
   const size_t object_size = version < first_with_offsets ? 256 : debug_offsets_size;
-  enum Object { runtime, interpreter, thread, cframe, frame, code, type, name, lines, count };
+  enum Object { runtime, interpreter, thread, cframe, frame, shim, code, type, name, lines, count };
   std::string memory(count * object_size, '\0');
   const auto put = [&](Object object, uint64_t field, auto value) {
     memory.replace(object * object_size + field, sizeof value, packed(value));
@@ -82,6 +82,10 @@ std::string python_memory(int version) {
   link(thread, walk.thread_frame, frame);
   link(thread, walk.thread_cframe, cframe);
   link(cframe, walk.cframe_frame, frame);
+  if (walk.entry_mark == entry_is_shim) {
+    link(frame, walk.frame_previous, shim);
+    put(shim, walk.frame_entry, uint8_t{first_shim_owner});
+  }
   link(frame, walk.frame_code, code);
   if (version > 10) put(frame, walk.frame_instruction, address_of(code) + layout.code_instructions);
   put(code, 0, 1UL);

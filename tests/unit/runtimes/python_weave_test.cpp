@@ -251,6 +251,12 @@ TEST_F(PythonWeave, DistrustsAStackThatLooksTheSameUnderTwoCallersAndCallees) {
   EXPECT_EQ(woven({"@apply:5 norm2", "0=main:1 apply:5", 100us, false}), "[python?] apply:5 norm2");
 }
 
+TEST_F(PythonWeave, TrustsNoChainOfAFunctionThatHasCountlessOnes) {
+  for (int line = 1; line <= 300; ++line) woven({"@leaf:5", fmt::format("0=main:{} leaf:5", line)});
+  EXPECT_EQ(woven({"@leaf:5 sin", "0=main:7 leaf:5"}), "[python?] leaf:5 sin");
+  EXPECT_EQ(woven({"@leaf:5", "0=main:8 leaf:5"}), "main:8 leaf:5");
+}
+
 TEST_F(PythonWeave, JoinsNoNativeCallToALineThatTheSampleDoesNotShow) {
   EXPECT_EQ(woven({"@ glue dgemm", "0=main:1 solve:2", 100us, false}), "[python?] dgemm");
 }

@@ -95,12 +95,13 @@ CallContext& CallTree::context_of(pid_t tid, const CallContext* caller, const Py
     known->anchor = caller->anchor;
     known->entered_from = caller->entered_from;
   }
-  by_function_[{tid, frame.site.code}].push_back(known);
+  by_function_[{tid, frame.site.code, known->entered_from}].push_back(known);
   return *known;
 }
 
-std::span<const CallContext* const> CallTree::contexts_of(pid_t tid, CodeId function) const {
-  const auto found = by_function_.find({tid, function});
+std::span<const CallContext* const> CallTree::contexts_of(pid_t tid, CodeId function,
+                                                          size_t entered_from) const {
+  const auto found = by_function_.find({tid, function, entered_from});
   return found != by_function_.end() ? found->second : std::span<const CallContext* const>();
 }
 

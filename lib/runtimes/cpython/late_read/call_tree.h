@@ -57,7 +57,8 @@ class CallTree {
   // All contexts hold until the next call.
   std::vector<const CallContext*> add(const Event& sample, std::span<const PythonFrame> frames);
 
-  std::span<const CallContext* const> contexts_of(pid_t tid, CodeId function) const;
+  std::span<const CallContext* const> contexts_of(pid_t tid, CodeId function,
+                                                  size_t entered_from) const;
   uint64_t last_read(pid_t tid) const;
   CallVotes& votes() { return votes_; }
 
@@ -73,7 +74,7 @@ class CallTree {
   std::deque<CallContext> contexts_;
   // By thread, function, caller and its line; without a caller, by its loop.
   HashMap<std::tuple<pid_t, CodeId, const CallContext*, uint64_t>, CallContext*> callees_;
-  HashMap<std::pair<pid_t, CodeId>, std::vector<const CallContext*>> by_function_;
+  HashMap<std::tuple<pid_t, CodeId, size_t>, std::vector<const CallContext*>> by_function_;
   HashMap<pid_t, LastRead> last_reads_;
   CallVotes votes_;
   BoundedCache<size_t, bool> calls_{size_t{1} << 15};  // By a hash of the line and the callee.

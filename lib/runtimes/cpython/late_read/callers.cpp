@@ -10,6 +10,9 @@ namespace {
 constexpr uint64_t reads_to_trust_a_chain = 3;
 // It is out of use once it has gone unseen for so many times its usual interval.
 constexpr uint64_t intervals_to_forget_a_chain = 8;
+// A recursion can reach a function by countless chains. Past so many, only the read's are looked
+// at.
+constexpr size_t most_chains = 256;
 
 // A context in which the sampled function may have been.
 struct Candidate {
@@ -25,6 +28,9 @@ class CallerSearch {
  public:
   CallerSearch(CallTree& tree, const LoopEvidence& evidence)
       : tree_(tree), evidence_(evidence), contexts_(evidence.contexts) {
+    if (evidence.entered_from) {
+      known_ = tree.contexts_of(evidence.event.tid, evidence.sampled.code, *evidence.entered_from);
+    }
     if (!evidence.outer_loops_match) return;
     while (steady_ < contexts_.size() && is_steady(*contexts_[steady_], evidence.event)) ++steady_;
   }
@@ -43,7 +49,8 @@ class CallerSearch {
     const std::vector<Candidate> candidates = plausible(possible());
     if (const Candidate* const chosen = choose(candidates)) return callers_in(*chosen->context);
 
-    const bool is_read = std::ranges::any_of(candidates, &Candidate::is_read);
+    const bool is_read =
+        known_.size() <= most_chains && std::ranges::any_of(candidates, &Candidate::is_read);
     size_t agreed = is_read ? contexts_.size() : steady_callers();
     for (const Candidate& candidate : candidates) agreed = std::min(agreed, candidate.shared);
     std::vector<SharedCall> calls = read_calls(agreed);
@@ -64,13 +71,18 @@ class CallerSearch {
     return context.depth < contexts_.size() && contexts_[context.depth] == &context;
   }
 
+  // For a context of the read's.
+  bool is_sampled_function(const CallContext& context) const {
+    return evidence_.read[context.depth].site.code == evidence_.sampled.code &&
+           context.entered_from == evidence_.entered_from;
+  }
+
   // The loop holds its innermost frame's address, which is the sum of its callers' sizes.
   std::vector<Candidate> possible() const {
     const NativeOutline::Loop& loop = evidence_.loop;
     std::vector<Candidate> found;
-    for (const CallContext* context :
-         tree_.contexts_of(evidence_.event.tid, evidence_.sampled.code)) {
-      if (context->entered_from != evidence_.entered_from) continue;
+    for (const CallContext* context : known_.size() > most_chains ? contexts_ : known_) {
+      if (is_read(*context) && !is_sampled_function(*context)) continue;
       if (!is_read(*context) && !loop.stack.contains(context->anchor)) continue;
       if (context->frame && !loop.holds(context->frame)) continue;
       if (const auto candidate = compared_with_read(*context)) found.push_back(*candidate);
@@ -138,7 +150,7 @@ class CallerSearch {
     const bool has_stayed = best.is_read && evidence_.is_in_same_call;
     const CallContext* const voted =
         tree_.votes().vote(evidence_.call, has_stayed ? best.context : nullptr);
-    if (candidates.size() == 1) return &best;
+    if (candidates.size() == 1 && known_.size() <= most_chains) return &best;
     const auto winner = std::ranges::find(candidates, voted, &Candidate::context);
     return winner != candidates.end() && fits(*winner) ? &*winner : nullptr;
   }
@@ -159,7 +171,8 @@ class CallerSearch {
 
   CallTree& tree_;
   const LoopEvidence& evidence_;
-  std::span<const CallContext* const> contexts_;
+  std::span<const CallContext* const> contexts_;  // Of the read's frames.
+  std::span<const CallContext* const> known_;     // All of the sampled function's.
   size_t steady_ = 0;  // How many of the read's frames are, from the outermost on.
 };
 
