@@ -14,15 +14,18 @@ from llvmlite import binding
 
 from . import tags
 
-_DEFINITION = re.compile(r"^define .* !dbg !(\d+).*\{\n(?:.*\n)*?\}$", re.MULTILINE)
-_SCOPE = re.compile(r"^!(\d+) = distinct !DILexicalBlock\(.*line: (\d+)\)$", re.MULTILINE)
-_LOCATION = re.compile(r"^!(\d+) = (?:distinct )?!DILocation\(line: (\d+), (?:column: \d+, )?"
-                       r"scope: !(\d+)(?:, inlinedAt: !(\d+))?", re.MULTILINE)
+# A pattern that starts with plain text, such as "\n", is searched many times faster than with "^".
+_SUBPROGRAM = re.compile(r" !dbg !(\d+)")
+_LEXICAL_BLOCK = re.compile(r"\n!(\d+) = distinct !DILexicalBlock\(.*line: (\d+)\)")
+_LOCATION = re.compile(r"\n!(\d+) = (?:distinct )?!DILocation\(line: (\d+), (?:column: \d+, )?"
+                       r"scope: !(\d+)(?:, inlinedAt: !(\d+))?")
 _ATTACHMENT = re.compile(r", !dbg !(\d+)")
-# Leaves out those that take no time, and those that are written on several lines.
-_INSTRUCTION = re.compile(
-    r"^  (?:%\S+ = (?!phi |alloca |invoke |landingpad )|store |br |(?:tail )?call ).*$",
-    re.MULTILINE)
+# We restore only instructions that do work, as a single change costs a parse of the whole module.
+# So not casts that leave the bits alone, or plain jumps. Nor those written on several lines.
+_SKIPPED = "phi|alloca|bitcast|ptrtoint|inttoptr|invoke|landingpad"
+_INSTRUCTION_START = rf"\n  (?:%\S+ = (?!(?:{_SKIPPED}) )|store |br i1 |(?:tail )?call )"
+_INSTRUCTION = re.compile(_INSTRUCTION_START + ".*")
+_INSTRUCTION_WITHOUT_LOCATION = re.compile(_INSTRUCTION_START + "(?!.*, !dbg !)")
 _JUMPS_TO_ITSELF = re.compile(r"(\S+):.*\n  br [^\n]*label %\1(,|$)", re.DOTALL)
 
 
@@ -38,33 +41,50 @@ class _Location(NamedTuple):
         return f", !dbg !DILocation(line: {self.line}, scope: !{self.scope}{inlined_at})"
 
 
-# For each body, the scope and the call of each copy of it in one function.
+# LLVM may inline a body several times into one function. For each body, the scope and the
+# `inlined_at` of each of its copies.
 _Copies = dict[int, set[tuple[str, str]]]
 
 
 class _Restorer:
-    def __init__(self, module_text: str) -> None:
-        self._bodies = {block: int(body) for block, body in _SCOPE.findall(module_text)}
+    """Restores the functions of one module, given the metadata at the end of its text."""
+
+    def __init__(self, metadata: str) -> None:
+        self._body_of_scope = {node: int(body) for node, body in _LEXICAL_BLOCK.findall(metadata)}
         self._locations = {node: _Location(int(line), scope, inlined_at)
-                           for node, line, scope, inlined_at in _LOCATION.findall(module_text)}
-        self._tags = tags.Reader(module_text)
+                           for node, line, scope, inlined_at in _LOCATION.findall(metadata)}
+        self._placeholders = {node for node, location in self._locations.items()
+                              if self._is_placeholder(location)}
+        self._tags = tags.Reader(metadata)
 
-    def restore_function(self, definition: re.Match[str]) -> str:
-        text, subprogram = definition.group(0, 1)
-        copies = self._copies_in(text)
-        if not copies:  # Its debug info is Numba's own.
+    def restore_function(self, text: str) -> str:
+        """`text` runs from a function's "define" to the next one."""
+        subprogram = _SUBPROGRAM.search(text, 0, text.find("\n"))
+        if not subprogram or not self._has_lost_locations(text):
             return text
-        nowhere = _Location(0, subprogram)
-        return "\n\n".join(self._restore_block(block, copies, nowhere)
-                           for block in text.split("\n\n"))
+        copies = self._copies_in(text)
+        if not copies:  # Its debug info is Numba's own, from debug=True.
+            return text
+        no_line = _Location(0, subprogram[1])
+        blocks, end, rest = text.partition("\n}\n")
+        return "\n\n".join(self._restore_block(block, copies, no_line)
+                           for block in blocks.split("\n\n")) + end + rest
 
-    def _restore_block(self, block: str, copies: _Copies, nowhere: _Location) -> str:
-        fallback = self._statement_of_loop(block) or nowhere
+    def _has_lost_locations(self, text: str) -> bool:
+        """A quick test that spares most functions and blocks a look at each instruction."""
+        if self._placeholders and not self._placeholders.isdisjoint(_ATTACHMENT.findall(text)):
+            return True
+        return _INSTRUCTION_WITHOUT_LOCATION.search(text) is not None
+
+    def _restore_block(self, block: str, copies: _Copies, no_line: _Location) -> str:
+        if not self._has_lost_locations(block):
+            return block
+        fallback = self._statement_of_loop(block) or no_line
 
         def restore_instruction(match: re.Match[str]) -> str:
             instruction = match[0]
             attached = _ATTACHMENT.search(instruction)
-            if attached and not self._was_dropped(self._locations[attached[1]]):
+            if attached and attached[1] not in self._placeholders:
                 return instruction
             origins = [_Location(tag.line, *copy) for tag in self._tags.candidates(instruction)
                        for copy in copies.get(tag.body, ())]
@@ -74,9 +94,11 @@ class _Restorer:
         return _INSTRUCTION.sub(restore_instruction, block)
 
     def _statement_of_loop(self, block: str) -> _Location | None:
-        """If the block is a loop inside one statement, such as `b = 2 * a`, then all of it is that
-        statement's. One line does not prove it, as a `for` may have lost its whole body. But the
-        line of a `for` stores nothing, and is not made of inlined code alone.
+        """The location of the statement, such as `b = 2 * a`, if this block is the loop inside it.
+
+        It is not enough that the block shows only one line: that could be the line of a `for`
+        whose body has lost all its locations. So the line must also do what a `for` never does,
+        which is to store something, or to consist of inlined code alone.
         """
         if not _JUMPS_TO_ITSELF.match(block):
             return None
@@ -88,14 +110,14 @@ class _Restorer:
         is_inlined = all(len(chain) > 1 for chain in chains.values())
         return statements.pop() if len(statements) == 1 and (stores or is_inlined) else None
 
-    def _was_dropped(self, location: _Location) -> bool:
-        """LLVM leaves a call that it has moved at line 0 of the subprogram, outside our blocks.
+    def _is_placeholder(self, location: _Location) -> bool:
+        """LLVM gives a call that it has moved line 0 of the subprogram, in place of no location.
 
-        What it has merged from several lines is at line 0 too, but within their block. That has
-        no one line, whatever its tag says.
+        An instruction merged from several lines has line 0 too, but in one of our lexical blocks.
+        It must stay there, as its tag names only one of those lines.
         """
         line, scope, inlined_at = location
-        return line == 0 and not inlined_at and scope not in self._bodies
+        return line == 0 and not inlined_at and scope not in self._body_of_scope
 
     def _chain(self, node: str) -> list[_Location]:
         """A location, and those of the inlined calls around it."""
@@ -109,23 +131,25 @@ class _Restorer:
         copies: _Copies = {}
         for node in set(_ATTACHMENT.findall(function_text)):
             for _, scope, inlined_at in self._chain(node):
-                if scope in self._bodies:
-                    copies.setdefault(self._bodies[scope], set()).add((scope, inlined_at))
+                if scope in self._body_of_scope:
+                    copies.setdefault(self._body_of_scope[scope], set()).add((scope, inlined_at))
         return copies
 
 
 def restore(module: Any) -> Any:
     """A module with the same code, in which each instruction has its own line or line 0."""
     text = str(module)
-    restored_text = _DEFINITION.sub(_Restorer(text).restore_function, text)
-    if restored_text == text:
+    restorer = _Restorer(metadata=text[text.rfind("\n\n"):])
+    header, *functions = text.split("\ndefine ")
+    restored_functions = [restorer.restore_function(function) for function in functions]
+    if restored_functions == functions:
         return module
-    restored = binding.parse_assembly(restored_text)
+    restored = binding.parse_assembly("\ndefine ".join([header, *restored_functions]))
     restored.name = module.name
     restored.verify()
     return restored
 
 
-def mark_in_machine_code() -> None:
-    """Has LLVM write line 0 for what it adds last of all, such as the spills of registers."""
+def emit_line_zero_for_unlocated_code() -> None:
+    """Has LLVM write line 0 for what its code generator adds, such as register spills."""
     binding.set_option("hotline", "-use-unknown-locations=Enable")

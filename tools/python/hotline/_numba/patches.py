@@ -1,4 +1,8 @@
-"""All the places where we step into Numba. Each stand-in passes its arguments on untouched."""
+"""All the functions of Numba that the hook replaces.
+
+Each stand-in has the name of the function that it replaces. It receives that function as
+`original`, and calls it with the same arguments.
+"""
 
 from __future__ import annotations
 
@@ -44,13 +48,15 @@ def lower(original: Original, self: Any) -> Any:
 
 
 def lower_inst(original: Original, table: LineTable, inst: Any) -> Any:
-    with table.marking_loop(inst) if isinstance(inst, parfor.Parfor) else contextlib.nullcontext():
+    if not isinstance(inst, parfor.Parfor):
+        return original(inst)
+    with table.marking_loop(inst):
         return original(inst)
 
 
 def suspend_emission(original: Original, builder: Any) -> Any:
     # To spare a debugger some jumps, Numba leaves the line off such work as freeing an array.
-    if _open_tables and _open_tables[-1].marks(builder):
+    if _open_tables and _open_tables[-1].owns(builder):
         return contextlib.nullcontext()
     return original(builder)
 
@@ -63,7 +69,7 @@ def fuse_parfors_inner(original: Original, parfor1: Any, parfor2: Any) -> Any:
 
 def add_ir_module(original: Original, self: Any, ir_module: Any) -> Any:
     with give_up_on_error():
-        dwarf.cover_ufunc_loops(ir_module)
+        dwarf.describe_ufunc_loops(ir_module)
     return original(self, ir_module)
 
 
@@ -180,4 +186,4 @@ def install() -> None:
         _check_fits(stand_in, getattr(owner, stand_in.__name__))
     for owner, stand_in in places:
         setattr(owner, stand_in.__name__, _wrap(getattr(owner, stand_in.__name__), stand_in))
-    lost_lines.mark_in_machine_code()
+    lost_lines.emit_line_zero_for_unlocated_code()

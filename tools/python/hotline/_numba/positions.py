@@ -8,11 +8,13 @@ says whose they were or where they were called, so we note that on their locatio
 from __future__ import annotations
 
 import copy
+import functools
 from typing import Any, NamedTuple
 
-_NOTE = "_hotline_inlined_at"
-_ORIGIN = "_hotline_made_for"
-_FUSED = "_hotline_fused_from"
+# The attributes that we add to Numba's objects.
+_INLINED_AT = "_hotline_inlined_at"  # Of a location: the inlined calls that lead to it.
+_MADE_FOR = "_hotline_made_for"  # Of a location: the call for which Numba wrote the statement.
+_FUSED_FROM = "_hotline_fused_from"  # Of a parallel loop: the loops that it was fused from.
 
 
 class Function(NamedTuple):
@@ -28,13 +30,13 @@ class Position(NamedTuple):
 
 Chain = tuple[Position, ...]  # A statement and the inlined calls that lead to it, outermost first.
 
+# The inlined calls that lead to a statement, innermost first: the callee's name and first line, and
+# the call's file and line. Plain tuples, as Numba may pickle its IR for a process without Hotline.
+_Calls = tuple[tuple[str, int, str, int], ...]
 
-def _calls_of(location: Any) -> tuple[tuple[str, int, str, int], ...]:
-    """(callee, its first line, the call's file, the call's line), innermost first.
 
-    These are plain tuples because Numba may pickle its IR for a process that lacks this package.
-    """
-    return getattr(location, _NOTE, ())
+def _calls_of(location: Any) -> _Calls:
+    return getattr(location, _INLINED_AT, ())
 
 
 def note_inlining(blocks: Any, callee: Any, call: Any) -> None:
@@ -48,7 +50,7 @@ def note_inlining(blocks: Any, callee: Any, call: Any) -> None:
             value = getattr(statement, "value", None)
             for node in [statement, value] if hasattr(value, "op") else [statement]:
                 node.loc = copy.copy(node.loc)
-                setattr(node.loc, _NOTE, _calls_of(node.loc) + calls)
+                setattr(node.loc, _INLINED_AT, _calls_of(node.loc) + calls)
 
 
 def note_expansion(statements: Any, call: Any) -> None:
@@ -56,7 +58,7 @@ def note_expansion(statements: Any, call: Any) -> None:
     for statement in statements:
         if not _calls_of(statement.loc):
             statement.loc = copy.copy(statement.loc)
-            setattr(statement.loc, _ORIGIN, call)
+            setattr(statement.loc, _MADE_FOR, call)
         for block in getattr(statement, "loop_body", {}).values():
             note_expansion(block.body, call)
 
@@ -64,28 +66,33 @@ def note_expansion(statements: Any, call: Any) -> None:
 def _loops_in(parfor: Any) -> tuple[tuple[bool, Any], ...]:
     """For each loop that was fused into this one, whether the user wrote it, and its location."""
     is_prange = parfor.patterns[0][:2] == ("prange", "user")
-    loops: tuple[tuple[bool, Any], ...] = vars(parfor).get(_FUSED, ((is_prange, parfor.loc),))
+    itself = ((is_prange, parfor.loc),)
+    loops: tuple[tuple[bool, Any], ...] = vars(parfor).get(_FUSED_FROM, itself)
     return loops
 
 
 def note_fusion(parfor: Any, absorbed: Any) -> None:
     # setattr() would make it an operand of the loop.
-    vars(parfor)[_FUSED] = _loops_in(parfor) + _loops_in(absorbed)
+    vars(parfor)[_FUSED_FROM] = _loops_in(parfor) + _loops_in(absorbed)
 
 
 def locations_of_loop(parfor: Any) -> list[Any]:
-    """Those of its pranges, or else of the array code that it was made from."""
+    """The locations of the pranges in a parallel loop, or else of the array code behind it."""
     loops = _loops_in(parfor)
     return [location for is_prange, location in loops if is_prange] or \
         [location for _, location in loops]
 
 
-def positions_of(location: Any, function: Function) -> Chain:
+def chain_of(location: Any, function: Function) -> Chain:
     """The chain of calls from `function` down to `location`. Empty if it is not known."""
-    location = getattr(location, _ORIGIN, location)
+    location = getattr(location, _MADE_FOR, location)
+    return _chain(function, location.filename, location.line, _calls_of(location))
+
+
+@functools.lru_cache(maxsize=1024)  # One line of source makes many statements.
+def _chain(function: Function, file: str, line: int, calls: _Calls) -> Chain:
     chain = []
-    file, line = location.filename, location.line
-    for name, first_line, call_file, call_line in _calls_of(location):
+    for name, first_line, call_file, call_line in calls:
         chain.append(Position(Function(name, file, first_line), line))
         file, line = call_file, call_line
     chain.append(Position(function, line))

@@ -2,7 +2,6 @@
 
 import contextlib
 import sys
-from collections.abc import Iterator
 
 _has_given_up = False
 
@@ -11,19 +10,28 @@ def has_given_up() -> bool:
     return _has_given_up
 
 
-@contextlib.contextmanager
-def give_up_on_error() -> Iterator[None]:
-    """Swallows any exception, says so once, and turns line tables off for what follows."""
-    global _has_given_up
-    try:
-        yield
-    except Exception as error:
+class _Guard:
+    """A class, as it is entered for each statement and @contextmanager is several times slower."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> bool:
+        global _has_given_up
+        if not isinstance(error, Exception):
+            return False
         if not _has_given_up:
             _has_given_up = True
-            _say(error)
+            _report(error)
+        return True
 
 
-def _say(error: Exception) -> None:
+def give_up_on_error() -> _Guard:
+    """Swallows any exception, says so once, and turns line tables off for what follows."""
+    return _Guard()
+
+
+def _report(error: Exception) -> None:
     # Not a warning: the program may have turned those into errors. It may also have no stderr.
     version = getattr(sys.modules.get("numba"), "__version__", "?")
     with contextlib.suppress(Exception):

@@ -13,7 +13,7 @@ from __future__ import annotations
 
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from llvmlite import ir
@@ -21,14 +21,17 @@ from llvmlite import ir
 from .positions import Chain
 
 _TAG = r"hotline\.(\d+)\.(\d+)\."
-_TAGGED_INSTRUCTION = re.compile(rf'  %"?{_TAG}')
-_LIST_ENTRY = re.compile(rf'^!\d+ = !\{{!"{_TAG}", !"(\w+)"\}}$', re.MULTILINE)
+_TAGGED_INSTRUCTION = re.compile(rf'\s+%"?{_TAG}')
+_SLOW_LIST_ENTRY = re.compile(rf' = !\{{!"{_TAG}", !"(\w+)"\}}')
 _DIVISIONS = ("fdiv", "frem", "sdiv", "srem", "udiv", "urem")
+_MAYBE_SLOW = {*_DIVISIONS, "call", "invoke"}
 _SLOW_OPERATION = re.compile(rf" = ({'|'.join(_DIVISIONS)}) | call [^@]*@([\w.]+)\(")
 
 
 class Tag(NamedTuple):
-    body: int  # Stands for a function, or for one place where Numba has inlined it.
+    """A location. A "body" is the code of one function, or one copy that Numba has inlined."""
+
+    body: int  # A checksum, never 0.
     line: int
 
     @classmethod
@@ -60,16 +63,22 @@ def _slow_operations(instruction: Any) -> Iterator[str]:
             yield from _slow_operations(inner)
 
 
-def write(instruction: Any, tag: Tag) -> None:
-    instruction.name = f"{tag}{instruction.name}"
-    for operation in _slow_operations(instruction):
-        instruction.module.add_named_metadata("hotline.slow", [str(tag), operation])
+def write(instructions: Iterable[Any], tag: Tag) -> None:
+    prefix = str(tag)
+    for instruction in instructions:
+        if not isinstance(instruction.type, ir.VoidType):  # LLVM names only what has a value.
+            instruction.name = prefix + instruction.name
+        if instruction.opname in _MAYBE_SLOW:
+            for operation in _slow_operations(instruction):
+                instruction.module.add_named_metadata("hotline.slow", [prefix, operation])
 
 
 class Reader:
-    def __init__(self, module_text: str) -> None:
+    """Finds the tags for the instructions of an optimised module, given its metadata as text."""
+
+    def __init__(self, metadata: str) -> None:
         self._slow: dict[str, set[Tag]] = {}
-        for body, line, operation in _LIST_ENTRY.findall(module_text):
+        for body, line, operation in _SLOW_LIST_ENTRY.findall(metadata):
             self._slow.setdefault(operation, set()).add(Tag(int(body), int(line)))
 
     def candidates(self, instruction_text: str) -> set[Tag]:
