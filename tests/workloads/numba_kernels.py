@@ -1,7 +1,7 @@
 """Each way of writing Numba code, as a function without arguments that takes milliseconds.
 
 Usage: numba_kernels.py SECONDS [KERNEL...]. Runs each for that much CPU time, and prints as JSON a
-digest of its result, the CPU time of its first call, and the least of any call.
+digest of its result and the least CPU time of any call.
 
 A sample lands just after a slow instruction, so each marked line has two in a row.
 """
@@ -118,12 +118,12 @@ def cpu_time_of(kernel):
 
 
 def measure(kernel, seconds):
-    first = cpu_time_of(kernel)
+    kernel()  # Compiles it.
     times = [cpu_time_of(kernel)]
     while sum(times) < seconds:
         times.append(cpu_time_of(kernel))
     digest = hashlib.sha256(np.asarray(kernel()).tobytes()).hexdigest()
-    return {"digest": digest, "first": first, "least": min(times)}
+    return {"digest": digest, "least": min(times)}
 
 
 if __name__ == "__main__":
