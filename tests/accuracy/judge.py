@@ -48,6 +48,9 @@ class References:
 
     def julia_calls(self, stack: Stack) -> Iterator[Call]:
         for caller, callee in julia_calls(stack.frames):
+            # Julia's profiler gives no frame to a top-level statement that is interpreted.
+            if caller.name == "top-level scope" and not self.julia.samples_through[line_of(caller)]:
+                continue
             verdict = self.julia.allows(line_of(caller), julia_function(callee))
             yield Call(verdict if caller.line else None, line_of(caller), callee)
 
