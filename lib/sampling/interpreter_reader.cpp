@@ -72,7 +72,11 @@ void InterpreterReader::read_again(const InterpreterThread& thread, InterpreterS
                             });
   stack.unchanged_frames = then - stack.frames.rbegin();
   stack.stood_still = then == stack.frames.rend() && now == second.frames.rend();
-  stack.coherent_frames = with_same_page(stack.unchanged_frames, stack);
+  // A frame that begins a loop may be a generator's, which its caller resumes again and again.
+  const bool has_only_moved_on = then != stack.frames.rend() && now != second.frames.rend() &&
+                                 then->code == now->code && then->anchor == 0;
+  stack.coherent_frames =
+      with_same_page(stack.unchanged_frames + (has_only_moved_on ? 1 : 0), stack);
 
   // The callee of a frame that has not moved is most likely its own. What lies deeper is of no use.
   const auto doubtful = static_cast<ptrdiff_t>(stack.frames.size() -

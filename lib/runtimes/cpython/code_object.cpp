@@ -169,7 +169,8 @@ std::optional<CodeObject> read_code_object(const PythonHeap& heap, CodeId id,
                                            std::span<const CopiedBlock> copies) {
   auto code = ObjectReader(heap).live_code(id);
   if (code || copies.empty()) return code;
-  return ObjectReader(heap, copies).code(id.address);
+  code = ObjectReader(heap, copies).code(id.address);
+  return code && code->line_table ? std::move(code) : std::nullopt;
 }
 
 bool is_replaced(const PythonHeap& heap, CodeId id) {

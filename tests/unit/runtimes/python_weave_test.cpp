@@ -243,6 +243,12 @@ TEST_F(PythonWeave, LearnsWhichOfTwoCallersMakesACall) {
   EXPECT_EQ(woven({"@apply:5 norm2", "0=main:1 apply:5"}), "main:2 apply:5 norm2");
 }
 
+TEST_F(PythonWeave, DistrustsAReadThatFewOthersOfTheCallAgreeWith) {
+  repeat(4, {{"@apply:5 axpy", "0=main:1 apply:5", 100us, false},
+             {"@apply:5 norm2", "0=main:2 apply:5", 100us, false}});
+  EXPECT_EQ(woven({"@apply:5 norm2", "0=main:1 apply:5", 100us, false}), "[python?] apply:5 norm2");
+}
+
 TEST_F(PythonWeave, DistrustsAStackThatLooksTheSameUnderTwoCallersAndCallees) {
   for (const std::string callee : {"norm1", "norm2"}) {
     repeat(3, {{"@apply:5 " + callee, "0=main:1 apply:5", 100us, false},

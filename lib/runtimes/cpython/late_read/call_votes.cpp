@@ -13,20 +13,20 @@ const CallContext* CallVotes::vote(const CallSignature& call, const CallContext*
   if (tally.has_other_callees) return nullptr;
 
   ++tally.samples;
+  size_t votes_of_found = 0;
   if (found != nullptr) {
     ++tally.total;
-    const auto known =
-        std::ranges::find(tally.votes, found, [](auto& entry) { return entry.first; });
-    if (known != tally.votes.end()) {
-      ++known->second;
-    } else if (tally.votes.size() < most_contexts) {
-      tally.votes.emplace_back(found, 1);
+    auto known = std::ranges::find(tally.votes, found, [](auto& entry) { return entry.first; });
+    if (known == tally.votes.end() && tally.votes.size() < most_contexts) {
+      known = tally.votes.emplace(known, found, 0);
     }
+    if (known != tally.votes.end()) votes_of_found = ++known->second;
   }
   // A stray vote comes from a read just as the next call begins, before it has overwritten the
   // stack.
   for (const auto& [context, votes] : tally.votes) {
     if (votes >= least_votes && 50 * votes >= 49 * tally.total) return context;
+    if (votes >= 4 * votes_of_found) found = nullptr;
   }
   // Where reads often find the call ended, those that do not may have found the next one like it.
   return 4 * tally.total >= 3 * tally.samples ? found : nullptr;
