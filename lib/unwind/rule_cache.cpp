@@ -112,7 +112,7 @@ std::vector<std::byte> read_code(const Process& process, const CodeRegion& regio
 
 inline RuleCache::Key RuleCache::key_of(const CodePoint& point) {
   const CodeRegion& region = point.region;
-  if (!region.image) return {fingerprint_around(point).hash, point.address.value()};
+  if (!region.image) return key_of_last_code_at(point);
   return {region.image->id(), region.to_image(point.address).value()};
 }
 
@@ -126,8 +126,7 @@ RuleCache::Key RuleCache::key_of_last_code_at(const CodePoint& point) {
 }
 
 const RuleCache::Site& RuleCache::site(const CodePoint& point) {
-  const Key key = point.region.image ? key_of(point) : key_of_last_code_at(point);
-  return sites_.get(key, [&] { return examine_site(point); });
+  return sites_.get(key_of(point), [&] { return examine_site(point); });
 }
 
 const UnwindRule* RuleCache::rule_from_entry(const CodePoint& point, bool knows_frame_pointer) {

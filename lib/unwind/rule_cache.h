@@ -52,7 +52,7 @@ class RuleCache {
 
  private:
   using Key = std::pair<uint64_t, uint64_t>;
-  static Key key_of(const CodePoint& point);
+  Key key_of(const CodePoint& point);
   Key key_of_last_code_at(const CodePoint& point);
 
   // About 100 bytes for each site and rule, and 1 KB for each function.

@@ -29,10 +29,10 @@ def occupy_all_cpus(profiler):
         profiler.spawn([program("sh"), "-c", "while :; do :; done"])
 
 
-def record_alternation(user, python, kind, call_seconds, *shape):
+def record_alternation(user, python, kind, call_seconds, shape="own", seconds=2):
     command = prepare(user.workspace, python, "alternate.py")
     user.workspace.copy("python/numba_routines.py")
-    return user.attach(*command, kind, call_seconds, 2, *shape, options=["-F", "1999"]).stacks
+    return user.attach(*command, kind, call_seconds, seconds, shape, options=["-F", "1999"]).stacks
 
 
 def shares_of_lines(stacks, lines_of):
@@ -93,7 +93,8 @@ def test_numba_calls_have_their_true_line(user, name, call_seconds, is_busy):
 @pytest.mark.parametrize("call_seconds", [5e-6, *(pytest.param(seconds, marks=FULL)
                                                   for seconds in (5e-5, 1e-3, 2e-2))])
 def test_a_helper_of_two_lines_is_not_put_under_the_wrong_one(user, python, call_seconds):
-    stacks = record_alternation(user, python, "c", call_seconds, "shared")
+    # Until the reads have found both lines, a handful of samples can go to the first.
+    stacks = record_alternation(user, python, "c", call_seconds, "shared", seconds=5)
     innermost, whole, wrong = shares_of_lines(stacks, shared_lines)
     assert innermost >= 95 and wrong <= 0.1, stacks
     assert whole >= 90 or (user.sampler == "perf" and call_seconds < 2e-2), stacks

@@ -143,9 +143,8 @@ def test_errors_name_the_cause(hotline, arguments, status, message):
     assert message in done.stderr and done.stdout == ""
 
 
-@pytest.mark.parametrize("on_limit, status", [(signal.SIG_IGN, 1),
-                                              (signal.SIG_DFL, -signal.SIGXFSZ)])
-def test_a_write_that_fails_or_is_killed_leaves_the_old_file(hotline, workspace, on_limit, status):
+@pytest.mark.parametrize("on_limit", [signal.SIG_IGN, signal.SIG_DFL])
+def test_a_write_that_fails_leaves_the_old_file(hotline, workspace, on_limit):
     def allow_half_a_file():
         signal.signal(signal.SIGXFSZ, on_limit)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -153,8 +152,9 @@ def test_a_write_that_fails_or_is_killed_leaves_the_old_file(hotline, workspace,
 
     (workspace / "out").mkdir()
     (workspace / "out" / "a.folded").write_text("old 1\n")
-    hotline.run("convert", "fit.folded", "-o", "out/a.folded", status=status,
+    hotline.run("convert", "fit.folded", "-o", "out/a.folded", status=1,
                 preexec_fn=allow_half_a_file)
+    assert [path.name for path in (workspace / "out").iterdir()] == ["a.folded"]
     assert figures(hotline, "out") == (1, {"old": (1, 1)})
 
 

@@ -182,7 +182,8 @@ TEST_F(PythonWeave, MarksTheFramesPastTheLimit) {
 }
 
 TEST_F(PythonWeave, TakesTheLineFromTheSampleHoweverLateTheRead) {
-  EXPECT_EQ(woven({"@loop:13 glue norm2", "0=main:1 loop:12", 1s}), "main:1 loop:13 norm2");
+  EXPECT_EQ(woven({"@loop:13 glue norm2", "0=main:1 loop:12"}), "main:1 loop:13 norm2");
+  EXPECT_EQ(woven({"@other:13 glue norm2", "0=other:12", 1s}), "[python?] other:13 norm2");
 }
 
 TEST_F(PythonWeave, NamesAFrameThatHasReturnedButNotItsUnknownCallers) {
@@ -249,6 +250,12 @@ TEST_F(PythonWeave, DistrustsAReadThatFewOthersOfTheCallAgreeWith) {
   EXPECT_EQ(woven({"@apply:5 norm2", "0=main:1 apply:5", 100us, false}), "[python?] apply:5 norm2");
 }
 
+TEST_F(PythonWeave, DistrustsOneReadUnderACallerThatMovesWithinMicroseconds) {
+  repeat(2, {{"@apply:5 axpy", "0=main:1 apply:5", 100us, true, 0},
+             {"@apply:5 norm2", "0=main:2 apply:5", 100us, true, 0}});
+  EXPECT_EQ(woven({"@apply:5 sin", "0=main:1 apply:5", 100us, false}), "[python?] apply:5 sin");
+}
+
 TEST_F(PythonWeave, DistrustsAStackThatLooksTheSameUnderTwoCallersAndCallees) {
   for (const std::string callee : {"norm1", "norm2"}) {
     repeat(3, {{"@apply:5 " + callee, "0=main:1 apply:5", 100us, false},
@@ -269,7 +276,7 @@ TEST_F(PythonWeave, JoinsNoNativeCallToALineThatTheSampleDoesNotShow) {
 
 TEST_F(PythonWeave, LetsALateReadStandInForASampleInTheInterpreter) {
   EXPECT_EQ(woven({"@ glue malloc", "0=main:1 5=deeper:2"}), "main:1 deeper:2");
-  EXPECT_EQ(woven({"@ glue", "0=main:1 other:3", 1s}), "main:1 [python?]");
+  EXPECT_EQ(woven({"@ glue", "0=main:1 other:3", 1s}), "[python?]");
 }
 
 TEST_F(PythonWeave, TakesNoRunForTheOutermostThatHasOthersOutsideIt) {

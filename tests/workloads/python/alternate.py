@@ -1,7 +1,7 @@
-"""alternate.py KIND CALL_SECONDS TOTAL_SECONDS [SHAPE]: two lines take turns at a native call each.
+"""alternate.py KIND CALL_SECONDS TOTAL_SECONDS SHAPE: two lines take turns at a native call each.
 
-KIND is "c" or "numba". Each line calls through a function of its own, or with the SHAPE "shared"
-both call through the same.
+KIND is "c" or "numba". With the SHAPE "own" each line calls through a function of its own, and with
+"shared" both call through the same.
 """
 
 import sys
@@ -44,4 +44,4 @@ def main(call_seconds, total_seconds, is_shared):
                 calls_second(count)  # own second
 
 
-main(float(sys.argv[2]), float(sys.argv[3]), sys.argv[4:] == ["shared"])
+main(float(sys.argv[2]), float(sys.argv[3]), sys.argv[4] == "shared")

@@ -29,11 +29,14 @@ void note_line(CallContext& context, uint32_t line, uint64_t read, Timestamp tim
 
 // `depth` counts all of the thread's frames.
 void note_second_read(CallContext& context, size_t depth, const InterpreterStack& python) {
+  constexpr uint64_t most_flicker = 4 * flicker_of_a_move;
+  if (context.flicker > 0) --context.flicker;
   // A thread that stands still may be waiting for a CPU, which says nothing of its frames.
   if (python.stood_still || python.until_second_read == Duration::zero()) return;
   if (depth < python.unchanged_frames) {
     context.watched += python.until_second_read;
   } else if (depth == python.unchanged_frames) {
+    context.flicker = std::min(context.flicker + flicker_of_a_move, most_flicker);
     context.watched /= 2;
     context.calm_reads /= 2;
   }

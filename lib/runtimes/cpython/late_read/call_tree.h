@@ -19,6 +19,7 @@ namespace hotline {
 
 // A frame that is new gets the benefit of the doubt.
 inline constexpr uint64_t reads_of_a_calm_frame = 16;
+inline constexpr uint64_t flicker_of_a_move = 16;
 
 // A function as one chain of callers calls it, within one call of the evaluation loop. Reads are
 // numbered for each thread.
@@ -43,6 +44,8 @@ struct CallContext {
   // when it is seen to move, so both follow the program's phases.
   uint64_t calm_reads = reads_of_a_calm_frame;  // From one read to the next.
   Duration watched{};  // In the microseconds between a read and its repetition.
+  // Rises when it moves within those microseconds, and falls with each other read.
+  uint64_t flicker = 0;
 };
 
 // What the reads of one process's frames have found so far.

@@ -4,7 +4,8 @@
 
 namespace hotline {
 
-const CallContext* CallVotes::vote(const CallSignature& call, const CallContext* found) {
+const CallContext* CallVotes::vote(const CallSignature& call, const CallContext* found,
+                                   bool needs_lead) {
   constexpr size_t most_contexts = 16;
   constexpr size_t least_votes = 8;
   Tally& tally = tallies_.get(call.place, [&] { return Tally{.callee = call.callee}; });
@@ -29,7 +30,7 @@ const CallContext* CallVotes::vote(const CallSignature& call, const CallContext*
     if (votes >= 4 * votes_of_found) found = nullptr;
   }
   // Where reads often find the call ended, those that do not may have found the next one like it.
-  return 4 * tally.total >= 3 * tally.samples ? found : nullptr;
+  return !needs_lead && 4 * tally.total >= 3 * tally.samples ? found : nullptr;
 }
 
 }  // namespace hotline

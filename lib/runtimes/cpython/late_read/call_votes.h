@@ -22,7 +22,8 @@ class CallVotes {
  public:
   // `found` is null if the read found the call ended. Returns the context that made the call, or
   // null if that is not known.
-  const CallContext* vote(const CallSignature& call, const CallContext* found);
+  // With `needs_lead`, this one read is not enough.
+  const CallContext* vote(const CallSignature& call, const CallContext* found, bool needs_lead);
 
  private:
   struct Tally {

@@ -1,6 +1,7 @@
 #include "runtimes/cpython/late_read/callers.h"
 
 #include <algorithm>
+#include <chrono>
 #include <tuple>
 
 namespace hotline {
@@ -10,6 +11,9 @@ namespace {
 constexpr uint64_t reads_to_trust_a_chain = 3;
 // It is out of use once it has gone unseen for so many times its usual interval.
 constexpr uint64_t intervals_to_forget_a_chain = 8;
+// After a longer delay, the thread may have been through a whole phase that no read has seen.
+constexpr Duration prompt_read = std::chrono::milliseconds(1);
+constexpr uint64_t reads_to_rule_out_other_chains = 8;
 // A recursion can reach a function by countless chains. Past so many, only the read's are looked
 // at.
 constexpr size_t most_chains = 256;
@@ -124,6 +128,7 @@ class CallerSearch {
     std::erase_if(candidates, [&](const Candidate& candidate) {
       return !fits(candidate) && (is_explained || !candidate.is_trusted() || !candidate.is_current);
     });
+    if (!is_prompt() && !evidence_.is_interpreting) return candidates;
     // A chain that was out of use is back if the read comes closer to it than to any other.
     std::optional<size_t> closest;
     for (const Candidate& candidate : candidates) {
@@ -133,6 +138,10 @@ class CallerSearch {
       return !candidate.is_current && closest && candidate.shared <= *closest;
     });
     return candidates;
+  }
+
+  bool is_prompt() const {
+    return std::get<Sample>(evidence_.event.what).interpreter.delay <= prompt_read;
   }
 
   bool fits(const Candidate& candidate) const {
@@ -148,9 +157,15 @@ class CallerSearch {
     if (evidence_.is_interpreting) return &best;
 
     const bool has_stayed = best.is_read && evidence_.is_in_same_call;
+    // A caller that moves this fast can leave its line and be back in time for the second read.
+    const bool flickers =
+        std::ranges::any_of(contexts_.first(has_stayed ? best.context->depth : 0),
+                            [](auto* caller) { return caller->flicker > flicker_of_a_move; });
     const CallContext* const voted =
-        tree_.votes().vote(evidence_.call, has_stayed ? best.context : nullptr);
-    if (candidates.size() == 1 && known_.size() <= most_chains) return &best;
+        tree_.votes().vote(evidence_.call, has_stayed ? best.context : nullptr, flickers);
+    const bool is_alone = candidates.size() == 1 && known_.size() <= most_chains &&
+                          (is_prompt() || best.context->reads >= reads_to_rule_out_other_chains);
+    if (voted == nullptr && is_alone) return &best;
     const auto winner = std::ranges::find(candidates, voted, &Candidate::context);
     return winner != candidates.end() && fits(*winner) ? &*winner : nullptr;
   }
@@ -182,7 +197,8 @@ bool is_steady(const CallContext& context, const Event& sample) {
   // `watched` comes to about twice the time that it stays at a line.
   constexpr int times_the_delay = 32;
   const Duration delay = std::get<Sample>(sample.what).interpreter.delay;
-  return (context.at_line_since < sample.time && context.calm_reads > reads_of_a_calm_frame) ||
+  return (context.at_line_since + 2 * delay < sample.time &&
+          context.calm_reads > reads_of_a_calm_frame) ||
          context.watched > times_the_delay * delay;
 }
 

@@ -86,8 +86,12 @@ PythonSite SampledSites::site_of(PythonSites& sites, std::span<const Address> in
     for (const PythonFrame& frame : read | std::views::reverse) {
       const PythonSite& site = frame.site;
       if (!site.instructions.contains(instruction) || !may_run(sites, loop, site.code)) continue;
-      owners_of(instruction).add(site.code);
-      return sites.site_at(site.code, instruction);
+      Owners& owners = owners_of(instruction);
+      owners.add(site.code);
+      if (!sites.heap().layout.has_one_frame_a_loop() ||
+          running_code(loop, owners) == site.code.address) {
+        return sites.site_at(site.code, instruction);
+      }
     }
   }
 
@@ -120,8 +124,31 @@ std::optional<CodeId> SampledSites::owner_of_returned(PythonSites& sites, Addres
     }
     if (owners.codes.empty()) owners.searched_in_vain = sampled;
   }
-  if (std::ranges::count_if(owners.codes, fits) != 1) return std::nullopt;
-  return *std::ranges::find_if(owners.codes, fits);
+  if (!sites.heap().layout.has_one_frame_a_loop()) {
+    return owners.codes.size() == 1 ? std::optional(owners.codes.front()) : std::nullopt;
+  }
+  const auto code = std::ranges::find(owners.codes, running_code(loop, owners), &CodeId::address);
+  return code != owners.codes.end() ? std::optional(*code) : std::nullopt;
+}
+
+// A loop can hold two functions that share their bytecode, as one may be a leftover. The true one
+// is in the register or slot where loops most often hold their code.
+Address SampledSites::running_code(const NativeOutline::Loop& loop, const Owners& owners) {
+  const std::vector<Address> words = loop.words();
+  times_with_code_.resize(std::max(times_with_code_.size(), words.size()));
+  std::optional<size_t> best;
+  bool is_tie = false;
+  for (size_t place = 0; place < words.size(); ++place) {
+    if (std::ranges::count(owners.codes, words[place], &CodeId::address) == 0) continue;
+    const uint64_t times = ++times_with_code_[place];
+    if (!best || times > times_with_code_[*best]) {
+      best = place;
+      is_tie = false;
+    } else if (times == times_with_code_[*best] && words[place] != words[*best]) {
+      is_tie = true;
+    }
+  }
+  return best && !is_tie ? words[*best] : Address();
 }
 
 }  // namespace hotline

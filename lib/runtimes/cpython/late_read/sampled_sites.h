@@ -50,8 +50,10 @@ class SampledSites {
   Owners& owners_of(Address instruction);
   std::optional<CodeId> owner_of_returned(PythonSites& sites, Address instruction,
                                           const NativeOutline::Loop& loop, Timestamp sampled);
+  Address running_code(const NativeOutline::Loop& loop, const Owners& owners);  // Up to 3.10.
 
   BoundedCache<Address, Owners> owners_{4096};
+  std::vector<uint64_t> times_with_code_;  // For each of Loop::words().
 };
 
 }  // namespace hotline
