@@ -80,7 +80,7 @@ class LatePlacer {
     const bool has_place = !loops_[loop].is_compiled || !is_interpreter_leaf(loop);
     const PythonSite sampled = has_place ? pairing_.sampled_site(loop) : PythonSite();
     // Native calls from different lines can leave the same bytes on the stack.
-    const bool stack_tells_line = sampled.call || is_interpreting;
+    const bool stack_tells_line = sampled.call || (is_interpreting && is_in_step);
     return {.event = sample_.unwound.event,
             .loop = loops_[loop],
             .sampled = sampled,

@@ -89,7 +89,7 @@ PythonSite SampledSites::site_of(PythonSites& sites, std::span<const Address> in
       Owners& owners = owners_of(instruction);
       owners.add(site.code);
       if (!sites.heap().layout.has_one_frame_a_loop() ||
-          running_code(loop, owners) == site.code.address) {
+          (running_code(loop, owners) == site.code.address && is_in_usual_place(loop, owners))) {
         return sites.site_at(site.code, instruction);
       }
     }
@@ -117,18 +117,30 @@ std::optional<CodeId> SampledSites::owner_of_returned(PythonSites& sites, Addres
   const auto fits = [&](CodeId code) { return may_run(sites, loop, code); };
   std::erase_if(owners.codes,
                 [&](CodeId code) { return fits(code) && is_replaced(sites.heap(), code); });
-  if (std::ranges::none_of(owners.codes, fits) &&
-      sampled - owners.searched_in_vain > pause_after_vain_search) {
+  const bool shares_bytecode = sites.heap().layout.has_one_frame_a_loop();
+  const auto is_known = [&] {
+    return shares_bytecode ? is_in_usual_place(loop, owners) : !owners.codes.empty();
+  };
+  if (!is_known() && sampled - owners.searched_in_vain > pause_after_vain_search) {
+    const size_t before = owners.codes.size();
     for (const CodeId code : search_owners(sites, instruction, loop)) {
       if (sites.site_at(code, instruction).instructions.contains(instruction)) owners.add(code);
     }
-    if (owners.codes.empty()) owners.searched_in_vain = sampled;
+    if (owners.codes.size() == before) owners.searched_in_vain = sampled;
   }
-  if (!sites.heap().layout.has_one_frame_a_loop()) {
+  if (!shares_bytecode) {
     return owners.codes.size() == 1 ? std::optional(owners.codes.front()) : std::nullopt;
   }
   const auto code = std::ranges::find(owners.codes, running_code(loop, owners), &CodeId::address);
   return code != owners.codes.end() ? std::optional(*code) : std::nullopt;
+}
+
+bool SampledSites::is_in_usual_place(const NativeOutline::Loop& loop, const Owners& owners) const {
+  const std::vector<Address> words = loop.words();
+  const auto place =
+      static_cast<size_t>(std::ranges::max_element(times_with_code_) - times_with_code_.begin());
+  return place < words.size() &&
+         std::ranges::count(owners.codes, words[place], &CodeId::address) > 0;
 }
 
 // A loop can hold two functions that share their bytecode, as one may be a leftover. The true one

@@ -50,7 +50,9 @@ class SampledSites {
   Owners& owners_of(Address instruction);
   std::optional<CodeId> owner_of_returned(PythonSites& sites, Address instruction,
                                           const NativeOutline::Loop& loop, Timestamp sampled);
-  Address running_code(const NativeOutline::Loop& loop, const Owners& owners);  // Up to 3.10.
+  // These two are for CPython up to 3.10.
+  Address running_code(const NativeOutline::Loop& loop, const Owners& owners);
+  bool is_in_usual_place(const NativeOutline::Loop& loop, const Owners& owners) const;
 
   BoundedCache<Address, Owners> owners_{4096};
   std::vector<uint64_t> times_with_code_;  // For each of Loop::words().
