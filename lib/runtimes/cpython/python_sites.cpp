@@ -1,6 +1,7 @@
 #include "runtimes/cpython/python_sites.h"
 
 #include <algorithm>
+#include <chrono>
 
 #include "base/text.h"
 #include "runtimes/cpython/line_table.h"
@@ -106,6 +107,10 @@ const std::shared_ptr<const CodeObject>& PythonSites::code_object(
 PythonSite PythonSites::find(CodeId id, uint64_t position) {
   PythonSite& site = sites_.get({id, position}, [] { return PythonSite(); });
   if (!site.call) site = locate(id, position);
+  auto& [identity, changed] =
+      occupants_.get(id.address, [&] { return std::pair(id.identity, Timestamp()); });
+  if (std::exchange(identity, id.identity) != id.identity) changed = Clock::now();
+  site.is_short_lived = changed != Timestamp() && Clock::now() - changed < std::chrono::seconds(1);
   return site;
 }
 

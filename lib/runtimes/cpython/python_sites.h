@@ -25,6 +25,9 @@ struct PythonSite {
   Timestamp known_since;      // When the code object was first read.
   bool finished = false;      // The frame is returning, or it has returned and its memory lingers.
 
+  // Other code has lately had its address, as happens in a loop of eval() or exec().
+  bool is_short_lived = false;
+
   uint32_t line() const { return call ? call->line : 0; }
   // Equal for all instructions of a function's line.
   size_t line_hash() const { return absl::HashOf(code, line()); }
@@ -68,6 +71,8 @@ class PythonSites {
   Address code_type_;
   BoundedCache<CodeId, std::shared_ptr<const CodeObject>> codes_;
   BoundedCache<std::pair<CodeId, uint64_t>, PythonSite> sites_;
+  // The identity that each address was last seen with, and when it was seen to change.
+  BoundedCache<Address, std::pair<uint64_t, Timestamp>> occupants_{4096};
 };
 
 // "numpy.linalg" for .../site-packages/numpy/linalg/__init__.py; "fit" for /home/me/fit.py.

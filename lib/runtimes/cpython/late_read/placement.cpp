@@ -78,7 +78,11 @@ class LatePlacer {
     const bool is_interpreting = native_.is_interpreting(loops_[loop].frame);
     // Compiled bytecode notes its place only for calls out of the interpreter.
     const bool has_place = !loops_[loop].is_compiled || !is_interpreter_leaf(loop);
-    const PythonSite sampled = has_place ? pairing_.sampled_site(loop) : PythonSite();
+    PythonSite sampled = has_place ? pairing_.sampled_site(loop) : PythonSite();
+    // If the thread has left the lines outside, such code may have taken the sampled code's place.
+    const bool may_be_newer =
+        sampled.is_short_lived || sampled.known_since > sample_.unwound.event.time;
+    if (may_be_newer && !is_in_step && sample_.was_read_late() && loop > 0) sampled = {};
     // Native calls from different lines can leave the same bytes on the stack.
     const bool stack_tells_line = sampled.call || (is_interpreting && is_in_step);
     return {.event = sample_.unwound.event,
@@ -101,7 +105,8 @@ class LatePlacer {
     const FrameRun& run = pairing_.run_in(loop);
     const PythonSite& sampled = evidence.sampled;
     std::vector<SharedCall> calls = pairing_.as_read(run).calls;
-    if (sampled.call && run.loop && evidence.read.back().site.code == sampled.code) {
+    if (sampled.call && evidence.read.size() > 1 &&
+        evidence.read.back().site.code == sampled.code) {
       calls.back() = sampled.call;
       return calls;
     }
