@@ -11,6 +11,8 @@ namespace {
 constexpr uint64_t reads_to_trust_a_chain = 3;
 // It is out of use once it has gone unseen for so many times its usual interval.
 constexpr uint64_t intervals_to_forget_a_chain = 8;
+// A loop that keeps time with the samples can hide even a busy chain for so many reads.
+constexpr uint64_t longest_beat = 128;
 // After a longer delay, the thread may have been through a whole phase that no read has seen.
 constexpr Duration prompt_read = std::chrono::milliseconds(1);
 constexpr uint64_t reads_to_rule_out_other_chains = 8;
@@ -108,7 +110,9 @@ class CallerSearch {
     if (is_read(context)) return Candidate{&context, context.depth, true, true};
     const uint64_t interval = (context.last_read - context.first_read) / context.reads + 1;
     const uint64_t unseen = tree_.last_read(evidence_.event.tid) - context.last_read;
-    Candidate candidate{&context, 0, false, unseen <= intervals_to_forget_a_chain * interval};
+    const uint64_t patience =
+        std::max(intervals_to_forget_a_chain * interval, std::min(context.reads, longest_beat));
+    Candidate candidate{&context, 0, false, unseen <= patience};
 
     const CallContext* callee = &context;
     while (callee->caller != nullptr && !is_read(*callee->caller)) callee = callee->caller;
@@ -198,7 +202,7 @@ bool is_steady(const CallContext& context, const Event& sample) {
   constexpr int times_the_delay = 32;
   const Duration delay = std::get<Sample>(sample.what).interpreter.delay;
   return (context.at_line_since + 2 * delay < sample.time &&
-          context.calm_reads > reads_of_a_calm_frame) ||
+          context.calm_reads > reads_of_a_calm_frame && context.flicker == 0) ||
          context.watched > times_the_delay * delay;
 }
 
