@@ -96,7 +96,7 @@ def forks():
 
 
 def huge_frame():
-    routines.with_huge_frame(SECONDS)
+    routines.with_huge_frame(4 * SECONDS)
 
 
 def recurse(depth):

@@ -97,7 +97,7 @@ PythonSite SampledSites::site_of(PythonSites& sites, std::span<const Address> in
 
   // The frame has returned, and its code may have been freed since and replaced by other code. That
   // is ruled out for code that was there before the sample and still is, and up to 3.10 by the loop
-  // holding the code's own address too.
+  // holding the code's own address too, unless code comes and goes at that address.
   for (const Address instruction : instructions) {
     const auto code = owner_of_returned(sites, instruction, loop, sampled);
     if (!code) continue;
@@ -105,7 +105,7 @@ PythonSite SampledSites::site_of(PythonSites& sites, std::span<const Address> in
     const bool is_shim = site.call && site.call->internal;
     const bool is_certain =
         site.known_since < sampled || sites.heap().layout.has_one_frame_a_loop();
-    return is_certain && !is_shim ? site : PythonSite();
+    return is_certain && !site.is_short_lived && !is_shim ? site : PythonSite();
   }
   return {};
 }
