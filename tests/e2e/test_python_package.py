@@ -61,7 +61,7 @@ def test_the_source_archive_builds_the_same_wheel(workspace):
 @pytest.mark.parametrize("change, cause", [
     ("numba.__version__ = '0.50.1'", "0.56 or later"),
     ("caching.IndexDataCacheFile.load = lambda self, key, mode: None", "takes other arguments"),
-    ("import llvmlite.ir; del llvmlite.ir.Module.add_debug_info", "add_debug_info"),
+    ("import llvmlite.ir; del llvmlite.ir.DIValue", "DIValue"),
 ], ids=["too old", "other arguments", "fails while compiling"])
 def test_on_an_unknown_numba_it_does_nothing_and_says_so_once(installed, change, cause):
     done = run_program(installed, change)
