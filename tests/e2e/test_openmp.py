@@ -50,4 +50,5 @@ def test_clangs_regions_are_named_without_debug_info(hotline):
 
 def test_clangs_tasks_have_their_functions_name(hotline):
     stacks = record(hotline, "clang++-14", "-O2 -g", "tasks")
-    assert stacks.share(at("sim::Grid::refine", "refine")) > 85, stacks
+    work = stacks.through("^spin ")  # Loading the runtime can take as long.
+    assert work.total > 200 and work.share(at("sim::Grid::refine", "refine")) > 99, stacks
