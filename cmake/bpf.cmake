@@ -13,7 +13,7 @@ function(hotline_embed_bpf source embedder)
     OUTPUT ${object}
     COMMAND ${BPF_CLANG} -target bpf -mcpu=v3 -std=gnu17 -O2 -g -ffreestanding -nostdlibinc
             ${warnings} -ffile-prefix-map=${PROJECT_SOURCE_DIR}=. -I${PROJECT_SOURCE_DIR}/lib
-            -I${PROJECT_SOURCE_DIR}/lib/sampling/bpf/${CMAKE_SYSTEM_PROCESSOR} ${libbpf_headers}
+            -I${PROJECT_SOURCE_DIR}/lib/sampling/bpf/program/${CMAKE_SYSTEM_PROCESSOR} ${libbpf_headers}
             -idirafter${headers}/${CMAKE_LIBRARY_ARCHITECTURE} -idirafter${headers}
             -MD -MF ${object}.d -c ${source} -o ${object}
     DEPENDS ${source}

@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "profile/ownership.h"
+#include "profile/ownership/ownership.h"
 
 namespace hotline {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "flamegraph/markup.h"
-#include "profile/gaps.h"
+#include "profile/operations/gaps.h"
 
 namespace hotline {
 namespace {

@@ -1,7 +1,7 @@
 #include "daemon/config/recording.h"
 
 #include "access/counter_request.h"
-#include "sampling/event_choice.h"
+#include "sampling/counters/event_choice.h"
 #include "sampling/sampler_names.h"
 
 namespace hotline {

@@ -12,8 +12,8 @@
 #include "daemon/config/recording.h"
 #include "daemon/log.h"
 #include "daemon/supervisor/requests.h"
-#include "sampling/event_choice.h"
-#include "sampling/resource_limits.h"
+#include "sampling/counters/event_choice.h"
+#include "sampling/counters/resource_limits.h"
 
 namespace hotline {
 namespace {

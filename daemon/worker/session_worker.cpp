@@ -2,7 +2,7 @@
 
 #include "daemon/orders.h"
 #include "daemon/worker/user_recorder.h"
-#include "profile/pprof_writer.h"
+#include "profile/formats/pprof_writer.h"
 
 namespace hotline {
 namespace {

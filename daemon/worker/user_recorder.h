@@ -9,7 +9,7 @@
 
 #include "control/messages.h"
 #include "daemon/worker/remote_access.h"
-#include "profile/split.h"
+#include "profile/operations/split.h"
 #include "recorder/recorder.h"
 
 namespace hotline {

@@ -9,9 +9,9 @@
 #include "daemon/worker/memory_keeper.h"
 #include "daemon/worker/process_homes.h"
 #include "daemon/worker/user_recorder.h"
-#include "profile/folded_writer.h"
-#include "profile/merge.h"
-#include "profile/pprof_writer.h"
+#include "profile/formats/folded_writer.h"
+#include "profile/formats/pprof_writer.h"
+#include "profile/operations/merge.h"
 
 namespace hotline {
 namespace {

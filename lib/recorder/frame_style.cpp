@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/text.h"
-#include "profile/library_paths.h"
+#include "profile/ownership/library_paths.h"
 
 namespace hotline {
 namespace {

@@ -7,8 +7,8 @@
 #include "base/bounded_cache.h"
 #include "process/process.h"
 #include "profile/frame.h"
-#include "profile/owner_overrides.h"
-#include "profile/ownership.h"
+#include "profile/ownership/owner_overrides.h"
+#include "profile/ownership/ownership.h"
 #include "runtimes/call.h"
 
 namespace hotline {

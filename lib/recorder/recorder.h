@@ -10,7 +10,7 @@
 #include "access/access.h"
 #include "base/clock.h"
 #include "base/result.h"
-#include "profile/owner_overrides.h"
+#include "profile/ownership/owner_overrides.h"
 #include "profile/profile.h"
 #include "sampling/sampler.h"
 

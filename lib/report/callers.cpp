@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "report/rows.h"
-#include "report/source_lines.h"
+#include "report/source/source_lines.h"
 
 namespace hotline {
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "profile/gaps.h"
+#include "profile/operations/gaps.h"
 
 namespace hotline {
 namespace {

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "profile/limits.h"
+#include "profile/formats/limits.h"
 
 namespace hotline {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "report/callers.h"
 #include "report/rows.h"
-#include "report/source_lines.h"
+#include "report/source/source_lines.h"
 
 namespace hotline {
 namespace {

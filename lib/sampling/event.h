@@ -11,7 +11,7 @@
 #include "base/address.h"
 #include "base/clock.h"
 #include "base/registers.h"
-#include "sampling/interpreter_stack.h"
+#include "sampling/interpreter/interpreter_stack.h"
 
 namespace hotline {
 

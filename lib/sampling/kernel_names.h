@@ -5,8 +5,8 @@
 
 #include "access/access.h"
 #include "base/address.h"
-#include "sampling/bpf_channel.h"
-#include "sampling/kernel_symbols.h"
+#include "sampling/bpf/bpf_channel.h"
+#include "sampling/perf/kernel_symbols.h"
 
 namespace hotline {
 

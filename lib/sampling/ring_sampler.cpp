@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <csignal>
 
-#include "sampling/bpf_switch_watch.h"
-#include "sampling/perf_records.h"
-#include "sampling/perf_switch_watch.h"
-#include "sampling/time_slice.h"
+#include "sampling/bpf/bpf_switch_watch.h"
+#include "sampling/perf/perf_switch_watch.h"
+#include "sampling/rings/perf_records.h"
+#include "sampling/rings/time_slice.h"
 
 namespace hotline {
 namespace {

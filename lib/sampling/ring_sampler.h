@@ -7,19 +7,19 @@
 #include <optional>
 #include <thread>
 
-#include "sampling/bpf_channel.h"
-#include "sampling/counter_factory.h"
-#include "sampling/doorbell.h"
-#include "sampling/event_queue.h"
-#include "sampling/followed_threads.h"
-#include "sampling/interpreter_reader.h"
+#include "sampling/bpf/bpf_channel.h"
+#include "sampling/counters/counter_factory.h"
+#include "sampling/interpreter/interpreter_reader.h"
 #include "sampling/kernel_names.h"
+#include "sampling/rings/doorbell.h"
+#include "sampling/rings/event_queue.h"
+#include "sampling/rings/time_order.h"
 #include "sampling/sampler.h"
-#include "sampling/sleep_reader.h"
-#include "sampling/sleep_tracker.h"
-#include "sampling/stray_search.h"
-#include "sampling/switch_watch.h"
-#include "sampling/time_order.h"
+#include "sampling/sleep/sleep_reader.h"
+#include "sampling/sleep/sleep_tracker.h"
+#include "sampling/sleep/switch_watch.h"
+#include "sampling/threads/followed_threads.h"
+#include "sampling/threads/stray_search.h"
 
 namespace hotline {
 

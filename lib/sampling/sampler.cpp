@@ -1,6 +1,6 @@
 #include "sampling/sampler.h"
 
-#include "sampling/event_choice.h"
+#include "sampling/counters/event_choice.h"
 #include "sampling/ring_sampler.h"
 
 namespace hotline {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/text.h"
-#include "tools/hotline/command.h"
-#include "tools/hotline/console.h"
+#include "tools/hotline/commands/command.h"
+#include "tools/hotline/common/console.h"
 
 namespace hotline {
 namespace {

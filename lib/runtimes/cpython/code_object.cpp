@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "base/text.h"
-#include "sampling/interpreter_memory.h"
+#include "sampling/interpreter/interpreter_memory.h"
 
 namespace hotline {
 namespace {

@@ -13,7 +13,7 @@
 #include "base/bounded_cache.h"
 #include "runtimes/call.h"
 #include "runtimes/cpython/code_object.h"
-#include "sampling/interpreter_stack.h"
+#include "sampling/interpreter/interpreter_stack.h"
 
 namespace hotline {
 

@@ -3,11 +3,11 @@
 #include <cmath>
 #include <utility>
 
-#include "profile/folded_writer.h"
-#include "profile/gzip.h"
-#include "profile/pprof_reader.h"
-#include "profile/pprof_writer.h"
-#include "profile/reader.h"
+#include "profile/formats/folded_writer.h"
+#include "profile/formats/gzip.h"
+#include "profile/formats/pprof_reader.h"
+#include "profile/formats/pprof_writer.h"
+#include "profile/formats/reader.h"
 #include "tests/fuzz/target.h"
 
 namespace hotline::fuzz {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "sampling/bpf/sample_header.h"
-#include "sampling/bpf_channel.h"
-#include "sampling/perf_records.h"
+#include "sampling/bpf/bpf_channel.h"
+#include "sampling/bpf/program/sample_header.h"
+#include "sampling/rings/perf_records.h"
 #include "tests/fuzz/target.h"
 
 namespace hotline::fuzz {

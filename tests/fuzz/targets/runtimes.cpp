@@ -14,7 +14,7 @@
 #include "runtimes/julia/statement_slots.h"
 #include "runtimes/numba/symbol.h"
 #include "runtimes/v8/code_name.h"
-#include "sampling/interpreter_reader.h"
+#include "sampling/interpreter/interpreter_reader.h"
 #include "tests/fuzz/target.h"
 
 namespace hotline::fuzz {

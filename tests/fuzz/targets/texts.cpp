@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "daemon/config/config_file.h"
 #include "process/proc_text.h"
-#include "profile/wall_time.h"
-#include "sampling/kernel_symbols.h"
-#include "sampling/sleep_reader.h"
+#include "profile/loading/wall_time.h"
+#include "sampling/perf/kernel_symbols.h"
+#include "sampling/sleep/sleep_reader.h"
 #include "tests/fuzz/target.h"
 
 namespace hotline::fuzz {

@@ -2,10 +2,10 @@
 
 #include <gmock/gmock.h>
 
-#include "profile/folded_writer.h"
-#include "profile/gzip.h"
-#include "profile/limits.h"
-#include "profile/pprof_writer.h"
+#include "profile/formats/folded_writer.h"
+#include "profile/formats/gzip.h"
+#include "profile/formats/limits.h"
+#include "profile/formats/pprof_writer.h"
 #include "tests/unit/support/profiles.h"
 
 namespace hotline {

@@ -1,12 +1,12 @@
-#include "profile/loader.h"
+#include "profile/loading/loader.h"
 
 #include <cstdlib>
 
 #include <gmock/gmock.h>
 
-#include "profile/folded_writer.h"
-#include "profile/merge.h"
-#include "profile/pprof_writer.h"
+#include "profile/formats/folded_writer.h"
+#include "profile/formats/pprof_writer.h"
+#include "profile/operations/merge.h"
 #include "tests/unit/support/profiles.h"
 #include "tests/unit/support/scratch_directory.h"
 

@@ -1,10 +1,10 @@
-#include "profile/ownership.h"
+#include "profile/ownership/ownership.h"
 
 #include <set>
 
 #include <gtest/gtest.h>
 
-#include "profile/owner_overrides.h"
+#include "profile/ownership/owner_overrides.h"
 
 namespace hotline {
 namespace {

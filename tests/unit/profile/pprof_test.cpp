@@ -4,12 +4,12 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "base/file.h"
-#include "profile/folded_writer.h"
-#include "profile/gaps.h"
-#include "profile/gzip.h"
-#include "profile/limits.h"
-#include "profile/pprof_reader.h"
-#include "profile/pprof_writer.h"
+#include "profile/formats/folded_writer.h"
+#include "profile/formats/gzip.h"
+#include "profile/formats/limits.h"
+#include "profile/formats/pprof_reader.h"
+#include "profile/formats/pprof_writer.h"
+#include "profile/operations/gaps.h"
 #include "tests/unit/support/profiles.h"
 
 namespace hotline {

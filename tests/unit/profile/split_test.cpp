@@ -1,8 +1,8 @@
-#include "profile/split.h"
+#include "profile/operations/split.h"
 
 #include <gtest/gtest.h>
 
-#include "profile/folded_writer.h"
+#include "profile/formats/folded_writer.h"
 
 namespace hotline {
 namespace {

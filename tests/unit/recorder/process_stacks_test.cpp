@@ -4,7 +4,7 @@
 
 #include "code/announced_image.h"
 #include "jit/jit_source.h"
-#include "profile/folded_writer.h"
+#include "profile/formats/folded_writer.h"
 #include "tests/unit/support/own_process.h"
 
 namespace hotline {

@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "profile/filter.h"
-#include "profile/folded_writer.h"
+#include "profile/formats/folded_writer.h"
+#include "profile/operations/filter.h"
 #include "report/json.h"
 #include "tests/unit/support/profiles.h"
 

@@ -2,10 +2,10 @@
 
 #include <gmock/gmock.h>
 
-#include "report/annotation.h"
 #include "report/callers.h"
 #include "report/changes.h"
 #include "report/heading.h"
+#include "report/source/annotation.h"
 #include "report/summary.h"
 #include "report/tree.h"
 #include "tests/unit/support/profiles.h"

@@ -5,7 +5,7 @@
 
 #include "runtimes/cpython/line_table.h"
 #include "runtimes/cpython/python_sites.h"
-#include "sampling/interpreter_memory.h"
+#include "sampling/interpreter/interpreter_memory.h"
 
 namespace hotline {
 namespace {

@@ -1,4 +1,4 @@
-#include "sampling/bpf_channel.h"
+#include "sampling/bpf/bpf_channel.h"
 
 #include <bpf/bpf.h>
 #include <gtest/gtest.h>

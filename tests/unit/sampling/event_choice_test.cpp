@@ -1,4 +1,4 @@
-#include "sampling/event_choice.h"
+#include "sampling/counters/event_choice.h"
 
 #include <linux/perf_event.h>
 
@@ -8,7 +8,7 @@
 
 #include "access/direct_access.h"
 #include "base/memory_map.h"
-#include "sampling/ring_sizes.h"
+#include "sampling/rings/ring_sizes.h"
 #include "tests/unit/sampling/child.h"
 #include "tests/unit/support/scratch_directory.h"
 

@@ -1,4 +1,4 @@
-#include "sampling/event_queue.h"
+#include "sampling/rings/event_queue.h"
 
 #include <gtest/gtest.h>
 

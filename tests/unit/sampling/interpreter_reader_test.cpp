@@ -1,4 +1,4 @@
-#include "sampling/interpreter_reader.h"
+#include "sampling/interpreter/interpreter_reader.h"
 
 #include <pthread.h>
 

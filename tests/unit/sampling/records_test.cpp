@@ -4,13 +4,13 @@
 
 #include <gmock/gmock.h>
 
-#include "sampling/bpf/sample_header.h"
-#include "sampling/bpf_channel.h"
-#include "sampling/event_queue.h"
-#include "sampling/kernel_symbols.h"
-#include "sampling/perf_records.h"
-#include "sampling/sleep_reader.h"
-#include "sampling/time_order.h"
+#include "sampling/bpf/bpf_channel.h"
+#include "sampling/bpf/program/sample_header.h"
+#include "sampling/perf/kernel_symbols.h"
+#include "sampling/rings/event_queue.h"
+#include "sampling/rings/perf_records.h"
+#include "sampling/rings/time_order.h"
+#include "sampling/sleep/sleep_reader.h"
 
 namespace hotline {
 namespace {

@@ -13,9 +13,9 @@
 #include <gmock/gmock.h>
 
 #include "access/direct_access.h"
-#include "sampling/kernel_symbols.h"
-#include "sampling/machine.h"
-#include "sampling/sleep_reader.h"
+#include "sampling/counters/machine.h"
+#include "sampling/perf/kernel_symbols.h"
+#include "sampling/sleep/sleep_reader.h"
 #include "tests/unit/sampling/child.h"
 
 namespace hotline {

@@ -1,4 +1,4 @@
-#include "sampling/sleep_tracker.h"
+#include "sampling/sleep/sleep_tracker.h"
 
 #include <map>
 #include <random>
@@ -6,9 +6,9 @@
 
 #include <gtest/gtest.h>
 
-#include "sampling/bpf/sleeper.h"
-#include "sampling/perf_switch_watch.h"
-#include "sampling/sleep_reader.h"
+#include "sampling/bpf/program/sleeper.h"
+#include "sampling/perf/perf_switch_watch.h"
+#include "sampling/sleep/sleep_reader.h"
 #include "tests/unit/sampling/child.h"
 
 namespace hotline {

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "profile/pattern.h"
-#include "profile/reader.h"
+#include "profile/formats/reader.h"
+#include "profile/operations/pattern.h"
 
 namespace hotline {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "profile/gaps.h"
+#include "profile/operations/gaps.h"
 #include "report/callers.h"
-#include "report/source_lines.h"
+#include "report/source/source_lines.h"
 #include "report/table.h"
 
 namespace hotline {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "profile/filter.h"
+#include "profile/operations/filter.h"
 #include "report/rows.h"
 #include "tools/hotline/top/screen.h"
 

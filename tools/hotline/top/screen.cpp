@@ -5,7 +5,7 @@
 #include <clocale>
 
 #include "base/text.h"
-#include "tools/hotline/console.h"
+#include "tools/hotline/common/console.h"
 
 // Or `move`, `erase` and `timeout` would be macros.
 #define NCURSES_NOMACROS

@@ -1,0 +1,377 @@
+#include "profile/formats/pprof_reader.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <optional>
+
+#include "base/text.h"
+#include "profile/formats/limits.h"
+#include "profile/formats/pprof_message.h"
+#include "profile/formats/pprof_schema.h"
+#include "profile/ownership/ownership.h"
+
+namespace hotline {
+namespace pprof {
+namespace {
+
+// protozero reports damage by exception, so our own checks do too. None leaves this file.
+struct Refusal : std::exception {
+  explicit Refusal(Error reason) : error(std::move(reason)) {}
+  Error error;
+};
+
+uint32_t line_number(uint64_t value) {
+  return value <= INT32_MAX ? static_cast<uint32_t>(value) : 0;
+}
+
+class Reader {
+ public:
+  explicit Reader(std::string_view bytes) : bytes_(bytes) {}
+
+  Result<Profile> read() && {
+    try {
+      index_tables();
+      check_version();
+      choose_values();
+      read_recording();
+      for_each_in(bytes_, ProfileField::Sample, [this](auto sample) { read_sample(sample); });
+      for_each_in(bytes_, ProfileField::Source, [this](auto source) { read_source(source); });
+    } catch (const Refusal& refusal) {
+      return refusal.error;
+    } catch (const protozero::end_of_buffer_exception&) {
+      return damaged("a field is cut short").error;
+    } catch (const protozero::exception&) {
+      return damaged("a field is not valid protobuf").error;
+    }
+    return std::move(profile_);
+  }
+
+ private:
+  using Table = HashMap<uint64_t, std::string_view>;  // Messages by their id.
+
+  Refusal damaged(std::string_view how) const {
+    return Refusal(failure("damaged pprof data at byte {}: {}", position_, how)
+                       .with_fix("Copy or record the file again."));
+  }
+
+  void move_to(std::string_view message) { position_ = message.data() - bytes_.data(); }
+
+  void spend(size_t bytes) {
+    expanded_ += bytes;
+    if (expanded_ <= profile_limits::pprof_expanded_bytes) return;
+    throw Refusal(failure("its stacks and names expand to more than the limit of {} MiB",
+                          profile_limits::pprof_expanded_bytes >> 20));
+  }
+
+  std::string_view string_at(uint64_t index) {
+    if (index >= strings_.size()) throw damaged(fmt::format("string {} is missing", index));
+    spend(strings_[index].size());
+    return strings_[index];
+  }
+
+  template <class Field>
+  std::string_view string_in(std::string_view message, Field field) {
+    return string_at(number_in(message, field));
+  }
+
+  std::string_view look_up(const Table& table, uint64_t id, std::string_view what) {
+    const auto found = table.find(id);
+    if (found == table.end()) throw damaged(fmt::format("{} {} is missing", what, id));
+    spend(found->second.size());
+    return found->second;
+  }
+
+  // Tables may come in any order, and after the samples that refer to them.
+  void index_tables() {
+    for (Message<ProfileField> top(bytes_); top.next();) {
+      index_field(top);
+      position_ = bytes_.size() - top.bytes_left();
+    }
+  }
+
+  void index_field(const Message<ProfileField>& top) {
+    constexpr size_t entry_cost = 64;  // Of a table's entry in memory, with room to grow.
+    if (top.field() != ProfileField::Sample) spend(entry_cost);
+    switch (top.field()) {
+      case ProfileField::SampleType:
+        return sample_types_.push_back(top.bytes());
+      case ProfileField::String:
+        return strings_.push_back(top.bytes());
+      case ProfileField::Mapping:
+        mappings_[number_in(top.bytes(), MappingField::Id)] = top.bytes();
+        return;
+      case ProfileField::Location:
+        locations_[number_in(top.bytes(), LocationField::Id)] = top.bytes();
+        return;
+      case ProfileField::Function:
+        functions_[number_in(top.bytes(), FunctionField::Id)] = top.bytes();
+        return;
+      case ProfileField::Comment:
+        return top.for_each_number([this](uint64_t index) {
+          spend(entry_cost);
+          comments_.push_back(index);
+        });
+      default:
+        return;
+    }
+  }
+
+  void check_version() {
+    for (const uint64_t index : comments_) {
+      std::string_view comment = string_at(index);
+      if (!consume_prefix(comment, version_mark)) continue;
+      const uint64_t version = parse_integer<uint64_t>(comment).value_or(0);
+      if (version <= format_version) continue;
+      throw Refusal(failure("it has format version {}, and this hotline reads up to version {}",
+                            version, format_version)
+                        .with_fix("Upgrade hotline, or have the newer one convert it to .folded."));
+    }
+  }
+
+  // The weight is the value that `go tool pprof` would show: the default, or else the last.
+  void choose_values() {
+    if (sample_types_.empty()) throw damaged("it has no sample types");
+    const auto preferred = string_in(bytes_, ProfileField::DefaultSampleType);
+    weight_index_ = sample_types_.size() - 1;
+    for (size_t i = 0; i < sample_types_.size(); ++i) {
+      const std::string_view type = string_in(sample_types_[i], ValueTypeField::Type);
+      if (type == "samples" || type == "sample") samples_index_ = i;
+      if (type == preferred && !type.empty()) weight_index_ = i;
+    }
+    Metadata& metadata = profile_.metadata;
+    const std::string_view type = string_in(sample_types_[weight_index_], ValueTypeField::Type);
+    metadata.unit = string_in(sample_types_[weight_index_], ValueTypeField::Unit);
+    metadata.wall = type == "wall";
+    const bool is_time = (type == "cpu" || metadata.wall) && metadata.unit == "nanoseconds";
+    if (samples_index_ != weight_index_) metadata.event = is_time ? "cpu-clock" : type;
+    if (is_time) period_ = std::max<uint64_t>(1, number_in(bytes_, ProfileField::Period));
+  }
+
+  void read_recording() {
+    using enum RecordingField;
+    Metadata& metadata = profile_.metadata;
+    const auto time_in = [this](ProfileField field) {
+      constexpr uint64_t latest = INT64_MAX / 2;  // So that a start and a duration can be added.
+      const uint64_t nanoseconds = number_in(bytes_, field);
+      return Duration(nanoseconds <= latest ? nanoseconds : 0);
+    };
+    metadata.start += time_in(ProfileField::TimeNanos);
+    metadata.duration = time_in(ProfileField::DurationNanos);
+
+    const std::string_view recording = bytes_in(bytes_, ProfileField::Recording);
+    metadata.owners_from_text = recording.empty() || number_in(recording, OwnersFromText) != 0;
+    if (recording.empty()) return;
+    metadata.event = bytes_in(recording, Event);
+    metadata.command = bytes_in(recording, Command);
+    metadata.frequency = static_cast<uint32_t>(number_in(recording, Frequency));
+    metadata.wall = number_in(recording, Wall) != 0;
+    metadata.quality = {.lost_samples = number_in(recording, LostSamples),
+                        .truncated_samples = number_in(recording, TruncatedSamples),
+                        .unnamed_samples = number_in(recording, UnnamedSamples),
+                        .throttles = number_in(recording, Throttles),
+                        .counted_weight = number_in(recording, CountedWeight)};
+    count_scale_ = number_in(recording, CountScale);
+  }
+
+  void read_sample(std::string_view bytes) {
+    move_to(bytes);
+    innermost_first_.clear();
+    values_.clear();
+    Labels labels;
+    for (Message<SampleField> sample(bytes); sample.next();) {
+      if (sample.field() == SampleField::Location) {
+        sample.for_each_number([this](uint64_t id) { append_location(id); });
+      } else if (sample.field() == SampleField::Value) {
+        sample.for_each_number([this](uint64_t value) { append_value(value); });
+      } else if (sample.field() == SampleField::Label) {
+        read_label(sample.bytes(), labels);
+      }
+    }
+    const Cost cost = cost_of_values();
+    if (cost.weight == 0) return;
+    if (innermost_first_.empty()) {
+      innermost_first_.push_back(profile_.intern(marker_frame(markers::unknown)));
+    }
+    StackId stack = StackId::Empty;
+    for (size_t i = innermost_first_.size(); i-- > 0;) {
+      stack = extend(stack, innermost_first_[i]);
+    }
+    profile_.add(stack, profile_.intern(labels), cost);
+  }
+
+  // Trees and flame graphs spell out a frame at each place where it is called. Large real profiles
+  // have very many such places, so text of a usual length is free.
+  StackId extend(StackId caller, FrameId callee) {
+    constexpr size_t usual_length = 1024;
+    const size_t known = profile_.stack_count();
+    const StackId stack = profile_.extend(caller, callee);
+    if (profile_.stack_count() == known) return stack;
+    const Frame& frame = profile_.frame(callee);
+    const size_t length = frame.name.size() + frame.file.size() + frame.module.size();
+    if (length > usual_length) spend(length);
+    return stack;
+  }
+
+  void append_value(uint64_t value) {
+    if (values_.size() == sample_types_.size()) throw damaged("a sample has too many values");
+    values_.push_back(static_cast<double>(static_cast<int64_t>(value)));
+  }
+
+  Cost cost_of_values() const {
+    if (values_.size() != sample_types_.size()) throw damaged("a sample has too few values");
+    const double weight = values_[weight_index_];
+    if (weight < 0) {
+      throw Refusal(failure("it has negative values, as the difference of two profiles does")
+                        .with_fix("Give the two profiles to hotline diff."));
+    }
+    if (count_scale_ != 0) {
+      const double count = weight / static_cast<double>(count_scale_);
+      return {count, count};
+    }
+    const double samples = samples_index_ ? values_[*samples_index_]
+                                          : std::round(weight / static_cast<double>(period_));
+    return {std::max(samples, 1.0), weight};
+  }
+
+  void read_label(std::string_view label, Labels& labels) {
+    const std::string_view key = string_in(label, LabelField::Key);
+    std::string value(string_in(label, LabelField::Text));
+    if (value.empty()) value = std::to_string(number_in(label, LabelField::Number));
+    if (key == "thread" || key == "thread name" || key == "thread_name") labels.thread = value;
+    if (key == "tid") labels.tid = parse_integer<uint32_t>(value).value_or(0);
+    if (key == "pid") labels.pid = parse_integer<uint32_t>(value).value_or(0);
+    if (key == "host") labels.host = value;
+    if (key == "job") labels.job = value;
+    if (key == "rank") labels.rank = value;
+  }
+
+  void append_location(uint64_t id) {
+    const auto [found, is_new] = chains_.try_emplace(id);
+    if (is_new) found->second = read_location(look_up(locations_, id, "location"));
+    spend(found->second.size() * sizeof(std::pair<StackId, FrameId>));
+    innermost_first_.insert(innermost_first_.end(), found->second.begin(), found->second.end());
+    if (innermost_first_.size() <= profile_limits::stack_depth) return;
+    throw Refusal(failure("the sample at byte {} has more frames than the limit of {}", position_,
+                          with_commas(profile_limits::stack_depth)));
+  }
+
+  // A function and what is inlined into it, innermost first.
+  std::vector<FrameId> read_location(std::string_view location) {
+    const auto mapping = mappings_.find(number_in(location, LocationField::Mapping));
+    std::string_view binary;
+    if (mapping != mappings_.end()) {
+      spend(mapping->second.size());
+      binary = string_in(mapping->second, MappingField::File);
+    }
+    std::vector<Frame> frames;
+    for_each_in(location, LocationField::Line, [&](std::string_view line) {
+      spend(2 * sizeof(Frame) + binary.size());
+      const uint64_t function = number_in(line, LineField::Function);
+      if (!frames.empty()) frames.back().inlined = true;
+      frames.push_back(read_function(look_up(functions_, function, "function"), binary));
+      frames.back().line = line_number(number_in(line, LineField::Line));
+    });
+    if (frames.empty())
+      frames.push_back(foreign_frame({.name = std::string(markers::unknown)}, binary));
+
+    std::vector<FrameId> chain;
+    chain.reserve(frames.size());
+    for (const Frame& frame : frames) chain.push_back(profile_.intern(frame));
+    return chain;
+  }
+
+  Frame read_function(std::string_view function, std::string_view binary) {
+    using enum FunctionField;
+    Frame frame{.name = std::string(string_in(function, Name)),
+                .file = std::string(string_in(function, File)),
+                .function_line = line_number(number_in(function, StartLine))};
+    if (frame.name.empty()) frame.name = string_in(function, SystemName);
+    const uint64_t kind = number_in(function, Kind);
+    if (kind == 0) return foreign_frame(std::move(frame), binary);
+
+    const bool is_known = kind - 1 <= static_cast<uint64_t>(FrameKind::Root);
+    frame.kind = is_known ? static_cast<FrameKind>(kind - 1) : FrameKind::Native;
+    frame.module = string_in(function, Module);
+    frame.mine = number_in(function, Mine) != 0;
+    frame.hides_line = number_in(function, HidesLine) != 0;
+    frame.path = string_in(function, Path);
+    frame.binary = string_in(function, Binary);
+    return frame;
+  }
+
+  // Other tools store no kind or owner.
+  static Frame foreign_frame(Frame frame, std::string_view binary) {
+    if (binary.starts_with("[kernel")) {
+      frame.kind = FrameKind::Kernel;
+      return frame;
+    }
+    if (frame.file.ends_with(".py")) frame.kind = FrameKind::Interpreted;
+    frame.module = binary.empty() ? frame.file : file_name_of(binary);
+    frame.binary = binary;
+    frame.mine = looks_mine(frame);
+    return frame;
+  }
+
+  void read_source(std::string_view source) {
+    move_to(source);
+    SourceText& text = profile_.sources[std::string(string_in(source, SourceField::File))];
+    for_each_in(source, SourceField::Line, [&](std::string_view line) {
+      spend(2 * sizeof(SourceText::value_type));
+      text[line_number(number_in(line, SourceLineField::Number))] =
+          bytes_in(line, SourceLineField::Text);
+    });
+  }
+
+  std::string_view bytes_;
+  size_t position_ = 0;  // Of what is being read, for errors.
+  size_t expanded_ = 0;
+
+  std::vector<std::string_view> strings_;
+  std::vector<std::string_view> sample_types_;
+  std::vector<uint64_t> comments_;
+  Table mappings_;
+  Table locations_;
+  Table functions_;
+  HashMap<uint64_t, std::vector<FrameId>> chains_;  // The locations read so far.
+
+  std::optional<size_t> samples_index_;
+  size_t weight_index_ = 0;
+  uint64_t period_ = 1;
+  uint64_t count_scale_ = 0;
+
+  std::vector<FrameId> innermost_first_;  // Of the current sample.
+  std::vector<double> values_;
+  Profile profile_;
+};
+
+}  // namespace
+}  // namespace pprof
+
+bool looks_like_pprof(std::string_view head) {
+  // Text can pass for a field or two by chance, but it has none of the small numbers that fill
+  // them.
+  if (std::ranges::none_of(head, [](char c) { return c > 0 && c < '\t'; })) return false;
+  int fields = 0;
+  try {
+    constexpr int enough = 3;
+    protozero::pbf_reader reader(head.data(), head.size());
+    for (; fields < enough && reader.next(); ++fields) {
+      const bool holds_bytes = reader.tag() <= 6 || reader.tag() == 11;
+      if (reader.tag() > 15 ||
+          (holds_bytes && reader.wire_type() != protozero::pbf_wire_type::length_delimited)) {
+        return false;
+      }
+      reader.skip();
+    }
+    return true;
+  } catch (const protozero::end_of_buffer_exception&) {
+    return fields > 0 && !head.ends_with('\n');
+  } catch (const protozero::exception&) {
+    return false;
+  }
+}
+
+Result<Profile> parse_pprof(std::string_view bytes) { return pprof::Reader(bytes).read(); }
+
+}  // namespace hotline

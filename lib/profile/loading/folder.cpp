@@ -1,0 +1,92 @@
+#include "profile/loading/folder.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "base/file.h"
+#include "base/text.h"
+
+namespace hotline {
+namespace {
+
+// The fullest format first. Only these count as extensions: "run.0" and "run.1" are two profiles.
+constexpr auto profile_extensions =
+    std::to_array<std::string_view>({".pb.gz", ".pprof.gz", ".pprof", ".pb", ".folded",
+                                     ".folded.gz", ".collapsed", ".collapsed.gz"});
+constexpr auto vague_extensions =
+    std::to_array<std::string_view>({".prof", ".txt", ".txt.gz", ".gz"});
+
+bool is_passed_over(std::string_view name) {
+  constexpr auto endings = std::to_array<std::string_view>(
+      {".svg", ".html", ".png", ".pstats", ".tmp", ".part", ".bak", ".swp", "~"});
+  return name.starts_with('.') ||
+         std::ranges::any_of(endings, [&](std::string_view end) { return name.ends_with(end); });
+}
+
+// Removes the extension, and returns its rank: the lower, the better.
+size_t take_extension(std::string_view& name) {
+  size_t rank = 0;
+  for (const std::string_view extension : profile_extensions) {
+    if (consume_suffix(name, extension)) return rank;
+    ++rank;
+  }
+  for (const std::string_view extension : vague_extensions) {
+    if (consume_suffix(name, extension)) break;
+  }
+  return rank;
+}
+
+// Lists one folder, and adds its subfolders to `pending`.
+Result<std::vector<FoundProfile>> profiles_in(const std::string& folder,
+                                              std::vector<std::string>& pending) {
+  const auto names = list_directory_at(AT_FDCWD, folder);
+  if (!names) return names.error();
+  std::map<std::string_view, std::pair<size_t, std::string>> best_by_stem;
+  for (const std::string& name : *names) {
+    std::string path = fmt::format("{}{}{}", folder, folder.ends_with('/') ? "" : "/", name);
+    struct stat status{};
+    if (is_passed_over(name) || ::lstat(path.c_str(), &status) != 0) continue;
+    if (S_ISDIR(status.st_mode)) pending.push_back(path);
+    // A link counts only if it leads to a file, so that none can lead in a circle.
+    if (S_ISLNK(status.st_mode) && ::stat(path.c_str(), &status) != 0) continue;
+    if (!S_ISREG(status.st_mode)) continue;
+
+    std::string_view stem = name;
+    const std::pair candidate(take_extension(stem), std::move(path));
+    const auto [best, is_new] = best_by_stem.try_emplace(stem, candidate);
+    if (!is_new) best->second = std::min(best->second, candidate);
+  }
+
+  std::vector<FoundProfile> found;
+  for (const auto& [stem, best] : best_by_stem) {
+    const std::optional<WallTime> start = time_in_name(stem);
+    if (!found.empty() && found.back().start < start) found.back().next_start = start;
+    found.push_back({best.second, best.first < profile_extensions.size(), start});
+  }
+  return found;
+}
+
+}  // namespace
+
+Result<std::vector<FoundProfile>> find_profiles(const std::string& folder,
+                                                std::vector<Advice>& advice) {
+  std::vector<std::string> pending;
+  auto found = profiles_in(folder, pending);
+  if (!found) return found;
+  while (!pending.empty()) {
+    const std::string next = std::move(pending.back());
+    pending.pop_back();
+    if (const auto more = profiles_in(next, pending)) {
+      found->insert(found->end(), more->begin(), more->end());
+    } else {
+      advice.push_back({more.error().cause + "; passed over"});
+    }
+  }
+  std::ranges::sort(*found, {}, &FoundProfile::path);
+  return found;
+}
+
+}  // namespace hotline

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "profile/loading/wall_time.h"
+
+namespace hotline {
+
+struct FoundProfile {
+  std::string path;
+  bool named_as_profile = false;  // By its extension. Any other file is one only if it reads so.
+  std::optional<WallTime> start;  // From the name, if it is one of the daemon's windows.
+  std::optional<WallTime> next_start;  // Of the following window in the same folder.
+};
+
+// The files in a folder and below that may be profiles, sorted by path. Of those that differ only
+// in their extension, the fullest format is taken. Folders that cannot be read go into `advice`.
+Result<std::vector<FoundProfile>> find_profiles(const std::string& folder,
+                                                std::vector<Advice>& advice);
+
+}  // namespace hotline

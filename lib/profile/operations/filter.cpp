@@ -1,0 +1,114 @@
+#include "profile/operations/filter.h"
+
+#include <algorithm>
+#include <optional>
+
+namespace hotline {
+namespace {
+
+bool any_matches(const std::vector<Pattern>& patterns, const Frame& frame) {
+  if (patterns.empty()) return false;
+  const std::string text = frame_text(frame);
+  return std::ranges::any_of(patterns, [&](const Pattern& each) { return each.found_in(text); });
+}
+
+class FilterPass {
+ public:
+  FilterPass(const Profile& source, const Filter& filter) : source_(source), filter_(filter) {
+    result_.metadata = source.metadata;
+    result_.sources = source.sources;
+    result_.out_of_focus = source.out_of_focus;
+    result_.keeps_order = source.keeps_order;
+    verdicts_.reserve(source.frames().size());
+    for (const Frame& frame : source.frames()) verdicts_.push_back(judge(frame));
+  }
+
+  Profile run() && {
+    for (const Profile::Entry& entry : source_.entries()) {
+      const std::vector<FrameId> frames = source_.frames_of(entry.stack);
+      if (!filter_.focus.empty() &&
+          std::ranges::none_of(frames, [&](FrameId id) { return verdict(id).in_focus; })) {
+        result_.out_of_focus += entry.cost;
+        continue;
+      }
+      const Labels& labels = source_.labels(entry.labels);
+      result_.add(rebuild(frames, labels), result_.intern(labels), entry.cost);
+    }
+    return std::move(result_);
+  }
+
+ private:
+  struct Verdict {
+    bool in_focus = false;
+    bool passes = false;
+    std::optional<FrameId> shown;  // In the result.
+  };
+
+  const Verdict& verdict(FrameId id) const { return verdicts_[static_cast<size_t>(id)]; }
+
+  Verdict judge(Frame frame) {
+    filter_.owners.apply_to(frame);
+    const bool spared = filter_.spare && filter_.spare->found_in(frame_text(frame));
+    Verdict verdict{.in_focus = any_matches(filter_.focus, frame),
+                    .passes = spared || filter_.keeps(frame)};
+    if (verdict.passes || (frame.kind == FrameKind::Root && !any_matches(filter_.hide, frame))) {
+      Frame shown = frame;
+      const auto renamed = filter_.renamed_files.find(frame.file);
+      if (renamed != filter_.renamed_files.end()) shown.file = renamed->second;
+      if (filter_.no_lines && !spared) shown = function_of(shown);
+      // The frame that it was inlined into may be gone.
+      if (filter_.removes_frames()) shown.inlined = false;
+      verdict.shown = result_.intern(shown);
+    }
+    return verdict;
+  }
+
+  StackId rebuild(std::span<const FrameId> frames, const Labels& labels) {
+    const bool emptied =
+        std::ranges::none_of(frames, [&](FrameId id) { return verdict(id).passes; });
+    const bool has_root = !frames.empty() && source_.frame(frames.front()).kind == FrameKind::Root;
+    const size_t roots = has_root ? 1 : 0;
+    StackId stack = append(StackId::Empty, frames.first(roots));
+    for (const Label label : filter_.split) {
+      const std::string value = value_of(label, labels);
+      stack = append_marker(
+          stack, fmt::format("[{} {}]", name_of(label), value.empty() ? "unknown" : value));
+    }
+    stack = append(stack, frames.subspan(roots));
+    return emptied ? append_marker(stack, markers::filtered) : stack;
+  }
+
+  StackId append(StackId stack, std::span<const FrameId> frames) {
+    for (const FrameId frame : frames) {
+      if (const auto shown = verdict(frame).shown) stack = result_.extend(stack, *shown);
+    }
+    return stack;
+  }
+
+  StackId append_marker(StackId stack, std::string_view name) {
+    return result_.extend(stack, result_.intern(marker_frame(name)));
+  }
+
+  const Profile& source_;
+  const Filter& filter_;
+  Profile result_;
+  std::vector<Verdict> verdicts_;
+};
+
+}  // namespace
+
+bool Filter::keeps(const Frame& frame) const {
+  return (!mine || frame.mine) && (only.empty() || any_matches(only, frame)) &&
+         !any_matches(hide, frame);
+}
+
+bool Filter::changes_nothing() const {
+  return !removes_frames() && focus.empty() && !no_lines && split.empty() &&
+         renamed_files.empty() && owners.empty();
+}
+
+Profile filtered(const Profile& profile, const Filter& filter) {
+  return FilterPass(profile, filter).run();
+}
+
+}  // namespace hotline

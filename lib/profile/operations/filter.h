@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "profile/label.h"
+#include "profile/operations/pattern.h"
+#include "profile/ownership/owner_overrides.h"
+#include "profile/profile.h"
+
+namespace hotline {
+
+// The filters that every reading command takes. Of several patterns in a list, any may match.
+struct Filter {
+  bool mine = false;
+  std::vector<Pattern> only;
+  std::vector<Pattern> hide;
+  std::vector<Pattern> focus;  // Sees the frames that the others remove.
+  // Frames that match stay whole whatever the rest says: the ones that `callers` is asked about.
+  std::optional<Pattern> spare;
+  bool no_lines = false;
+  std::vector<Label> split;
+  // New names of source files. The patterns see the old ones.
+  std::map<std::string, std::string> renamed_files;
+  OwnerOverrides owners;  // Applied before all the rest.
+
+  // Whether the frame passes `mine`, `only` and `hide`.
+  bool keeps(const Frame& frame) const;
+  bool removes_frames() const { return mine || !only.empty() || !hide.empty(); }
+  bool changes_nothing() const;
+};
+
+// The process name stays at the root unless it is hidden. A stack of which nothing passes ends in
+// markers::filtered, and the stacks out of focus move to Profile::out_of_focus: the whole stays.
+Profile filtered(const Profile& profile, const Filter& filter);
+
+}  // namespace hotline

@@ -1,0 +1,97 @@
+#include "profile/operations/merge.h"
+
+#include <algorithm>
+
+namespace hotline {
+namespace {
+
+std::string measure_of(const Metadata& metadata) {
+  return metadata.wall ? "wall-clock time" : metadata.event;
+}
+
+double mean_period(const Profile& profile) {
+  const Cost whole = profile.whole();
+  return whole.samples > 0 ? whole.weight / whole.samples : 1;
+}
+
+void merge_times(Metadata& total, const Metadata& more) {
+  constexpr std::chrono::system_clock::time_point unknown;
+  if (more.start == unknown) return;
+  if (total.start == unknown) total.start = more.start;
+  const auto end = std::max(total.start + total.duration, more.start + more.duration);
+  total.start = std::min(total.start, more.start);
+  // Ranks that ran side by side count once, and the night between two runs not at all.
+  total.duration = std::min(Duration(end - total.start) - more.duration, total.duration);
+  total.duration += more.duration;
+}
+
+void merge_metadata(Metadata& total, const Metadata& more) {
+  if (total.event.empty()) {
+    total.event = more.event;
+    total.unit = more.unit;
+    total.wall = more.wall;
+  }
+  if (total.frequency != more.frequency) total.frequency = 0;
+  if (total.command != more.command) total.command.clear();
+  total.owners_from_text |= more.owners_from_text;
+  merge_times(total, more);
+
+  Quality& quality = total.quality;
+  quality.lost_samples += more.quality.lost_samples;
+  quality.truncated_samples += more.quality.truncated_samples;
+  quality.unnamed_samples += more.quality.unnamed_samples;
+  quality.throttles += more.quality.throttles;
+  quality.counted_weight += more.quality.counted_weight;
+}
+
+void merge_stacks(Profile& total, const Profile& more, double weight_scale) {
+  std::vector<FrameId> frames;
+  frames.reserve(more.frames().size());
+  for (const Frame& frame : more.frames()) frames.push_back(total.intern(frame));
+
+  std::vector<StackId> stacks(more.stack_count());
+  for (size_t i = 1; i < stacks.size(); ++i) {
+    const auto stack = static_cast<StackId>(i);
+    stacks[i] = total.extend(stacks[static_cast<size_t>(more.caller_of(stack))],
+                             frames[static_cast<size_t>(more.leaf_of(stack))]);
+  }
+  for (const auto& [stack, labels, cost] : more.entries()) {
+    total.add(stacks[static_cast<size_t>(stack)], total.intern(more.labels(labels)),
+              {cost.samples, cost.weight * weight_scale});
+  }
+  total.out_of_focus += {more.out_of_focus.samples, more.out_of_focus.weight * weight_scale};
+}
+
+}  // namespace
+
+Result<void> check_same_event(const Metadata& first, const Metadata& second) {
+  if (first.event.empty() || second.event.empty()) return {};
+  if (measure_of(first) == measure_of(second) && first.unit == second.unit) return {};
+  const auto describe = [&](const Metadata& metadata) {
+    return measure_of(metadata) + (first.unit == second.unit ? "" : " (" + metadata.unit + ")");
+  };
+  return failure("it measures {}, but what comes before it measures {}", describe(second),
+                 describe(first))
+      .with_fix("Different events do not add up. Read the profiles one at a time.");
+}
+
+Result<void> merge(Profile& total, const Profile& more) {
+  if (auto same = check_same_event(total.metadata, more.metadata); !same) return same;
+  double weight_scale = 1;
+  if (more.metadata.event.empty()) {
+    weight_scale = mean_period(total) / mean_period(more);
+  } else if (total.metadata.event.empty()) {
+    total.scale_weights(mean_period(more) / mean_period(total));
+  }
+  if (total.entries().empty()) {
+    total.metadata.frequency = more.metadata.frequency;
+    total.metadata.command = more.metadata.command;
+  }
+  merge_metadata(total.metadata, more.metadata);
+  merge_stacks(total, more, weight_scale);
+  for (const auto& [file, text] : more.sources)
+    total.sources[file].insert(text.begin(), text.end());
+  return {};
+}
+
+}  // namespace hotline

@@ -1,0 +1,18 @@
+#include "profile/operations/pattern.h"
+
+#include <re2/re2.h>
+
+namespace hotline {
+
+Result<Pattern> Pattern::compile(const std::string& expression) {
+  auto regex = std::make_shared<const RE2>(expression, RE2::Quiet);
+  if (regex->ok()) return Pattern(std::move(regex));
+  return usage_failure("'{}' is not a regular expression: {}", expression, regex->error())
+      .with_fix(R"(To match ( ) [ ] * + or ? itself, put \ before it, or the text in \Q...\E.)");
+}
+
+bool Pattern::found_in(std::string_view text) const { return RE2::PartialMatch(text, *regex_); }
+
+const std::string& Pattern::expression() const { return regex_->pattern(); }
+
+}  // namespace hotline

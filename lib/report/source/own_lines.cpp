@@ -1,0 +1,101 @@
+#include "report/source/own_lines.h"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "report/outline.h"
+#include "report/source/source_lines.h"
+
+namespace hotline {
+namespace {
+
+using WeightByText = std::map<std::string_view, double>;
+
+struct LineTally {
+  double weight = 0;
+  std::map<std::string_view, WeightByText> leaves_by_callee;
+};
+
+LibraryCall summarise_call(std::string_view callee, const WeightByText& leaves) {
+  const auto hottest = std::ranges::max_element(leaves, {}, &WeightByText::value_type::second);
+  LibraryCall call{std::string(callee), 0, std::string(hottest->first), hottest->second};
+  for (const auto& [leaf, weight] : leaves) call.weight += weight;
+  return call;
+}
+
+}  // namespace
+
+std::vector<OwnLine> own_lines_of(const Profile& profile) {
+  std::vector<std::string> functions;
+  functions.reserve(profile.frames().size());
+  for (const Frame& frame : profile.frames()) functions.push_back(frame_text(function_of(frame)));
+  const auto function = [&](FrameId id) -> std::string_view {
+    return functions[static_cast<size_t>(id)];
+  };
+  const auto is_mine = [&](FrameId id) { return profile.frame(id).mine; };
+  const auto is_code = [&](FrameId id) { return profile.frame(id).kind != FrameKind::Marker; };
+  const SameText same_text(profile);
+
+  std::map<FrameId, LineTally> tallies;
+  for (const Profile::Entry& entry : profile.entries()) {
+    const std::vector<FrameId> frames = profile.frames_of(entry.stack);
+    const auto line = std::ranges::find_if(frames.rbegin(), frames.rend(), is_mine);
+    if (line == frames.rend()) continue;
+    LineTally& tally = tallies[same_text(*line)];
+    tally.weight += entry.cost.weight;
+    if (line == frames.rbegin()) continue;
+    const FrameId callee = *std::find_if(line.base(), frames.end() - 1, is_code);
+    tally.leaves_by_callee[function(callee)][function(frames.back())] += entry.cost.weight;
+  }
+
+  std::vector<OwnLine> lines;
+  for (const auto& [frame, tally] : tallies) {
+    OwnLine& line = lines.emplace_back(OwnLine{frame, tally.weight});
+    for (const auto& [callee, leaves] : tally.leaves_by_callee) {
+      line.calls.push_back(summarise_call(callee, leaves));
+    }
+    std::ranges::sort(line.calls, {}, [](const LibraryCall& call) {
+      return std::pair(-call.weight, std::string_view(call.callee));
+    });
+  }
+  std::ranges::sort(lines, {},
+                    [](const OwnLine& line) { return std::pair(-line.weight, line.frame); });
+  return lines;
+}
+
+std::string library_call_text(const Profile& profile, const LibraryCall& call) {
+  constexpr double worth_naming = 0.25;
+  std::string text = fmt::format("{} in {}", percent(share_of(profile, call.weight)), call.callee);
+  const bool is_news =
+      call.hottest != call.callee && call.hottest != markers::unknown_python_caller;
+  if (is_news && call.hottest_weight >= worth_naming * call.weight) {
+    text +=
+        fmt::format(", {} of it in {}", percent(call.hottest_weight / call.weight), call.hottest);
+  }
+  return text;
+}
+
+std::string own_lines_text(const Profile& profile, size_t limit, const TextStyle& style) {
+  constexpr double least_share = 0.01;
+  constexpr double least_share_of_line = 0.2;
+  SourceLines sources(profile);
+  std::vector<OwnLine> lines = own_lines_of(profile);
+  lines.resize(std::min(lines.size(), limit));
+  std::string text;
+  for (const OwnLine& line : lines) {
+    if (share_of(profile, line.weight) < least_share) break;
+    const Frame& frame = profile.frame(line.frame);
+    text += fmt::format("{}  {}\n", style.share(share_of(profile, line.weight)),
+                        sources.quote(frame, style));
+    for (const LibraryCall& call : line.calls) {
+      if (call.weight < least_share_of_line * line.weight) break;
+      text +=
+          fmt::format("{:10}{}\n", "", style.paint(Tone::Faint, library_call_text(profile, call)));
+    }
+  }
+  return text;
+}
+
+}  // namespace hotline

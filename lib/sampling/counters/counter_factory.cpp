@@ -1,0 +1,212 @@
+#include "sampling/counters/counter_factory.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "sampling/counters/resource_limits.h"
+
+namespace hotline {
+namespace {
+
+// Every new thread copies all its parent's counters, and each takes kernel memory and time to open.
+constexpr size_t max_counters_per_process = 4096;
+
+constexpr std::string_view raise_limits =
+    "Raise them with `ulimit -n` and `ulimit -l`, or in /etc/security/limits.conf.";
+
+Error out_of_resources(std::string_view what) {
+  return failure("{} within the limits on {}", what, describe_resource_limits())
+      .with_fix(std::string(raise_limits));
+}
+
+}  // namespace
+
+CounterFactory::CounterFactory(Access& access, Machine machine, const SamplerOptions& options,
+                               const SamplerSetup& setup, const BpfChannel* bpf,
+                               const Doorbell& doorbell)
+    : access_(access),
+      machine_(std::move(machine)),
+      event_(*find_counted_event(setup.event)),
+      request_{.flags = CounterRequest::changes | (setup.sees_kernel ? CounterRequest::kernel : 0U),
+               .frequency = setup.frequency,
+               .stack_bytes = bpf != nullptr ? 0 : max_stack_copy,
+               .type = event_.type,
+               .config = static_cast<uint32_t>(event_.config)},
+      traffic_{.stack_copies_per_second = bpf != nullptr ? 0 : setup.frequency,
+               .has_switches = options.wall && bpf == nullptr,
+               .latency = options.latency},
+      bpf_(bpf),
+      doorbell_(doorbell) {}
+
+size_t CounterFactory::share_of_memory(size_t rings) const {
+  return traffic_.ring_bytes(rings, lockable_bytes(machine_.cpus.size()));
+}
+
+bool CounterFactory::open_cpu_rings() {
+  if (!cpu_rings_.empty()) return true;
+  const size_t least = bpf_ != nullptr ? min_ring_bytes : ring_for_whole_copies;
+  // The user's other processes may hold part of the allowance, so only trying tells.
+  for (size_t bytes = share_of_memory(machine_.cpus.size()); bytes >= least; bytes /= 2) {
+    for (const int cpu : machine_.cpus) {
+      auto owner = access_.open_counter({.tid = ::getpid(), .cpu = cpu});
+      auto ring = owner ? PerfRing::map(owner->get(), bytes) : owner.error();
+      if (!ring) break;
+      doorbell_.watch(owner->get());
+      cpu_rings_.push_back({cpu, std::move(*owner), std::move(*ring)});
+    }
+    if (cpu_rings_.size() == machine_.cpus.size()) {
+      note_ring_size(bytes);
+      return true;
+    }
+    cpu_rings_.clear();
+  }
+  return false;
+}
+
+Result<RingLayout> CounterFactory::choose_layout(size_t threads) {
+  const size_t cpus = machine_.cpus.size();
+  const size_t for_switches = traffic_.has_switches ? threads : 0;
+  const size_t for_cpu_layout = (threads + for_switches + 1) * cpus;
+  const size_t for_thread_layout = threads * machine_.pmus_for(event_).size() + for_switches;
+  const size_t spare = spare_descriptors(std::max(for_cpu_layout, for_thread_layout));
+  const bool is_small = for_cpu_layout <= std::max(max_counters_per_process, for_thread_layout);
+  if (is_small && for_cpu_layout <= spare && open_cpu_rings()) return RingLayout::PerCpu;
+
+  if (for_thread_layout > spare || share_of_memory(threads) < min_ring_bytes) {
+    return out_of_resources(fmt::format("cannot follow {} threads", threads));
+  }
+  // Half is kept for the threads to come.
+  thread_ring_bytes_ = std::max({share_of_memory(2 * threads), min_ring_bytes, page_size()});
+  const std::string effect = "new threads are sampled only once they are noticed, a moment late";
+  if (is_small) {
+    advice_.add(
+        {fmt::format("{}, to stay within the limits on {}", effect, describe_resource_limits()),
+         std::string(raise_limits)});
+  } else {
+    advice_.add(
+        {fmt::format("{}, as there are too many threads and CPUs to count each pair", effect),
+         "Start the program with `hotline record -- COMMAND` to miss nothing."});
+  }
+  return RingLayout::PerThread;
+}
+
+void CounterFactory::note_ring_size(size_t bytes) {
+  has_tight_rings_ |= bytes < traffic_.bytes_in(4 * traffic_.latency);
+  if (bytes < ring_for_whole_copies && request_.stack_bytes > 0) {
+    advice_.add({fmt::format("deep stacks are cut short, to stay within the limits on {}",
+                             describe_resource_limits()),
+                 std::string(raise_limits)});
+  }
+}
+
+int CounterFactory::program_for(const CounterRequest& request) const {
+  return bpf_ != nullptr && request.frequency > 0 ? bpf_->fd(BpfFiles::program) : CounterSet::none;
+}
+
+Result<void> CounterFactory::add_switch_counter(ThreadCounters& thread,
+                                                const CounterRequest& beside, int ring) {
+  if (!traffic_.has_switches) return {};
+  const uint32_t shared = beside.flags & (CounterRequest::inherit | CounterRequest::from_exec);
+  return thread.switches.add(
+      access_.open_counter(
+          {.tid = beside.tid, .cpu = beside.cpu, .flags = shared | CounterRequest::switches}),
+      ring);
+}
+
+Result<ThreadCounters> CounterFactory::open_on_each_cpu(CounterRequest request) {
+  request.flags |= CounterRequest::inherit;
+  ThreadCounters thread;
+  for (const CpuRing& each : cpu_rings_) {
+    request.cpu = each.cpu;
+    request.pmu = machine_.pmu_of(each.cpu);
+    auto added =
+        thread.counters.add(access_.open_counter(request), each.owner.get(), program_for(request));
+    if (added) added = add_switch_counter(thread, request, each.owner.get());
+    if (!added) return added.error();
+  }
+  return thread;
+}
+
+Result<ThreadCounters> CounterFactory::open_with_own_ring(CounterRequest request,
+                                                          size_t ring_bytes) {
+  request.stack_bytes =
+      std::min(request.stack_bytes, static_cast<uint32_t>(ring_bytes / min_samples_in_ring));
+  ThreadCounters thread;
+  int owner = CounterSet::none;  // The first counter.
+  for (const uint32_t pmu : machine_.pmus_for(event_)) {
+    request.pmu = pmu;
+    auto counter = access_.open_counter(request);
+    const int fd = counter ? counter->get() : CounterSet::none;
+    const auto added = thread.counters.add(std::move(counter), owner, program_for(request));
+    if (!added) return added.error();
+    if (thread.ring) continue;
+
+    auto ring = PerfRing::map(fd, ring_bytes);
+    if (!ring) return ring.error().caused_by(ENOBUFS);
+    thread.ring = std::move(*ring);
+    owner = fd;
+    request.flags &= ~CounterRequest::changes;  // Once is enough.
+  }
+  if (const auto added = add_switch_counter(thread, request, owner); !added) return added.error();
+  doorbell_.watch(owner);
+  note_ring_size(ring_bytes);
+  return thread;
+}
+
+Result<ThreadCounters> CounterFactory::open_with_largest_ring(const CounterRequest& request) {
+  for (size_t bytes = thread_ring_bytes_;; bytes /= 2) {
+    auto thread = open_with_own_ring(request, bytes);
+    if (thread || thread.error().system_code != ENOBUFS) return thread;
+    if (bytes <= std::max(min_ring_bytes, page_size())) return thread;
+  }
+}
+
+Result<ThreadCounters> CounterFactory::open(pid_t tid, const CounterPlan& plan, FollowFrom from) {
+  CounterRequest request = request_;
+  request.tid = tid;
+  if (plan.cgroup) request.frequency = 0;
+  if (from == FollowFrom::Exec) request.flags |= CounterRequest::from_exec;
+  auto thread = plan.is_inherited() ? open_on_each_cpu(request) : open_with_largest_ring(request);
+  if (thread && from == FollowFrom::Now) {
+    thread->counters.enable();
+    thread->switches.enable();
+  }
+  if (!thread && (thread.error().system_code == EMFILE || thread.error().system_code == ENOBUFS)) {
+    return out_of_resources("cannot follow every thread");
+  }
+  return thread;
+}
+
+Result<CounterSet> CounterFactory::open_for_cgroup_of(pid_t pid) {
+  CounterRequest request = request_;
+  request.tid = pid;
+  request.flags &= CounterRequest::kernel;
+  CounterSet counters;
+  for (const CpuRing& each : cpu_rings_) {
+    request.cpu = each.cpu;
+    request.pmu = machine_.pmu_of(each.cpu);
+    const auto added =
+        counters.add(access_.open_cgroup_counter(request, program_for(request)), each.owner.get());
+    if (!added) return added.error();
+  }
+  counters.enable();
+  return counters;
+}
+
+UniqueFd CounterFactory::pin_counters_to(pid_t tid) {
+  // Any counter of the same kind that is not inherited does it. It is never enabled.
+  CounterRequest request = request_;
+  request.tid = tid;
+  request.flags = 0;
+  request.pmu = machine_.pmus_for(event_).front();
+  return access_.open_counter(request).value_or(UniqueFd());
+}
+
+bool CounterFactory::drain_cpu_rings(const RecordVisitor& visit) {
+  bool had_room = true;
+  for (CpuRing& each : cpu_rings_) had_room &= each.ring.drain(visit);
+  return had_room;
+}
+
+}  // namespace hotline

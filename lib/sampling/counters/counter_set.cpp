@@ -1,0 +1,54 @@
+#include "sampling/counters/counter_set.h"
+
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace hotline {
+
+CounterReading& CounterReading::operator+=(const CounterReading& other) {
+  count += other.count;
+  lost_records += other.lost_records;
+  return *this;
+}
+
+Result<void> CounterSet::add(Result<UniqueFd> counter, int ring, int program) {
+  if (!counter) return counter.error();
+  const int fd = counter->get();
+  uint64_t id = 0;
+  if (::ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0) return system_failure("cannot identify a counter");
+  if (ring != none && ::ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring) != 0) {
+    return system_failure("cannot connect a counter to its ring");
+  }
+  if (program != none && ::ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) != 0) {
+    return system_failure("cannot attach the BPF program to a counter");
+  }
+  counters_.push_back({std::move(*counter), id});
+  return {};
+}
+
+bool CounterSet::include(uint64_t counter_id) const {
+  // The kernel numbers counters in the order of their opening.
+  return std::ranges::binary_search(counters_, counter_id, {}, &Counter::id);
+}
+
+void CounterSet::enable() const {
+  for (const Counter& counter : counters_) ::ioctl(counter.fd.get(), PERF_EVENT_IOC_ENABLE, 0);
+}
+
+void CounterSet::disable() const {
+  for (const Counter& counter : counters_) ::ioctl(counter.fd.get(), PERF_EVENT_IOC_DISABLE, 0);
+}
+
+CounterReading CounterSet::read() const {
+  CounterReading sum;
+  for (const Counter& counter : counters_) {
+    CounterReading reading;
+    if (::read(counter.fd.get(), &reading, sizeof reading) > 0) sum += reading;
+  }
+  return sum;
+}
+
+}  // namespace hotline

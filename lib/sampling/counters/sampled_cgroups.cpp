@@ -1,0 +1,70 @@
+#include "sampling/counters/sampled_cgroups.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "access/cgroup.h"
+#include "access/process_status.h"
+
+namespace hotline {
+namespace {
+
+// Ends a walk up the process tree that reused ids have sent in a circle.
+constexpr int max_generations = 256;
+
+bool descends_from(pid_t pid, pid_t ancestor) {
+  for (int generation = 0; pid != 0 && generation < max_generations; ++generation) {
+    if (pid == ancestor) return true;
+    pid = read_process_status(pid).value_or(ProcessStatus()).parent;
+  }
+  return false;
+}
+
+bool has_cgroup_to_itself(pid_t pid, const std::string& folder) {
+  return std::ranges::all_of(processes_in_cgroup(folder), [&](pid_t member) {
+    const bool is_ours = descends_from(member, ::getpid());
+    if (is_ours || descends_from(member, pid) || descends_from(pid, member)) return true;
+    // One that has just ended has no parent to tell by.
+    return std::ranges::count(processes_in_cgroup(folder), member) == 0;
+  });
+}
+
+}  // namespace
+
+std::shared_ptr<const CgroupCounters> SampledCgroups::find_or_open(pid_t pid) {
+  const std::optional<std::string> folder = cgroup_folder_of(pid);
+  if (!folder) return nullptr;
+  for (const auto& cgroup : cgroups_) {
+    if (cgroup->folder == *folder) return cgroup;
+  }
+  if (!has_cgroup_to_itself(pid, *folder)) return nullptr;
+  auto counters = factory_.open_for_cgroup_of(pid);
+  if (!counters) return nullptr;
+  return cgroups_.emplace_back(std::make_shared<CgroupCounters>(*folder, std::move(*counters)));
+}
+
+void SampledCgroups::close_unused() {
+  std::erase_if(cgroups_, [this](const auto& cgroup) {
+    if (cgroup.use_count() > 1) return false;
+    closed_ += cgroup->counters.read();
+    return true;
+  });
+}
+
+void SampledCgroups::stop() const {
+  for (const auto& cgroup : cgroups_) cgroup->counters.disable();
+}
+
+bool SampledCgroups::include(uint64_t counter_id) const {
+  return std::ranges::any_of(
+      cgroups_, [&](const auto& cgroup) { return cgroup->counters.include(counter_id); });
+}
+
+CounterReading SampledCgroups::read() const {
+  CounterReading sum = closed_;
+  for (const auto& cgroup : cgroups_) sum += cgroup->counters.read();
+  return sum;
+}
+
+}  // namespace hotline

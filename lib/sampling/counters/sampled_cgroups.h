@@ -1,0 +1,35 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <vector>
+
+#include "sampling/counters/counter_factory.h"
+
+namespace hotline {
+
+// A thread's own counter starts at zero, so a thread that lives for less than a period is never
+// sampled. A cgroup's counters run on from one thread to the next, and miss no one.
+class SampledCgroups {
+ public:
+  explicit SampledCgroups(CounterFactory& factory) : factory_(factory) {}
+
+  // The running counters of the process's cgroup. Null unless they are permitted, and the cgroup
+  // holds only the process, its descendants, its ancestors (a job's script) and the profiler.
+  std::shared_ptr<const CgroupCounters> find_or_open(pid_t pid);
+  // Closes those that no one else points to.
+  void close_unused();
+  void stop() const;
+
+  bool empty() const { return cgroups_.empty(); }
+  bool include(uint64_t counter_id) const;
+  CounterReading read() const;
+
+ private:
+  CounterFactory& factory_;
+  std::vector<std::shared_ptr<const CgroupCounters>> cgroups_;
+  CounterReading closed_;
+};
+
+}  // namespace hotline

@@ -1,0 +1,171 @@
+#include "sampling/interpreter/interpreter_reader.h"
+
+#include <algorithm>
+#include <chrono>
+#include <ranges>
+
+namespace hotline {
+namespace {
+
+// Native threads are in no list however often we look. Listing a thread takes about 2 us, so this
+// pause for each listed thread keeps the cost at 0.2% of a core.
+constexpr Duration pause_per_listed_thread = std::chrono::milliseconds(1);
+// A thread that is listed may yet enter another interpreter.
+constexpr Duration thread_list_lifetime = std::chrono::seconds(1);
+
+// A walk breaks when the thread rebuilds its innermost frames under it. The next may be luckier.
+constexpr int walk_attempts = 3;
+
+// Reaches the interpreter from the deepest BLAS and LAPACK routines (228 KB) with room to spare.
+constexpr size_t max_later_stack = 512 << 10;
+
+// Pages are copied at different moments, and by then a frame's caller may be at another line. This
+// extends a count of the outermost frames by those that share the last one's page.
+size_t with_same_page(size_t count, const InterpreterStack& stack) {
+  const auto page_at = [&](size_t depth) {
+    return stack.addresses.rbegin()[static_cast<ptrdiff_t>(depth)].value() /
+           InterpreterMemory::block_size;
+  };
+  count = std::clamp<size_t>(count, 1, stack.frames.size());
+  while (count < stack.frames.size() && page_at(count) == page_at(count - 1)) ++count;
+  return count;
+}
+
+}  // namespace
+
+InterpreterReader::InterpreterReader(const InterpreterWatch& watch)
+    : watch_(watch), memory_(watch.memory) {}
+
+void InterpreterReader::read(Sample& sample, Timestamp sampled, bool is_first) {
+  InterpreterStack& stack = sample.interpreter;
+  const Address sp = sample.registers.sp();
+  const InterpreterThread* const thread = find_and_read(sp, is_first, stack);
+  if (thread == nullptr) return;
+  for (InterpreterFrame& frame : stack.frames) {
+    frame.code_identity = interpreter_code_identity(&memory_, &watch_.layout, frame.code);
+  }
+  // The reader of a sleeping thread makes sure that it has not moved.
+  if (sample.off_cpu) return;
+  stack.delay = std::max(Duration(1), walked_ - sampled);
+  copy_native_stack(*thread, sp, stack);
+  read_again(*thread, stack);
+}
+
+void InterpreterReader::copy_native_stack(const InterpreterThread& thread, Address sp,
+                                          InterpreterStack& stack) const {
+  thread_local std::vector<std::byte> buffer(max_later_stack);
+  const Address top = thread.stack.end;
+  const auto wanted =
+      std::span(buffer).first(top ? std::min(top - sp, max_later_stack) : max_later_stack);
+  const auto copied = wanted.first(watch_.memory.read_some(sp, wanted));
+  stack.later_stack.assign(copied.begin(), copied.end());
+}
+
+void InterpreterReader::read_again(const InterpreterThread& thread, InterpreterStack& stack) {
+  const Timestamp walked = walked_;
+  InterpreterStack second;
+  if (read_thread(thread, second)) stack.until_second_read = walked_ - walked;
+  const auto [then, now] =
+      std::ranges::mismatch(stack.frames | std::views::reverse, second.frames | std::views::reverse,
+                            [](const InterpreterFrame& one, const InterpreterFrame& other) {
+                              return one.code == other.code && one.instruction == other.instruction;
+                            });
+  stack.unchanged_frames = then - stack.frames.rbegin();
+  stack.stood_still = then == stack.frames.rend() && now == second.frames.rend();
+  // A frame that begins a loop may be a generator's, which its caller resumes again and again.
+  const bool has_only_moved_on = then != stack.frames.rend() && now != second.frames.rend() &&
+                                 then->code == now->code && then->anchor == 0;
+  stack.coherent_frames =
+      with_same_page(stack.unchanged_frames + (has_only_moved_on ? 1 : 0), stack);
+
+  // The callee of a frame that has not moved is most likely its own. What lies deeper is of no use.
+  const auto doubtful = static_cast<ptrdiff_t>(stack.frames.size() -
+                                               with_same_page(stack.unchanged_frames + 1, stack));
+  stack.frames.erase(stack.frames.begin(), stack.frames.begin() + doubtful);
+  stack.addresses.erase(stack.addresses.begin(), stack.addresses.begin() + doubtful);
+}
+
+const InterpreterThread* InterpreterReader::find_and_read(Address sp, bool is_first,
+                                                          InterpreterStack& stack) {
+  const Timestamp now = Clock::now();
+  if (now - listed_ > thread_list_lifetime) list_threads(now);
+  const InterpreterThread* thread = read_known_thread(sp, is_first, stack);
+  if (thread == nullptr && now - listed_ > pause_per_listed_thread * (threads_.size() + 1)) {
+    list_threads(now);
+    thread = read_known_thread(sp, is_first, stack);
+  }
+  return thread;
+}
+
+void InterpreterReader::list_threads(Timestamp now) {
+  memory_.refresh();
+  threads_ = list_interpreter_threads(memory_, watch_.layout, threads_);
+  listed_ = now;
+}
+
+const InterpreterThread* InterpreterReader::read_known_thread(Address sp, bool is_first,
+                                                              InterpreterStack& stack) {
+  // The first thread of a forked child runs on the stack of the thread that forked.
+  const bool on_pthread_stack = std::ranges::any_of(
+      threads_, [&](const InterpreterThread& thread) { return thread.stack.contains(sp); });
+  for (const InterpreterThread& thread : threads_) {
+    const bool matches =
+        on_pthread_stack ? thread.stack.contains(sp) : is_first && thread.stack.empty();
+    if (matches && read_thread(thread, stack)) return &thread;
+  }
+  return nullptr;
+}
+
+bool InterpreterReader::read_thread(const InterpreterThread& thread, InterpreterStack& stack) {
+  for (int attempt = 0; attempt < walk_attempts; ++attempt) {
+    memory_.refresh();
+    const uint64_t owner =
+        interpreter_pointer(&memory_, thread.state.value(), watch_.layout.thread_pthread);
+    if (Address(owner) != thread.pthread) break;
+    if (walk(thread.state, stack)) return !stack.frames.empty();
+  }
+  stack = {};
+  return false;
+}
+
+bool InterpreterReader::walk(Address state, InterpreterStack& stack) {
+  stack = {};
+  walked_ = Clock::now();
+  InterpreterWalk walk{};
+  begin_interpreter_walk(&memory_, &watch_.layout, state.value(), &walk);
+  for (int steps = 0; walk.frame != 0; ++steps) {
+    if (steps > max_interpreter_steps) return false;
+    const Address address(walk.frame);
+    InterpreterFrame frame{};
+    if (step_interpreter_walk(&memory_, &watch_.layout, &walk, &frame) == 0) continue;
+    if (frame.code == 0) return false;
+    stack.cut = stack.frames.size() == max_interpreter_frames;
+    // Frames that are copied at different moments can form a cycle.
+    if (stack.cut) return std::ranges::count(stack.addresses, address) == 0;
+    stack.frames.push_back(frame);
+    stack.addresses.push_back(address);
+  }
+  // A generator that yields during the walk loses its link to its caller.
+  return stack.frames.empty() || stack.frames.back().anchor != 0;
+}
+
+void InterpreterReaders::watch(pid_t pid, const InterpreterWatch& watch) {
+  readers_.insert_or_assign(pid, InterpreterReader(watch));
+}
+
+void InterpreterReaders::complete(Event& event) {
+  auto* const sample = std::get_if<Sample>(&event.what);
+  if (sample == nullptr || sample->registers.empty()) return;
+  const auto watched = readers_.find(event.pid);
+  if (watched == readers_.end()) return;
+  watched->second.read(*sample, event.time, event.tid == event.pid);
+}
+
+void InterpreterReaders::capture(const Event& event) const {
+  const auto* const sample = std::get_if<Sample>(&event.what);
+  if (sample == nullptr || sample->interpreter.frames.empty()) return;
+  const auto watched = readers_.find(event.pid);
+  if (watched != readers_.end()) watched->second.watch().capture(sample->interpreter);
+}
+
+}  // namespace hotline

@@ -1,0 +1,135 @@
+#include "sampling/rings/perf_records.h"
+
+#include <linux/perf_event.h>
+#include <sys/sysmacros.h>
+
+#include "access/sampled_registers.h"
+
+namespace hotline {
+namespace {
+
+// It begins a sample and ends every other record.
+struct RecordOrigin {
+  pid_t pid;
+  pid_t tid;
+  int64_t time;
+  uint64_t counter;
+};
+static_assert(sizeof(RecordOrigin) == 24);
+
+struct MappingFields {
+  pid_t pid, tid;
+  uint64_t start, size, offset;
+  uint32_t device_major, device_minor;
+  uint64_t inode, inode_generation;
+  uint32_t protection, flags;
+};
+static_assert(sizeof(MappingFields) == 64);
+
+struct TaskFields {
+  pid_t pid, parent_pid, tid, parent_tid;
+};
+
+void read_kernel_frames(ByteReader& reader, Sample& sample) {
+  const auto count = reader.read<uint64_t>();
+  for (uint64_t i = 0; i < count && reader.ok(); ++i) {
+    const auto address = reader.read<uint64_t>();
+    if (address < PERF_CONTEXT_MAX) sample.kernel_frames.emplace_back(address);
+  }
+}
+
+void read_user_context(ByteReader& reader, Sample& sample) {
+  if (reader.read<uint64_t>() == PERF_SAMPLE_REGS_ABI_NONE) return;
+  for (const unsigned number : arch::sampled_registers) {
+    sample.registers.set(number, reader.read<uint64_t>());
+  }
+  if (reader.rest().empty()) return;
+  const Bytes room = reader.take(reader.read<uint64_t>());
+  if (room.empty()) return;
+  const Bytes copied = room.first(std::min<uint64_t>(reader.read<uint64_t>(), room.size()));
+  sample.stack.assign(copied.begin(), copied.end());
+}
+
+Sample read_sample(ByteReader& reader) {
+  Sample sample{.weight = reader.read<uint64_t>()};
+  read_kernel_frames(reader, sample);
+  read_user_context(reader, sample);
+  return sample;
+}
+
+CodeMapped read_mapping(ByteReader& reader) {
+  const auto fields = reader.read<MappingFields>();
+  return {.range = {Address(fields.start), Address(fields.start + fields.size)},
+          .offset = FileOffset(fields.offset),
+          .device = makedev(fields.device_major, fields.device_minor),
+          .inode = fields.inode,
+          .path = std::string(reader.read_string())};
+}
+
+void read_name(ByteReader& reader, bool by_exec, Event& event) {
+  event.pid = reader.read<pid_t>();
+  event.tid = reader.read<pid_t>();
+  std::string name(reader.read_string());
+  if (by_exec) {
+    event.what = Executed{std::move(name)};
+  } else {
+    event.what = ThreadRenamed{std::move(name)};
+  }
+}
+
+void read_task(ByteReader& reader, bool starts, Event& event) {
+  const auto fields = reader.read<TaskFields>();
+  event.pid = fields.pid;
+  event.tid = fields.tid;
+  if (starts) {
+    event.what = ThreadStarted{fields.parent_pid, fields.parent_tid};
+  } else {
+    event.what = ThreadExited{};
+  }
+}
+
+}  // namespace
+
+PerfRecord decode_perf_record(Bytes bytes) {
+  if (bytes.size() < sizeof(perf_event_header) + sizeof(RecordOrigin)) return {};
+  ByteReader reader(bytes);
+  const auto header = reader.read<perf_event_header>();
+  const RecordOrigin origin = header.type == PERF_RECORD_SAMPLE
+                                  ? reader.read<RecordOrigin>()
+                                  : *load<RecordOrigin>(bytes.last(sizeof(RecordOrigin)));
+  if (header.type == PERF_RECORD_SWITCH) {
+    const bool leaves = (header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
+    const bool is_preempted = (header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0;
+    return Switch{Timestamp(Duration(origin.time)), origin.tid, leaves && !is_preempted};
+  }
+  Record record{.event = {Timestamp(Duration(origin.time)), origin.pid, origin.tid},
+                .writer = origin.tid,
+                .counter = origin.counter};
+  switch (header.type) {
+    case PERF_RECORD_SAMPLE:
+      record.event.what = read_sample(reader);
+      break;
+    case PERF_RECORD_MMAP2:
+      record.event.what = read_mapping(reader);
+      break;
+    case PERF_RECORD_COMM:
+      read_name(reader, (header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0, record.event);
+      break;
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
+      read_task(reader, header.type == PERF_RECORD_FORK, record.event);
+      break;
+    case PERF_RECORD_LOST:
+      reader.skip(sizeof origin.counter);
+      record = {.event = {.time = record.event.time, .what = RecordsLost{reader.read<uint64_t>()}}};
+      break;
+    case PERF_RECORD_THROTTLE:
+      return Throttled{};
+    default:
+      return {};
+  }
+  if (!reader.ok()) return {};
+  return record;
+}
+
+}  // namespace hotline

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <variant>
+
+#include "base/byte_reader.h"
+#include "sampling/rings/record.h"
+
+namespace hotline {
+
+// The kernel stopped a counter until the next tick, because it fired too often.
+struct Throttled {};
+
+// Nothing, for a record that is damaged or of no interest.
+using PerfRecord = std::variant<std::monostate, Record, Switch, Throttled>;
+
+// Decodes a record of a counter that was opened by a CounterRequest.
+PerfRecord decode_perf_record(Bytes bytes);
+
+}  // namespace hotline

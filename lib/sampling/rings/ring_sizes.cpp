@@ -1,0 +1,56 @@
+#include "sampling/rings/ring_sizes.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "access/bpf_request.h"
+#include "access/counter_request.h"
+#include "base/memory_map.h"
+
+namespace hotline {
+namespace {
+
+// A ring should outlast the longest that a busy machine keeps the drain thread waiting.
+constexpr Duration longest_stall = std::chrono::milliseconds(120);
+
+constexpr size_t max_ring_bytes = size_t{8} << 20;
+constexpr size_t max_bytes_in_all_rings = size_t{128} << 20;
+// Holds the mappings of several hundred libraries.
+constexpr size_t ring_without_samples = size_t{128} << 10;
+// Two threads that hand over through a pipe write about this much.
+constexpr size_t switch_bytes_per_second = size_t{16} << 20;
+
+// Native code uses 4 KiB of stack, Python 15 KiB and BLAS 60 KiB or more.
+constexpr size_t typical_bpf_sample_bytes = size_t{48} << 10;
+// Holds a few of the deepest stacks.
+constexpr size_t min_bpf_ring_bytes = size_t{4} << 20;
+
+size_t bytes_during(Duration span, size_t bytes_per_second) {
+  return static_cast<size_t>(seconds_in(span) * static_cast<double>(bytes_per_second));
+}
+
+}  // namespace
+
+size_t RingTraffic::bytes_in(Duration span) const {
+  return bytes_during(span, size_t{stack_copies_per_second} * max_stack_copy +
+                                (has_switches ? switch_bytes_per_second : 0));
+}
+
+size_t RingTraffic::ring_bytes(size_t rings, size_t lockable) const {
+  const size_t least = stack_copies_per_second > 0 ? ring_for_whole_copies : ring_without_samples;
+  const size_t wanted = std::min(std::bit_ceil(bytes_in(latency + longest_stall)), max_ring_bytes);
+  const size_t modest = std::max(std::min(wanted, max_bytes_in_all_rings / rings), least);
+  // Each ring locks one more page, for its positions.
+  const size_t allowed = std::max(lockable / rings, page_size()) - page_size();
+  return std::bit_floor(std::min(modest, allowed));
+}
+
+uint32_t bpf_ring_bytes(uint32_t frequency, size_t cpu_count, Duration latency) {
+  // The program wakes the reader as the ring fills, so a long latency needs no room.
+  const size_t wanted = bytes_during(std::min(latency, longest_stall) + longest_stall,
+                                     cpu_count * frequency * typical_bpf_sample_bytes);
+  return static_cast<uint32_t>(
+      std::clamp<size_t>(std::bit_ceil(wanted), min_bpf_ring_bytes, max_bpf_ring_bytes));
+}
+
+}  // namespace hotline

@@ -1,0 +1,179 @@
+#include "sampling/sleep/sleep_tracker.h"
+
+#include <algorithm>
+#include <span>
+
+namespace hotline {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr Duration shortest_read_interval = milliseconds(1);
+constexpr Duration longest_read_interval = milliseconds(10);
+
+// A sleep is first reported early, while its process is there to name its frames, and then each
+// time that its length has doubled, but often enough for a live view.
+constexpr Duration first_report = milliseconds(10);
+constexpr Duration longest_report_interval = milliseconds(500);
+
+// From noticing a sleep to having its stack.
+constexpr Duration time_to_read = std::chrono::microseconds(100);
+
+// A read fails when the thread stirs, or always where it is forbidden.
+constexpr int max_reads_of_a_sleep = 3;
+
+// In read intervals. Chance alone leaves two or three unseen; at twice this much, stacks are not
+// to be had, and the time is reported without one.
+constexpr int unseen_scale = 8;
+
+double ratio(Duration part, Duration whole) { return seconds_in(part) / seconds_in(whole); }
+
+}  // namespace
+
+SleepTracker::SleepTracker(Duration period, Stacks stacks, std::function<void(Event)> deliver)
+    : period_(period),
+      read_interval_(std::clamp(period, shortest_read_interval, longest_read_interval)),
+      stacks_(stacks),
+      deliver_(std::move(deliver)) {}
+
+void SleepTracker::add(ThreadId id, Timestamp since) {
+  // A thread takes its last remainder to the grave. So each starts with one, spread evenly over the
+  // period by the golden ratio, and threads that sleep for less than a period get their share too.
+  const Thread fresh{.id = id, .reported_until = since, .remainder = next_phase_};
+  if (!threads_.try_emplace(id.tid, fresh).second) return;
+  next_phase_ = (next_phase_ + period_ * 618 / 1000) % period_;
+}
+
+void SleepTracker::note(const Switch& change) {
+  if (!switches_.empty() && change.time < switches_.back().time) sorted_ = false;
+  switches_.push_back(change);
+}
+
+void SleepTracker::advance_to(Timestamp time) {
+  if (!std::exchange(sorted_, true)) {
+    std::ranges::stable_sort(std::span(switches_).subspan(applied_), {}, &Switch::time);
+  }
+  while (applied_ < switches_.size() && switches_[applied_].time <= time) {
+    apply(switches_[applied_++]);
+  }
+  if (applied_ > switches_.size() / 2) {
+    const auto count = static_cast<ptrdiff_t>(std::exchange(applied_, 0));
+    switches_.erase(switches_.begin(), switches_.begin() + count);
+  }
+}
+
+// A switch may be reported twice, and a wake-up not at all.
+void SleepTracker::apply(const Switch& change) {
+  const auto found = threads_.find(change.tid);
+  if (found == threads_.end()) return;
+  Thread& thread = found->second;
+  if (!change.goes_to_sleep) {
+    total_ += change.untold;
+    thread.unseen += change.untold;
+    if (thread.sleep) account(thread, change.time);
+    thread.sleep.reset();
+    thread.stack.reset();
+  } else if (!thread.sleep || thread.sleep->start < change.time) {
+    if (thread.stack_taken < change.time) thread.stack.reset();  // It is an earlier sleep's.
+    thread.reported_until = std::max(thread.reported_until, change.time);
+    thread.sleep = {.start = change.time,
+                    .chance_from_bpf = std::min(1.0, ratio(change.gap, period_))};
+  }
+}
+
+void SleepTracker::set_stack(pid_t tid, Timestamp time, Sample stack) {
+  const auto thread = threads_.find(tid);
+  if (thread == threads_.end()) return;
+  thread->second.stack = std::move(stack);
+  thread->second.stack_taken = time;
+}
+
+void SleepTracker::forget_stacks_of(pid_t pid) {
+  for (auto& [tid, thread] : threads_) {
+    if (thread.id.pid != pid || !thread.sleep) continue;
+    thread.stack.reset();
+    thread.sleep->reads = 0;
+  }
+}
+
+void SleepTracker::restart(ThreadId id, Timestamp now, bool is_asleep) {
+  add(id, now);
+  Thread& thread = threads_.at(id.tid);
+  thread.sleep.reset();
+  if (is_asleep) apply({.time = now, .tid = id.tid, .goes_to_sleep = true});
+}
+
+std::vector<ThreadId> SleepTracker::threads_to_read(Timestamp now) {
+  std::vector<ThreadId> unread;
+  for (auto& [tid, thread] : threads_) {
+    if (!thread.sleep) continue;
+    Sleep& sleep = *thread.sleep;
+    const Duration due = std::clamp<Duration>(thread.reported_until - sleep.start, first_report,
+                                              longest_report_interval);
+    if (!thread.stack && sleep.reads < max_reads_of_a_sleep) {
+      ++sleep.reads;
+      unread.push_back(thread.id);
+    } else if (now - thread.reported_until >= due) {
+      account(thread, now);
+    }
+  }
+  return unread;
+}
+
+void SleepTracker::flush(Timestamp now) {
+  for (auto& [tid, thread] : threads_) {
+    if (thread.sleep) account(thread, now);
+  }
+}
+
+std::vector<ThreadId> SleepTracker::threads() const {
+  std::vector<ThreadId> ids;
+  ids.reserve(threads_.size());
+  for (const auto& [tid, thread] : threads_) ids.push_back(thread.id);
+  return ids;
+}
+
+void SleepTracker::account(Thread& thread, Timestamp until) {
+  const Sleep& sleep = *thread.sleep;
+  if (until <= thread.reported_until) return;
+  const Duration length = until - std::exchange(thread.reported_until, until);
+  total_ += length;
+
+  // Without BPF, a failed read stands for the sleeps that are too short to be read.
+  if (thread.stack || (sleep.reads > 0 && stacks_ == Stacks::FromReader)) {
+    const Duration others = share_of_unseen(thread, until - sleep.start);
+    thread.unseen -= others;
+    deliver(thread, thread.stack, length + others, until);
+    return;
+  }
+  thread.unseen += length;
+  if (thread.unseen > 2 * unseen_scale * read_interval_) {
+    deliver(thread, std::nullopt, std::exchange(thread.unseen, {}), until);
+  }
+}
+
+// How much sleep without a stack one of this length stands for, besides itself.
+Duration SleepTracker::share_of_unseen(const Thread& thread, Duration length) const {
+  const double from_bpf = thread.sleep->chance_from_bpf;
+  // Without BPF, a read that fails counts too.
+  const Duration readable = from_bpf > 0 ? length - time_to_read : length;
+  const double from_reader = std::clamp(ratio(readable, read_interval_), 0.0, 1.0);
+  const double chance = 1 - (1 - from_bpf) * (1 - from_reader);
+  // Steers the estimates so that they add up to the exact total.
+  const double correction =
+      std::clamp(1 + ratio(thread.unseen, unseen_scale * read_interval_), 0.0, 2.0);
+  return std::chrono::duration_cast<Duration>(length * (1 / chance - 1) * correction);
+}
+
+void SleepTracker::deliver(Thread& thread, const std::optional<Sample>& stack, Duration weight,
+                           Timestamp time) {
+  weight += thread.remainder;
+  thread.remainder = weight % period_;
+  if (weight < period_) return;
+  Sample sample = stack.value_or(Sample());
+  sample.weight = (weight - thread.remainder).count();
+  sample.off_cpu = true;
+  deliver_({time, thread.id.pid, thread.id.tid, std::move(sample)});
+}
+
+}  // namespace hotline

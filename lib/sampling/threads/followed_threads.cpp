@@ -1,0 +1,252 @@
+#include "sampling/threads/followed_threads.h"
+
+#include <algorithm>
+
+#include "access/cgroup.h"
+#include "access/process_status.h"
+#include "access/task_stat.h"
+
+namespace hotline {
+namespace {
+
+// Copying the page tables of a large process takes tens of milliseconds.
+constexpr Duration longest_fork = std::chrono::milliseconds(100);
+
+// A pass is repeated only for threads that were started by ones not yet reached.
+constexpr int max_attach_passes = 16;
+
+}  // namespace
+
+Result<pid_t> FollowedThreads::follow(pid_t pid, FollowFrom from,
+                                      const std::function<void()>& catch_up) {
+  std::optional<Lineage> lineage;
+  HashSet<pid_t> tried;  // A main thread that has ended stays listed.
+  for (int pass = 0; pass < max_attach_passes; ++pass) {
+    std::vector<pid_t> missing = threads_of(pid);
+    if (missing.empty() && pass == 0) return failure("process {}", pid).caused_by(ESRCH);
+    catch_up();
+    std::erase_if(missing, [&](pid_t tid) { return contains(tid) || tried.contains(tid); });
+    if (missing.empty()) break;
+    if (!lineage) {
+      auto plan = plan_for(pid, missing.size());
+      if (!plan) return plan.error();
+      lineage = {root_for(pid), std::move(*plan)};
+    }
+    for (const pid_t tid : missing) {
+      tried.insert(tid);
+      if (contains(tid)) continue;  // Catching up has found it.
+      if (const auto added = add({pid, tid}, *lineage, from); !added) {
+        lineage.reset();
+        unfollow(pid);
+        return added.error();
+      }
+      catch_up();
+    }
+  }
+  return lineage ? lineage->root : root_for(pid);
+}
+
+pid_t FollowedThreads::root_for(pid_t pid) const {
+  const auto known =
+      std::ranges::find_if(threads_, [&](const auto& entry) { return entry.second.pid == pid; });
+  return known != threads_.end() ? known->second.source->lineage.root : pid;
+}
+
+Result<CounterPlan> FollowedThreads::plan_for(pid_t pid, size_t threads) {
+  const auto layout = factory_.choose_layout(threads);
+  if (!layout) return layout.error();
+  return CounterPlan{*layout, *layout == RingLayout::PerCpu ? cgroups_.find_or_open(pid) : nullptr};
+}
+
+// A thread that has ended meanwhile is no error.
+Result<void> FollowedThreads::add(ThreadId id, const Lineage& lineage, FollowFrom from) {
+  auto counters = factory_.open(id.tid, lineage.plan, from);
+  if (!counters) return counters.error().system_code == ESRCH ? Result<void>() : counters.error();
+  // Its exit may have come before they were enabled, and then nothing would ever close its ring.
+  if (counters->ring && is_exiting_or_gone(id.pid, id.tid)) return {};
+  if (!records_switches_) counters->switches.disable();
+  const bool is_running = from == FollowFrom::Now;
+  sources_.push_back({lineage, std::move(*counters), Clock::now(), is_running});
+  threads_[id.tid] = {id.pid, std::prev(sources_.end())};
+  if (is_running) adopted_.push_back(id);
+  return {};
+}
+
+bool FollowedThreads::add_late(ThreadId id, const Lineage& lineage) {
+  const auto added = stopped_ ? Result<void>() : add(id, lineage, FollowFrom::Now);
+  if (!added) failure_ = added.error();
+  return contains(id.tid);
+}
+
+std::optional<Lineage> FollowedThreads::late_lineage(pid_t pid, const Lineage& of_parent) {
+  if (stopped_) return std::nullopt;
+  // Counters that can be inherited would stay open long after the process.
+  if (!of_parent.plan.is_inherited()) return of_parent;
+  auto plan = plan_for(pid, threads_of(pid).size());
+  if (plan) return Lineage{of_parent.root, std::move(*plan)};
+  failure_ = plan.error();
+  return std::nullopt;
+}
+
+void FollowedThreads::unfollow(pid_t pid) {
+  absl::erase_if(threads_,
+                 [&](const auto& entry) { return entry.second.source->lineage.root == pid; });
+  for (auto source = sources_.begin(); source != sources_.end();) {
+    const auto current = source++;
+    if (current->lineage.root == pid) close(current);
+  }
+  cgroups_.close_unused();
+}
+
+void FollowedThreads::check_cgroups() {
+  for (const auto& [pid, tids] : threads_by_process()) {
+    const pid_t witness = contains(pid) ? pid : tids.front();  // Others may be gone when we look.
+    const auto& [root, plan] = threads_.at(witness).source->lineage;
+    if (!plan.cgroup || !has_left_cgroup(witness, plan.cgroup->folder)) continue;
+    for (const pid_t tid : tids) add_late({pid, tid}, {root, {RingLayout::PerCpu}});
+  }
+}
+
+void FollowedThreads::record_switches(bool wanted) {
+  records_switches_ = wanted && !stopped_;
+  for (const Source& source : sources_) {
+    records_switches_ ? source.own.switches.enable() : source.own.switches.disable();
+  }
+}
+
+void FollowedThreads::stop() {
+  stopped_ = true;
+  cgroups_.stop();
+  record_switches(false);
+  for (const Source& source : sources_) source.own.counters.disable();
+}
+
+bool FollowedThreads::is_unwanted(const Record& record) const {
+  // A thread may end before it gets the counters that would tell so.
+  if (record.counter == 0 || std::holds_alternative<ThreadExited>(record.event.what)) return false;
+  // A process that was found in /proc is past its start.
+  if (record.event.tid == record.event.pid &&
+      std::holds_alternative<ThreadStarted>(record.event.what)) {
+    const auto found = threads_.find(record.event.tid);
+    if (found != threads_.end() && record.event.time < found->second.source->opened) return true;
+  }
+  const auto writer = threads_.find(record.writer);
+  if (writer == threads_.end()) return cgroups_.include(record.counter);
+  const Source& source = *writer->second.source;
+  const auto& cgroup = source.lineage.plan.cgroup;
+  return record.event.time >= source.opened && !source.own.counters.include(record.counter) &&
+         !(cgroup && cgroup->counters.include(record.counter));
+}
+
+// The record of this thread's start was lost. It may have inherited several sets of counters.
+void FollowedThreads::recognise_heir(const Record& sample) {
+  const auto source = std::ranges::find_if(
+      sources_, [&](const Source& each) { return each.own.counters.include(sample.counter); });
+  if (source == sources_.end() || !source->lineage.plan.is_inherited()) return;
+  const ThreadId id{sample.event.pid, sample.event.tid};
+  if (is_exiting_or_gone(id.pid, id.tid)) return;  // A last sample can follow the exit record.
+  threads_[id.tid] = {id.pid, source};
+  adopted_.push_back(id);
+}
+
+bool FollowedThreads::admit(const Record& record) {
+  const Event& event = record.event;
+  if (std::holds_alternative<Sample>(event.what) && !contains(event.tid)) recognise_heir(record);
+  if (is_unwanted(record)) {
+    if (const auto* sample = std::get_if<Sample>(&event.what)) refused_weight_ += sample->weight;
+    return false;
+  }
+  if (std::holds_alternative<ThreadStarted>(event.what)) on_start(event, record.writer);
+  if (std::holds_alternative<Executed>(event.what)) on_exec(event.pid);
+  if (std::holds_alternative<ThreadExited>(event.what)) on_exit(event.tid);
+  if (std::holds_alternative<RecordsLost>(event.what)) recover_from_loss();
+  return true;
+}
+
+// Of the forks that end after the counters were opened, only the first can have begun before.
+bool FollowedThreads::Source::may_have_missed_fork_at(Timestamp time) {
+  return time < opened || (std::exchange(may_be_forking, false) && time < opened + longest_fork);
+}
+
+void FollowedThreads::on_start(const Event& event, pid_t parent) {
+  const auto known_parent = threads_.find(parent);
+  if (known_parent == threads_.end()) return;
+  const auto source = known_parent->second.source;
+  const bool in_doubt = source->may_have_missed_fork_at(event.time);
+  if (contains(event.tid)) return;  // It was listed before we read of its start.
+  if (source->lineage.plan.is_inherited()) threads_[event.tid] = {event.pid, source, parent};
+  if (source->lineage.plan.is_inherited() && !in_doubt) return;
+  add_late({event.pid, event.tid}, source->lineage);
+  blind_spots_.push_back({event.pid, source->lineage, event.tid});
+}
+
+// Pinning makes each switch between parent and child dearer, so it waits for a child to end.
+void FollowedThreads::on_exit(pid_t tid) {
+  const auto thread = threads_.find(tid);
+  if (thread == threads_.end()) return;
+  const auto parent = threads_.find(thread->second.parent);
+  if (parent != threads_.end() && !stopped_ && !parent->second.source->lineage.plan.cgroup &&
+      !std::exchange(parent->second.is_pinned, true)) {
+    parent->second.pin = factory_.pin_counters_to(parent->first);
+  }
+  forget(tid);
+}
+
+// A thread that calls exec() takes the id of the main thread, after all others have ended.
+void FollowedThreads::on_exec(pid_t pid) {
+  if (contains(pid)) return;
+  const auto caller =
+      std::ranges::find_if(threads_, [&](const auto& entry) { return entry.second.pid == pid; });
+  if (caller == threads_.end()) return;
+  Thread thread = std::move(caller->second);
+  threads_.erase(caller);
+  threads_[pid] = std::move(thread);
+}
+
+void FollowedThreads::forget(pid_t tid) {
+  const auto thread = threads_.extract(tid);
+  // Inherited counters stay open for the descendants.
+  if (thread && !thread.mapped().source->lineage.plan.is_inherited()) close(thread.mapped().source);
+}
+
+void FollowedThreads::close(Sources::iterator source) {
+  closed_ += source->own.read();
+  sources_.erase(source);
+}
+
+std::map<pid_t, std::vector<pid_t>> FollowedThreads::threads_by_process() const {
+  std::map<pid_t, std::vector<pid_t>> processes;
+  for (const auto& [tid, thread] : threads_) processes[thread.pid].push_back(tid);
+  return processes;
+}
+
+// Starts and exits may be among the lost records.
+void FollowedThreads::recover_from_loss() {
+  for (const auto& [pid, tids] : threads_by_process()) {
+    const std::vector<pid_t> live = threads_of(pid);
+    const Lineage& lineage = threads_.at(tids.front()).source->lineage;
+    // A thread that has inherited counters which take samples is recognised by its first.
+    if (!lineage.plan.is_inherited() || lineage.plan.cgroup) blind_spots_.push_back({pid, lineage});
+    for (const pid_t tid : tids) {
+      if (!std::ranges::binary_search(live, tid)) forget(tid);
+    }
+  }
+}
+
+bool FollowedThreads::drain_rings(const RecordVisitor& visit) {
+  bool had_room = factory_.drain_cpu_rings(visit);
+  for (Source& source : sources_) {
+    if (source.own.ring) had_room &= source.own.ring->drain(visit);
+  }
+  return had_room;
+}
+
+CounterReading FollowedThreads::read_counters() const {
+  CounterReading sum = closed_;
+  sum += cgroups_.read();
+  for (const Source& source : sources_) sum += source.own.read();
+  sum.count -= std::min(sum.count, refused_weight_);
+  return sum;
+}
+
+}  // namespace hotline

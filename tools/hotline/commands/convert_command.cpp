@@ -1,0 +1,50 @@
+#include <algorithm>
+
+#include "tools/hotline/commands/command.h"
+#include "tools/hotline/common/console.h"
+#include "tools/hotline/common/profile_input.h"
+#include "tools/hotline/common/profile_output.h"
+
+namespace hotline {
+namespace {
+
+class ConvertCommand final : public Command {
+ public:
+  std::string_view usage() const override { return "[OPTIONS] PROFILE... -o FILE"; }
+
+  void declare(CommandLine& line) override {
+    line.option("output,o", "FILE", outputs_,
+                "repeatable; .folded, .pb.gz, .pstats or .svg; - is folded on stdout");
+    input_.declare(line);
+  }
+
+  Result<int> run() override {
+    if (outputs_.empty()) {
+      return usage_failure("no output given")
+          .with_fix("Add -o FILE, or -o - for folded stacks on stdout.");
+    }
+    if (const auto usable = check_profile_outputs(outputs_); !usable) return usable.error();
+    const auto loaded = input_.load();
+    if (!loaded) return loaded.error();
+    if (loaded->before) {
+      print_advice({"the input has two counts on each line, and only the second is converted",
+                    "`hotline diff` and `hotline flamegraph` use both."});
+    }
+    if (std::ranges::any_of(outputs_, is_folded_output) && loaded->profile.has_fractions()) {
+      print_advice(
+          {"counts with fractions are rounded in folded output", "A .pb.gz file keeps them."});
+    }
+    if (const auto done = write_profiles(loaded->profile, outputs_); !done) return done.error();
+    return 0;
+  }
+
+ private:
+  ProfileInput input_;
+  std::vector<std::string> outputs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_convert_command() { return std::make_unique<ConvertCommand>(); }
+
+}  // namespace hotline

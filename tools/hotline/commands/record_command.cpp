@@ -1,0 +1,167 @@
+#include <algorithm>
+#include <functional>
+#include <optional>
+
+#include <fmt/format.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "tools/hotline/commands/command.h"
+#include "tools/hotline/common/console.h"
+#include "tools/hotline/launch/launched_command.h"
+#include "tools/hotline/launch/runtime_hooks.h"
+#include "tools/hotline/launch/signal_inbox.h"
+#include "tools/hotline/launch/signal_relay.h"
+#include "tools/hotline/recording/orphans.h"
+#include "tools/hotline/recording/progress_line.h"
+#include "tools/hotline/recording/record_summary.h"
+#include "tools/hotline/recording/recording_outputs.h"
+#include "tools/hotline/recording/recording_session.h"
+
+namespace hotline {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration record_tick = 50ms;  // How soon a signal or the target's end is noticed.
+constexpr Duration progress_interval = 250ms;
+// After Ctrl-C or SIGTERM, a command gets this long to end before its profile is written.
+constexpr Duration time_to_wind_up = 500ms;
+
+Result<double> parse_duration(std::string_view text) {
+  const double seconds = parse_decimal(text).value_or(0);
+  if (seconds <= 0) return failure("'{}' is not a number of seconds above 0", text);
+  return seconds;
+}
+
+std::string command_line_of(pid_t pid) {
+  const std::string words = read_file(fmt::format("/proc/{}/cmdline", pid)).value_or("");
+  return std::string(trim(fmt::format("{}", fmt::join(split(words, '\0'), " "))));
+}
+
+class RecordCommand final : public Command {
+ public:
+  std::string_view usage() const override {
+    return "[OPTIONS] -- COMMAND...\n[OPTIONS] -p PID[,PID...]";
+  }
+
+  void declare(CommandLine& line) override {
+    options_.declare(line);
+    line.option("duration,d", "SECONDS", parsed_into(duration_, parse_duration),
+                "stop after this long (default: when the target ends, or at Ctrl-C)");
+    line.option(
+        "output,o", "FILE", output_patterns_,
+        "a .folded, .pb.gz, .pstats or .svg file, or - for folded on stdout; repeatable; %p is the "
+        "pid, %h the host, %j the job, %r the rank (default: hotline.folded, "
+        "hotline.pb.gz and hotline.svg)");
+    line.flag("no-source", no_source_, "keep source text out of the recording");
+    line.flag("no-runtime-hooks", no_hooks_, "leave COMMAND's environment untouched");
+    line.command(command_);
+  }
+
+  Result<int> run() override {
+    if (command_.empty() == options_.pids.empty()) {
+      return usage_failure(
+                 "{}", command_.empty() ? "nothing to record" : "both -p and a command are given")
+          .with_fix("Use `hotline record -- COMMAND...` or `hotline record -p PID`.");
+    }
+    options_.recorder.keep_source = !no_source_;
+    return command_.empty() ? attach() : launch();
+  }
+
+ private:
+  Result<int> attach() {
+    const SignalInbox signals;
+    const auto outputs = RecordingOutputs::plan(output_patterns_, options_.pids.front());
+    if (!outputs) return outputs.error();
+    const auto recorder = attach_recorder(options_);
+    if (!recorder) return recorder.error();
+
+    const std::string title = command_line_of(options_.pids.front());
+    print_status(fmt::format("hotline: recording {}{}\n", fmt::join(options_.pids, ", "),
+                             duration_ ? fmt::format(" for {} s", *duration_) : "; Ctrl-C stops"));
+    record_while(**recorder, ProgressLine::Place::AtCursor, [&] {
+      return !signals.receive_stop_request() && follows_any(**recorder, options_.pids);
+    });
+    return save(**recorder, !follows_any(**recorder, options_.pids), title, *outputs) ? 0 : 1;
+  }
+
+  Result<int> launch() {
+    auto command =
+        LaunchedCommand::hold(command_, no_hooks_ ? std::vector<HookVariable>{} : runtime_hooks());
+    if (!command) return command.error();
+    auto relay = SignalRelay::start(command->pid(), command_);
+    if (!relay) return relay.error();
+    const auto outputs = RecordingOutputs::plan(output_patterns_, command->pid());
+    if (!outputs) return outputs.error();
+    auto recorder = start_recorder(options_.recorder);
+    if (!recorder) return recorder.error();
+    if (const auto armed = (*recorder)->await_exec(command->pid()); !armed) return armed.error();
+    if (const auto started = command->release(); !started) return started.error();
+
+    Timestamp give_up = Timestamp::max();
+    record_while(**recorder, ProgressLine::Place::BottomRow, [&] {
+      if ((*relay)->is_stop_requested()) {
+        give_up = std::min(give_up, Clock::now() + time_to_wind_up);
+      }
+      return !command->has_ended() && Clock::now() < give_up;
+    });
+    const bool ended_unasked = command->has_ended() && !(*relay)->is_stop_requested();
+    const bool saved =
+        save(**recorder, ended_unasked, fmt::format("{}", fmt::join(command_, " ")), *outputs);
+    recorder->reset();
+
+    if (!command->has_ended()) print_status("hotline: waiting for the command to end\n");
+    command->await_end();
+    relay->reset();
+    const int status = command->take_exit_status();
+    return status == 0 && !saved ? 1 : status;
+  }
+
+  void record_while(Recorder& recorder, ProgressLine::Place place,
+                    const std::function<bool()>& wanted) const {
+    ProgressLine line(place);
+    const Timestamp began = Clock::now();
+    Timestamp shown = began;
+    for (Timestamp now = began; wanted(); now = Clock::now()) {
+      const double elapsed = seconds_in(now - began);
+      if (duration_ && elapsed >= *duration_) break;
+      if (now - shown >= progress_interval) {
+        const RecorderProgress progress = recorder.progress();
+        line.show(fmt::format("hotline: {:.1f} s, {} samples, {} lost", elapsed,
+                              with_commas(progress.samples), with_commas(progress.lost)));
+        shown = now;
+      }
+      recorder.run_for(record_tick);
+    }
+  }
+
+  // Ends the recording, and says whether every output was written as asked.
+  static bool save(Recorder& recorder, bool has_target_ended, const std::string& title,
+                   const RecordingOutputs& outputs) {
+    const std::optional<Advice> orphans =
+        has_target_ended ? advice_on_orphans(recorder) : std::nullopt;
+    recorder.finish();
+    Profile profile = recorder.take_profile();
+    profile.metadata.command = title;
+
+    const RecordingOutputs::Outcome outcome = outputs.write(profile);
+    print_summary(profile, recorder.setup(), outcome.written, recorder.advice(), orphans);
+    std::ranges::for_each(outcome.notes, print_advice);
+    std::ranges::for_each(outcome.errors, print_error);
+    return outcome.errors.empty();
+  }
+
+  RecordOptions options_;
+  std::vector<std::string> command_;
+  std::vector<std::string> output_patterns_;
+  std::optional<double> duration_;
+  bool no_source_ = false;
+  bool no_hooks_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_record_command() { return std::make_unique<RecordCommand>(); }
+
+}  // namespace hotline

@@ -1,0 +1,140 @@
+#include "tools/hotline/common/profile_input.h"
+
+#include <algorithm>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "report/source/source_lines.h"
+#include "tools/hotline/common/console.h"
+#include "tools/hotline/common/owner_options.h"
+
+namespace hotline {
+namespace {
+
+CommandLine::Parser pattern_into(std::vector<Pattern>& patterns) {
+  return [&patterns](const std::string& value) -> Result<void> {
+    auto pattern = Pattern::compile(value);
+    if (!pattern) return pattern.error();
+    patterns.push_back(std::move(*pattern));
+    return {};
+  };
+}
+
+CommandLine::Parser label_into(std::vector<Label>& labels) {
+  return [&labels](const std::string& value) -> Result<void> {
+    const std::optional<Label> label = label_named(value);
+    if (!label) return failure("'{}' is not thread, pid, rank, host or job", value);
+    labels.push_back(*label);
+    return {};
+  };
+}
+
+CommandLine::Parser time_into(std::optional<WallTime>& target) {
+  return [&target](const std::string& value) -> Result<void> {
+    const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+    const auto time = parse_time(value, now);
+    if (!time) return time.error();
+    target = *time;
+    return {};
+  };
+}
+
+CommandLine::Parser renaming_into(std::map<std::string, std::string>& renamed_files) {
+  return [&renamed_files](const std::string& value) -> Result<void> {
+    std::string_view path = value;
+    const std::string_view file = take_until(path, '=');
+    if (file.empty() || path.empty()) return failure("'{}' is not of the form FILE=PATH", value);
+    renamed_files[std::string(file)] = path;
+    return {};
+  };
+}
+
+// Gives a filtered profile the text of the files that --source names.
+Result<void> read_renamed_sources(const Filter& filter, Profile& profile) {
+  for (const auto& [file, path] : filter.renamed_files) {
+    const auto content = read_file(path);
+    if (!content) return content.error().within("--source");
+    if (std::ranges::count(profile.frames(), path, &Frame::file) == 0) {
+      print_advice({fmt::format("--source: no frame is from '{}'", file),
+                    "Write FILE as `hotline report --by line` shows it."});
+    }
+    profile.sources.erase(file);
+    profile.sources[path] = numbered_lines(*content);
+  }
+  return {};
+}
+
+void advise_on_places(const OwnerOverrides& owners, std::span<const std::string> places,
+                      const Profile& profile) {
+  for (const std::string& place : places) {
+    if (owners.is_used(place, profile.frames())) continue;
+    print_advice({fmt::format("no frame is from '{}'", printable(place)),
+                  "Give a path, or a folder's or module's name as `hotline report` shows it."});
+  }
+}
+
+}  // namespace
+
+void declare_filter(CommandLine& line, Filter& filter) {
+  line.flag("mine", filter.mine,
+            "keep only your own frames, so that library time lands on the "
+            "line that called it");
+  line.option("only", "REGEX", pattern_into(filter.only), "keep only the matching frames");
+  line.option("hide", "REGEX", pattern_into(filter.hide), "remove the matching frames");
+  line.option("focus", "REGEX", pattern_into(filter.focus),
+              "keep only the stacks through a matching frame");
+  line.flag("no-lines", filter.no_lines, "one frame per function");
+  line.option("split", "LABEL", label_into(filter.split),
+              "add the thread, pid, rank, host or job as a frame under the root");
+}
+
+Result<void> require_label(const Profile& profile, Label label) {
+  if (profile.entries().empty() || has_label(profile, label)) return {};
+  return failure("the profile does not say which {} a sample belongs to", name_of(label))
+      .with_fix(profile.metadata.event.empty()
+                    ? "Folded files have no labels. Read the recording's .pb.gz file."
+                    : "Ranks and jobs are known only for programs started by MPI, Slurm or PBS.");
+}
+
+void ProfileInput::declare(CommandLine& line) {
+  declare_filter(line, filter);
+  declare_owner_options(line, filter.owners, &named_places_);
+  line.option("since", "TIME", time_into(options.since),
+              "only the windows from this time on: 2h, 22:00, 2026-12-25, ...");
+  line.option("until", "TIME", time_into(options.until), "only the windows before this time");
+  line.option("source", "FILE=PATH", renaming_into(filter.renamed_files),
+              "the source file that was recorded as FILE is now at PATH");
+  line.operands(operands);
+}
+
+Result<LoadedProfile> ProfileInput::load(std::span<const std::string> paths) const {
+  if (paths.empty()) {
+    return usage_failure("no profile given")
+        .with_fix("Name a file such as hotline.pb.gz, a folder of them, or - for stdin.");
+  }
+  auto loaded = load_profiles(paths, options);
+  if (!loaded) return loaded;
+  for (const Advice& advice : loaded->advice) print_advice(advice);
+  if (filter.changes_nothing()) return loaded;
+
+  for (const Label label : filter.split) {
+    if (const auto has = require_label(loaded->profile, label); !has) {
+      print_advice({has.error().cause, has.error().fix});
+    }
+  }
+  advise_on_places(filter.owners, named_places_, loaded->profile);
+  loaded->profile = filtered(loaded->profile, filter);
+  if (loaded->before) loaded->before = filtered(*loaded->before, filter);
+  if (const auto read = read_renamed_sources(filter, loaded->profile); !read) return read.error();
+  if (loaded->profile.entries().empty() && !filter.focus.empty()) {
+    print_advice({"no stack has a frame that matches --focus",
+                  "`hotline report --sort total` lists the frames."});
+  }
+  if (filter.mine && std::ranges::none_of(loaded->profile.frames(), &Frame::mine)) {
+    print_advice({"no frame that is left is known to be yours",
+                  "Name your folder, package or namespace with --my-code."});
+  }
+  return loaded;
+}
+
+}  // namespace hotline

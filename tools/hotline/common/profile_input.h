@@ -1,0 +1,37 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "cli/command_line.h"
+#include "profile/loading/loader.h"
+#include "profile/operations/filter.h"
+
+namespace hotline {
+
+// What every command that reads profiles takes: PROFILE operands and the shared filters.
+class ProfileInput {
+ public:
+  std::vector<std::string> operands;
+  LoadOptions options;
+  Filter filter;
+
+  void declare(CommandLine& line);
+
+  // Reads, merges and filters the operands, and prints any warnings.
+  Result<LoadedProfile> load() const { return load(operands); }
+  Result<LoadedProfile> load(std::span<const std::string> paths) const;
+
+ private:
+  std::vector<std::string> named_places_;  // By --my-code and --library-code.
+};
+
+// Declares the filters on frames alone, for a command whose profile comes from elsewhere.
+void declare_filter(CommandLine& line, Filter& filter);
+
+// Fails if the profile has no values for a label that the user asked for.
+Result<void> require_label(const Profile& profile, Label label);
+
+}  // namespace hotline

@@ -1,0 +1,99 @@
+#include "tools/hotline/recording/record_summary.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "report/summary.h"
+#include "sampling/sampler_names.h"
+#include "tools/hotline/common/console.h"
+
+namespace hotline {
+namespace {
+
+constexpr double worth_a_note = 0.05;
+
+std::vector<Advice> advice_on(const Profile& profile, const Gaps& gaps, const SamplerSetup& setup) {
+  const Quality& quality = profile.metadata.quality;
+  if (profile.entries().empty()) {
+    return {{"there are no samples: the target ran for less than one period, or slept",
+             "Record for longer, raise -F, or count sleep too with --wall."}};
+  }
+  std::vector<Advice> advice;
+  if (quality.lost_samples > 0) {
+    advice.push_back(
+        {fmt::format("{} records were lost to a full ring", with_commas(quality.lost_samples)),
+         "Lower -F, or leave a CPU free for hotline."});
+  }
+  if (quality.throttles > 0) {
+    advice.push_back(
+        {fmt::format("the kernel throttled sampling {} times", with_commas(quality.throttles)),
+         "Lower -F."});
+  }
+  std::ranges::move(advice_on_stacks(gaps), std::back_inserter(advice));
+  if (gaps.uncovered >= 2 * worth_a_note && quality.lost_samples == 0) {
+    advice.push_back(
+        {fmt::format("{:.0f}% of the target's {} is in no sample", 100 * gaps.uncovered,
+                     setup.event),
+         setup.sees_kernel
+             ? "Threads shorter than one period get none: raise -F."
+             : "Time in the kernel needs root, and threads shorter than one period a higher -F."});
+  }
+  return advice;
+}
+
+}  // namespace
+
+std::vector<Advice> advice_on_stacks(const Gaps& gaps) {
+  std::vector<Advice> advice;
+  if (gaps.unknown_launcher >= worth_a_note) {
+    advice.push_back(
+        {fmt::format("{:.0f}% of the stacks have {}, because no sample showed which line gave a "
+                     "pool's thread its work",
+                     100 * gaps.unknown_launcher, markers::worker),
+         "Short parallel regions need a higher -F."});
+  }
+  if (gaps.unnamed >= worth_a_note) {
+    advice.push_back(
+        {fmt::format("{:.0f}% of the samples are in code without a name", 100 * gaps.unnamed),
+         "Install the debug symbols of the modules in brackets, or have a JIT write a perf map."});
+  }
+  return advice;
+}
+
+void print_summary(const Profile& profile, const SamplerSetup& setup,
+                   std::span<const std::string> written, std::span<const Advice> advice,
+                   const std::optional<Advice>& early_end) {
+  const Gaps gaps = gaps_in(profile);
+  const auto if_any = [](double share, std::string_view marker) {
+    return share > 0 ? fmt::format(", {:.1f}% {}", 100 * share, marker) : "";
+  };
+  std::string text = fmt::format(
+      "hotline: {} samples of {}{} in {:.1f} s, at {} Hz with the {} sampler\n"
+      "  {:.1f}% lost, {:.1f}% truncated, {:.1f}% unnamed, {:.1f}% not covered by samples{}{}\n",
+      with_commas(static_cast<uint64_t>(profile.total().samples)), printable(setup.event),
+      profile.metadata.wall ? " and sleep" : "", seconds_in(profile.metadata.duration),
+      setup.frequency, name_of(setup.kind), 100 * gaps.lost, 100 * gaps.truncated,
+      100 * gaps.unnamed, 100 * gaps.uncovered,
+      if_any(gaps.unknown_python, markers::unknown_python_caller),
+      if_any(gaps.unknown_launcher, markers::worker));
+  const std::string hottest = hottest_frames_text(profile, {.colour = wants_colour(STDERR_FILENO)});
+  if (!hottest.empty()) text += '\n' + hottest + '\n';
+  if (!written.empty()) {
+    text += printable(fmt::format("hotline: wrote {}", fmt::join(written, ", "))) + '\n';
+  }
+  print_status(text);
+
+  std::ranges::for_each(advice, print_advice);
+  if (early_end) print_advice(*early_end);
+  // Shares of a few samples say nothing, and a higher rate is then not the cure.
+  constexpr double few_samples = 100;
+  if (early_end && profile.total().samples < few_samples) return;
+  std::ranges::for_each(advice_on(profile, gaps, setup), print_advice);
+}
+
+}  // namespace hotline
