@@ -42,7 +42,7 @@ def julia_cpu(listener):
 
 def main():
     with scratch_directory():
-        run("gcc", "-O2", WORKLOADS / "fake_jit.c", "-o", "fake_jit")
+        run("gcc", "-O2", "-I", WORKLOADS, WORKLOADS / "jit/fake_jit.c", "-o", "fake_jit")
         compare("A sample among 20,000 JIT functions", microseconds_per_sample(20_000),
                 microseconds_per_sample(2_000), "us", "2,000", at_most=1.5)
         hooked, plain = map(min, zip(*((julia_cpu("1"), julia_cpu("0")) for _ in range(3))))

@@ -32,8 +32,8 @@ def environment(setting):
 
 def compile_side_by_side(python):
     """Seconds for each setting. They share one CPU, so a drift in its speed slows both alike."""
-    children = {name: subprocess.Popen([python, "-B", "-c", COMPILE, *KERNELS], cwd=WORKLOADS,
-                                       env=environment(setting), text=True,
+    children = {name: subprocess.Popen([python, "-B", "-c", COMPILE, *KERNELS],
+                                       cwd=WORKLOADS / "numba", env=environment(setting), text=True,
                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE)
                 for name, setting in SETTINGS.items()}
     for child in children.values():
@@ -46,7 +46,7 @@ def compile_side_by_side(python):
 
 def run_kernels(python, setting):
     env = environment(setting)
-    command = [python, "-B", WORKLOADS / "numba_kernels.py", "0.2", *KERNELS]
+    command = [python, "-B", WORKLOADS / "numba/numba_kernels.py", "0.2", *KERNELS]
     return json.loads(subprocess.run(command, env=env, check=True, capture_output=True).stdout)
 
 

@@ -17,7 +17,8 @@ PERF_RECORD = ["perf", "record", "-q", "-F", 999, "--call-graph", "dwarf,65528",
 
 @contextlib.contextmanager
 def numba_job(threads=1, functions=1):
-    command = [conda_program("numba"), WORKLOADS / "numba_job.py", str(threads), str(functions)]
+    command = [conda_program("numba"), WORKLOADS / "numba/numba_job.py",
+               str(threads), str(functions)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
         job.stdout.readline()
         yield job.pid
@@ -53,7 +54,7 @@ def cost():
 
 def slowdown():
     python = conda_program("peers")
-    script = WORKLOADS / "many_calls.py"
+    script = WORKLOADS / "python/many_calls.py"
     ways = {
         "alone": [python],
         "perf": [*PERF_RECORD, "--", python],

@@ -13,9 +13,10 @@ SAMPLERS = ["perf", "bpf"] if os.geteuid() == 0 else ["perf"]
 RATE = 4999  # So that samples far outnumber the other interruptions.
 
 
-def build(name):
-    run("gcc", "-O2", "-pthread", WORKLOADS / f"{name}.c", "-o", name)
-    return f"./{name}"
+def build(workload):
+    source = WORKLOADS / workload
+    run("gcc", "-O2", "-pthread", "-I", WORKLOADS, source, "-o", source.stem)
+    return f"./{source.stem}"
 
 
 def record(sampler, *options):
@@ -33,7 +34,7 @@ def numbers_printed(ways, rounds):
 
 
 def cost_to_the_target():
-    program = build("interrupted")
+    program = build("unwinding/interrupted.c")
     perf = ["perf", "record", "-q", "-F", RATE, "--call-graph", "dwarf,65528", "-o", "perf.data"]
     for kib in 4, 56:
         ways = {sampler: [*record(sampler, "-F", RATE), program, kib] for sampler in SAMPLERS}
@@ -45,7 +46,7 @@ def cost_to_the_target():
 
 
 def cost_to_the_profiler():
-    program = build("deep_stack")
+    program = build("unwinding/deep_stack.c")
 
     def use(sampler, seconds):
         cpu = run(*record(sampler, "-F", RATE), program, 12, seconds / 2).cpu - seconds
@@ -60,7 +61,8 @@ def cost_to_the_profiler():
 
 def ping_pong():
     # On one CPU, a round trip takes just its CPU time, and the cost of a switch weighs most.
-    command = ["taskset", "-c", max(os.sched_getaffinity(0)), build("sleeper"), "ping-pong", 20_000]
+    sleeper = build("sampling/sleeper.c")
+    command = ["taskset", "-c", max(os.sched_getaffinity(0)), sleeper, "ping-pong", 20_000]
     ways = {(sampler, wall): [*record(sampler, *wall), *command]
             for sampler in SAMPLERS for wall in ((), ("--wall",))}
     took = numbers_printed({**ways, "alone": command}, 51)

@@ -5,8 +5,8 @@ import pytest
 from guest import Platform, boot
 from harness import BUILD, DEBIAN_PYTHON, ROOT, program
 from harness.machine import CACHE
-from test_default_event import assert_default_event
-from test_unwinding import assert_only_path
+from native.test_unwinding import assert_only_path
+from sampling.test_default_event import assert_default_event
 
 # qemu's own algorithm for signatures is many times faster to emulate than Arm's.
 PLATFORM = Platform("arm64", "qemu-system-aarch64 -M virt -cpu max,pauth-impdef=on", "ttyAMA0",
@@ -27,22 +27,23 @@ each_sampler = pytest.mark.parametrize("sampler", ["perf", "bpf"])
 
 def cross_compile(workspace, output, *sources):
     workspace.run(program("aarch64-linux-gnu-gcc"), *(WORKLOADS / source for source in sources),
-                  "-Os", "-g", "-pthread", "-fomit-frame-pointer", "-fno-toplevel-reorder",
-                  "-mbranch-protection=pac-ret+leaf", "-o", output)
+                  "-I", WORKLOADS, "-Os", "-g", "-pthread", "-fomit-frame-pointer",
+                  "-fno-toplevel-reorder", "-mbranch-protection=pac-ret+leaf", "-o", output)
 
 
 @pytest.fixture(scope="module")
 def guest():
     with boot(PLATFORM) as guest:
-        cross_compile(guest.workspace, "leaf_callers", "leaf_callers.c")
-        cross_compile(guest.workspace, "awkward_stacks", "awkward_stacks.c", "aarch64/no_cfi.S")
-        guest.workspace.copy("python/split.py", "numba_two_callers.py")
+        cross_compile(guest.workspace, "leaf_callers", "unwinding/leaf_callers.c")
+        cross_compile(guest.workspace, "awkward_stacks", "unwinding/awkward_stacks.c",
+                      "unwinding/aarch64/no_cfi.S")
+        guest.workspace.copy("python/split.py", "numba/numba_two_callers.py")
         guest.run("grep -qw paca /proc/cpuinfo")
         yield guest
 
 
 def test_the_default_event_is_cycles(guest):
-    cross_compile(guest.workspace, "counts_cycles", "counts_cycles.c")
+    cross_compile(guest.workspace, "counts_cycles", "sampling/counts_cycles.c")
     recording = guest.record("default", "-- ./counts_cycles")
     assert assert_default_event(recording) == "cycles"
     assert "lack their outer frames" not in recording.stderr

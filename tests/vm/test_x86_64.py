@@ -21,7 +21,8 @@ PYTHON_LINES = (r"^main \(.*split\.py:1[78]\)", r"^work \(.*split\.py:\d+\)")
 @pytest.fixture(scope="module")
 def guest():
     with boot(PLATFORM) as guest:
-        guest.workspace.compile("leaf_callers.c", flags=("-O2", "-g", "-fomit-frame-pointer"))
+        guest.workspace.compile("unwinding/leaf_callers.c",
+                                flags=("-O2", "-g", "-fomit-frame-pointer"))
         guest.workspace.copy("python/split.py")
         assert guest.run("sysctl -n kernel.perf_event_paranoid").stdout == "3\n"
         yield guest

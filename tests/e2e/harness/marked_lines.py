@@ -1,6 +1,7 @@
 """Finds the lines of a workload by their text, so that no test holds a line number."""
 
 import re
+from pathlib import Path
 
 from .workspace import WORKLOADS
 
@@ -15,4 +16,4 @@ def line_number(workload, pattern):
 def frame_at(name, workload, mark):
     """A pattern for the frame of the function `name` at the line that ends in `# line: MARK`."""
     number = line_number(workload, f"# line: {re.escape(mark)}$")
-    return rf"^{re.escape(name)} \((.*/)?{re.escape(workload)}:{number}\)"
+    return rf"^{re.escape(name)} \((.*/)?{re.escape(Path(workload).name)}:{number}\)"

@@ -10,7 +10,7 @@
 #include "jit/perf_map_parser.h"
 #include "runtimes/julia/object_registry.h"
 #include "tests/fuzz/target.h"
-#include "tests/workloads/fake_jit_object.h"
+#include "tests/workloads/jit/fake_jit_object.h"
 
 namespace hotline::fuzz {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <gmock/gmock.h>
 
-#include "../../workloads/fake_jit_object.h"
+#include "../../workloads/jit/fake_jit_object.h"
 #include "../support/own_process.h"
 
 namespace hotline {

@@ -13,9 +13,10 @@ POINTS = 400
 @pytest.mark.parametrize("work", ["numpy", "numba", "julia"])
 def test_no_frame_is_wrong(hotline, work):
     if work == "julia":
-        command = [conda_program("julia", "julia"), hotline.workspace.copy("mixed_work.jl")]
+        command = [conda_program("julia", "julia"),
+                   hotline.workspace.copy("unwinding/mixed_work.jl")]
     else:
-        command = [conda_program("numba"), hotline.workspace.copy("mixed_work.py"), work]
+        command = [conda_program("numba"), hotline.workspace.copy("unwinding/mixed_work.py"), work]
     gdb = hotline.spawn(
         [program("gdb"), "--batch", "--nx",
          "-x", ROOT / "tests/probes/compare_with_gdb.py", "--args", *command],

@@ -16,7 +16,7 @@ def names(frames):
 def record(profiler, stack):
     # Functions follow each other without padding, in the order of the source.
     program = profiler.workspace.compile(
-        "awkward_stacks.c", f"{platform.machine()}/no_cfi.S",
+        "unwinding/awkward_stacks.c", f"unwinding/{platform.machine()}/no_cfi.S",
         flags=["-Os", "-fno-toplevel-reorder", "-fno-stack-clash-protection",
                "-fcf-protection=none"])
     return profiler.launch(program, stack)
@@ -115,7 +115,7 @@ def test_openssls_digests_are_whole(profiler, digest):
 def record_dgemm_kernel(profiler, *arguments):
     # Haswell's kernel is assembly without CFI. The newest processors would get one written in C.
     stacks = profiler.attach(
-        conda_program("numba"), profiler.workspace.copy("matmul.py"), *arguments,
+        conda_program("numba"), profiler.workspace.copy("unwinding/matmul.py"), *arguments,
         options=["--internals"],
         env={"OPENBLAS_NUM_THREADS": "1", "OPENBLAS_CORETYPE": "Haswell"}).stacks
     kernel = stacks.through("^dgemm_kernel_HASWELL")

@@ -17,7 +17,7 @@ SPLIT = {(r"^main \(two_callers.c:\d+\)", r"^heavy ", r"^work "): 75, (r"^light 
 
 @pytest.fixture
 def program(workspace):
-    return workspace.compile("two_callers.c")
+    return workspace.compile("native/two_callers.c")
 
 
 def test_launch_gives_the_split_and_a_summary(profiler, program):

@@ -10,13 +10,13 @@ from harness.marked_lines import line_number
 
 def at(function, comment):
     """The frame of a function at the workload's line that has this comment."""
-    number = line_number("sums.jl", f"# {comment}$")
+    number = line_number("julia/sums.jl", f"# {comment}$")
     return rf"^{function} \(sums\.jl:{number}\)_\[j\]$"
 
 
 @pytest.fixture
 def julia(workspace):
-    return [conda_program("julia", "julia"), "--threads=2", workspace.copy("sums.jl")]
+    return [conda_program("julia", "julia"), "--threads=2", workspace.copy("julia/sums.jl")]
 
 
 def assert_sums_are_split(stacks):

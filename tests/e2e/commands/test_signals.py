@@ -155,7 +155,7 @@ def test_no_process_of_hotlines_is_left_after_it_is_killed(start_job):
 
 
 def begin_recording_a_busy_target(hotline, workspace, **options):
-    target = hotline.start(workspace.compile("two_callers.c"), 600, "wait")
+    target = hotline.start(workspace.compile("native/two_callers.c"), 600, "wait")
     recorder = hotline.begin_attach(target.pid, **options)
     target.go()
     while int(Path(f"/proc/{target.pid}/schedstat").read_text().split()[0]) < 0.2e9:
@@ -172,7 +172,7 @@ def test_a_signal_writes_the_recording_and_spares_an_attached_target(hotline, wo
 
 
 def test_under_nohup_a_hangup_does_not_end_the_recording(hotline, workspace):
-    target = hotline.start(workspace.compile("two_callers.c"), 0.4, "wait")
+    target = hotline.start(workspace.compile("native/two_callers.c"), 0.4, "wait")
     recorder = hotline.begin_attach(target.pid,
                                     preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))
     recorder.send_signal(signal.SIGHUP)

@@ -14,13 +14,13 @@ from harness.machine import stolen_seconds
 
 @pytest.fixture
 def threads(workspace):
-    return workspace.compile("threads.c")
+    return workspace.compile("sampling/threads.c")
 
 
 def named_loop(workspace, name, seconds):
     """Programs built this way have different functions at the same addresses."""
     flags = ["-O2", "-no-pie", f"-DNAME={name}", f"-DSECONDS={seconds}"]
-    return workspace.compile("named_loop.c", flags=flags, output=name)
+    return workspace.compile("sampling/named_loop.c", flags=flags, output=name)
 
 
 def uncovered_share(recording):

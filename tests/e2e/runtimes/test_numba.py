@@ -36,7 +36,7 @@ def test_callers_of_library_code_with_no_settings(hotline, python, user, where):
     # Debian's Numba inlines np.sum, and without lines nothing shows of an inlined function.
     routine, library = ("sort", r"\(numba\.misc\.quicksort\)") if python == DEBIAN_PYTHON else \
         ("sum", r"\(numba\.np\.arraymath\)")
-    script = hotline.workspace.copy("numba_callers.py")
+    script = hotline.workspace.copy("numba/numba_callers.py")
     stacks = hotline.attach(python, script, routine, where, options=["--internals"],
                             env=QUIET).stacks
 
@@ -51,7 +51,7 @@ def test_callers_of_library_code_with_no_settings(hotline, python, user, where):
 
 
 def test_two_loops_attached_after_warm_up(profiler):
-    script = profiler.workspace.copy("numba_callers.py")
+    script = profiler.workspace.copy("numba/numba_callers.py")
     recording = profiler.attach(conda_program("numba"), script, "loop", env=QUIET)
     recording.stacks.assert_split({r"^heavy \(__main__\)": 75, r"^light \(__main__\)": 25})
     assert LINES_HINT in recording.stderr
@@ -62,7 +62,7 @@ def test_two_loops_attached_after_warm_up(profiler):
 
 
 def assert_lines_of_sum(recording):
-    at = functools.partial(frame_at, workload="numba_lines.py")
+    at = functools.partial(frame_at, workload="numba/numba_lines.py")
     library = r"\(site-packages/numba/np/arraymath\.py:\d+\)_\[j\]$"
     recording.stacks.assert_split({
         (at("run", mark="calls score"), at("score", mark="large"), library): 60,
@@ -73,18 +73,18 @@ def assert_lines_of_sum(recording):
 
 
 def test_each_line_has_its_share_of_library_time(profiler, python):
-    script = profiler.workspace.copy("numba_lines.py")
+    script = profiler.workspace.copy("numba/numba_lines.py")
     assert_lines_of_sum(profiler.launch(python, script, env=QUIET))
 
 
 def test_hotline_env_gives_lines_to_a_job_attached_to_later(hotline):
-    script = hotline.workspace.copy("numba_lines.py")
+    script = hotline.workspace.copy("numba/numba_lines.py")
     job = ["sh", "-c", 'eval "$("$0" env)" && exec "$@"', hotline.binary]
     assert_lines_of_sum(hotline.attach(*job, conda_program("numba"), script, "wait", env=QUIET))
 
 
 def kernel_frame(name, mark):
-    return frame_at(name, "numba_kernels.py", mark)
+    return frame_at(name, "numba/numba_kernels.py", mark)
 
 
 # For each kernel, the frames of its hottest line.
@@ -97,7 +97,7 @@ KERNEL_FRAMES = {
     "Tank.fill": [kernel_frame("Tank.fill", "jitclass")],
     "roots": [kernel_frame("roots", "generator")],
     "over_inlined": [kernel_frame("over_inlined", "calls churn"),
-                     frame_at("churn", "numba_helpers.py", "churn")],
+                     frame_at("churn", "numba/numba_helpers.py", "churn")],
     "over_arrays": [kernel_frame("over_arrays", "array expression")],
 }
 
@@ -111,7 +111,7 @@ def assert_no_generated_names(stacks):
 
 @debian_when_full
 def test_the_hook_adds_lines_and_changes_no_result(hotline, python):
-    script = hotline.workspace.copy("numba_kernels.py", "numba_helpers.py")
+    script = hotline.workspace.copy("numba/numba_kernels.py", "numba/numba_helpers.py")
     plain = hotline.launch(python, script, 0.1, options=["--no-runtime-hooks"], env=QUIET)
     hooked = hotline.launch(python, script, 0.2, env=QUIET)
 
@@ -139,7 +139,7 @@ def test_the_hook_adds_lines_and_changes_no_result(hotline, python):
 
 @debian_when_full
 def test_the_hook_keeps_a_cache_beside_the_users(hotline, python):
-    script = hotline.workspace.copy("numba_cached.py")
+    script = hotline.workspace.copy("numba/numba_cached.py")
 
     def plain_run():
         return hotline.spawn([python, script]).communicate()[0].split()
@@ -161,7 +161,7 @@ def test_the_hook_keeps_a_cache_beside_the_users(hotline, python):
 
 @debian_when_full
 def test_a_cached_parallel_loop_is_not_named_after_its_caller(hotline, python):
-    script = hotline.workspace.copy("numba_cached_loop.py")
+    script = hotline.workspace.copy("numba/numba_cached_loop.py")
     hotline.launch(python, script, "alone", env=QUIET)
     stacks = hotline.launch(python, script, "called", env=QUIET).stacks
     assert stacks.through(r"^kernel \(numba_cached_loop.py:14\)").total > 200, stacks
@@ -170,7 +170,7 @@ def test_a_cached_parallel_loop_is_not_named_after_its_caller(hotline, python):
 
 @pytest.mark.full
 def test_numbas_own_debug_info_is_left_on_and_used(hotline, python):
-    script = hotline.workspace.copy("numba_kernels.py", "numba_helpers.py")
+    script = hotline.workspace.copy("numba/numba_kernels.py", "numba/numba_helpers.py")
     stacks = hotline.launch(python, script, 0.3, "prange", "vectorize",
                             env={**QUIET, "NUMBA_DEBUGINFO": "1"}).stacks
     assert stacks.through(kernel_frame("over_threads", "prange"), r"^damp ").total > 0, stacks

@@ -42,7 +42,7 @@ def test_the_largest_flame_graph_is_drawn(hotline):
 
 @pytest.mark.parametrize("depth, whole", [(50, True), (70, False)])
 def test_perf_copies_64_kib_of_a_stack(hotline, workspace, depth, whole):
-    stacks = hotline.launch(workspace.compile("deep_stack.c"), depth, 0.1,
+    stacks = hotline.launch(workspace.compile("unwinding/deep_stack.c"), depth, 0.1,
                             options=["--sampler", "perf"]).stacks.through("^bottom ")
     assert stacks.share("^top " if whole else r"^\[truncated\]$", *["^descend "] * 50) > 80, stacks
 

@@ -2,7 +2,7 @@
 
 
 def assert_default_event(recording):
-    """For a recording of tests/workloads/counts_cycles.c."""
+    """For a recording of tests/workloads/sampling/counts_cycles.c."""
     event = recording.stdout.strip()
     assert f"samples of {event} in" in recording.stderr
     assert ("sampling cpu-clock, as" in recording.stderr) == (event == "cpu-clock")
@@ -10,4 +10,4 @@ def assert_default_event(recording):
 
 
 def test_the_default_event_is_cycles_exactly_where_they_can_be_counted(profiler):
-    assert_default_event(profiler.launch(profiler.workspace.compile("counts_cycles.c")))
+    assert_default_event(profiler.launch(profiler.workspace.compile("sampling/counts_cycles.c")))

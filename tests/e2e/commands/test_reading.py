@@ -192,7 +192,7 @@ def test_go_tool_pprof_reads_our_files(hotline, workspace):
 
 
 def test_we_read_what_go_writes(hotline, workspace):
-    go(workspace, "run", workspace.copy("self_profiling.go"))
+    go(workspace, "run", workspace.copy("commands/self_profiling.go"))
     top = go(workspace, "tool", "pprof", "-top", "-sample_index=samples", "cpu.pprof")
     samples, rows = figures(hotline, "cpu.pprof")
     assert f"of {samples} total" in top

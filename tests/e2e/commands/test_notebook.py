@@ -45,7 +45,7 @@ def notebook(python, workspace):
     """Runs cells from In[3] on, and returns their outputs."""
     def run(*cells):
         cells = json.dumps(["%load_ext hotline", SPIN, *cells])
-        return json.loads(python(workspace.copy("run_cells.py"), input=cells))[2:]
+        return json.loads(python(workspace.copy("commands/run_cells.py"), input=cells))[2:]
 
     return run
 

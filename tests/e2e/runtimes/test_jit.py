@@ -40,7 +40,7 @@ def perf_map_of(pid):
 
 @pytest.fixture
 def fake_jit(workspace):
-    return workspace.compile("fake_jit.c")
+    return workspace.compile("jit/fake_jit.c")
 
 
 @pytest.fixture
@@ -232,7 +232,7 @@ def test_a_damaged_gdb_list(hotline, fake_jit, damage, message):
 @pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
 def test_node(profiler, workspace, tidy, flag):
     stacks = profiler.launch(*tidy, program("node"), flag, "--interpreted-frames-native-stack",
-                             "--no-turbo-inlining", workspace.copy("callers.js")).stacks
+                             "--no-turbo-inlining", workspace.copy("jit/callers.js")).stacks
     main, work = r"^main \(callers\.js:12\)_\[j\]$", r"^work \(callers\.js:2\)_\[j\]$"
     stacks.assert_split({(main, r"^heavy \(callers\.js:8\)_\[j\]$", work): 75,
                          (main, r"^light \(callers\.js:10\)_\[j\]$", work): 25})
@@ -243,7 +243,7 @@ def test_node(profiler, workspace, tidy, flag):
 
 def test_node_without_a_flag_for_interpreted_frames(hotline, workspace, tidy):
     recording = hotline.launch(*tidy, program("node"), "--perf-basic-prof",
-                               workspace.copy("callers.js"))
+                               workspace.copy("jit/callers.js"))
     assert recording.stacks.share(r"^(work|heavy|light|main) \(callers\.js:") > 50
     assert "Start node with --interpreted-frames-native-stack" in recording.stderr
 

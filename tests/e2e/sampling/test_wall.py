@@ -13,7 +13,7 @@ SIXTY_FORTY = {("^main ", "^nap ", "nanosleep", OFF_CPU): 60, ("^main ", "^compu
 
 @pytest.fixture
 def sleeper(workspace):
-    return workspace.compile("sleeper.c")
+    return workspace.compile("sampling/sleeper.c")
 
 
 def located_sleep(stacks):

@@ -27,7 +27,7 @@ def test_an_ordinary_user_learns_what_root_would_add(hotline):
 
 
 def test_it_fails_where_nothing_can_be_recorded(hotline, workspace):
-    wrapper = workspace.compile("without_syscall.c")
+    wrapper = workspace.compile("sampling/without_syscall.c")
     doctor = hotline.spawn([wrapper, "perf_event_open", errno.EPERM, hotline.binary, "doctor"])
     said = doctor.communicate()[0]
     assert doctor.returncode == 1
@@ -35,7 +35,7 @@ def test_it_fails_where_nothing_can_be_recorded(hotline, workspace):
 
 
 def test_it_tries_a_process_and_leaves_it_running(hotline, workspace):
-    target = hotline.start(workspace.compile("two_callers.c"), 600, "wait")
+    target = hotline.start(workspace.compile("native/two_callers.c"), 600, "wait")
     target.go()
     said = hotline.run("doctor", "-p", target.pid).stdout
     assert re.search(rf"^ok +PID {target.pid} +1 thread; [1-9]\d* samples", said, re.MULTILINE)

@@ -11,7 +11,7 @@ WORK = {"prange": LOOPS, "blas": ("^dgemm_kernel", "^sgemm_kernel")}
 
 
 def frame_of_line(source, comment):
-    number = line_number(source, f"(#|//) {comment}$")
+    number = line_number(f"pools/{source}", f"(#|//) {comment}$")
     return rf"\({source}:{number}\)"
 
 
@@ -27,13 +27,13 @@ def attribution(stacks, source, first_work, second_work):
 
 
 def openmp(profiler, workspace, iterations, env=None):
-    program = workspace.compile("regions.c", flags=["-O2", "-g", "-fopenmp"])
+    program = workspace.compile("pools/regions.c", flags=["-O2", "-g", "-fopenmp"])
     stacks = profiler.launch(program, iterations, 1.5, env=env).stacks
     return stacks, attribution(stacks, "regions.c", *LOOPS)
 
 
 def python(profiler, workspace, interpreter, kind, size, layer=None, seconds=3):
-    script = workspace.copy("regions.py")
+    script = workspace.copy("pools/regions.py")
     hooks = dict(line.removeprefix("export ").split("=", 1)
                  for line in profiler.run("env").stdout.splitlines())
     env = {**TWO_THREADS, **hooks, **({"NUMBA_THREADING_LAYER": layer} if layer else {})}

@@ -21,7 +21,7 @@ def recorder(profiler):
 def build_twins(workspace, *flags):
     """Two builds without a build id, which differ in nothing but one name."""
     for twin in "ab":
-        workspace.compile("library.c", output=f"{twin}.so",
+        workspace.compile("native/library.c", output=f"{twin}.so",
                           flags=["-O2", "-Wl,--build-id=none", f"-DWORK=work_{twin}", *flags])
 
 
@@ -47,9 +47,10 @@ def test_builds_that_take_turns_at_one_path(recorder, renewal, turn):
 @pytest.mark.parametrize("renew", ["rm -f cur; cp", "cp"])
 def test_a_program_that_is_rebuilt_and_run_under_the_daemon(node, renew):
     for twin in "ab":
-        node.workspace.compile("library.c", "library_user.c", output=twin, flags=[
+        node.workspace.compile("native/library.c", "native/library_user.c", output=twin, flags=[
             "-O2", "-Wl,--build-id=none", f"-DWORK=work_{twin}", "-DSECONDS=0.005"])
-        node.workspace.compile("library.c", "library_user.c", output=f"long_{twin}", flags=[
+        node.workspace.compile("native/library.c", "native/library_user.c",
+                               output=f"long_{twin}", flags=[
             "-O2", "-Wl,--build-id=none", f"-DWORK=work_{twin}", "-DSECONDS=0.3"])
     os.chown(node.workspace.path, ORDINARY_USER, ORDINARY_USER)
     # A process is named after the link that it was run by, which tells the builds apart.

@@ -14,7 +14,7 @@ EXTENSIONS = (".folded", ".pb.gz", ".svg")
 
 @pytest.fixture
 def work(workspace):
-    return workspace.compile("two_callers.c")
+    return workspace.compile("native/two_callers.c")
 
 
 @pytest.fixture

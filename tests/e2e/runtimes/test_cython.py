@@ -12,12 +12,13 @@ from harness import DEBIAN_PYTHON, Workspace, conda_program
 from harness.marked_lines import frame_at
 
 SOURCE = "cython_work.pyx"
+WORKLOAD = f"cython/{SOURCE}"
 EVERY_KIND = [f"{part}=0.1" for part in
               ("split", "fused", "generator", "parallel", "recursion", "class")]
 
 
 def at(name, mark):
-    return frame_at(name, SOURCE, mark)
+    return frame_at(name, WORKLOAD, mark)
 
 
 @dataclass
@@ -29,7 +30,7 @@ class Module:
         self.folder.run(self.python, "-m", "cython", *flags, SOURCE)
 
     def record(self, profiler, *parts, driver="cython_driver.py", options=()):
-        profiler.workspace.copy(driver)
+        profiler.workspace.copy(f"cython/{driver}")
         env = {"PYTHONPATH": str(self.folder.path), "OMP_WAIT_POLICY": "passive"}
         return profiler.launch(self.python, driver, *parts, options=options, env=env)
 
@@ -41,7 +42,7 @@ def build(tmp_path_factory):
     def build(release, *cython_flags, debug="-g"):
         python = conda_program("numba") if release == "3" else DEBIAN_PYTHON
         module = Module(python, Workspace(tmp_path_factory.mktemp("cython")))
-        source = module.folder / module.folder.copy(SOURCE)
+        source = module.folder / module.folder.copy(WORKLOAD)
         if release == "0.29":
             source.write_text(source.read_text().replace(" noexcept", ""))
         module.cythonize(*cython_flags)
@@ -73,7 +74,7 @@ WITH_LINES = [("3",), ("0.29", "--cplus"), ("3", "--line-directives"), full("3",
 
 def test_a_cdef_function_called_from_two_lines(profiler, build):
     stacks = build("3").record(profiler, "split=1.6").stacks
-    caller = frame_at("<lambda>", "cython_driver.py", "calls split")
+    caller = frame_at("<lambda>", "cython/cython_driver.py", "calls split")
     stacks.assert_split({(caller, at("split", "heavy"), "^kernel "): 75,
                          (caller, at("split", "light"), "^kernel "): 25})
 

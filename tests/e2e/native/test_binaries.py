@@ -14,10 +14,10 @@ def frame(name, source, mark):
     """The text of a frame at the line of a workload that is marked "line: MARK"."""
     lines = (ROOT / "tests" / "workloads" / source).read_text().splitlines()
     number, = (i for i, line in enumerate(lines, 1) if line.endswith(f"line: {mark}"))
-    return f"{name} ({source}:{number})"
+    return f"{name} ({Path(source).name}:{number})"
 
 
-WITH_LINES = ";".join(frame(name, "inlined.cpp", mark) for name, mark in [
+WITH_LINES = ";".join(frame(name, "native/inlined.cpp", mark) for name, mark in [
     ("main", "main"),
     ("physics::Grid<double>::solve", "solve"),
     ("physics::Grid<double>::solve::{lambda}::operator()", "lambda"),
@@ -36,12 +36,12 @@ def hottest(recording):
 
 
 def build(hotline, *flags):
-    return hotline.workspace.compile("inlined.cpp", flags=["-O2", "-g", *flags])
+    return hotline.workspace.compile("native/inlined.cpp", flags=["-O2", "-g", *flags])
 
 
 def build_split(hotline, compiler, version):
     """With -gsplit-dwarf, and after another unit, so that its addresses do not start at 0."""
-    for source in ("library.c", "inlined.cpp"):
+    for source in ("native/library.c", "native/inlined.cpp"):
         hotline.workspace.compile(
             source, compiler=compiler, output=f"{Path(source).stem}.o",
             flags=["-c", "-O2", "-g", f"-gdwarf-{version}", "-gsplit-dwarf", "-DWORK=unused"])
@@ -92,9 +92,9 @@ def test_a_stripped_binary_has_whole_stacks_and_one_frame_for_each_function(hotl
 
 @pytest.mark.parametrize("flags", [[], ["-s", "-rdynamic"], ["-s"]], ids=" ".join)
 def test_a_cold_part_is_one_frame_with_its_function(hotline, flags):
-    binary = hotline.workspace.compile("cold_part.c", flags=["-O2"])
+    binary = hotline.workspace.compile("native/cold_part.c", flags=["-O2"])
     assert "mostly_fast.cold" in hotline.workspace.run("nm", binary)
-    binary = hotline.workspace.compile("cold_part.c", flags=["-O2", *flags])
+    binary = hotline.workspace.compile("native/cold_part.c", flags=["-O2", *flags])
     leaf = hottest(hotline.launch(binary)).rpartition(";")[2]
     assert re.match(r"\[cold_part\+0x" if flags == ["-s"] else "mostly_fast ", leaf)
 
@@ -130,7 +130,7 @@ def test_debug_info_is_found_by_build_id_in_the_targets_own_root(hotline):
 
 def test_debug_info_that_dwz_has_shared_out(hotline):
     binary = build(hotline)
-    twin = hotline.workspace.compile("inlined.cpp", output="twin")
+    twin = hotline.workspace.compile("native/inlined.cpp", output="twin")
     hotline.workspace.run(program("dwz"), "-m", "common.debug", binary, twin)
     assert hottest(hotline.launch(binary)).endswith(WITH_LINES)
 
@@ -171,18 +171,18 @@ def test_split_dwarf_of_another_build_is_refused(hotline):
     binary = build_split(hotline, "gcc", 5)
     (hotline.workspace / "library.dwo").replace(hotline.workspace / "inlined.dwo")
     recording = hotline.launch(binary)
-    without_inlined_calls = frame("physics::Grid<double>::solve", "inlined.cpp", "relax")
+    without_inlined_calls = frame("physics::Grid<double>::solve", "native/inlined.cpp", "relax")
     assert hottest(recording).endswith(without_inlined_calls)
     assert "inlined.dwo is missing, or is from another build" in recording.stderr
 
 
 def build_library(hotline, function, *flags, output="libwork.so"):
     flags = ["-O2", "-shared", "-fPIC", f"-DWORK={function}", *flags]
-    return hotline.workspace.compile("library.c", output=output, flags=flags)
+    return hotline.workspace.compile("native/library.c", output=output, flags=flags)
 
 
 def build_library_user(hotline):
-    return hotline.workspace.compile("library_user.c",
+    return hotline.workspace.compile("native/library_user.c",
                                      flags=["-L.", "-lwork", "-Wl,-rpath,$ORIGIN"])
 
 
@@ -228,7 +228,8 @@ def test_a_library_that_goes_while_in_use_never_has_the_new_names(hotline, fate,
 
 def test_fortran_has_module_procedures_and_lines(hotline):
     binary = hotline.workspace.compile(
-        "heat.f90", flags=["-O2", "-g", "-fno-inline-functions", "-fno-optimize-sibling-calls"])
+        "native/heat.f90",
+        flags=["-O2", "-g", "-fno-inline-functions", "-fno-optimize-sibling-calls"])
     stacks = hotline.launch(binary).stacks
 
     def at(name):

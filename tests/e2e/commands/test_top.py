@@ -37,7 +37,7 @@ class Terminal:
 
 @pytest.fixture
 def target(hotline, workspace):
-    return hotline.start(workspace.compile("two_phases.c"))
+    return hotline.start(workspace.compile("native/two_phases.c"))
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from harness import DEBIAN_PYTHON, ORDINARY_USER, Stacks, conda_program, need, n
 
 @pytest.fixture
 def two_callers(workspace):
-    return workspace.compile("two_callers.c")
+    return workspace.compile("native/two_callers.c")
 
 
 def test_cycles_are_the_default_where_they_count_and_an_error_elsewhere(hotline, two_callers):
@@ -78,7 +78,7 @@ def test_another_users_process_is_refused_with_the_fix(hotline, two_callers):
 
 
 def without_syscall(hotline, name, code, *arguments):
-    wrapper = hotline.workspace.compile("without_syscall.c")
+    wrapper = hotline.workspace.compile("sampling/without_syscall.c")
     child = hotline.spawn([wrapper, name, code, hotline.binary, *arguments])
     said = child.communicate()[1]
     return child.returncode, said
@@ -104,15 +104,16 @@ def test_auto_takes_bpf_where_it_loads_and_says_why_not_elsewhere(hotline):
 
 
 def test_doctor_says_what_to_do_about_code_without_names(hotline, workspace):
-    target = hotline.start(workspace.compile("two_callers.c", flags=["-O2", "-s"]), 600, "wait")
+    stripped = workspace.compile("native/two_callers.c", flags=["-O2", "-s"])
+    target = hotline.start(stripped, 600, "wait")
     target.go()
     assert "in code without a name" in hotline.run("doctor", "-p", target.pid).stdout
 
 
 def test_a_stopped_profiler_reports_its_loss_and_reads_the_mappings_again(profiler, workspace):
-    library = workspace.compile("named_loop.c", output="liblate.so", flags=[
+    library = workspace.compile("sampling/named_loop.c", output="liblate.so", flags=[
         "-O2", "-shared", "-fPIC", "-DNAME=late", "-DSECONDS=0.5"])
-    target = profiler.start(workspace.compile("late_library.c"), library)
+    target = profiler.start(workspace.compile("sampling/late_library.c"), library)
     recorder = profiler.begin_attach(target.pid)
     recorder.send_signal(signal.SIGSTOP)
     target.go()
@@ -125,9 +126,10 @@ def test_a_stopped_profiler_reports_its_loss_and_reads_the_mappings_again(profil
 
 
 def test_an_exec_among_the_lost_records_is_made_up_for(hotline, workspace):
-    library = workspace.compile("named_loop.c", output="liblate.so", flags=[
+    library = workspace.compile("sampling/named_loop.c", output="liblate.so", flags=[
         "-O2", "-shared", "-fPIC", "-DNAME=late", "-DSECONDS=2"])
-    before, after = (workspace.compile("late_library.c", output=name) for name in ("old", "new"))
+    before, after = (workspace.compile("sampling/late_library.c", output=name)
+                     for name in ("old", "new"))
     target = hotline.start("taskset", "-c", min(os.sched_getaffinity(0)), before, after, library)
     recorder = hotline.begin_attach(target.pid, ["--sampler", "perf"])
     recorder.send_signal(signal.SIGSTOP)
@@ -180,7 +182,7 @@ def test_recording_works_inside_a_pid_namespace(profiler, two_callers):
 @pytest.mark.parametrize("depth, whole", [(300, True), (600, False)])
 def test_bpf_copies_512_kib_of_any_threads_stack(hotline, workspace, depth, whole):
     need_root()
-    stacks = hotline.launch(workspace.compile("deep_stack.c"), depth, 0.1,
+    stacks = hotline.launch(workspace.compile("unwinding/deep_stack.c"), depth, 0.1,
                             options=["--sampler", "bpf"]).stacks.through("^bottom ")
     if whole:
         assert stacks.through("^top ", *["^descend "] * depth).total == stacks.total > 100
@@ -192,7 +194,7 @@ def test_bpf_copies_512_kib_of_any_threads_stack(hotline, workspace, depth, whol
 def test_bpf_keeps_the_stacks_of_threaded_blas_whole(hotline, workspace):
     need_root()
     need(len(os.sched_getaffinity(0)) > 1, "two CPUs")
-    stacks = hotline.attach(conda_program("numba"), workspace.copy("linear_algebra.py"),
+    stacks = hotline.attach(conda_program("numba"), workspace.copy("sampling/linear_algebra.py"),
                             options=["--sampler", "bpf"], env={"OPENBLAS_NUM_THREADS": "2"}).stacks
     print(f"{stacks.truncated_share:.2f}% of {stacks.total} stacks are truncated")
     assert stacks.truncated_share < 1
