@@ -233,7 +233,7 @@ def test_fortran_has_module_procedures_and_lines(hotline):
     stacks = hotline.launch(binary).stacks
 
     def at(name):
-        return f"^{re.escape(frame(f'heat::{name}', 'heat.f90', name))}$"
+        return f"^{re.escape(frame(f'heat::{name}', 'native/heat.f90', name))}$"
 
     stacks.assert_split({(r"^simulate \(heat.f90:", at("fine"), at("sweep")): 75,
                          (r"^simulate \(heat.f90:", at("coarse"), at("sweep")): 25})

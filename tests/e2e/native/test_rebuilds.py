@@ -46,11 +46,11 @@ def test_builds_that_take_turns_at_one_path(recorder, renewal, turn):
 
 @pytest.mark.parametrize("renew", ["rm -f cur; cp", "cp"])
 def test_a_program_that_is_rebuilt_and_run_under_the_daemon(node, renew):
+    sources = "native/library.c", "native/library_user.c"
     for twin in "ab":
-        node.workspace.compile("native/library.c", "native/library_user.c", output=twin, flags=[
+        node.workspace.compile(*sources, output=twin, flags=[
             "-O2", "-Wl,--build-id=none", f"-DWORK=work_{twin}", "-DSECONDS=0.005"])
-        node.workspace.compile("native/library.c", "native/library_user.c",
-                               output=f"long_{twin}", flags=[
+        node.workspace.compile(*sources, output=f"long_{twin}", flags=[
             "-O2", "-Wl,--build-id=none", f"-DWORK=work_{twin}", "-DSECONDS=0.3"])
     os.chown(node.workspace.path, ORDINARY_USER, ORDINARY_USER)
     # A process is named after the link that it was run by, which tells the builds apart.

@@ -271,7 +271,8 @@ def test_an_interpreter_whose_frames_are_not_read_gets_a_note(profiler, language
 
 
 def test_an_interpreter_that_only_helps_for_a_moment_gets_no_note(hotline, workspace):
-    script = f"perl -e 'sqrt for 1..200000'; {workspace.compile('two_callers.c')} 1"
+    native = workspace.compile("native/two_callers.c")
+    script = f"perl -e 'sqrt for 1..200000'; {native} 1"
     recording = hotline.launch("sh", "-c", script)
     assert recording.stacks.through("^Perl_runops_").total > 0
     assert "own frames" not in recording.stderr
