@@ -154,7 +154,8 @@ def test_the_hook_keeps_a_cache_beside_the_users(hotline, python):
     for expected in ("miss", "hit"):
         recording = hotline.launch(python, script)
         assert recording.stdout.split() == [expected, result]
-        assert recording.stacks.through(frame_at("remainders", script, "cached")).total > 50
+        line = frame_at("remainders", f"numba/{script}", "cached")
+        assert recording.stacks.through(line).total > 50
     assert cache_files().items() > users.items()
     assert plain_run() == ["hit", result]
 
