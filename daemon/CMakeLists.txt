@@ -6,7 +6,7 @@ add_library(hotline_daemon STATIC ${sources})
 add_library(hotline::daemon ALIAS hotline_daemon)
 target_link_libraries(hotline_daemon
   PUBLIC hotline::control hotline::recorder
-  PRIVATE PkgConfig::libsystemd spdlog::spdlog)
+  PRIVATE absl::strings absl::time PkgConfig::libsystemd spdlog::spdlog)
 
 add_executable(hotlined main.cpp)
 target_link_libraries(hotlined PRIVATE hotline::cli hotline::daemon)

@@ -4,6 +4,8 @@
 #include <array>
 #include <limits>
 
+#include <absl/strings/ascii.h>
+
 #include "base/text.h"
 #include "control/client.h"
 #include "daemon/config/recording.h"
@@ -42,7 +44,7 @@ Result<double> positive_number(Text text, double most) {
 }
 
 Result<bool> truth(std::string text) {
-  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
+  absl::AsciiStrToLower(&text);
   if (text == "true" || text == "yes" || text == "on" || text == "1") return true;
   if (text == "false" || text == "no" || text == "off" || text == "0") return false;
   return failure("'{}' is neither true nor false", text);

@@ -1,10 +1,10 @@
 #include "daemon/storage/names.h"
 
 #include <algorithm>
-#include <array>
-#include <ctime>
 #include <functional>
 
+#include <absl/strings/ascii.h>
+#include <absl/time/time.h>
 #include <fmt/core.h>
 
 #include "base/text.h"
@@ -15,8 +15,7 @@ namespace {
 constexpr size_t longest_folder_name = 80;
 
 bool is_plain_character(char c) {
-  return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '.' || c == '_' ||
-         c == '-';
+  return absl::ascii_isalnum(c) || c == '.' || c == '_' || c == '-';
 }
 
 // A shell would hide such a name, or take it for an option.
@@ -46,12 +45,9 @@ bool is_profile_folder(std::string_view name) {
 }
 
 std::string window_stem(std::chrono::system_clock::time_point start, int number) {
-  const std::time_t seconds = std::chrono::system_clock::to_time_t(start);
-  std::tm utc{};
-  ::gmtime_r(&seconds, &utc);
-  std::array<char, 32> text{};
-  std::strftime(text.data(), text.size(), "%Y%m%dT%H%M%SZ", &utc);
-  return number == 1 ? text.data() : fmt::format("{}_{}", text.data(), number);
+  const std::string time =
+      absl::FormatTime("%Y%m%dT%H%M%SZ", absl::FromChrono(start), absl::UTCTimeZone());
+  return number == 1 ? time : fmt::format("{}_{}", time, number);
 }
 
 std::optional<std::string_view> stem_of_window_file(std::string_view name) {

@@ -1,19 +1,25 @@
 #include "base/text.h"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cmath>
+#include <iterator>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
+#include <boost/nowide/utf/utf.hpp>
 
 namespace hotline {
 namespace {
 
+using Utf8 = boost::nowide::utf::utf_traits<char>;
+
 constexpr char32_t replacement_character = 0xFFFD;
 
-// The lowest code point that needs 1, 2, 3 and 4 bytes of UTF-8.
-constexpr std::array<char32_t, 4> lowest_of_length = {0, 0x80, 0x800, 0x10000};
+// Debian builds Abseil with a string_view of its own, which does not convert to the standard one.
+absl::string_view to_absl(std::string_view text) { return {text.data(), text.size()}; }
+std::string_view from_absl(absl::string_view text) { return {text.data(), text.size()}; }
 
-bool is_inert(char32_t c) {
+bool is_printable(char32_t c) {
   const bool control = c < 0x20 || (c >= 0x7F && c < 0xA0);
   const bool changes_layout = (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
   const bool outside_xml = c == 0xFFFE || c == 0xFFFF;
@@ -23,15 +29,15 @@ bool is_inert(char32_t c) {
 }  // namespace
 
 std::string_view trim(std::string_view text) {
-  constexpr std::string_view white_space = " \t\r\n\f\v";
-  const size_t first = text.find_first_not_of(white_space);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(white_space) - first + 1);
+  return from_absl(absl::StripAsciiWhitespace(to_absl(text)));
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> pieces(std::ranges::count(text, separator) + 1);
-  for (std::string_view& piece : pieces) piece = take_until(text, separator);
+  if (text.empty()) return {text};  // Abseil yields no piece for a null view.
+  std::vector<std::string_view> pieces;
+  for (const absl::string_view piece : absl::StrSplit(to_absl(text), separator)) {
+    pieces.push_back(from_absl(piece));
+  }
   return pieces;
 }
 
@@ -64,29 +70,15 @@ std::optional<double> parse_decimal(std::string_view text) {
 }
 
 std::optional<char32_t> take_code_point(std::string_view& text) {
-  const auto lead = static_cast<uint8_t>(text.front());
-  text.remove_prefix(1);
-  if (lead < 0x80) return lead;
-
-  const size_t following = std::countl_one(lead) - 1;
-  if (following == 0 || following > 3 || following > text.size()) return std::nullopt;
-  char32_t value = lead & (0x3FU >> following);
-  for (const char byte : text.substr(0, following)) {
-    if ((byte & 0xC0) != 0x80) return std::nullopt;
-    value = value << 6 | (byte & 0x3F);
-  }
-  const bool surrogate = value >= 0xD800 && value <= 0xDFFF;
-  if (value < lowest_of_length[following] || value > 0x10FFFF || surrogate) return std::nullopt;
-  text.remove_prefix(following);
-  return value;
+  auto next = text.begin();
+  const char32_t code_point = Utf8::decode(next, text.end());
+  const bool valid = boost::nowide::utf::is_valid_codepoint(code_point);
+  text.remove_prefix(valid ? next - text.begin() : 1);
+  return valid ? std::optional(code_point) : std::nullopt;
 }
 
 void append_code_point(std::string& text, char32_t code_point) {
-  constexpr std::array<uint8_t, 4> lead_bits = {0x00, 0xC0, 0xE0, 0xF0};
-  size_t following = 3;
-  while (code_point < lowest_of_length[following]) --following;
-  text += static_cast<char>(lead_bits[following] | code_point >> (6 * following));
-  while (following-- > 0) text += static_cast<char>(0x80 | (code_point >> (6 * following) & 0x3F));
+  Utf8::encode(code_point, std::back_inserter(text));
 }
 
 std::string printable(std::string_view text) {
@@ -96,7 +88,7 @@ std::string printable(std::string_view text) {
   std::string result;
   while (!text.empty()) {
     const std::optional<char32_t> c = take_code_point(text);
-    append_code_point(result, c && is_inert(*c) ? *c : replacement_character);
+    append_code_point(result, c && is_printable(*c) ? *c : replacement_character);
   }
   return result;
 }

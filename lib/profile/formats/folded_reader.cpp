@@ -95,6 +95,7 @@ class BadLines {
     // "python 4242 1093.512345: ..." starts a sample; "\t7f01c2 main+0x1f (/bin/a)" is a frame.
     static const RE2 perf_script(R"( \d+\.\d{6,9}: |^\s+[0-9a-f]+ .+ \(.+\)\s*$)");
     from_perf_script_ |= RE2::PartialMatch(line, perf_script);
+    has_zero_bytes_ |= line.find('\0') != std::string_view::npos;
   }
 
   size_t count() const { return count_; }
@@ -108,6 +109,12 @@ class BadLines {
     if (from_perf_script_) {
       return failure("this is the raw output of perf script, not folded stacks")
           .with_fix("Fold it first: perf script | stackcollapse-perf.pl");
+    }
+    if (has_zero_bytes_) {
+      return failure("this is neither folded stacks nor pprof: it holds zero bytes")
+          .with_fix(
+              "If it is UTF-16 text without a byte order mark, convert it first: "
+              "iconv -f UTF-16LE -t UTF-8 FILE");
     }
     return failure("this is neither folded stacks nor pprof: {}", first_).with_fix(line_format);
   }
@@ -134,6 +141,7 @@ class BadLines {
   std::string numbers_;
   std::string first_;
   bool from_perf_script_ = false;
+  bool has_zero_bytes_ = false;
 };
 
 class FoldedReader {

@@ -1,63 +1,54 @@
 #include "profile/formats/text_encoding.h"
 
-#include <bit>
-#include <optional>
-#include <utility>
+#include <iconv.h>
 
-#include "base/text.h"
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
 
 namespace hotline {
 namespace {
 
-std::optional<std::endian> utf16_order(std::string_view head) {
-  if (head.starts_with("\xff\xfe")) return std::endian::little;
-  if (head.starts_with("\xfe\xff")) return std::endian::big;
-  // Without a byte order mark, ASCII shows as every other byte being zero.
-  if (head.size() < 4) return std::nullopt;
-  if (head[0] != 0 && head[1] == 0 && head[3] == 0) return std::endian::little;
-  if (head[1] != 0 && head[0] == 0 && head[2] == 0) return std::endian::big;
-  return std::nullopt;
-}
-
 class Utf16Decoder {
  public:
-  Utf16Decoder(ChunkSource source, std::endian order) : source_(std::move(source)), order_(order) {}
+  Utf16Decoder(ChunkSource source, iconv_t converter)
+      : source_(std::move(source)), converter_(converter, ::iconv_close) {}
 
   Result<std::string_view> operator()() {
     const auto chunk = source_();
     if (!chunk) return chunk.error();
-    utf8_.clear();
-    const size_t high = order_ == std::endian::little ? 1 : 0;
-    for (std::string_view rest = *chunk; rest.size() >= 2; rest.remove_prefix(2)) {
-      append(static_cast<uint8_t>(rest[high]) << 8 | static_cast<uint8_t>(rest[1 - high]));
+    utf16_ += *chunk;
+    utf8_.resize(2 * utf16_.size());
+    char* in = utf16_.data();
+    char* out = utf8_.data();
+    size_t in_left = utf16_.size();
+    size_t out_left = utf8_.size();
+    if (::iconv(converter_.get(), &in, &in_left, &out, &out_left) == SIZE_MAX && errno == EILSEQ) {
+      return failure("it starts as UTF-16 text, but holds a character that is not valid UTF-16")
+          .with_fix("To convert it without that character: iconv -c -f UTF-16 -t UTF-8 FILE");
     }
-    return std::string_view(utf8_);
+    utf16_.erase(0, utf16_.size() - in_left);
+    return std::string_view(utf8_.data(), out);
   }
 
  private:
-  void append(char32_t unit) {
-    const char32_t lead = std::exchange(lead_surrogate_, 0);
-    if ((unit & 0xFC00) == 0xD800) {
-      lead_surrogate_ = unit;
-    } else if ((unit & 0xFC00) == 0xDC00 && lead != 0) {
-      append_code_point(utf8_, 0x10000 + ((lead & 0x3FF) << 10 | (unit & 0x3FF)));
-    } else {
-      append_code_point(utf8_, unit);
-    }
-  }
-
   ChunkSource source_;
-  std::endian order_;
+  std::shared_ptr<void> converter_;
+  std::string utf16_;  // Between calls, the first half of a character that the chunk's end cut.
   std::string utf8_;
-  char32_t lead_surrogate_ = 0;
 };
 
 }  // namespace
 
-ChunkSource as_utf8(std::string_view head, ChunkSource text) {
-  const std::optional<std::endian> order = utf16_order(head);
-  if (!order) return text;
-  return Utf16Decoder(std::move(text), *order);
+Result<ChunkSource> as_utf8(std::string_view head, ChunkSource text) {
+  if (!head.starts_with("\xff\xfe") && !head.starts_with("\xfe\xff")) return text;
+  iconv_t converter = ::iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<intptr_t>(converter) == -1) {
+    return system_failure("this system cannot convert UTF-16 text")
+        .with_fix("Save the file as UTF-8.");
+  }
+  return ChunkSource(Utf16Decoder(std::move(text), converter));
 }
 
 }  // namespace hotline

@@ -6,8 +6,8 @@
 
 namespace hotline {
 
-// Converts text from UTF-16, as PowerShell's `>` saves it, if its first chunk `head` shows that it
-// is; passes other text through. Every chunk of `text` but the last must have an even size.
-ChunkSource as_utf8(std::string_view head, ChunkSource text);
+// Converts `text` if its first chunk, `head`, starts with the byte order mark of UTF-16, as a file
+// from PowerShell's `>` does. Other text passes through.
+Result<ChunkSource> as_utf8(std::string_view head, ChunkSource text);
 
 }  // namespace hotline

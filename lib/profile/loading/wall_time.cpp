@@ -4,6 +4,8 @@
 #include <cmath>
 #include <ctime>
 
+#include <absl/time/civil_time.h>
+#include <absl/time/time.h>
 #include <re2/re2.h>
 
 #include "base/text.h"
@@ -15,9 +17,20 @@ using std::chrono::seconds;
 
 int number_or_zero(const std::string& digits) { return parse_integer<int>(digits).value_or(0); }
 
-WallTime from_local(std::tm fields) {
+WallTime from_utc(absl::CivilSecond time) { return WallTime(seconds(time - absl::CivilSecond())); }
+
+// The local zone is left to the C library, as Abseil takes a rule such as TZ=CET-1 for UTC.
+WallTime from_local(absl::CivilSecond time) {
+  std::tm fields = absl::ToTM(absl::FromCivil(time, absl::UTCTimeZone()), absl::UTCTimeZone());
   fields.tm_isdst = -1;
   return WallTime(seconds(std::mktime(&fields)));
+}
+
+absl::CivilDay local_day(WallTime time) {
+  const std::time_t since_epoch = time.time_since_epoch().count();
+  std::tm fields{};
+  ::localtime_r(&since_epoch, &fields);
+  return absl::CivilDay(absl::CivilSecond() + since_epoch + fields.tm_gmtoff);
 }
 
 std::optional<seconds> parse_age(std::string_view text) {
@@ -38,7 +51,7 @@ std::optional<seconds> parse_age(std::string_view text) {
 }
 
 // "", "05:30", "05:30:00" or "053000", and then a zone or none, on the given day.
-std::optional<WallTime> on_day(std::tm day, std::string_view clock) {
+std::optional<WallTime> on_day(absl::CivilDay day, std::string_view clock) {
   static const RE2 format(R"((?:(\d\d?):?(\d\d)(?::?(\d\d)(?:\.\d+)?)?)?)"
                           R"( ?(Z|UTC|([-+])(\d\d):?(\d\d)?)?)");
   std::array<std::string, 7> parts;
@@ -47,37 +60,31 @@ std::optional<WallTime> on_day(std::tm day, std::string_view clock) {
                       &zone_minutes)) {
     return std::nullopt;
   }
-  day.tm_hour = number_or_zero(hour);
-  day.tm_min = number_or_zero(minute);
-  day.tm_sec = number_or_zero(second);
-  if (day.tm_hour > 23 || day.tm_min > 59 || day.tm_sec > 60) return std::nullopt;
-  if (zone.empty()) return from_local(day);
+  if (number_or_zero(hour) > 23 || number_or_zero(minute) > 59 || number_or_zero(second) > 60) {
+    return std::nullopt;
+  }
+  const absl::CivilSecond time(day.year(), day.month(), day.day(), number_or_zero(hour),
+                               number_or_zero(minute), number_or_zero(second));
+  if (zone.empty()) return from_local(time);
   const std::chrono::minutes offset(number_or_zero(zone_hours) * 60 + number_or_zero(zone_minutes));
-  return WallTime(seconds(::timegm(&day))) - (sign == "-" ? -offset : offset);
+  return from_utc(time) - (sign == "-" ? -offset : offset);
 }
 
 std::optional<WallTime> parse_date(std::string_view text) {
   static const RE2 format(R"((\d{4})-?(\d\d)-?(\d\d)(?:[T ](.*))?)");
   int year = 0;
-  unsigned month = 0;
-  unsigned day = 0;
+  int month = 0;
+  int day = 0;
   std::string clock;
   if (!RE2::FullMatch(text, format, &year, &month, &day, &clock)) return std::nullopt;
-  if (!(std::chrono::year(year) / std::chrono::month(month) / std::chrono::day(day)).ok()) {
-    return std::nullopt;
-  }
-  return on_day({.tm_mday = static_cast<int>(day),
-                 .tm_mon = static_cast<int>(month) - 1,
-                 .tm_year = year - 1900},
-                clock);
+  const absl::CivilDay date(year, month, day);  // Turns 30 February into a day of March.
+  if (date.month() != month || date.day() != day) return std::nullopt;
+  return on_day(date, clock);
 }
 
 std::optional<WallTime> parse_recent(std::string_view text, WallTime now) {
-  const std::time_t now_seconds = now.time_since_epoch().count();
-  std::tm today{};
-  ::localtime_r(&now_seconds, &today);
-  std::tm yesterday = today;
-  --yesterday.tm_mday;
+  const absl::CivilDay today = local_day(now);
+  const absl::CivilDay yesterday = today - 1;
   if (consume_prefix(text, "today")) return on_day(today, trim(text));
   if (consume_prefix(text, "yesterday")) return on_day(yesterday, trim(text));
   if (!contains(text, ":")) return std::nullopt;
@@ -107,11 +114,8 @@ std::optional<WallTime> time_in_name(std::string_view file_name) {
 }
 
 std::string utc_text(WallTime time) {
-  const std::time_t since_epoch = time.time_since_epoch().count();
-  std::tm fields{};
-  ::gmtime_r(&since_epoch, &fields);
-  std::array<char, 64> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%F %T UTC", &fields)};
+  const absl::Time moment = absl::FromUnixSeconds(time.time_since_epoch().count());
+  return absl::FormatTime("%Y-%m-%d %H:%M:%S UTC", moment, absl::UTCTimeZone());
 }
 
 }  // namespace hotline

@@ -10,6 +10,7 @@ namespace {
 TEST(Text, SplitKeepsEmptyPieces) {
   EXPECT_EQ(split(";a;;b", ';'), (std::vector<std::string_view>{"", "a", "", "b"}));
   EXPECT_EQ(split("", ';'), std::vector<std::string_view>{""});
+  EXPECT_EQ(split({}, ';'), std::vector<std::string_view>{""});
 }
 
 TEST(Text, NumbersMustBeWholeAndFit) {

@@ -94,7 +94,6 @@ TEST(Folded, ReadsLikeTheCleanFileHoweverItWasSaved) {
            "a; 1\na;;b 𝛑 5000000000"s,
            as_utf16(u"\uFEFF" + wide, false),
            as_utf16(u"\uFEFF" + wide, true),
-           as_utf16(wide, false),
            gzip(clean),
            gzip("a 1\n") + gzip("a;b 𝛑 5000000000\n"),
        }) {
@@ -105,11 +104,25 @@ TEST(Folded, ReadsLikeTheCleanFileHoweverItWasSaved) {
   }
 }
 
+TEST(Folded, Utf16WithoutAByteOrderMarkIsRefused) {
+  for (const bool big_endian : {false, true}) {
+    const auto loaded = parse_profile(as_utf16(u"a 1\na;b 2\n", big_endian));
+    ASSERT_FALSE(loaded);
+    EXPECT_THAT(loaded.error().fix, HasSubstr("UTF-16 text without a byte order mark"));
+  }
+}
+
+TEST(Folded, DamagedUtf16IsRefused) {
+  const auto loaded = parse_profile(as_utf16(u"\uFEFFa 1\na;\xDC00 2\n", false));
+  ASSERT_FALSE(loaded);
+  EXPECT_THAT(loaded.error().cause, HasSubstr("not valid UTF-16"));
+}
+
 TEST(Folded, LinesAndCharactersMayStraddleChunks) {
   const std::string stack = "p;" + std::string(chunk_bytes, 'x') + ";𝛑";
   EXPECT_EQ(refolded(gzip(repeated(stack + " 1\n", 5))), stack + " 5\n");
-  const std::string padding(chunk_bytes / 2 - 1, 'x');
-  EXPECT_EQ(refolded(as_utf16(std::u16string(padding.size(), u'x') + u"𝛑 1\n", false)),
+  const std::string padding(chunk_bytes / 2 - 2, 'x');
+  EXPECT_EQ(refolded(as_utf16(u"\uFEFF" + std::u16string(padding.size(), u'x') + u"𝛑 1\n", false)),
             padding + "𝛑 1\n");
 }
 
