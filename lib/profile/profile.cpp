@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 
 namespace hotline {
 
@@ -34,18 +35,127 @@ StackId Profile::extend(StackId caller, FrameId callee) {
   return found->second;
 }
 
-void Profile::add(StackId stack, LabelsId labels, Cost cost) {
+uint32_t Profile::add_to_entry(StackId stack, LabelsId labels, Cost cost) {
   auto index = static_cast<uint32_t>(entries_.size());
   if (!keeps_order) index = entry_indices_.try_emplace({stack, labels}, index).first->second;
   if (index == entries_.size()) entries_.push_back({stack, labels, {}});
   entries_[index].cost += cost;
   total_ += cost;
+  return index;
+}
+
+void Profile::add(StackId stack, LabelsId labels, Cost cost) {
+  add_to_entry(stack, labels, cost);
+  timeline_.is_partial = true;
+}
+
+uint32_t Profile::add(StackId stack, LabelsId labels, const Values& values,
+                      std::optional<Duration> time) {
+  const uint32_t entry = add_to_entry(stack, labels, values.cost);
+  extra_.add(entry, values);
+  if (time) {
+    timeline_.add(std::max(*time, Duration::zero()), labels, entry, values);
+  } else {
+    timeline_.is_partial = true;
+  }
+  return entry;
+}
+
+void Profile::add_from(const Profile& source,
+                       const std::function<std::optional<Key>(const Entry&)>& key_of,
+                       double weight_scale) {
+  std::vector<std::optional<size_t>> source_columns;
+  source_columns.reserve(extra_columns_.size());
+  for (const Column& column : extra_columns_) source_columns.push_back(source.index_of(column));
+  const auto converted = [&](const Values& values) {
+    Values result{{values.cost.samples, values.cost.weight * weight_scale}};
+    for (size_t i = 0; i < source_columns.size(); ++i) {
+      if (source_columns[i]) result.extra[i] = values.extra[*source_columns[i]];
+    }
+    return result;
+  };
+
+  const Timeline& times = source.timeline_;
+  std::vector<std::optional<uint32_t>> new_entries(times.empty() ? 0 : source.entries_.size());
+  for (size_t i = 0; i < source.entries_.size(); ++i) {
+    const Entry& entry = source.entries_[i];
+    const std::optional<Key> key = key_of(entry);
+    if (!key) continue;
+    const Values values = converted(source.values_of(entry));
+    const uint32_t index = add_to_entry(key->stack, key->labels, values.cost);
+    extra_.add(index, values);
+    timeline_.is_partial |= times.is_partial;
+    if (!times.empty()) new_entries[i] = index;
+  }
+  if (times.empty()) return;
+
+  // The two timelines' intervals need not line up, so a cell goes where its middle falls.
+  const Duration to_middle = align_timeline_with(source) + times.interval() / 2;
+  for (const Timeline::Cell& cell : times.cells()) {
+    const std::optional<uint32_t> entry = new_entries[cell.entry];
+    if (!entry) continue;
+    timeline_.add(times.start_of(cell.interval) + to_middle, entries_[*entry].labels, *entry,
+                  converted(times.values_of(cell)));
+  }
+}
+
+Duration Profile::align_timeline_with(const Profile& source) {
+  const Timeline& times = source.timeline_;
+  const Duration offset = source.metadata.start - metadata.start;
+  if (timeline_.empty()) {
+    const bool is_partial = timeline_.is_partial;
+    timeline_ = Timeline(times.interval(), times.start_of(0) + offset);
+    timeline_.is_partial = is_partial;
+  }
+  timeline_.widen_to(times.interval());
+  timeline_.is_thinned |= times.is_thinned;
+  return offset;
+}
+
+Profile Profile::without_samples() const {
+  Profile result;
+  result.metadata = metadata;
+  result.sources = sources;
+  result.out_of_focus = out_of_focus;
+  result.keeps_order = keeps_order;
+  result.extra_columns_ = extra_columns_;
+  return result;
 }
 
 void Profile::scale_weights(double factor) {
   for (Entry& entry : entries_) entry.cost.weight *= factor;
   total_.weight *= factor;
   out_of_focus.weight *= factor;
+  timeline_.scale_weights(factor);
+}
+
+size_t Profile::add_column(Column column) {
+  if (extra_columns_.size() == most_extra_columns) throw std::length_error("too many columns");
+  extra_columns_.push_back(std::move(column));
+  return extra_columns_.size() - 1;
+}
+
+void Profile::remove_column(size_t index) {
+  extra_columns_.erase(extra_columns_.begin() + static_cast<ptrdiff_t>(index));
+  extra_.remove_column(index);
+  timeline_.remove_column(index);
+}
+
+std::optional<size_t> Profile::index_of(const Column& column) const {
+  const auto found = std::ranges::find(extra_columns_, column);
+  if (found == extra_columns_.end()) return std::nullopt;
+  return found - extra_columns_.begin();
+}
+
+void Profile::move_start(std::chrono::system_clock::time_point start) {
+  timeline_.shift(metadata.start - start);
+  metadata.start = start;
+}
+
+Values Profile::total_values() const {
+  Values total;
+  for (const Entry& entry : entries_) total += values_of(entry);
+  return total;
 }
 
 std::vector<FrameId> Profile::frames_of(StackId stack) const {

@@ -2,7 +2,9 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -11,6 +13,8 @@
 #include "base/clock.h"
 #include "base/hash_map.h"
 #include "profile/frame.h"
+#include "profile/timeline.h"
+#include "profile/values.h"
 
 namespace hotline {
 
@@ -29,19 +33,6 @@ struct Labels {
   std::string rank;
 
   auto operator<=>(const Labels&) const = default;
-};
-
-// Shares and merges go by weight, the sum of the periods, so that different rates mix fairly.
-struct Cost {
-  double samples = 0;
-  double weight = 0;
-
-  Cost& operator+=(Cost other) {
-    samples += other.samples;
-    weight += other.weight;
-    return *this;
-  }
-  friend Cost operator+(Cost left, Cost right) { return left += right; }
 };
 
 // What a recording could not see. All of it adds up when profiles merge.
@@ -68,9 +59,14 @@ struct Metadata {
 // The sampled lines of one file and their neighbours, by line number.
 using SourceText = std::map<uint32_t, std::string>;
 
-// Stacks and what each cost. Frames, stacks and labels are stored once each.
+// Stacks, what each cost, and when. Frames, stacks and labels are stored once each.
 class Profile {
  public:
+  // What samples are counted by.
+  struct Key {
+    StackId stack;
+    LabelsId labels;
+  };
   struct Entry {
     StackId stack;
     LabelsId labels;
@@ -88,8 +84,36 @@ class Profile {
   LabelsId intern(const Labels& labels);
   // The stack in which `caller` calls `callee`.
   StackId extend(StackId caller, FrameId callee);
+
+  // Adds samples whose time is not known.
   void add(StackId stack, LabelsId labels, Cost cost);
+  // Adds samples that were taken `time` after metadata.start, and returns the index of their entry.
+  // Times may come in any order, and a negative one counts as zero.
+  uint32_t add(StackId stack, LabelsId labels, const Values& values, std::optional<Duration> time);
+  // Adds the samples of another profile, with their times and the columns that both profiles have.
+  // `key_of` says where each entry goes, in this profile's ids, or leaves it out. Every operation
+  // that changes stacks or labels is built on this; see operations/rewrite.h.
+  void add_from(const Profile& source,
+                const std::function<std::optional<Key>(const Entry&)>& key_of,
+                double weight_scale = 1);
+  // A profile with the same metadata, sources, columns and settings, for add_from() to fill.
+  Profile without_samples() const;
   void scale_weights(double factor);
+
+  // Returns the column's index in Values::extra. Its type must not be that of another column, the
+  // sampled event included. There is room for `most_extra_columns`.
+  size_t add_column(Column column);
+  void remove_column(size_t index);
+  // The columns beside the two of Cost.
+  std::span<const Column> extra_columns() const { return extra_columns_; }
+  std::optional<size_t> index_of(const Column& column) const;
+
+  // A recorder starts with set_timeline(Timeline(sampling_period)).
+  void set_timeline(Timeline timeline) { timeline_ = std::move(timeline); }
+  // Empty if no sample has a time.
+  const Timeline& timeline() const { return timeline_; }
+  // Changes metadata.start while the samples keep their wall-clock times.
+  void move_start(std::chrono::system_clock::time_point start);
 
   const Frame& frame(FrameId id) const { return frames_[static_cast<size_t>(id)]; }
   const Labels& labels(LabelsId id) const { return labels_[static_cast<size_t>(id)]; }
@@ -102,10 +126,17 @@ class Profile {
   std::span<const Frame> frames() const { return frames_; }
   // StackIds are below this.
   size_t stack_count() const { return nodes_.size(); }
+  // LabelsIds are below this.
+  size_t labels_count() const { return labels_.size(); }
   // One for each pair of stack and labels, in the order first added.
   std::span<const Entry> entries() const { return entries_; }
+  // `entry` must be an element of entries().
+  Values values_of(const Entry& entry) const {
+    return extra_.with(entry.cost, &entry - entries_.data());
+  }
   // Of the entries.
   Cost total() const { return total_; }
+  Values total_values() const;
   // What shares are shares of.
   Cost whole() const { return total_ + out_of_focus; }
   // A weight as the number of samples that we show: divided by the mean period.
@@ -116,11 +147,18 @@ class Profile {
  private:
   using Node = std::pair<StackId, FrameId>;
 
+  uint32_t add_to_entry(StackId stack, LabelsId labels, Cost cost);
+  // Makes the timeline fit to take the cells of `source`, and returns what to add to their times.
+  Duration align_timeline_with(const Profile& source);
+
   std::vector<Frame> frames_;
   std::vector<Labels> labels_{Labels{}};
   std::vector<Node> nodes_{Node{}};
   std::vector<Entry> entries_;
   Cost total_;
+  std::vector<Column> extra_columns_;
+  ExtraValues extra_;  // Of the entries.
+  Timeline timeline_;
 
   HashMap<size_t, FrameId> frame_ids_;  // By hash, so that each frame is stored once.
   std::map<Labels, LabelsId> labels_ids_{{Labels{}, LabelsId::None}};

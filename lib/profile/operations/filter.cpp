@@ -14,26 +14,14 @@ bool any_matches(const std::vector<Pattern>& patterns, const Frame& frame) {
 
 class FilterPass {
  public:
-  FilterPass(const Profile& source, const Filter& filter) : source_(source), filter_(filter) {
-    result_.metadata = source.metadata;
-    result_.sources = source.sources;
-    result_.out_of_focus = source.out_of_focus;
-    result_.keeps_order = source.keeps_order;
+  FilterPass(const Profile& source, const Filter& filter)
+      : source_(source), filter_(filter), result_(source.without_samples()) {
     verdicts_.reserve(source.frames().size());
     for (const Frame& frame : source.frames()) verdicts_.push_back(judge(frame));
   }
 
   Profile run() && {
-    for (const Profile::Entry& entry : source_.entries()) {
-      const std::vector<FrameId> frames = source_.frames_of(entry.stack);
-      if (!filter_.focus.empty() &&
-          std::ranges::none_of(frames, [&](FrameId id) { return verdict(id).in_focus; })) {
-        result_.out_of_focus += entry.cost;
-        continue;
-      }
-      const Labels& labels = source_.labels(entry.labels);
-      result_.add(rebuild(frames, labels), result_.intern(labels), entry.cost);
-    }
+    result_.add_from(source_, [this](const Profile::Entry& entry) { return key_of(entry); });
     return std::move(result_);
   }
 
@@ -45,6 +33,17 @@ class FilterPass {
   };
 
   const Verdict& verdict(FrameId id) const { return verdicts_[static_cast<size_t>(id)]; }
+
+  std::optional<Profile::Key> key_of(const Profile::Entry& entry) {
+    const std::vector<FrameId> frames = source_.frames_of(entry.stack);
+    if (!filter_.focus.empty() &&
+        std::ranges::none_of(frames, [&](FrameId id) { return verdict(id).in_focus; })) {
+      result_.out_of_focus += entry.cost;
+      return std::nullopt;
+    }
+    const Labels& labels = source_.labels(entry.labels);
+    return Profile::Key{rebuild(frames, labels), result_.intern(labels)};
+  }
 
   Verdict judge(Frame frame) {
     filter_.owners.apply_to(frame);

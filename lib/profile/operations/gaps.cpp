@@ -7,17 +7,15 @@ namespace hotline {
 namespace {
 
 double weight_through(const Profile& profile, std::string_view marker) {
-  const auto is_marker = [&](const Frame& frame) {
-    return frame.kind == FrameKind::Marker && frame.name == marker;
-  };
-  if (std::ranges::none_of(profile.frames(), is_marker)) return 0;
+  const auto is_wanted = [&](const Frame& frame) { return is_marker(frame, marker); };
+  if (std::ranges::none_of(profile.frames(), is_wanted)) return 0;
 
   // A stack's id is greater than its caller's.
   std::vector<bool> is_marked(profile.stack_count());
   for (size_t id = 1; id < is_marked.size(); ++id) {
     const auto stack = static_cast<StackId>(id);
     is_marked[id] = is_marked[static_cast<size_t>(profile.caller_of(stack))] ||
-                    is_marker(profile.frame(profile.leaf_of(stack)));
+                    is_wanted(profile.frame(profile.leaf_of(stack)));
   }
   double weight = 0;
   for (const Profile::Entry& entry : profile.entries()) {

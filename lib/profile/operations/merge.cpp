@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "profile/operations/rewrite.h"
+
 namespace hotline {
 namespace {
 
@@ -14,12 +16,13 @@ double mean_period(const Profile& profile) {
   return whole.samples > 0 ? whole.weight / whole.samples : 1;
 }
 
-void merge_times(Metadata& total, const Metadata& more) {
+void merge_times(Profile& profile, const Metadata& more) {
   constexpr std::chrono::system_clock::time_point unknown;
+  Metadata& total = profile.metadata;
   if (more.start == unknown) return;
   if (total.start == unknown) total.start = more.start;
   const auto end = std::max(total.start + total.duration, more.start + more.duration);
-  total.start = std::min(total.start, more.start);
+  profile.move_start(std::min(total.start, more.start));
   // Ranks that ran side by side count once, and the night between two runs not at all.
   total.duration = std::min(Duration(end - total.start) - more.duration, total.duration);
   total.duration += more.duration;
@@ -34,7 +37,6 @@ void merge_metadata(Metadata& total, const Metadata& more) {
   if (total.frequency != more.frequency) total.frequency = 0;
   if (total.command != more.command) total.command.clear();
   total.owners_from_text |= more.owners_from_text;
-  merge_times(total, more);
 
   Quality& quality = total.quality;
   quality.lost_samples += more.quality.lost_samples;
@@ -44,21 +46,20 @@ void merge_metadata(Metadata& total, const Metadata& more) {
   quality.counted_weight += more.quality.counted_weight;
 }
 
-void merge_stacks(Profile& total, const Profile& more, double weight_scale) {
-  std::vector<FrameId> frames;
-  frames.reserve(more.frames().size());
-  for (const Frame& frame : more.frames()) frames.push_back(total.intern(frame));
+// A column that only some of the samples have would give wrong shares, so it is dropped.
+void merge_columns(Profile& total, const Profile& more) {
+  if (more.entries().empty()) return;
+  for (size_t i = total.extra_columns().size(); i-- > 0;) {
+    if (total.entries().empty() || !more.index_of(total.extra_columns()[i])) total.remove_column(i);
+  }
+  if (!total.entries().empty()) return;
+  for (const Column& column : more.extra_columns()) total.add_column(column);
+}
 
-  std::vector<StackId> stacks(more.stack_count());
-  for (size_t i = 1; i < stacks.size(); ++i) {
-    const auto stack = static_cast<StackId>(i);
-    stacks[i] = total.extend(stacks[static_cast<size_t>(more.caller_of(stack))],
-                             frames[static_cast<size_t>(more.leaf_of(stack))]);
-  }
-  for (const auto& [stack, labels, cost] : more.entries()) {
-    total.add(stacks[static_cast<size_t>(stack)], total.intern(more.labels(labels)),
-              {cost.samples, cost.weight * weight_scale});
-  }
+void merge_samples(Profile& total, const Profile& more, double weight_scale) {
+  StackCopier copier(more, total);
+  total.add_from(
+      more, [&](const Profile::Entry& entry) { return copier.copy(entry); }, weight_scale);
   total.out_of_focus += {more.out_of_focus.samples, more.out_of_focus.weight * weight_scale};
 }
 
@@ -88,7 +89,9 @@ Result<void> merge(Profile& total, const Profile& more) {
     total.metadata.command = more.metadata.command;
   }
   merge_metadata(total.metadata, more.metadata);
-  merge_stacks(total, more, weight_scale);
+  merge_times(total, more.metadata);
+  merge_columns(total, more);
+  merge_samples(total, more, weight_scale);
   for (const auto& [file, text] : more.sources)
     total.sources[file].insert(text.begin(), text.end());
   return {};

@@ -5,80 +5,84 @@
 #include <optional>
 #include <vector>
 
+#include "profile/operations/rewrite.h"
+
 namespace hotline {
 namespace {
 
-// Copies entries of one profile into another, and each stack that they share only once.
-class ProfilePart {
- public:
-  explicit ProfilePart(const Profile& whole) : whole_(whole) {
-    part_.metadata = whole.metadata;
-    part_.metadata.quality = {};
-  }
-
-  void add(const Profile::Entry& entry) {
-    const Copy stack = copy_of(entry.stack);
-    part_.add(stack.id, part_.intern(whole_.labels(entry.labels)), entry.cost);
-    const auto samples = static_cast<uint64_t>(entry.cost.samples);
-    if (stack.truncated) part_.metadata.quality.truncated_samples += samples;
-    if (stack.unnamed) part_.metadata.quality.unnamed_samples += samples;
-  }
-
-  Profile finish() && {
-    const double share = part_.total().samples / std::max(whole_.total().samples, 1.0);
-    for (const auto figure :
-         {&Quality::lost_samples, &Quality::throttles, &Quality::counted_weight}) {
-      part_.metadata.quality.*figure =
-          std::llround(share * static_cast<double>(whole_.metadata.quality.*figure));
-    }
-    return std::move(part_);
-  }
-
- private:
-  struct Copy {
-    StackId id = StackId::Empty;
+// Counts the truncated and the unnamed samples from the stacks themselves.
+Quality quality_of_stacks(const Profile& profile) {
+  struct Flaws {
     bool truncated = false;
     bool unnamed = false;
   };
-
-  Copy copy_of(StackId stack) {
-    std::vector<StackId> missing;
-    for (; !copies_.contains(stack); stack = whole_.caller_of(stack)) missing.push_back(stack);
-    Copy copy = copies_.at(stack);
-    for (; !missing.empty(); missing.pop_back()) {
-      const Frame& frame = whole_.frame(whole_.leaf_of(missing.back()));
-      copy.id = part_.extend(copy.id, part_.intern(frame));
-      copy.truncated |= frame.kind == FrameKind::Marker && frame.name == markers::truncated;
-      if (frame.kind == FrameKind::Native || frame.kind == FrameKind::Jit) {
-        copy.unnamed = frame.name.starts_with('[');
-      } else if (frame.kind == FrameKind::Interpreted) {
-        copy.unnamed = false;
-      }
-      copies_.emplace(missing.back(), copy);
-      if (const auto text = whole_.sources.find(frame.file); text != whole_.sources.end()) {
-        part_.sources.insert(*text);
-      }
+  std::vector<Flaws> flaws(profile.stack_count());
+  for (size_t id = 1; id < flaws.size(); ++id) {
+    const auto stack = static_cast<StackId>(id);
+    const Frame& frame = profile.frame(profile.leaf_of(stack));
+    flaws[id] = flaws[static_cast<size_t>(profile.caller_of(stack))];
+    flaws[id].truncated |= is_marker(frame, markers::truncated);
+    if (frame.kind == FrameKind::Native || frame.kind == FrameKind::Jit) {
+      flaws[id].unnamed = frame.name.starts_with('[');
+    } else if (frame.kind == FrameKind::Interpreted) {
+      flaws[id].unnamed = false;
     }
-    return copy;
   }
+  Quality quality;
+  for (const Profile::Entry& entry : profile.entries()) {
+    const auto [truncated, unnamed] = flaws[static_cast<size_t>(entry.stack)];
+    const auto samples = static_cast<uint64_t>(entry.cost.samples);
+    if (truncated) quality.truncated_samples += samples;
+    if (unnamed) quality.unnamed_samples += samples;
+  }
+  return quality;
+}
 
-  const Profile& whole_;
-  Profile part_;
-  HashMap<StackId, Copy> copies_{{StackId::Empty, {}}};
-};
+Quality quality_of_part(const Profile& part, const Profile& whole) {
+  Quality quality = quality_of_stacks(part);
+  const double share = part.total().samples / std::max(whole.total().samples, 1.0);
+  for (const auto figure :
+       {&Quality::lost_samples, &Quality::throttles, &Quality::counted_weight}) {
+    quality.*figure = std::llround(share * static_cast<double>(whole.metadata.quality.*figure));
+  }
+  return quality;
+}
+
+// `is_chosen` is indexed by LabelsId.
+Profile part_with(const std::vector<bool>& is_chosen, const Profile& whole) {
+  Profile part;
+  part.metadata = whole.metadata;
+  for (const Column& column : whole.extra_columns()) part.add_column(column);
+  StackCopier copier(whole, part);
+  part.add_from(whole, [&](const Profile::Entry& entry) -> std::optional<Profile::Key> {
+    if (!is_chosen[static_cast<size_t>(entry.labels)]) return std::nullopt;
+    return copier.copy(entry);
+  });
+  part.metadata.quality = quality_of_part(part, whole);
+  for (const Frame& frame : part.frames()) {
+    const auto text = whole.sources.find(frame.file);
+    if (text != whole.sources.end()) part.sources.insert(*text);
+  }
+  return part;
+}
 
 }  // namespace
 
 ProfileParts split_profile(const Profile& profile,
                            const std::function<std::string(const Labels&)>& part_of) {
-  std::map<std::string, ProfilePart> parts;
+  std::map<std::string, std::vector<bool>> labels_of_part;
+  std::vector<bool> is_seen(profile.labels_count());
   for (const Profile::Entry& entry : profile.entries()) {
+    const auto labels = static_cast<size_t>(entry.labels);
+    if (is_seen[labels]) continue;
+    is_seen[labels] = true;
     const std::string name = part_of(profile.labels(entry.labels));
-    if (!name.empty()) parts.try_emplace(name, profile).first->second.add(entry);
+    if (name.empty()) continue;
+    labels_of_part.try_emplace(name, is_seen.size()).first->second[labels] = true;
   }
-  ProfileParts finished;
-  for (auto& [name, part] : parts) finished.emplace(name, std::move(part).finish());
-  return finished;
+  ProfileParts parts;
+  for (const auto& [name, labels] : labels_of_part) parts.emplace(name, part_with(labels, profile));
+  return parts;
 }
 
 }  // namespace hotline
