@@ -25,6 +25,13 @@ class TargetMemory {
 
   explicit operator bool() const { return file_ != nullptr; }
 
+  // Whether the process has exited or called exec() since its memory was opened. The kernel then
+  // reports the end of the file, where otherwise address zero gives an error or data.
+  bool is_gone() const {
+    std::byte first{};
+    return file_ && read_at(file_->get(), FileOffset(0), {&first, 1}).value_or(1) == 0;
+  }
+
   // Reads up to the first unmapped page, and returns how much that was.
   size_t read_some(Address address, std::span<std::byte> buffer) const {
     if (!file_) return 0;

@@ -8,8 +8,6 @@
 namespace hotline {
 namespace {
 
-using WallClock = std::chrono::system_clock;
-
 constexpr size_t piece_size = size_t{64} << 10;
 
 // A few lines or records: enough to notice that a file was truncated and written again.
@@ -86,8 +84,9 @@ void GrowingFile::read_new(const Poll& poll, const std::function<void(const Piec
   }
 
   // The last byte was written when the file was modified; the others evenly since the last poll.
+  const Host& host = *poll.process.host;
   const Timestamp last_write =
-      std::clamp(Clock::now() - (WallClock::now() - modified), poll.since, poll.now);
+      std::clamp(host.now() - (host.wall_now() - modified), poll.since, poll.now);
   const auto unread = static_cast<double>(end - position_);
   std::vector<std::byte> buffer(std::min<uint64_t>(piece_size, end - position_));
   while (position_ < end) {

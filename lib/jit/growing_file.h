@@ -44,7 +44,7 @@ class GrowingFile {
   UniqueFd file_;
   FileOffset position_;
   std::string last_bytes_;  // Those just before `position_`.
-  std::chrono::system_clock::time_point modified_;
+  WallClock::time_point modified_;
   std::optional<Advice> refusal_;
 };
 

@@ -93,7 +93,7 @@ void JitTracker::find_sources(const Process& process) {
 
 void JitTracker::poll(Process& process, Effort effort) {
   find_sources(process);
-  const Timestamp now = Clock::now();
+  const Timestamp now = process.host->now();
   // The first poll finds all that the process has ever announced.
   const Timestamp since = last_poll_.value_or(std::min(timeline_.reached(), now));
   const Poll poll{

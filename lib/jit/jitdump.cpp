@@ -18,7 +18,7 @@ void Jitdump::poll(const Poll& poll) {
     parser_.feed(piece.bytes, [&](JitdumpParser::Record record) {
       // A time in the future is by another clock than ours.
       const Timestamp time =
-          record.time && *record.time <= Clock::now() ? *record.time : piece.written;
+          record.time && *record.time <= poll.process.host->now() ? *record.time : piece.written;
       if (auto* load = std::get_if<JitdumpParser::Load>(&record.what)) {
         auto image = std::make_shared<AnnouncedImage>(
             std::move(load->name), load->range, std::string(module), std::move(load->details));

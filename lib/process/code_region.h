@@ -28,6 +28,7 @@ struct CodeRegion {
   std::shared_ptr<CodeImage> image;
   ImageAddress image_start;  // Of range.start. Without an image: the offset in the file.
   std::string path;          // As the target sees it. Empty if there is no file.
+  uint64_t inode = 0;
   Detail detail = Detail::Object;
 
   ImageAddress to_image(Address address) const { return image_start + (address - range.start); }

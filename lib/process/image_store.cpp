@@ -50,17 +50,16 @@ size_t version_of(const struct stat& status) {
 
 // A time since which the file has been as it is now. It goes by the time of the last change to the
 // inode, because `cp -p` and `tar` set the time of modification back.
-Timestamp unchanged_since(const struct stat& status) {
+Timestamp unchanged_since(const struct stat& status, const Host& host) {
   // File times come from a clock that lags by up to two ticks, and Lustre keeps whole seconds.
   timespec tick{};
   ::clock_getres(CLOCK_REALTIME_COARSE, &tick);
   const Duration lag =
       status.st_ctim.tv_nsec == 0 ? std::chrono::seconds(1) : 2 * duration_of(tick);
 
-  const Duration age =
-      std::chrono::system_clock::now().time_since_epoch() - duration_of(status.st_ctim) - lag;
+  const Duration age = host.wall_now().time_since_epoch() - duration_of(status.st_ctim) - lag;
   if (age > longest_wait_of_a_sample) return {};
-  return Clock::now() - std::max(age, Duration::zero());  // A file server's clock may be ahead.
+  return host.now() - std::max(age, Duration::zero());  // A file server's clock may be ahead.
 }
 
 Error overwritten_in_use(const std::string& path) {
@@ -74,16 +73,6 @@ FileOpener opener_for(const Process& process) {
 bool starts_like_elf(const UniqueFd& file) {
   std::array<std::byte, SELFMAG> magic{};
   return read_at(file.get(), FileOffset(0), magic) && text_of(magic) == ELFMAG;
-}
-
-// Every 64-bit process has the same vDSO, and ours can be read after the target has gone.
-Result<std::shared_ptr<ElfImage>> load_own_vdso() {
-  for (const Mapping& own : parse_code_mappings(read_file("/proc/self/maps").value_or(""))) {
-    if (own.path != vdso_path) continue;
-    const auto* start = reinterpret_cast<const std::byte*>(own.range.start.value());
-    return ElfImage::from_bytes({start, start + own.range.size()}, "vdso");
-  }
-  return failure("cannot find the vDSO");
 }
 
 }  // namespace
@@ -119,7 +108,7 @@ Result<ImageStore::DatedImage> ImageStore::image_from_memory(const Process& proc
   auto copy = loaded->copy();
   if (!copy) return file_error;
   // Until now, an earlier file with the same inode may have been mapped there.
-  const Timestamp copied = Clock::now();
+  const Timestamp copied = process.host->now();
 
   const std::string path(path_of(mapping));
   const Key key(0, 0, absl::HashOf(copy->hash, path));
@@ -151,7 +140,7 @@ Result<ImageStore::DatedImage> ImageStore::image_for(const Process& process,
                                                      const Mapping& mapping,
                                                      const std::string& path) {
   if (path == vdso_path) {
-    if (!vdso_) vdso_ = load_own_vdso().value_or(nullptr);
+    if (!vdso_) vdso_ = ElfImage::from_bytes(process.host->vdso(), "vdso").value_or(nullptr);
     const bool is_32_bit = mapping.range.start.value() <= UINT32_MAX;
     return DatedImage{is_32_bit ? nullptr : vdso_};
   }
@@ -181,7 +170,7 @@ Result<ImageStore::DatedImage> ImageStore::image_for(const Process& process,
   if (!image) return image.error();
   const struct stat status = status_of(*file);
   if (version_of(status) != version) return overwritten_in_use(path);
-  DatedImage dated{*image, unchanged_since(status)};
+  DatedImage dated{*image, unchanged_since(status, *process.host)};
   if (dated.valid_from != Timestamp()) note_if_rebuilt(mapping.device, path);
   images_[key] = {dated, version, path};
   return dated;
@@ -191,7 +180,8 @@ MappedCode ImageStore::code_of(const Process& process, const ProcDirectory& proc
                                const Mapping& mapping) {
   CodeRegion region{.range = mapping.range,
                     .image_start = ImageAddress(mapping.offset.value()),
-                    .path = std::string(path_of(mapping))};
+                    .path = std::string(path_of(mapping)),
+                    .inode = mapping.inode};
   const auto found = image_for(process, proc, mapping, region.path);
   if (!found) {
     advice_.add({found.error().cause + ", so its code has no names", found.error().fix});

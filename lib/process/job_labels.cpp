@@ -1,7 +1,5 @@
 #include "process/job_labels.h"
 
-#include <sys/utsname.h>
-
 #include <algorithm>
 #include <initializer_list>
 
@@ -36,12 +34,6 @@ JobLabels job_labels_of(const Process& process) {
       .rank = first_safe_value(process,
                                {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}),
   };
-}
-
-std::string host_name() {
-  utsname system{};
-  ::uname(&system);
-  return system.nodename;
 }
 
 }  // namespace hotline

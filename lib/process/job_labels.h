@@ -15,6 +15,4 @@ struct JobLabels {
 // From the environment, which the process's owner controls.
 JobLabels job_labels_of(const Process& process);
 
-std::string host_name();
-
 }  // namespace hotline

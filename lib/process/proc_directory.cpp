@@ -1,8 +1,10 @@
 #include "process/proc_directory.h"
 
+#include <poll.h>
 #include <unistd.h>
 
-#include <ctime>
+#include <algorithm>
+#include <ranges>
 #include <thread>
 
 #include "access/process_status.h"
@@ -14,13 +16,8 @@
 namespace hotline {
 namespace {
 
-std::chrono::system_clock::time_point time_of_tick(uint64_t ticks_since_boot) {
-  timespec uptime{};
-  ::clock_gettime(CLOCK_BOOTTIME, &uptime);
-  const auto boot = std::chrono::system_clock::now() - std::chrono::seconds(uptime.tv_sec) -
-                    std::chrono::nanoseconds(uptime.tv_nsec);
-  const auto tick = std::chrono::nanoseconds(std::chrono::seconds(1)) / ::sysconf(_SC_CLK_TCK);
-  return boot + tick * static_cast<int64_t>(ticks_since_boot);
+Duration duration_of_ticks(uint64_t ticks) {
+  return Duration(std::chrono::seconds(1)) / ::sysconf(_SC_CLK_TCK) * static_cast<int64_t>(ticks);
 }
 
 }  // namespace
@@ -57,7 +54,7 @@ void ProcDirectory::describe(Process& process) const {
   await_end_of_exec();
   if (const auto stat = parse_task_stat(read("stat"))) {
     process.name = stat->name;
-    process.started = time_of_tick(stat->start_ticks);
+    process.started = process.host->boot_time() + duration_of_ticks(stat->start_ticks);
   }
   const ProcessStatus status = parse_process_status(read("status"));
   if (status.innermost_pid != 0) process.own_pid = status.innermost_pid;
@@ -110,5 +107,33 @@ std::map<pid_t, std::string> ProcDirectory::threads() const {
 }
 
 Result<UniqueFd> ProcDirectory::open_executable() const { return open_at(directory_.get(), "exe"); }
+
+bool ProcDirectory::shows_another_program(const Process& process) const {
+  // Memory is also gone once a process has exited, so this is asked before the mappings are read.
+  const bool memory_is_gone = process.memory.is_gone();
+  const std::vector<Mapping> current = code_mappings();
+  if (current.empty()) return false;
+  if (memory_is_gone) return true;
+
+  // The memory may be closed to us, or may have been opened only after the exec(). So compare what
+  // the kernel maps during an exec(): first the executable, and last the vDSO. Without address
+  // randomisation the vDSO does not move.
+  const auto known = process.code.mappings() | std::views::values;
+  const auto known_vdso = std::ranges::find(known, vdso_path, &CodeRegion::path);
+  if (known_vdso == known.end()) return false;
+  const auto vdso = std::ranges::find(current, vdso_path, &Mapping::path);
+  if (vdso != current.end() && vdso->range != (*known_vdso).range) return true;
+
+  const auto path = read_link("exe");
+  const auto executable = path ? std::ranges::find(current, *path, &Mapping::path) : current.end();
+  return executable != current.end() && std::ranges::none_of(known, [&](const CodeRegion& region) {
+           return region.inode == executable->inode || region.path == path_of(*executable);
+         });
+}
+
+bool has_exited(const UniqueFd& pidfd) {
+  pollfd exit{.fd = pidfd.get(), .events = POLLIN};
+  return !pidfd || ::poll(&exit, 1, 0) == 1;
+}
 
 }  // namespace hotline

@@ -32,6 +32,8 @@ class ProcDirectory {
   std::map<pid_t, std::string> threads() const;
   // The program's file, even if it has been deleted.
   Result<UniqueFd> open_executable() const;
+  // Whether the process has called exec() since it ran the program that `process` describes.
+  bool shows_another_program(const Process& process) const;
 
  private:
   void await_end_of_exec() const;
@@ -44,5 +46,8 @@ class ProcDirectory {
   Access* access_ = nullptr;
   pid_t pid_ = 0;
 };
+
+// True without a descriptor too: the process was gone before one could be opened.
+bool has_exited(const UniqueFd& pidfd);
 
 }  // namespace hotline

@@ -2,7 +2,6 @@
 
 #include <sys/types.h>
 
-#include <chrono>
 #include <map>
 #include <memory>
 #include <optional>
@@ -12,6 +11,7 @@
 
 #include "access/target_memory.h"
 #include "process/address_space.h"
+#include "process/host.h"
 #include "process/target_files.h"
 
 namespace hotline {
@@ -22,7 +22,7 @@ struct Process {
   pid_t pid = 0;
   pid_t own_pid = 0;  // In its innermost PID namespace.
   uid_t uid = 0;
-  std::chrono::system_clock::time_point started;  // Up to one clock tick early.
+  WallClock::time_point started;  // Up to one clock tick early.
   std::string name;
   std::string executable;
   std::string working_directory;
@@ -32,6 +32,7 @@ struct Process {
   AddressSpace code;
   TargetMemory memory;
   std::shared_ptr<const TargetFiles> files;  // Never null.
+  const Host* host = &Host::local();
 
   std::optional<std::string_view> variable(std::string_view key) const {
     const auto found = environment.find(key);

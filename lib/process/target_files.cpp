@@ -3,10 +3,21 @@
 #include <linux/openat2.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/file.h"
 
 namespace hotline {
+namespace {
+
+bool may_read(uid_t user, const UniqueFd& file) {
+  if (user == ::geteuid()) return true;
+  struct stat status{};
+  return ::fstat(file.get(), &status) == 0 &&
+         (status.st_uid == user || (status.st_mode & S_IROTH) != 0);
+}
+
+}  // namespace
 
 TargetFiles::TargetFiles(UniqueFd root, UniqueFd mount_namespace)
     : root_(std::move(root)), mount_namespace_(std::move(mount_namespace)) {}
@@ -37,8 +48,13 @@ Result<UniqueFd> TargetFiles::open(const std::string& path, Links links) const {
 }
 
 Result<std::string> TargetFiles::read(const std::string& path, size_t limit) const {
+  return read_for(::geteuid(), path, limit);
+}
+
+Result<std::string> TargetFiles::read_for(uid_t user, const std::string& path, size_t limit) const {
   const auto file = open(path);
   if (!file) return file.error();
+  if (!may_read(user, *file)) return failure("cannot open {}", path).caused_by(EACCES);
   auto content = read_all(file->get(), limit);
   if (!content) return content.error().within(path);
   return content;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <string>
 
 #include "base/result.h"
@@ -18,6 +20,9 @@ class TargetFiles {
   // is refused unopened. Links::Refuse applies to the last component.
   Result<UniqueFd> open(const std::string& path, Links links = Links::Follow) const;
   Result<std::string> read(const std::string& path, size_t limit) const;
+  // Refuses what `user` may not read. A target names its own source files, so root must not read
+  // for it what it could not read itself.
+  Result<std::string> read_for(uid_t user, const std::string& path, size_t limit) const;
   bool exists(const std::string& path) const;
 
  private:

@@ -1,7 +1,5 @@
 #include "recorder/followed_process.h"
 
-#include <poll.h>
-
 #include <algorithm>
 #include <cmath>
 #include <ranges>
@@ -42,25 +40,17 @@ FollowedProcess::FollowedProcess(Pipeline& pipeline, Process known, ProcessFiles
       pools_(pipeline.open.keeps_internals),
       stacks_(process_, pipeline.open) {}
 
-bool FollowedProcess::has_exited() const {
-  pollfd exit{.fd = pidfd_.get(), .events = POLLIN};
-  return !pidfd_ || ::poll(&exit, 1, 0) == 1;
-}
+bool FollowedProcess::has_exited() const { return hotline::has_exited(pidfd_); }
 
-// Each exec() puts the vDSO somewhere else.
 std::optional<std::string> FollowedProcess::next_program() const {
-  const auto known = process_.code.mappings() | std::views::values;
-  const auto before = std::ranges::find(known, vdso_path, &CodeRegion::path);
-  const std::vector<Mapping> current = proc_.code_mappings();
-  const auto now = std::ranges::find(current, vdso_path, &Mapping::path);
-  if (before == known.end() || now == current.end() || (*before).range == now->range) return {};
+  if (!proc_.shows_another_program(process_)) return {};
   const auto threads = proc_.threads();
   const auto first = threads.find(process_.pid);
   return first != threads.end() ? first->second : process_.name;
 }
 
 void FollowedProcess::read_current_state() {
-  state_read_ = Clock::now();
+  state_read_ = pipeline_.host.now();
   if (auto threads = proc_.threads(); !threads.empty()) threads_ = std::move(threads);
   for (const Mapping& mapping : proc_.code_mappings()) map_code(mapping);
 }
@@ -161,7 +151,7 @@ void FollowedProcess::add_sample(const Event& event, CallStack stack) {
 }
 
 void FollowedProcess::end_batch() {
-  if (jit_version_ != jit_.version()) pipeline_.last_news = Clock::now();
+  if (jit_version_ != jit_.version()) pipeline_.last_news = pipeline_.host.now();
   jit_version_ = jit_.version();
   for (const pid_t tid : pools_.take_silent_launchers(process_.pid)) {
     pipeline_.sampler->request_snapshot(process_.pid, tid);
@@ -174,7 +164,7 @@ void FollowedProcess::enter(const CallStack& stack, pid_t tid, Cost cost) {
 }
 
 void FollowedProcess::settle() {
-  for (const WorkerStack& work : pools_.release()) {
+  for (const WorkerStack& work : pools_.release(pipeline_.host.now())) {
     enter(work.stack, work.tid,
           {static_cast<double>(work.samples), static_cast<double>(work.weight)});
   }

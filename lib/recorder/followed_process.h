@@ -23,6 +23,7 @@ namespace hotline {
 // What all the processes of one recorder share.
 struct Pipeline {
   Access& access;
+  const Host& host;
   std::unique_ptr<Sampler> sampler;
   Duration period = sampler->setup().period();
   OpenProfile open;
@@ -34,7 +35,7 @@ struct Pipeline {
   AdviceList advice;
   MarkerTally markers;
   // When a target last did something that must be looked into while it lasts.
-  Timestamp last_news = Clock::now();
+  Timestamp last_news = host.now();
 };
 
 // One program of one process, from where we first see it to its exit() or exec(). It takes each of

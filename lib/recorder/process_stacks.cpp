@@ -15,7 +15,7 @@ constexpr size_t most_remembered_calls = size_t{1} << 17;
 Labels labels_of(const Process& process) {
   JobLabels place = job_labels_of(process);
   return {.pid = static_cast<uint32_t>(process.pid),
-          .host = host_name(),
+          .host = process.host->name(),
           .job = std::move(place.job),
           .rank = std::move(place.rank)};
 }

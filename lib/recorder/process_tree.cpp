@@ -1,18 +1,17 @@
 #include "recorder/process_tree.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <csignal>
 #include <ranges>
-
-#include "access/task_stat.h"
 
 namespace hotline {
 namespace {
 
 // Longer than any event waits in a ring or a queue.
 constexpr Duration queue_lifetime = std::chrono::minutes(1);
+
+Process unknown_process(pid_t pid, const Host& host) {
+  return {.pid = pid, .own_pid = pid, .host = &host};
+}
 
 // What a new program or a child starts with, until /proc says more.
 Process successor_of(const Process& before, pid_t pid, std::string name) {
@@ -45,7 +44,7 @@ Result<void> ProcessTree::follow(pid_t pid, pid_t attached_as, FollowFrom from) 
         {files->memory_refusal.cause + ", so JIT code and Python frames have no names",
          files->memory_refusal.fix});
   }
-  auto process = std::make_unique<FollowedProcess>(pipeline_, Process{.pid = pid, .own_pid = pid},
+  auto process = std::make_unique<FollowedProcess>(pipeline_, unknown_process(pid, pipeline_.host),
                                                    std::move(*files));
   if (from == FollowFrom::Now) process->read_current_state();
   members_[pid] = {std::move(process), *counters_of, attached_as};
@@ -58,9 +57,9 @@ void ProcessTree::attach_descendants(pid_t pid) {
   for (std::vector<pid_t> parents{pid}; !parents.empty();) {
     const pid_t parent = parents.back();
     parents.pop_back();
-    for (const pid_t child : children_of(parent)) {
+    for (const pid_t child : pipeline_.host.children_of(parent)) {
       // A notebook starts its profiler as its own child.
-      if (child == ::getpid() || members_.contains(child)) continue;
+      if (child == pipeline_.host.own_pid() || members_.contains(child)) continue;
       const auto followed = follow(child, pid, FollowFrom::Now);
       if (!followed && followed.error().system_code != ESRCH) {
         pipeline_.advice.add(
@@ -89,7 +88,7 @@ void ProcessTree::detach(pid_t pid) {
   for (const pid_t member : pids()) {
     if (member != pid && members_.at(member).attached_as != pid) continue;
     end(member);
-    detached_[member] = Clock::now();
+    detached_[member] = pipeline_.host.now();
   }
 }
 
@@ -120,14 +119,14 @@ ProcessTree::Member& ProcessTree::advance(Member& member, Timestamp time) {
 // For a process whose fork went unrecorded. `parent_pid` is 0 if /proc must tell.
 ProcessTree::Member* ProcessTree::adopt(pid_t pid, pid_t parent_pid) {
   if (detached_.contains(pid)) return nullptr;
-  if (parent_pid == 0) parent_pid = read_task_stat(pid).value_or(TaskStat{}).parent;
+  if (parent_pid == 0) parent_pid = pipeline_.host.parent_of(pid);
   if (detached_.contains(parent_pid)) {
-    detached_[pid] = Clock::now();
+    detached_[pid] = pipeline_.host.now();
     return nullptr;
   }
   Member& member = members_[pid];
-  member.process = std::make_unique<FollowedProcess>(pipeline_, Process{.pid = pid, .own_pid = pid},
-                                                     open_if_alive(pid));
+  member.process = std::make_unique<FollowedProcess>(
+      pipeline_, unknown_process(pid, pipeline_.host), open_if_alive(pid));
   member.process->read_current_state();
   if (const auto parent = members_.find(parent_pid); parent != members_.end()) {
     member.counters_of = parent->second.counters_of;
@@ -141,7 +140,7 @@ ProcessTree::Member* ProcessTree::adopt(pid_t pid, pid_t parent_pid) {
 void ProcessTree::read_current_state(Member& member) {
   if (member.next_program) return;
   if (auto name = member.process->next_program()) {
-    member.next_program = {std::move(*name), Clock::now()};
+    member.next_program = {std::move(*name), pipeline_.host.now()};
   } else {
     member.process->read_current_state();
   }
@@ -197,7 +196,7 @@ void ProcessTree::apply(const Event& event, const CodeMapped& mapped) {
 
 void ProcessTree::apply(const Event& event, const ThreadStarted& started) {
   if (detached_.contains(started.parent_pid) && !members_.contains(event.pid))
-    detached_[event.pid] = Clock::now();
+    detached_[event.pid] = pipeline_.host.now();
   const auto found = members_.find(started.parent_pid);
   if (found == members_.end()) return;
   const Member& parent = advance(found->second, event.time);
@@ -262,10 +261,10 @@ void ProcessTree::recover() {
     Member& member = members_.at(pid);
     if (std::exchange(member.seen_exited, member.process->has_exited())) end(pid);
   }
-  const Timestamp long_ago = Clock::now() - queue_lifetime;
+  const Timestamp long_ago = pipeline_.host.now() - queue_lifetime;
   // One that inherited its counters goes on sending events for as long as it lives.
   std::erase_if(detached_, [&](const auto& entry) {
-    return entry.second < long_ago && ::kill(entry.first, 0) != 0 && errno == ESRCH;
+    return entry.second < long_ago && !pipeline_.host.has_process(entry.first);
   });
 }
 

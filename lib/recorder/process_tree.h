@@ -62,7 +62,7 @@ class ProcessTree {
   Member* find_or_adopt(const Event& event);
   Member& advance(Member& member, Timestamp time);
   Member* adopt(pid_t pid, pid_t parent_pid);
-  static void read_current_state(Member& member);
+  void read_current_state(Member& member);
   void replace_program(Member& member, std::string name);
   void end(pid_t pid);
 

@@ -17,9 +17,11 @@ constexpr Duration time_to_calm = std::chrono::milliseconds(500);
 
 class LocalRecorder final : public Recorder {
  public:
-  LocalRecorder(Access& access, std::unique_ptr<Sampler> sampler, const RecorderOptions& options)
+  LocalRecorder(Access& access, const Host& host, std::unique_ptr<Sampler> sampler,
+                const RecorderOptions& options)
       : options_(options),
         pipeline_{.access = access,
+                  .host = host,
                   .sampler = std::move(sampler),
                   .open = {.keeps_internals = options.internals,
                            .style = {.overrides = options.owners}}} {
@@ -31,21 +33,20 @@ class LocalRecorder final : public Recorder {
   void detach(pid_t pid) override { tree_.detach(pid); }
 
   void run_for(Duration timeout) override {
-    const bool is_calm = Clock::now() - pipeline_.last_news > time_to_calm;
+    const bool is_calm = now() - pipeline_.last_news > time_to_calm;
     const std::vector<Event> events =
         pipeline_.sampler->take(timeout, is_calm ? Pace::Calm : Pace::Prompt);
     apply(events);
     const bool caught_up = events.empty() || events.back().time > last_recovery_;
-    if (caught_up &&
-        Clock::now() - last_recovery_ > recovery_interval + 2 * options_.sampler.latency) {
+    if (caught_up && now() - last_recovery_ > recovery_interval + 2 * options_.sampler.latency) {
       tree_.recover();
-      last_recovery_ = Clock::now();
+      last_recovery_ = now();
     }
-    if (Clock::now() - images_released_ > image_release_interval) release_idle_images();
+    if (now() - images_released_ > image_release_interval) release_idle_images();
   }
 
   void finish() override {
-    finished_ = Clock::now();
+    finished_ = now();
     apply(pipeline_.sampler->finish());
     tree_.end_all();
   }
@@ -79,6 +80,8 @@ class LocalRecorder final : public Recorder {
   }
 
  private:
+  Timestamp now() const { return pipeline_.host.now(); }
+
   void apply(const std::vector<Event>& events) {
     samples_ += std::ranges::count_if(events, [](const Event& event) {
       const auto* sample = std::get_if<Sample>(&event.what);
@@ -89,7 +92,7 @@ class LocalRecorder final : public Recorder {
 
   void release_idle_images() {
     pipeline_.images.release_idle();
-    images_released_ = Clock::now();
+    images_released_ = now();
   }
 
   // Adds what describes the time since the last profile.
@@ -100,9 +103,8 @@ class LocalRecorder final : public Recorder {
     metadata.frequency = sampling.frequency;
     metadata.wall = options_.sampler.wall;
 
-    const Timestamp now = Clock::now();
-    const Timestamp began = std::exchange(profile_began_, finished_.value_or(now));
-    metadata.start = std::chrono::system_clock::now() - (now - began);
+    const Timestamp began = std::exchange(profile_began_, finished_.value_or(now()));
+    metadata.start = pipeline_.host.wall_now() - (now() - began);
     metadata.duration = profile_began_ - began;
 
     const SamplerTotals before = std::exchange(totals_, pipeline_.sampler->totals());
@@ -117,10 +119,10 @@ class LocalRecorder final : public Recorder {
 
   uint64_t samples_ = 0;
   SamplerTotals totals_;  // When the last profile was taken.
-  Timestamp profile_began_ = Clock::now();
+  Timestamp profile_began_ = now();
   std::optional<Timestamp> finished_;
-  Timestamp last_recovery_ = Clock::now();
-  Timestamp images_released_ = Clock::now();
+  Timestamp last_recovery_ = now();
+  Timestamp images_released_ = now();
 };
 
 }  // namespace
@@ -128,7 +130,13 @@ class LocalRecorder final : public Recorder {
 Result<std::unique_ptr<Recorder>> Recorder::start(Access& access, const RecorderOptions& options) {
   auto sampler = start_sampler(access, options.sampler);
   if (!sampler) return sampler.error();
-  return std::make_unique<LocalRecorder>(access, std::move(*sampler), options);
+  return start(access, Host::local(), std::move(*sampler), options);
+}
+
+std::unique_ptr<Recorder> Recorder::start(Access& access, const Host& host,
+                                          std::unique_ptr<Sampler> sampler,
+                                          const RecorderOptions& options) {
+  return std::make_unique<LocalRecorder>(access, host, std::move(sampler), options);
 }
 
 }  // namespace hotline

@@ -10,6 +10,7 @@
 #include "access/access.h"
 #include "base/clock.h"
 #include "base/result.h"
+#include "process/host.h"
 #include "profile/ownership/owner_overrides.h"
 #include "profile/profile.h"
 #include "sampling/sampler.h"
@@ -34,6 +35,10 @@ struct RecorderProgress {
 class Recorder {
  public:
   static Result<std::unique_ptr<Recorder>> start(Access& access, const RecorderOptions& options);
+  // The same with a sampler and a host of the caller's, as for the replay of a captured run.
+  static std::unique_ptr<Recorder> start(Access& access, const Host& host,
+                                         std::unique_ptr<Sampler> sampler,
+                                         const RecorderOptions& options);
   virtual ~Recorder() = default;
 
   // Follows a running process with its present and future threads and descendants.

@@ -1,9 +1,5 @@
 #include "recorder/source_collector.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "base/file.h"
 #include "base/text.h"
 
 namespace hotline {
@@ -13,18 +9,8 @@ constexpr uint32_t context_lines = 2;
 constexpr size_t largest_source_file = size_t{4} << 20;
 constexpr size_t longest_source_line = 400;
 
-// A target names its own source files, so root must not read for it what it could not read itself.
-bool may_read_for(const Process& process, const UniqueFd& file) {
-  if (process.uid == ::geteuid()) return true;
-  struct stat status{};
-  return ::fstat(file.get(), &status) == 0 &&
-         (status.st_uid == process.uid || (status.st_mode & S_IROTH) != 0);
-}
-
 std::string read_source(const Process& process, const std::string& path) {
-  const auto file = process.files->open(path);
-  if (!file || !may_read_for(process, *file)) return {};
-  std::string text = read_all(file->get(), largest_source_file).value_or("");
+  std::string text = process.files->read_for(process.uid, path, largest_source_file).value_or("");
   if (text.find('\0') != std::string::npos) return {};
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());

@@ -68,7 +68,7 @@ class ObjectReader {
                       .line_table = line_table(pointer(address, layout_.walk.code_lines)),
                       .instructions = instructions(address),
                       .type = pointer(address, layout_.object_type),
-                      .read_at = Clock::now()};
+                      .read_at = heap_.host->now()};
   }
 
   CodeId id_of(Address code) {

@@ -11,6 +11,7 @@
 #include "access/target_memory.h"
 #include "base/address.h"
 #include "base/clock.h"
+#include "process/host.h"
 #include "runtimes/cpython/python_layout.h"
 
 namespace hotline {
@@ -19,6 +20,7 @@ namespace hotline {
 struct PythonHeap {
   TargetMemory memory;
   PythonLayout layout;
+  const Host* host = &Host::local();
 };
 
 // A code object, as opposed to the others that have had its address.

@@ -44,8 +44,8 @@ class PythonRuntime final : public Runtime {
     }
     InterpreterLayout walk = image->layout.walk;
     walk.interpreters += region.from_image(image->runtime).value();
-    auto sites = std::make_shared<PythonSites>(PythonHeap{process.memory, image->layout},
-                                               process.working_directory);
+    auto sites = std::make_shared<PythonSites>(
+        PythonHeap{process.memory, image->layout, process.host}, process.working_directory);
     watch(process, {region.image->id(), region.range, walk, std::move(sites)}, sampler);
   }
 

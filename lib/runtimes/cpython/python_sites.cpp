@@ -50,7 +50,8 @@ PythonSites::PythonSites(PythonHeap heap, std::string working_directory)
       sites_(remembered_python_sites) {}
 
 PythonSites::PythonSites(const PythonSites& parent, TargetMemory memory)
-    : PythonSites({std::move(memory), parent.heap_.layout}, parent.working_directory_) {
+    : PythonSites({std::move(memory), parent.heap_.layout, parent.heap_.host},
+                  parent.working_directory_) {
   const std::scoped_lock lock(parent.mutex_);
   code_type_ = parent.code_type_;
   codes_ = parent.codes_;
@@ -109,8 +110,9 @@ PythonSite PythonSites::find(CodeId id, uint64_t position) {
   if (!site.call) site = locate(id, position);
   auto& [identity, changed] =
       occupants_.get(id.address, [&] { return std::pair(id.identity, Timestamp()); });
-  if (std::exchange(identity, id.identity) != id.identity) changed = Clock::now();
-  site.is_short_lived = changed != Timestamp() && Clock::now() - changed < std::chrono::seconds(1);
+  if (std::exchange(identity, id.identity) != id.identity) changed = heap_.host->now();
+  site.is_short_lived =
+      changed != Timestamp() && heap_.host->now() - changed < std::chrono::seconds(1);
   return site;
 }
 

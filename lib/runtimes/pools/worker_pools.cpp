@@ -165,9 +165,9 @@ CallStack WorkerPools::joined(const Work& work) const {
   return stack;
 }
 
-std::vector<WorkerStack> WorkerPools::release() {
+std::vector<WorkerStack> WorkerPools::release(Timestamp now) {
   // A process that has gone quiet sends no sample that would do this.
-  file_work_before(Clock::now() - 2 * longest_wait);
+  file_work_before(now - 2 * longest_wait);
   std::vector<WorkerStack> stacks;
   for (auto& [key, work] : std::exchange(filed_, {})) {
     if (work.claim.site && work.claim.history->is_steady(work.claim.body)) {

@@ -43,7 +43,7 @@ class WorkerPools {
   std::vector<pid_t> take_silent_launchers(pid_t main_thread);
 
   // The work whose launcher has been decided, with all the evidence so far.
-  std::vector<WorkerStack> release();
+  std::vector<WorkerStack> release(Timestamp now = Clock::now());
   // No more samples will come, so the next release() returns everything.
   void stop_waiting();
 

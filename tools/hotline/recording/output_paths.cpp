@@ -23,7 +23,7 @@ JobLabels job_labels_for(pid_t pid) {
 Result<std::string> placeholder_value(std::string_view placeholder, pid_t pid) {
   const auto or_none = [](const std::string& label) { return label.empty() ? "none" : label; };
   if (placeholder == "%p") return std::to_string(pid);
-  if (placeholder == "%h") return host_name();
+  if (placeholder == "%h") return Host::local().name();
   if (placeholder == "%j") return or_none(job_labels_for(pid).job);
   if (placeholder == "%r") return or_none(job_labels_for(pid).rank);
   if (placeholder == "%%") return std::string("%");
