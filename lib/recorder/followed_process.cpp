@@ -4,8 +4,14 @@
 #include <cmath>
 #include <ranges>
 
+#include "process/job_labels.h"
+
 namespace hotline {
 namespace {
+
+// A script's child may be a shell, whose child is a launcher, and so on. A chain of daemons has no
+// such end.
+constexpr size_t most_ancestors = 8;
 
 Process with_current_facts(Process process, const ProcDirectory& proc, ProcessFiles& files) {
   // An event's name is that of its own time; /proc may be one exec() further.
@@ -19,6 +25,27 @@ Process with_current_facts(Process process, const ProcDirectory& proc, ProcessFi
                                                         std::move(files.mount_namespace));
   }
   return process;
+}
+
+ObservedThread any_thread_of(const Process& process, uint64_t serial) {
+  JobLabels place = job_labels_of(process);
+  return {.process = {serial, process.pid},
+          .command_hash = absl::HashOf(process.executable, process.arguments),
+          .labels = {.pid = static_cast<uint32_t>(process.pid),
+                     .host = process.host->name(),
+                     .job = std::move(place.job),
+                     .rank = std::move(place.rank)}};
+}
+
+Observation::Kind kind_of(const Sample& sample) {
+  if (!sample.off_cpu) return Observation::Kind::Running;
+  return sample.weight > 0 ? Observation::Kind::Slept : Observation::Kind::Snapshot;
+}
+
+Values values_of(const Sample& sample, Duration period) {
+  const auto weight = static_cast<double>(sample.weight);
+  // One event of sleep stands for many periods.
+  return {{sample.off_cpu ? std::round(weight / static_cast<double>(period.count())) : 1, weight}};
 }
 
 bool meets_unclaimed_code(const NativeStack& stack) {
@@ -37,8 +64,21 @@ FollowedProcess::FollowedProcess(Pipeline& pipeline, Process known, ProcessFiles
       process_(with_current_facts(std::move(known), proc_, files)),
       jit_(std::move(jit)),
       threads_{{process_.pid, process_.name}},
-      pools_(pipeline.open.keeps_internals),
-      stacks_(process_, pipeline.open) {}
+      stacks_(process_, pipeline.style, pipeline.frames, pipeline.stacks),
+      any_thread_(any_thread_of(process_, ++pipeline.processes_followed)) {
+  pipeline_.attribution.process_started(any_thread_.process);
+}
+
+void FollowedProcess::set_parent(const FollowedProcess& parent) {
+  std::vector<ProcessId>& ancestors = any_thread_.ancestors;
+  ancestors = parent.any_thread_.ancestors;
+  ancestors.insert(ancestors.begin(), parent.any_thread_.process);
+  if (ancestors.size() > most_ancestors) ancestors.pop_back();
+}
+
+void FollowedProcess::set_previous_program(const FollowedProcess& previous) {
+  any_thread_.ancestors = previous.any_thread_.ancestors;
+}
 
 bool FollowedProcess::has_exited() const { return hotline::has_exited(pidfd_); }
 
@@ -52,6 +92,7 @@ std::optional<std::string> FollowedProcess::next_program() const {
 void FollowedProcess::read_current_state() {
   state_read_ = pipeline_.host.now();
   if (auto threads = proc_.threads(); !threads.empty()) threads_ = std::move(threads);
+  observed_threads_.clear();
   for (const Mapping& mapping : proc_.code_mappings()) map_code(mapping);
 }
 
@@ -73,108 +114,122 @@ void FollowedProcess::map_code(const Mapping& mapping) {
 
 void FollowedProcess::rename_thread(pid_t tid, const std::string& name) {
   threads_[tid] = name;
-  if (tid != process_.pid || name == process_.name) return;
-  stacks_.settle(pipeline_.symbolizer);
-  process_.name = name;
+  if (tid == process_.pid) process_.name = name;
 }
 
-void FollowedProcess::end_thread(pid_t tid) {
+void FollowedProcess::end_thread(pid_t tid, Timestamp time) {
   threads_.erase(tid);
-  pools_.forget(tid);
+  observed_threads_.erase(tid);
+  pipeline_.attribution.thread_ended(any_thread_.process, tid, time);
 }
 
-CallStack FollowedProcess::user_stack(const Event& event) {
+// With observe(), this is a sample's whole journey.
+void FollowedProcess::add_sample(const Event& event) {
   const auto& sample = std::get<Sample>(event.what);
-  if (sample.registers.empty()) {
-    CallStack stack{.truncated = sample.off_cpu};
-    pipeline_.markers.count(stack, NativeStack::End::NoRule, sample.weight);
-    return stack;
+  CallStack calls{.truncated = sample.off_cpu};
+
+  // Registers and stack bytes become return addresses.
+  const std::optional<UnwoundSample> unwound = unwind(event);
+  if (unwound) {
+    // Addresses become functions and lines.
+    calls = name_frames(unwound->walk);
+    // Each language runtime adds its own frames, such as Python's, and hides its machinery.
+    for (const auto& runtime : pipeline_.runtimes) runtime->weave(process_, *unwound, calls);
   }
+  pipeline_.markers.count(calls, unwound && unwound->outran_its_copy(), sample.weight);
+  observe(event, std::move(calls));
+}
+
+void FollowedProcess::observe(const Event& event, CallStack calls) {
+  const auto& sample = std::get<Sample>(event.what);
+  add_kernel_frames(sample, calls);
+  // Attribution may put the stack under another thread's. Then it hands the observation to
+  // `pipeline_.profile`, which counts it by stack, thread and time.
+  pipeline_.attribution.add({.time = event.time,
+                             .thread = observed_thread(event.tid),
+                             .stack = stacks_.intern(calls),
+                             .values = values_of(sample, pipeline_.period),
+                             .kind = kind_of(sample)});
+}
+
+// Nothing if the sample shows no user-space code of this program.
+std::optional<UnwoundSample> FollowedProcess::unwind(const Event& event) {
+  const auto& sample = std::get<Sample>(event.what);
+  if (sample.registers.empty()) return std::nullopt;
 
   advance_to(event.time);
-  const NativeStack* native = &pipeline_.unwinder.walk(process_, sample.registers, sample.stack);
-  if (meets_unclaimed_code(*native) && jit_.look_again(process_, event.time)) {
-    native = &pipeline_.unwinder.walk(process_, sample.registers, sample.stack);
-  }
+  // Each walk overwrites the one before.
+  const auto walk = [&](Bytes stack) -> const NativeStack& {
+    return pipeline_.unwinder.walk(process_, sample.registers, stack);
+  };
+  const NativeStack& native = walk(sample.stack);
+  if (meets_unclaimed_code(native) && jit_.look_again(process_, event.time)) walk(sample.stack);
+
   // Until exec() returns, the registers are the old program's. A PMU's first periods are so short
   // that about ten samples of every launch fall there.
-  has_met_code_ |= native->frames.front().region != nullptr;
-  if (!has_met_code_ && !sample.kernel_frames.empty()) return {};
+  has_met_code_ |= native.frames.front().region != nullptr;
+  if (!has_met_code_ && !sample.kernel_frames.empty()) return std::nullopt;
 
-  const NativeStack::End sampled_end = native->end;
-  UnwoundSample unwound{event, *native, sample.stack};
-  std::vector<std::byte> joined;
+  UnwoundSample unwound{event, native, sample.stack};
   const Bytes later = sample.interpreter.later_stack;
-  if (sampled_end == NativeStack::End::StackCut && later.size() > sample.stack.size()) {
+  if (native.end == NativeStack::End::StackCut && later.size() > sample.stack.size()) {
+    std::vector<std::byte>& joined = pipeline_.joined_stack;
     joined.assign(later.begin(), later.end());
     std::ranges::copy(sample.stack, joined.begin());
     unwound.stack = joined;
-    unwound.last_sampled_frame = native->frames.back().stack.start;
-    pipeline_.unwinder.walk(process_, sample.registers, joined);  // This renews `native`.
+    unwound.last_sampled_frame = native.frames.back().stack.start;
+    walk(joined);
   }
-
-  CallStack stack = named_frames(*native, sample.kernel_frames.size());
-  for (const auto& runtime : pipeline_.runtimes) runtime->weave(process_, unwound, stack);
-  pipeline_.markers.count(stack, sampled_end, sample.weight);
-  return stack;
+  return unwound;
 }
 
-CallStack FollowedProcess::named_frames(const NativeStack& native, size_t kernel_frames) {
-  CallStack stack{.truncated = native.end != NativeStack::End::EntryPoint};
-  stack.frames.reserve(2 * native.frames.size() + kernel_frames);
+CallStack FollowedProcess::name_frames(const NativeStack& native) {
+  CallStack calls{.truncated = native.end != NativeStack::End::EntryPoint};
+  calls.frames.reserve(2 * native.frames.size());
   for (const NativeFrame& frame : native.frames | std::views::reverse) {
     for (const SharedCall& call :
          pipeline_.symbolizer.user_calls(process_, frame.region, frame.pc)) {
-      stack.frames.push_back({call, frame.pc, frame.stack});
+      calls.frames.push_back({call, frame.pc, frame.stack});
     }
   }
-  return stack;
+  return calls;
 }
 
-void FollowedProcess::add_sample(const Event& event, CallStack stack) {
-  const auto& sample = std::get<Sample>(event.what);
+void FollowedProcess::add_kernel_frames(const Sample& sample, CallStack& calls) {
+  static const SharedCall off_cpu = marker_call(markers::off_cpu);
   for (const Address pc : sample.kernel_frames | std::views::reverse) {
-    stack.frames.push_back({pipeline_.symbolizer.kernel_call(pc)});
+    calls.frames.push_back({pipeline_.symbolizer.kernel_call(pc)});
   }
-  if (sample.off_cpu) {
-    static const SharedCall off_cpu = marker_call(markers::off_cpu);
-    stack.frames.push_back({off_cpu});
-  }
-  if (pools_.take(event, stack)) {
-    pipeline_.last_news = event.time;  // Its launcher may have to be read.
-    return;
-  }
-  // One event of sleep stands for many periods.
-  const auto weight = static_cast<double>(sample.weight);
-  const auto period = static_cast<double>(pipeline_.period.count());
-  enter(stack, event.tid, {sample.off_cpu ? std::round(weight / period) : 1, weight});
+  if (sample.off_cpu) calls.frames.push_back({off_cpu});
+}
+
+std::shared_ptr<const ObservedThread> FollowedProcess::observed_thread(pid_t tid) {
+  const auto live = threads_.find(tid);
+  const std::string& name = live != threads_.end() ? live->second : process_.name;
+  const auto known = observed_threads_.find(tid);
+  if (known != observed_threads_.end() && known->second->labels.thread == name)
+    return known->second;
+
+  auto thread = std::make_shared<ObservedThread>(any_thread_);
+  thread->labels.tid = tid;
+  thread->labels.thread = name;
+  if (live != threads_.end()) observed_threads_[tid] = thread;
+  return thread;
 }
 
 void FollowedProcess::end_batch() {
-  if (jit_version_ != jit_.version()) pipeline_.last_news = pipeline_.host.now();
+  if (jit_version_ != jit_.version()) pipeline_.last_change = pipeline_.host.now();
   jit_version_ = jit_.version();
-  for (const pid_t tid : pools_.take_silent_launchers(process_.pid)) {
-    pipeline_.sampler->request_snapshot(process_.pid, tid);
-  }
 }
 
-void FollowedProcess::enter(const CallStack& stack, pid_t tid, Cost cost) {
-  const auto thread = threads_.find(tid);
-  stacks_.add(stack, tid, thread != threads_.end() ? thread->second : process_.name, cost);
-}
-
-void FollowedProcess::settle() {
-  for (const WorkerStack& work : pools_.release(pipeline_.host.now())) {
-    enter(work.stack, work.tid,
-          {static_cast<double>(work.samples), static_cast<double>(work.weight)});
-  }
+void FollowedProcess::give_late_names() {
   jit_.catch_up(process_);
-  stacks_.settle(pipeline_.symbolizer);
+  stacks_.give_late_names(pipeline_.symbolizer);
 }
 
 void FollowedProcess::end() {
-  pools_.stop_waiting();
-  settle();
+  give_late_names();
+  pipeline_.attribution.process_ended(any_thread_.process);
   pipeline_.advice.add_all(jit_.advice());
   for (const auto& runtime : pipeline_.runtimes) runtime->ended(process_, *pipeline_.sampler);
 }

@@ -24,15 +24,14 @@ constexpr MarkerCause stack_was_not_read{
 
 }  // namespace
 
-void MarkerTally::count(const CallStack& stack, NativeStack::End end, uint64_t weight) {
+void MarkerTally::count(const CallStack& stack, bool outran_copy, uint64_t weight) {
   total_ += weight;
   if (stack.marker_cause != nullptr) add(*stack.marker_cause, weight);
   if (!stack.truncated) return;
   if (stack.frames.empty()) {
     add(stack_was_not_read, weight);
   } else {
-    add(end == NativeStack::End::StackCut ? stack_copy_was_too_short : walk_found_no_caller,
-        weight);
+    add(outran_copy ? stack_copy_was_too_short : walk_found_no_caller, weight);
   }
 }
 

@@ -6,15 +6,14 @@
 
 #include "base/result.h"
 #include "runtimes/call.h"
-#include "unwind/unwinder.h"
 
 namespace hotline {
 
 // Counts why stacks have markers in them, for the summary of a recording.
 class MarkerTally {
  public:
-  // `end` is why the walk of the sample's own stack copy ended.
-  void count(const CallStack& stack, NativeStack::End end, uint64_t weight);
+  // `outran_copy` says that the stack was deeper than the sample's copy of it.
+  void count(const CallStack& stack, bool outran_copy, uint64_t weight);
 
   // A note for each cause that touches enough of the samples to change a result, the largest first.
   std::vector<Advice> advice() const;

@@ -65,6 +65,9 @@ void ProcessTree::attach_descendants(pid_t pid) {
         pipeline_.advice.add(
             {"a child is left out: " + followed.error().cause, followed.error().fix});
       }
+      if (followed && members_.contains(parent)) {
+        members_.at(child).process->set_parent(*members_.at(parent).process);
+      }
       on_child_(child, parent);
       parents.push_back(child);
     }
@@ -131,6 +134,7 @@ ProcessTree::Member* ProcessTree::adopt(pid_t pid, pid_t parent_pid) {
   if (const auto parent = members_.find(parent_pid); parent != members_.end()) {
     member.counters_of = parent->second.counters_of;
     member.attached_as = parent->second.attached_as;
+    member.process->set_parent(*parent->second.process);
     on_child_(pid, parent_pid);
   }
   ++counter_users_[member.counters_of];
@@ -154,8 +158,9 @@ void ProcessTree::replace_program(Member& member, std::string name) {
   const pid_t pid = before.pid;
   Process next = successor_of(before, pid, std::move(name));
   next.own_pid = before.own_pid;
-  member.process =
-      std::make_unique<FollowedProcess>(pipeline_, std::move(next), open_if_alive(pid));
+  auto program = std::make_unique<FollowedProcess>(pipeline_, std::move(next), open_if_alive(pid));
+  program->set_previous_program(*member.process);
+  member.process = std::move(program);
 }
 
 void ProcessTree::end(pid_t pid) {
@@ -171,7 +176,7 @@ void ProcessTree::end(pid_t pid) {
 void ProcessTree::apply(std::span<const Event> events) {
   for (const Event& event : events) {
     if (&event != &events.back()) prefetch_stack_of((&event)[1]);
-    if (!std::holds_alternative<Sample>(event.what)) pipeline_.last_news = event.time;
+    if (!std::holds_alternative<Sample>(event.what)) pipeline_.last_change = event.time;
     std::visit([&](const auto& what) { apply(event, what); }, event.what);
   }
   for (const Member& member : members_ | std::views::values) member.process->end_batch();
@@ -215,6 +220,7 @@ void ProcessTree::apply(const Event& event, const ThreadStarted& started) {
   auto child = std::make_unique<FollowedProcess>(
       pipeline_, successor_of(parent.process->process(), event.pid, std::move(name)),
       open_if_alive(event.pid), parent.process->jit().fork());
+  child->set_parent(*parent.process);
   // The child may have changed folder by now, but its files keep the names that they have had.
   child->process().working_directory = parent.process->process().working_directory;
   for (const auto& runtime : pipeline_.runtimes) {
@@ -237,7 +243,7 @@ void ProcessTree::apply(const Event& event, const Executed& executed) {
 void ProcessTree::apply(const Event& event, const ThreadExited& /*exited*/) {
   const auto member = members_.find(event.pid);
   if (member == members_.end()) return;
-  member->second.process->end_thread(event.tid);
+  member->second.process->end_thread(event.tid, event.time);
   if (member->second.process->threads().empty()) end(event.pid);
 }
 
@@ -268,8 +274,8 @@ void ProcessTree::recover() {
   });
 }
 
-void ProcessTree::settle_all() {
-  for (const Member& member : members_ | std::views::values) member.process->settle();
+void ProcessTree::give_late_names() {
+  for (const Member& member : members_ | std::views::values) member.process->give_late_names();
 }
 
 void ProcessTree::end_all() {

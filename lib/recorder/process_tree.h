@@ -32,7 +32,7 @@ class ProcessTree {
   // Call it now and then, with all events up to the previous call applied.
   void recover();
 
-  void settle_all();
+  void give_late_names();
   void end_all();
 
   std::vector<pid_t> pids() const;

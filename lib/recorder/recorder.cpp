@@ -19,26 +19,25 @@ class LocalRecorder final : public Recorder {
  public:
   LocalRecorder(Access& access, const Host& host, std::unique_ptr<Sampler> sampler,
                 const RecorderOptions& options)
-      : options_(options),
-        pipeline_{.access = access,
-                  .host = host,
-                  .sampler = std::move(sampler),
-                  .open = {.keeps_internals = options.internals,
-                           .style = {.overrides = options.owners}}} {
-    if (options.keep_source) pipeline_.open.sources.emplace();
-  }
+      : pipeline_{
+            .options = options, .access = access, .host = host, .sampler = std::move(sampler)} {}
 
   Result<void> attach(pid_t pid) override { return tree_.attach(pid); }
   Result<void> await_exec(pid_t pid) override { return tree_.await_exec(pid); }
   void detach(pid_t pid) override { tree_.detach(pid); }
 
   void run_for(Duration timeout) override {
-    const bool is_calm = now() - pipeline_.last_news > time_to_calm;
+    const bool is_calm = now() - pipeline_.last_change > time_to_calm;
     const std::vector<Event> events =
         pipeline_.sampler->take(timeout, is_calm ? Pace::Calm : Pace::Prompt);
     apply(events);
+    // Targets that have gone quiet send no event that would tell how far time has come.
+    const Duration longest_in_a_ring = calm_latency + 2 * pipeline_.options.sampler.latency;
+    if (events.empty()) pipeline_.attribution.advance_to(now() - longest_in_a_ring);
+    request_snapshots();
     const bool caught_up = events.empty() || events.back().time > last_recovery_;
-    if (caught_up && now() - last_recovery_ > recovery_interval + 2 * options_.sampler.latency) {
+    if (caught_up &&
+        now() - last_recovery_ > recovery_interval + 2 * pipeline_.options.sampler.latency) {
       tree_.recover();
       last_recovery_ = now();
     }
@@ -58,11 +57,18 @@ class LocalRecorder final : public Recorder {
   }
 
   Profile take_profile() override {
-    tree_.settle_all();
+    tree_.give_late_names();
+    pipeline_.attribution.release_ended_processes();
+    pipeline_.frames.clear();
     release_idle_images();
-    if (pipeline_.open.sources) pipeline_.open.sources->forget_files();
-    Profile profile = std::exchange(pipeline_.open.profile, {});
-    complete(profile.metadata);
+
+    const Timestamp began = pipeline_.profile.start();
+    const Timestamp ended = finished_.value_or(now());
+    ProfileBuilder next(ended, pipeline_.period, pipeline_.options.internals);
+    Profile profile = std::exchange(pipeline_.profile, std::move(next)).finish();
+    profile.metadata.start = pipeline_.host.wall_now() - (now() - began);
+    profile.metadata.duration = ended - began;
+    describe_sampling(profile.metadata);
     return profile;
   }
 
@@ -90,22 +96,24 @@ class LocalRecorder final : public Recorder {
     tree_.apply(events);
   }
 
+  void request_snapshots() {
+    const SnapshotRequests requests = pipeline_.attribution.request_snapshots(now());
+    for (const auto& [pid, tid] : requests.threads) pipeline_.sampler->request_snapshot(pid, tid);
+    if (requests.is_urgent) pipeline_.last_change = now();
+  }
+
   void release_idle_images() {
     pipeline_.images.release_idle();
     images_released_ = now();
   }
 
-  // Adds what describes the time since the last profile.
-  void complete(Metadata& metadata) {
+  // The counts are those since the last profile.
+  void describe_sampling(Metadata& metadata) {
     const SamplerSetup sampling = setup();
     metadata.event = sampling.event;
     metadata.unit = sampling.unit;
     metadata.frequency = sampling.frequency;
-    metadata.wall = options_.sampler.wall;
-
-    const Timestamp began = std::exchange(profile_began_, finished_.value_or(now()));
-    metadata.start = pipeline_.host.wall_now() - (now() - began);
-    metadata.duration = profile_began_ - began;
+    metadata.wall = pipeline_.options.sampler.wall;
 
     const SamplerTotals before = std::exchange(totals_, pipeline_.sampler->totals());
     metadata.quality.lost_samples = totals_.lost_records - before.lost_records;
@@ -113,13 +121,11 @@ class LocalRecorder final : public Recorder {
     metadata.quality.counted_weight = totals_.counted_weight - before.counted_weight;
   }
 
-  RecorderOptions options_;
   Pipeline pipeline_;
-  ProcessTree tree_{pipeline_, options_.on_child};
+  ProcessTree tree_{pipeline_, pipeline_.options.on_child};
 
   uint64_t samples_ = 0;
   SamplerTotals totals_;  // When the last profile was taken.
-  Timestamp profile_began_ = now();
   std::optional<Timestamp> finished_;
   Timestamp last_recovery_ = now();
   Timestamp images_released_ = now();

@@ -34,6 +34,9 @@ struct UnwoundSample {
   Address last_sampled_frame;
 
   const Sample& sample() const { return std::get<Sample>(event.what); }
+  bool outran_its_copy() const {
+    return walk.end == NativeStack::End::StackCut || last_sampled_frame != Address();
+  }
 };
 
 // An environment variable that makes a runtime tell more.

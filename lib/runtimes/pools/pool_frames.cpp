@@ -43,25 +43,31 @@ PoolRole pool_role_of(const Call& call) {
   return starts_with_any(call.symbol, blas_pool_functions) ? PoolRole::Pool : PoolRole::Blas;
 }
 
-std::optional<PoolFrames> find_pool_frames(const CallStack& stack) {
+std::optional<PoolFrames> find_pool_frames(size_t size, bool is_truncated,
+                                           const std::function<PoolRole(size_t)>& role_at) {
   using enum PoolRole;
   const auto first_from = [&](size_t index, auto wanted) {
-    while (index < stack.frames.size() && !wanted(stack.frames[index].call->pool_role)) ++index;
+    while (index < size && !wanted(role_at(index))) ++index;
     return index;
   };
   const size_t entry = first_from(0, [](PoolRole role) { return role != System; });
-  if (entry == stack.frames.size()) return std::nullopt;
+  if (entry == size) return std::nullopt;
 
-  const bool is_worker = !stack.truncated && stack.frames[entry].call->pool_role != Work;
+  const bool is_worker = !is_truncated && role_at(entry) != Work;
   const size_t first =
       is_worker ? entry : first_from(entry, [](PoolRole role) { return role == Pool; });
-  if (first == stack.frames.size()) return std::nullopt;
+  if (first == size) return std::nullopt;
 
   PoolFrames pool{.is_worker = is_worker, .first = first};
   const size_t body =
       first_from(first + 1, [](PoolRole role) { return role == Work || role == Blas; });
-  if (body < stack.frames.size()) pool.body = body;
+  if (body < size) pool.body = body;
   return pool;
+}
+
+std::optional<PoolFrames> find_pool_frames(const CallStack& stack) {
+  return find_pool_frames(stack.frames.size(), stack.truncated,
+                          [&](size_t index) { return stack.frames[index].call->pool_role; });
 }
 
 }  // namespace hotline

@@ -5,7 +5,8 @@
 #include <gmock/gmock.h>
 
 #include "base/file.h"
-#include "recorder/source_collector.h"
+#include "recorder/frame_store.h"
+#include "recorder/profile_builder.h"
 #include "tests/unit/support/scratch_directory.h"
 
 namespace hotline {
@@ -37,11 +38,20 @@ class TargetInFolder : public testing::Test {
     return {frame_text(frame), frame.mine};
   }
 
-  SourceText collected(const std::string& path, uint32_t line) {
-    Profile profile;
-    SourceCollector().collect(process, path, {.file = "shown", .line = line, .function_line = 1},
-                              true, profile);
-    return profile.sources["shown"];
+  // The source that a profile keeps of one line in each of the files, which all show as "shown".
+  SourceText collected(const std::vector<std::string>& paths, uint32_t line) const {
+    FrameStore frames(true, false);
+    ProfileBuilder builder(Timestamp(), std::chrono::seconds(1), false);
+    for (const std::string& path : paths) {
+      const SharedFrame frame =
+          frames.frame_for(process, std::make_shared<const Call>(Call{.file = path}),
+                           {.file = "shown", .line = line, .function_line = 1, .path = path});
+      builder.add({Timestamp(),
+                   std::make_shared<const ObservedThread>(),
+                   StackTable().extend(nullptr, frame),
+                   {{1, 1}}});
+    }
+    return std::move(builder).finish().sources["shown"];
   }
 
   ScratchDirectory root;
@@ -116,7 +126,7 @@ TEST_F(TargetInFolder, JuliaPackagesUnderDevelopmentAreMine) {
 
 TEST_F(TargetInFolder, SourceIsTheLineItsNeighboursAndTheFunctionsFirst) {
   root.write("a.py", "\xEF\xBB\xBFone\r\n2\r\n3\r\n4\r\n5\r\n6\r\n7");
-  EXPECT_THAT(collected("/a.py", 6),
+  EXPECT_THAT(collected({"/a.py"}, 6),
               ElementsAre(Pair(1, "one"), Pair(4, "4"), Pair(5, "5"), Pair(6, "6"), Pair(7, "7")));
 }
 
@@ -124,29 +134,22 @@ TEST_F(TargetInFolder, SourceIsKeptForCopiesOfAFileButNotForNamesakes) {
   root.write("a/fit.py", "same");
   root.write("b/fit.py", "same");
   root.write("c/fit.py", "same\n\n\n\nbut for a line that is not copied");
-  const Frame frame{.file = "fit.py", .line = 1};
-  Profile profile;
-  SourceCollector collector;
-  collector.collect(process, "/a/fit.py", frame, true, profile);
-  collector.collect(process, "/b/fit.py", frame, false, profile);
-  EXPECT_THAT(profile.sources, ElementsAre(Pair("fit.py", ElementsAre(Pair(1, "same")))));
-  collector.collect(process, "/c/fit.py", frame, false, profile);
-  collector.collect(process, "/a/fit.py", frame, true, profile);
-  EXPECT_THAT(profile.sources, ElementsAre());
+  EXPECT_THAT(collected({"/a/fit.py", "/b/fit.py"}, 1), ElementsAre(Pair(1, "same")));
+  EXPECT_THAT(collected({"/a/fit.py", "/c/fit.py", "/b/fit.py"}, 1), ElementsAre());
 }
 
 TEST_F(TargetInFolder, SourceThatTheTargetCannotReadIsNotRead) {
   std::filesystem::permissions(root.write("secret", "key"), std::filesystem::perms::owner_read);
-  EXPECT_EQ(collected("/secret", 1).size(), 1U);
+  EXPECT_EQ(collected({"/secret"}, 1).size(), 1U);
   ++process.uid;
-  EXPECT_THAT(collected("/secret", 1), ElementsAre());
+  EXPECT_THAT(collected({"/secret"}, 1), ElementsAre());
 }
 
 TEST_F(TargetInFolder, SourceHasItsLimits) {
   root.write("long", std::string(1000, 'x'));
   root.write("huge", std::string((4 << 20) + 1, '\n'));
-  EXPECT_EQ(collected("/long", 1)[1].size(), 400U);
-  EXPECT_THAT(collected("/huge", 1), ElementsAre());
+  EXPECT_EQ(collected({"/long"}, 1)[1].size(), 400U);
+  EXPECT_THAT(collected({"/huge"}, 1), ElementsAre());
 }
 
 }  // namespace

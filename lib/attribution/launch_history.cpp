@@ -1,4 +1,4 @@
-#include "runtimes/pools/launch_history.h"
+#include "attribution/launch_history.h"
 
 #include <utility>
 

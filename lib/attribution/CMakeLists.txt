@@ -1,0 +1,1 @@
+hotline_library(attribution USES profile runtimes)

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "attribution/stack.h"
+#include "base/clock.h"
+#include "profile/profile.h"
+
+namespace hotline {
+
+// One program in one process. The kernel reuses pids, and a pid outlasts an exec(); this does
+// neither.
+struct ProcessId {
+  uint64_t serial = 0;
+  pid_t pid = 0;
+
+  auto operator<=>(const ProcessId&) const = default;
+};
+
+// Whom an observation is of, as things stood at its time.
+struct ObservedThread {
+  ProcessId process;
+  std::vector<ProcessId> ancestors;  // The nearest few that are followed, the parent first.
+  size_t command_hash = 0;           // A forked child has its parent's until it calls exec().
+  Labels labels;
+
+  pid_t tid() const { return static_cast<pid_t>(labels.tid); }
+  bool is_main() const { return tid() == process.pid; }
+};
+
+// One sample after naming: when, who, where and how much.
+struct Observation {
+  enum class Kind : uint8_t {
+    Running,
+    Slept,     // Sleep that has been timed. By `time` the thread may be somewhere else.
+    Snapshot,  // The thread is asleep here at `time`. It is evidence only, and has no values.
+  };
+
+  Timestamp time;
+  std::shared_ptr<const ObservedThread> thread;
+  Stack stack;
+  Values values;
+  Kind kind = Kind::Running;
+  // The thread whose frames come first in the stack. That changes when a rule joins two stacks.
+  pid_t outer_tid = thread->tid();
+};
+
+}  // namespace hotline

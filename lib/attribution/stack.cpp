@@ -1,0 +1,50 @@
+#include "attribution/stack.h"
+
+#include <algorithm>
+
+namespace hotline {
+namespace {
+
+StackNode node_for(const Stack& caller, const SharedFrame& callee) {
+  StackNode node = caller ? *caller : StackNode();
+  node.caller = caller;
+  node.frame = callee;
+
+  const Frame& frame = callee->frame;
+  node.hash = absl::HashOf(node.hash, frame);
+  if (frame.mine && !callee->call->internal) {
+    node.user_hash = absl::HashOf(node.user_hash, frame);
+    ++node.user_frames;
+  }
+  node.is_truncated |= callee->is_marker(markers::truncated);
+  const PoolRole role = callee->call->pool_role;
+  node.meets_pool |= role == PoolRole::Pool || role == PoolRole::Blas;
+  node.has_unknown_caller |=
+      callee->is_marker(markers::unknown_python_caller) || callee->is_marker(markers::worker);
+  return node;
+}
+
+}  // namespace
+
+SharedFrame named_marker(std::string_view name) {
+  return std::make_shared<const NamedFrame>(NamedFrame{marker_call(name), marker_frame(name)});
+}
+
+std::vector<Stack> frames_of(const Stack& stack) {
+  std::vector<Stack> frames;
+  for (const Stack* node = &stack; *node; node = &(*node)->caller) frames.push_back(*node);
+  std::ranges::reverse(frames);
+  return frames;
+}
+
+Stack StackTable::extend(const Stack& caller, const SharedFrame& callee) {
+  return nodes_.get({caller.get(), callee.get()},
+                    [&] { return std::make_shared<const StackNode>(node_for(caller, callee)); });
+}
+
+Stack StackTable::extend(Stack caller, std::span<const Stack> callees) {
+  for (const Stack& callee : callees) caller = extend(caller, callee->frame);
+  return caller;
+}
+
+}  // namespace hotline

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "access/access.h"
+#include "attribution/attribution.h"
+#include "base/advice_list.h"
+#include "process/host.h"
+#include "process/image_store.h"
+#include "recorder/frame_store.h"
+#include "recorder/frame_style.h"
+#include "recorder/marker_tally.h"
+#include "recorder/profile_builder.h"
+#include "recorder/recorder.h"
+#include "recorder/symbolizer.h"
+#include "sampling/sampler.h"
+#include "unwind/unwinder.h"
+
+namespace hotline {
+
+// The stages that all the processes of one recorder share, in the order in which a sample meets
+// them. FollowedProcess::add_sample() takes it through.
+struct Pipeline {
+  const RecorderOptions options;
+  Access& access;
+  const Host& host;
+
+  std::unique_ptr<Sampler> sampler;
+  Duration period = sampler->setup().period();
+
+  ImageStore images{access};
+  Unwinder unwinder;
+  std::vector<std::byte> joined_stack;  // A sample's copy, continued from a later read.
+
+  Runtimes runtimes = make_runtimes();
+  Symbolizer symbolizer{std::bind_front(&Sampler::kernel_function_at, sampler.get()), runtimes,
+                        options.internals};
+  MarkerTally markers;
+
+  SharedStyle style{.overrides = options.owners};
+  FrameStore frames{options.keep_source, options.internals};
+  StackTable stacks;
+
+  Attribution attribution{stacks,
+                          {.period = period, .keeps_internals = options.internals},
+                          [this](const Observation& observation) { profile.add(observation); }};
+  ProfileBuilder profile{host.now(), period, options.internals};
+
+  AdviceList advice;
+  uint64_t processes_followed = 0;
+  // When a target last did something that can only be looked into while it lasts, such as starting
+  // a process or compiling code. For a while after that, events are handled in small batches.
+  Timestamp last_change = host.now();
+};
+
+}  // namespace hotline
