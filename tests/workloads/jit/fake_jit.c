@@ -18,7 +18,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "fake_jit_object.h"
+#include "jit/fake_jit_object.h"
 #include "workload.h"
 
 static char* const base = (char*)0x200000000;
