@@ -36,7 +36,7 @@ struct Begin {
   Account account;
   control::Recording recording;
   bool is_session = false;  // It serves one client, and keeps no windows.
-  static auto fields(auto& m) { return std::tie(m.account, m.recording, m.is_session); }
+  static auto fields(auto& m) { return std::tie(m.account, m.is_session, m.recording); }
 };
 
 struct Follow {

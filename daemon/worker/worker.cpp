@@ -45,7 +45,8 @@ RecorderOptions options_for(const control::Recording& recording) {
                       .kind = sampler_called(recording.sampler).value_or(SamplerKind::Auto),
                       .wall = recording.wall},
           .internals = recording.internals,
-          .keep_source = recording.keep_source};
+          .keep_source = recording.keep_source,
+          .meanwhile = !recording.no_meanwhile.is_set};
 }
 
 // Without closing the channel first: the supervisor takes that for the end, and kills.

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <utility>
 
+#include "attribution/meanwhile.h"
 #include "attribution/worker_pools.h"
 
 namespace hotline {
@@ -16,6 +17,7 @@ std::vector<std::unique_ptr<AttributionRule>> make_rules(StackTable& stacks,
                                                          const AttributionOptions& options) {
   std::vector<std::unique_ptr<AttributionRule>> rules;
   rules.push_back(std::make_unique<WorkerPools>(stacks, options.keeps_internals));
+  if (options.meanwhile) rules.push_back(std::make_unique<Meanwhile>(stacks, options.period));
   return rules;
 }
 

@@ -13,6 +13,7 @@ namespace hotline {
 struct AttributionOptions {
   Duration period{};  // Between two samples of a running thread.
   bool keeps_internals = false;
+  bool meanwhile = true;
 };
 
 // The stage between naming and the profile. It shows the observations of the whole process tree to

@@ -43,14 +43,21 @@ std::vector<po::option> take_rest_as_operands(std::vector<std::string>& words) {
   return operands;
 }
 
+CommandLine::Parser setter(bool& target, bool value) {
+  return [&target, value](const std::string&) -> Result<void> {
+    target = value;
+    return {};
+  };
+}
+
 }  // namespace
 
 void CommandLine::flag(std::string names, bool& target, std::string help) {
-  const auto set = [&target](const std::string&) -> Result<void> {
-    target = true;
-    return {};
-  };
-  option(std::move(names), "", set, std::move(help));
+  option(std::move(names), "", setter(target, true), std::move(help));
+}
+
+void CommandLine::flag_against(std::string names, bool& target, std::string help) {
+  option(std::move(names), "", setter(target, false), std::move(help));
 }
 
 void CommandLine::option(std::string names, std::string placeholder, Parser parser,

@@ -23,6 +23,8 @@ class CommandLine {
   using Parser = std::function<Result<void>(const std::string& value)>;
 
   void flag(std::string names, bool& target, std::string help);
+  // A flag such as --no-source, which turns `target` off.
+  void flag_against(std::string names, bool& target, std::string help);
   // `parser` runs for each occurrence, in order.
   void option(std::string names, std::string placeholder, Parser parser, std::string help);
   void option(std::string names, std::string placeholder, std::string& target, std::string help);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "control/wire.h"
 
 // What `hotline` and `hotlined` say to each other. A connection carries one Request and its Reply;
 // after a Record it goes on with SessionSteps. These, and the Record, get a RecorderState.
@@ -29,10 +30,12 @@ struct Recording {
   bool wall = false;
   bool internals = false;
   bool keep_source = true;
+  wire::TrailingFlag no_meanwhile;
 
   bool operator==(const Recording&) const = default;
   static auto fields(auto& m) {
-    return std::tie(m.event, m.frequency, m.sampler, m.wall, m.internals, m.keep_source);
+    return std::tie(m.event, m.frequency, m.sampler, m.wall, m.internals, m.keep_source,
+                    m.no_meanwhile);
   }
 };
 

@@ -44,9 +44,10 @@ struct Pipeline {
   FrameStore frames{options.keep_source, options.internals};
   StackTable stacks;
 
-  Attribution attribution{stacks,
-                          {.period = period, .keeps_internals = options.internals},
-                          [this](const Observation& observation) { profile.add(observation); }};
+  Attribution attribution{
+      stacks,
+      {.period = period, .keeps_internals = options.internals, .meanwhile = options.meanwhile},
+      [this](const Observation& observation) { profile.add(observation); }};
   ProfileBuilder profile{host.now(), period, options.internals};
 
   AdviceList advice;

@@ -21,6 +21,7 @@ struct RecorderOptions {
   SamplerOptions sampler;
   bool internals = false;   // Keep interpreter, wrapper and dispatcher frames.
   bool keep_source = true;  // Put the text of sampled lines into the profile.
+  bool meanwhile = true;    // Put the work of other threads under a line that waits.
   OwnerOverrides owners;
   // Hears of each descendant as it comes to be followed. It must not call the recorder.
   std::function<void(pid_t child, pid_t parent)> on_child = [](pid_t, pid_t) {};

@@ -5,6 +5,7 @@
 #include "runtimes/cython/cython_runtime.h"
 #include "runtimes/julia/julia_runtime.h"
 #include "runtimes/numba/numba_runtime.h"
+#include "runtimes/pools/forked_workers.h"
 #include "runtimes/unread/unread_interpreters.h"
 #include "runtimes/v8/v8_runtime.h"
 
@@ -15,6 +16,7 @@ std::vector<std::unique_ptr<Runtime>> make_runtimes() {
   runtimes.push_back(make_numba_runtime());
   runtimes.push_back(make_cython_runtime());
   runtimes.push_back(make_python_runtime());
+  runtimes.push_back(make_forked_worker_runtime());
   runtimes.push_back(make_julia_runtime());
   runtimes.push_back(make_v8_runtime());
   runtimes.push_back(make_perf_trampoline_runtime());

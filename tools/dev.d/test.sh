@@ -40,6 +40,7 @@ install_test_runtimes() {
 install_every_runtime() {
   install_test_runtimes
   install_container
+  install_science_libraries
   conda_environment julia1.10 julia=1.10
   local version
   for version in 3.9 3.10 3.11 3.12 3.13 3.14 3.15; do

@@ -16,7 +16,8 @@ using testing::Pair;
 // An OpenMP program whose samples come at even intervals.
 class OpenMp : public Scene {
  public:
-  explicit OpenMp(Duration interval = std::chrono::milliseconds(1)) : interval_(interval) {}
+  explicit OpenMp(Duration interval = std::chrono::milliseconds(1))
+      : Scene({.meanwhile = false}), interval_(interval) {}
 
   void launcher(const std::string& site, const std::string& body = "body") {
     runs(next(main), "app;" + site + ";GOMP_parallel@libgomp.so.1;" + body);

@@ -37,6 +37,17 @@ TEST(Wire, KeepsEveryField) {
   EXPECT_EQ(error.fix, "Ask.");
 }
 
+TEST(Wire, ARequestThatUsesNothingNewIsAsTheFirstReleaseWroteIt) {
+  using namespace std::string_view_literals;
+  constexpr auto released = "\5\6\0\0\0cycles\x63\0\0\0\4\0\0\0auto\1\0\1"sv;
+  EXPECT_EQ(encode(sample_request), released);
+
+  Record newer = std::get<Record>(sample_request);
+  newer.recording.no_meanwhile.is_set = true;
+  EXPECT_EQ(std::get<Record>(decode<Request>(encode(Request(newer))).value()).recording,
+            newer.recording);
+}
+
 TEST(Wire, RefusesWhatIsCutShortTooLongOrOfNoKind) {
   const std::string bytes = encode(sample_request);
   for (size_t size = 0; size < bytes.size(); ++size) {

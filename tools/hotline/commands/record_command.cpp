@@ -54,7 +54,8 @@ class RecordCommand final : public Command {
         "a .folded, .pb.gz, .pstats or .svg file, or - for folded on stdout; repeatable; %p is the "
         "pid, %h the host, %j the job, %r the rank (default: hotline.folded, "
         "hotline.pb.gz and hotline.svg)");
-    line.flag("no-source", no_source_, "keep source text out of the recording");
+    line.flag_against("no-source", options_.recorder.keep_source,
+                      "keep source text out of the recording");
     line.flag("no-runtime-hooks", no_hooks_, "leave COMMAND's environment untouched");
     line.command(command_);
   }
@@ -65,7 +66,6 @@ class RecordCommand final : public Command {
                  "{}", command_.empty() ? "nothing to record" : "both -p and a command are given")
           .with_fix("Use `hotline record -- COMMAND...` or `hotline record -p PID`.");
     }
-    options_.recorder.keep_source = !no_source_;
     return command_.empty() ? attach() : launch();
   }
 
@@ -156,7 +156,6 @@ class RecordCommand final : public Command {
   std::vector<std::string> command_;
   std::vector<std::string> output_patterns_;
   std::optional<double> duration_;
-  bool no_source_ = false;
   bool no_hooks_ = false;
 };
 

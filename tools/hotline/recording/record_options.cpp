@@ -38,6 +38,8 @@ void RecordOptions::declare(CommandLine& line) {
               "auto (default) takes bpf where it is permitted");
   line.flag("wall", sampler.wall, "count sleeping and waiting too");
   line.flag("internals", recorder.internals, "keep interpreter, wrapper and dispatcher frames");
+  line.flag_against("no-meanwhile", recorder.meanwhile,
+                    "leave other threads' work at the root while the main thread waits");
   declare_owner_options(line, recorder.owners);
 }
 

@@ -1,0 +1,133 @@
+#include "attribution/meanwhile.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace hotline {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration time_for_evidence = 1s;
+// So long after others last worked, more work is expected, and the main thread is still watched.
+constexpr Duration watch_time = 1s;
+// Between two snapshots of a main thread that shows none of the user's lines, such as a shell's.
+constexpr Duration idle_snapshot_interval = 400ms;
+// Work between two different waits is left out, so snapshots must be close together. The longer a
+// wait has lasted, the less a gap at its end matters: after this time, any pace will do.
+constexpr Duration long_wait = 2s;
+
+bool waits_for_gil(const Stack& stack) {
+  for (const StackNode* node = stack.get(); node != nullptr; node = node->caller.get()) {
+    if (node->frame->is_marker(markers::gil)) return true;
+  }
+  return false;
+}
+
+bool is_yielding(const Stack& stack) {
+  const StackNode* node = stack.get();
+  while (node->frame->frame.kind == FrameKind::Kernel) node = node->caller.get();
+  return node->call().symbol.ends_with("sched_yield");
+}
+
+WaitHistory::State state_of(const Observation& observation) {
+  using enum WaitHistory::State;
+  const Stack& stack = observation.stack;
+  if (observation.kind == Observation::Kind::Snapshot) {
+    return waits_for_gil(stack) ? Blocked : Waiting;
+  }
+  if (stack->meets_pool) return Launching;
+  return is_yielding(stack) ? Waiting : Running;
+}
+
+}  // namespace
+
+Meanwhile::MainThread& Meanwhile::main_thread_of(ProcessId process) {
+  auto found = main_threads_.find(process);
+  if (found == main_threads_.end()) {
+    found = main_threads_.emplace(process, MainThread{WaitHistory(period_)}).first;
+  }
+  return found->second;
+}
+
+void Meanwhile::learn(const Observation& observation) {
+  const auto& [time, thread, stack, values, kind, outer_tid] = observation;
+  if (kind == Observation::Kind::Running) {
+    if (!thread->is_main()) main_thread_of(thread->process).last_other_work = time;
+    for (const ProcessId ancestor : thread->ancestors) {
+      const auto found = main_threads_.find(ancestor);
+      if (found != main_threads_.end()) found->second.last_other_work = time;
+    }
+  }
+  // A stack with unknown callers may hide any line, so it says nothing, for or against.
+  if (!thread->is_main() || kind == Observation::Kind::Slept || stack->has_unknown_caller) return;
+
+  MainThread& main = main_thread_of(thread->process);
+  main.command_hash = thread->command_hash;
+  main.history.add({time, stack, state_of(observation)});
+  if (main.history.latest()->waits() && stack->user_frames > 0) main.last_wait = time;
+}
+
+void Meanwhile::process_started(ProcessId process) { main_thread_of(process); }
+
+void Meanwhile::process_ended(ProcessId process, Timestamp time) {
+  main_thread_of(process).ended = time;
+}
+
+Duration Meanwhile::delay_for(const Observation& observation) {
+  const ObservedThread& thread = *observation.thread;
+  const bool has_possible_waiter = !thread.is_main() || !thread.ancestors.empty();
+  return observation.kind == Observation::Kind::Running && has_possible_waiter ? time_for_evidence
+                                                                               : Duration();
+}
+
+bool Meanwhile::put_under(ProcessId process, Timestamp time, Stack& stack, size_t& command_hash) {
+  const auto found = main_threads_.find(process);
+  if (found == main_threads_.end()) return false;
+  const Stack line = found->second.history.waiting_line_at(time);
+  if (!line) return false;
+
+  // The name of a process that runs another program stays as a frame.
+  static const SharedFrame marker = named_marker(markers::meanwhile);
+  const std::vector<Stack> frames = frames_of(stack);
+  const bool runs_same_program = command_hash == found->second.command_hash;
+  stack = stacks_.extend(stacks_.extend(line, marker),
+                         std::span(frames).subspan(runs_same_program ? 1 : 0));
+  command_hash = found->second.command_hash;
+  return true;
+}
+
+void Meanwhile::apply(Observation& observation) {
+  const ObservedThread& thread = *observation.thread;
+  size_t command_hash = thread.command_hash;
+  if (observation.outer_tid != thread.process.pid) {
+    put_under(thread.process, observation.time, observation.stack, command_hash);
+  }
+  for (const ProcessId ancestor : thread.ancestors) {
+    put_under(ancestor, observation.time, observation.stack, command_hash);
+  }
+}
+
+void Meanwhile::forget_before(Timestamp time) {
+  std::erase_if(main_threads_, [&](const auto& entry) {
+    return entry.second.ended && *entry.second.ended < time;
+  });
+  for (MainThread& main : main_threads_ | std::views::values) main.history.forget_before(time);
+}
+
+void Meanwhile::request_snapshots(Timestamp now, SnapshotRequests& requests) {
+  for (auto& [process, main] : main_threads_) {
+    if (main.ended || now - main.last_other_work > watch_time) continue;
+    const WaitHistory::Sighting* latest = main.history.latest();
+    const bool is_outside_user_code =
+        latest != nullptr && latest->waits() && latest->stack->user_frames == 0;
+    if (is_outside_user_code && now - main.last_request < idle_snapshot_interval) continue;
+
+    main.last_request = now;
+    requests.threads.emplace(process.pid, process.pid);
+    requests.is_urgent |=
+        now - main.last_wait < watch_time && now - main.history.at_line_since() < long_wait;
+  }
+}
+
+}  // namespace hotline

@@ -1,0 +1,117 @@
+#include "attribution/wait_history.h"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+namespace hotline {
+namespace {
+
+using Sighting = WaitHistory::Sighting;
+using Sightings = std::ranges::subrange<std::deque<Sighting>::const_iterator>;
+
+// How many sightings on each side of a moment are asked. If a thread takes quick turns at two
+// lines, the chance that all of them miss the rarer line keeps the error below 0.6%.
+constexpr ptrdiff_t witnesses = 32;
+// Two sightings that are further apart say nothing of the time between them.
+constexpr Duration longest_gap = std::chrono::seconds(1);
+// The same where only one of the two is a wait.
+constexpr Duration longest_gap_at_an_edge = std::chrono::milliseconds(100);
+
+// The stack up to the innermost of the user's frames that both have. Null if there is none.
+Stack common_line(const Stack& first, const Stack& second) {
+  const Stack* a = &first;
+  const Stack* b = &second;
+  while (*a && *b && (*a)->user_hash != (*b)->user_hash) {
+    const Stack*& deeper = (*a)->user_frames >= (*b)->user_frames ? a : b;
+    deeper = &(*deeper)->caller;
+  }
+  if (!*a || !*b || (*a)->user_frames == 0) return nullptr;
+  while ((*a)->caller->user_frames == (*a)->user_frames) a = &(*a)->caller;
+  return *a;
+}
+
+// The first wait among the sightings, unless the thread leaves their first line before it.
+const Sighting* wait_at_same_line(auto sightings) {
+  for (const Sighting& each : sightings) {
+    if (!each.is_at_line_of(sightings.front())) break;
+    if (each.waits()) return &each;
+  }
+  return nullptr;
+}
+
+// Whether other threads may be working on what it was doing there.
+bool hands_out_work(const Sighting& sighting) {
+  return sighting.waits() || sighting.state == WaitHistory::State::Launching;
+}
+
+// Whether the thread changes lines so rarely that neighbouring sightings tell where it was between
+// them. Running somewhere else now and then is no harm, since such time is left out, but it must
+// not wait at another line for so short a time that only one sighting shows it.
+bool is_steady(Sightings window) {
+  ptrdiff_t moves = 0;
+  ptrdiff_t moves_between_waits = 0;
+  const Sighting* previous = &window.front();
+  const Sighting* last_wait = nullptr;
+  const Sighting* wait_before_last = nullptr;
+  for (const Sighting& each : window) {
+    if (!each.is_at_line_of(*std::exchange(previous, &each))) ++moves;
+    if (!hands_out_work(each)) continue;
+    if (last_wait != nullptr && !each.is_at_line_of(*last_wait)) {
+      if (wait_before_last != nullptr && each.is_at_line_of(*wait_before_last)) return false;
+      ++moves_between_waits;
+    }
+    wait_before_last = std::exchange(last_wait, &each);
+  }
+  return moves_between_waits <= witnesses / 4 && moves <= witnesses;
+}
+
+}  // namespace
+
+void WaitHistory::add(Sighting sighting) {
+  if (sightings_.empty() || !sighting.is_at_line_of(sightings_.back())) {
+    at_line_since_ = sighting.time;
+  }
+  sightings_.push_back(std::move(sighting));
+}
+
+void WaitHistory::forget_before(Timestamp time) {
+  while (std::ssize(sightings_) > witnesses && sightings_[witnesses].time < time) {
+    sightings_.pop_front();
+  }
+}
+
+Stack WaitHistory::waiting_line_at(Timestamp time) const {
+  const auto next = std::ranges::upper_bound(sightings_, time, {}, &Sighting::time);
+  if (next == sightings_.begin() || next == sightings_.end()) return nullptr;
+  const Sightings earlier(next - std::min(witnesses, next - sightings_.begin()), next);
+  const Sightings later(next, next + std::min(witnesses, sightings_.end() - next));
+  const Sighting& before = earlier.back();
+  const Sighting& after = later.front();
+  const Duration gap = after.time - before.time;
+  if (gap > longest_gap) return nullptr;
+
+  Stack line;
+  if (before.waits() && after.waits()) {
+    line = common_line(before.stack, after.stack);
+  } else if (before.waits() || after.waits()) {
+    // A thread that runs is sampled each period, so one sample speaks for half a period each way.
+    const auto& [wait, other] = before.waits() ? std::tie(before, after) : std::tie(after, before);
+    const bool is_clear_of_other = other.state == State::Running &&
+                                   std::chrono::abs(time - other.time) > period_ / 2 &&
+                                   gap <= longest_gap_at_an_edge;
+    if (wait.is_at_line_of(other) || is_clear_of_other) line = common_line(wait.stack, wait.stack);
+  } else if (before.is_at_line_of(after)) {
+    // A library that polls wakes between its waits, and the line still waits for it.
+    const Sighting* last_wait = wait_at_same_line(earlier | std::views::reverse);
+    const Sighting* next_wait = wait_at_same_line(later);
+    if (last_wait && next_wait) line = common_line(last_wait->stack, next_wait->stack);
+  }
+
+  const Sightings window(earlier.begin(), later.end());
+  if (!line || is_steady(window)) return line;
+  for (const Sighting& each : window) line = common_line(line, each.stack);
+  return line;
+}
+
+}  // namespace hotline

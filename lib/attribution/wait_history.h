@@ -1,0 +1,54 @@
+#pragma once
+
+#include <deque>
+
+#include "attribution/stack.h"
+#include "base/clock.h"
+
+namespace hotline {
+
+// Where one thread has been seen lately, and from that, at which of the user's lines it was waiting
+// at a given time.
+class WaitHistory {
+ public:
+  enum class State : uint8_t {
+    Waiting,  // Asleep, or giving up the CPU in a loop.
+    Running,
+    Launching,  // Running in a parallel region, which other threads are working for too.
+    Blocked,    // Asleep only because another thread has the interpreter's lock.
+  };
+  struct Sighting {
+    Timestamp time;
+    Stack stack;
+    State state = State::Running;
+
+    bool waits() const { return state == State::Waiting; }
+    bool is_at_line_of(const Sighting& other) const {
+      return stack->user_hash == other.stack->user_hash;
+    }
+  };
+
+  // A running thread is sampled once in each `period`.
+  explicit WaitHistory(Duration period) : period_(period) {}
+
+  // In time order.
+  void add(Sighting sighting);
+  // Keeps what is needed to answer for `time` and later.
+  void forget_before(Timestamp time);
+
+  // A stack that ends in one of the user's frames. It is the thread's innermost one if the
+  // sightings bear that out, or else one further out. Null if the thread was not shown to wait.
+  Stack waiting_line_at(Timestamp time) const;
+
+  // Null before the first.
+  const Sighting* latest() const { return sightings_.empty() ? nullptr : &sightings_.back(); }
+  // When the thread was first seen at the line of the latest sighting.
+  Timestamp at_line_since() const { return at_line_since_; }
+
+ private:
+  Duration period_;
+  std::deque<Sighting> sightings_;
+  Timestamp at_line_since_;
+};
+
+}  // namespace hotline
