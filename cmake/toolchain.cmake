@@ -24,6 +24,8 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_compile_options(
   -Wall -Wextra -Wconversion -Wno-sign-conversion -Wshadow -Wno-missing-field-initializers
   -fstack-protector-strong -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.)
+# Only Clang checks that data marked ABSL_GUARDED_BY is used under its lock. See also .clang-tidy.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wthread-safety>)
 if(HOTLINE_WERROR)
   add_compile_options(-Werror)
 endif()

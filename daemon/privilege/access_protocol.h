@@ -45,8 +45,8 @@ struct OpenCounter {
 struct OpenBpf {
   BpfRequest request;
   static auto fields(auto& m) {
-    auto& [user, ring_bytes, sleep_period, news_interval] = m.request;
-    return std::tie(user, ring_bytes, sleep_period, news_interval);
+    auto& [user, ring_bytes, sleep_period, wakeup_interval] = m.request;
+    return std::tie(user, ring_bytes, sleep_period, wakeup_interval);
   }
 };
 

@@ -31,7 +31,7 @@ Result<access_protocol::Reply> RemoteAccess::call(const access_protocol::Request
       .msg_iov = &data, .msg_iovlen = 1, .msg_control = &space, .msg_controllen = space.size()};
   const std::string question = encode(request);
 
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   const bool sent = ::send(socket_.get(), question.data(), question.size(), MSG_NOSIGNAL) >= 0;
   const ssize_t size = sent ? ::recvmsg(socket_.get(), &packet, MSG_CMSG_CLOEXEC) : -1;
   if (size <= 0) return failure("the supervisor has gone").caused_by(EPIPE);
@@ -61,7 +61,7 @@ Result<ProcessFiles> RemoteAccess::open_process(pid_t pid) {
     files.memory_refusal = reply->memory_refusal;
     return files;
   }
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (reply.error().system_code == EACCES) denied_.insert(pid);
   return reply.error();
 }
@@ -94,7 +94,7 @@ Result<UniqueFd> RemoteAccess::open_kernel_symbols() {
 }
 
 std::set<pid_t> RemoteAccess::take_denied() {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return std::exchange(denied_, {});
 }
 

@@ -2,11 +2,11 @@
 
 #include <sys/types.h>
 
-#include <mutex>
 #include <set>
 #include <vector>
 
 #include "access/access.h"
+#include "base/mutex.h"
 #include "daemon/privilege/access_protocol.h"
 
 namespace hotline {
@@ -32,9 +32,9 @@ class RemoteAccess final : public Access {
                                       const std::vector<UniqueFd*>& results);
   Result<UniqueFd> call_for_one(const access_protocol::Request& request);
 
-  std::mutex mutex_;  // Keeps each reply with its request, and guards `denied_`.
-  UniqueFd socket_;
-  std::set<pid_t> denied_;
+  Mutex mutex_;
+  UniqueFd socket_ ABSL_GUARDED_BY(mutex_);  // So that each reply goes to the thread that asked.
+  std::set<pid_t> denied_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace hotline

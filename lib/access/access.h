@@ -10,8 +10,8 @@
 
 namespace hotline {
 
-// What it takes to look into one process. The descriptors stay with that process though its PID
-// be reused; `memory` stays with the program that it ran when they were opened.
+// The descriptors for looking into one process. They keep referring to that process even if its PID
+// is reused. `memory` refers to the program that it ran when they were opened.
 struct ProcessFiles {
   UniqueFd pidfd;
   UniqueFd proc;             // Its directory in /proc.
@@ -22,8 +22,8 @@ struct ProcessFiles {
   Error memory_refusal;
 };
 
-// All that takes privilege, handed out as descriptors. The command line asks the kernel directly,
-// the daemon's workers ask their supervisor, and tests put a fake here. Any thread may call.
+// Everything that needs privilege, handed out as descriptors. The command line asks the kernel
+// directly, the daemon's workers ask their supervisor, and tests use a fake. Any thread may call.
 class Access {
  public:
   virtual ~Access() = default;
@@ -31,20 +31,20 @@ class Access {
   // The error names the true cause: no such process, a zombie, a thread's id, another user's.
   virtual Result<ProcessFiles> open_process(pid_t pid) = 0;
 
-  // For a caller that the kernel keeps out of parts of ProcessFiles::proc: its "maps" or "environ",
-  // or an O_PATH descriptor of where its "exe" or "cwd" leads.
+  // Opens an entry of the process's folder in /proc, for a caller that the kernel does not let open
+  // it itself: "maps" or "environ", or an O_PATH descriptor of where "exe" or "cwd" leads.
   virtual Result<UniqueFd> open_process_entry(pid_t /*pid*/, const std::string& name) {
     return failure("cannot open {}", name).caused_by(EACCES);
   }
 
-  // The very file behind one of the process's mappings, even if it has been deleted since.
+  // The file behind one of the process's mappings, even if it has been deleted or replaced since.
   virtual Result<UniqueFd> open_mapped_file(pid_t pid, AddressRange mapping) = 0;
 
   // A perf event, not yet enabled. Errors carry the errno.
   virtual Result<UniqueFd> open_counter(const CounterRequest& request) = 0;
 
-  // The same for the whole cgroup of the request's thread, on one CPU. That can hold other users'
-  // tasks, so it comes with the BPF `program` already attached, unless that is -1.
+  // A perf event for the whole cgroup of the request's thread, on one CPU. A cgroup can hold other
+  // users' tasks, so the BPF `program` that filters them is already attached, unless it is -1.
   virtual Result<UniqueFd> open_cgroup_counter(const CounterRequest& /*request*/, int /*program*/) {
     return failure("counters for cgroups are not offered here");
   }

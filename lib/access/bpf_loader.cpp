@@ -64,7 +64,7 @@ Result<void> configure(const BpfObject& object, const BpfRequest& request) {
   const BpfSettings settings{.user = request.user,
                              .pid_namespace = static_cast<uint32_t>(pid_namespace.st_ino),
                              .sleep_period = request.sleep_period,
-                             .news_interval = request.news_interval};
+                             .wakeup_interval = request.wakeup_interval};
   const bool samples_sleep = request.sleep_period != 0;
   if (bpf_map__set_initial_value(map_named(object, ".rodata.settings"), &settings,
                                  sizeof settings) != 0 ||

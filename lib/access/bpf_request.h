@@ -14,12 +14,12 @@ inline constexpr uint32_t max_bpf_ring_bytes = uint32_t{64} << 20;
 // process overwrites `user`, and bounds how many samplers that process gets.
 struct BpfRequest {
   int64_t user = any_user;
-  uint32_t ring_bytes = 0;     // A power of two.
-  uint32_t sleep_period = 0;   // As in BpfSettings; 0 if sleep is not sampled.
-  uint64_t news_interval = 0;  // As in BpfSettings.
+  uint32_t ring_bytes = 0;       // A power of two.
+  uint32_t sleep_period = 0;     // As in BpfSettings; 0 if sleep is not sampled.
+  uint64_t wakeup_interval = 0;  // As in BpfSettings.
 };
 
-// The descriptors are all that keeps the sampler loaded.
+// The parts of a loaded BPF sampler. The kernel unloads it when these descriptors are closed.
 struct BpfFiles {
   enum Index : size_t {
     program,       // To be attached to counters.
@@ -29,7 +29,7 @@ struct BpfFiles {
     sleepers,      // A BpfSleeper for each thread whose sleep is sampled.
     interpreters,  // The InterpreterLayout of each process that has one.
     switch_link,   // Missing unless sleep is sampled.
-    fork_link,     // The same.
+    fork_link,     // Also missing unless sleep is sampled.
     count,
   };
 

@@ -77,7 +77,8 @@ Result<void> fill_attributes(const CounterRequest& request, perf_event_attr& att
   attributes = {};
   attributes.size = sizeof attributes;
   attributes.type = PERF_TYPE_SOFTWARE;
-  // Beside a cpu-clock counter, one of another kind would make each switch dearer.
+  // The counter for switch records is a cpu-clock, like the sampling one. A counter of another kind
+  // would slow each context switch more.
   attributes.config = has(CounterRequest::switches) ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_DUMMY;
   attributes.disabled = 1;
   attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID;
@@ -90,7 +91,7 @@ Result<void> fill_attributes(const CounterRequest& request, perf_event_attr& att
   attributes.inherit = has(CounterRequest::inherit);
   attributes.enable_on_exec = has(CounterRequest::from_exec);
   attributes.context_switch = has(CounterRequest::switches);
-  if (has(CounterRequest::changes)) {
+  if (has(CounterRequest::side_band)) {
     attributes.mmap = attributes.mmap2 = attributes.task = 1;
     attributes.comm = attributes.comm_exec = 1;
   }

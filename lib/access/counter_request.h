@@ -29,15 +29,15 @@ const CountedEvent* find_counted_event(std::string_view name);
 // The most of a stack that fits in a perf record, whose size has 16 bits.
 inline constexpr uint32_t max_stack_copy = 65528;
 
-// What to open a perf event for. It is plain data without a byte that could be invalid, and can
-// ask for nothing but the events above on one thread. So whoever serves it to a less privileged
-// process has one thing left to check: that `tid` is the asker's own, or one that it may see.
+// Describes a perf event to open. It is plain data in which every value is valid, and it can ask
+// only for the events above on one thread. So a server that opens it for a less privileged process
+// has only one thing to check: that the process may see `tid`.
 struct CounterRequest {
   enum Flag : uint32_t {
     kernel = 1 << 0,     // Sample in the kernel too, with its call chain.
     inherit = 1 << 1,    // Pass on to new threads and processes.
     from_exec = 1 << 2,  // Enable itself at the next exec().
-    changes = 1 << 3,    // Record mappings, names, forks and exits.
+    side_band = 1 << 3,  // Record mappings, names, forks and exits.
     switches = 1 << 4,   // Record each time that the thread leaves or gets a CPU.
   };
 
@@ -51,7 +51,7 @@ struct CounterRequest {
   uint32_t config = 0;
 };
 
-// Refuses a request for anything but the above.
+// Fills in what perf_event_open() takes. Fails for an event that is not one of counted_events().
 Result<void> fill_attributes(const CounterRequest& request, perf_event_attr& attributes);
 
 }  // namespace hotline

@@ -66,7 +66,8 @@ Result<UniqueFd> open_perf_event(const CounterRequest& request, int target, uint
 Error explain_counter_failure(int code, pid_t tid) {
   const Permissions permissions = Permissions::current();
   if (code == EACCES) {
-    // Without CAP_PERFMON, a counter takes the same right to the target as this link does.
+    // Without CAP_PERFMON, opening a counter needs the same permission as reading this link. If the
+    // link is refused too, the cause lies with the target.
     const auto link = read_link_at(AT_FDCWD, fmt::format("/proc/{}/root", tid));
     const auto target = read_process_status(tid);
     if (!link && link.error().system_code == EACCES && target) {
@@ -140,7 +141,7 @@ Result<UniqueFd> DirectAccess::open_counter(const CounterRequest& request) {
 }
 
 Result<UniqueFd> DirectAccess::open_cgroup_counter(const CounterRequest& request, int program) {
-  // No program could keep the other records to one user's tasks.
+  // A BPF program can filter samples by user, but not the other kinds of record.
   if ((request.flags & ~CounterRequest::kernel) != 0) {
     return failure("a cgroup's counter takes only samples").caused_by(EINVAL);
   }

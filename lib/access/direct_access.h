@@ -4,8 +4,8 @@
 
 namespace hotline {
 
-// Opens the file behind an O_PATH descriptor for reading; not a device, where that can have
-// effects.
+// Opens the file behind an O_PATH descriptor for reading. It refuses all but regular files, as
+// opening a device can have side effects.
 Result<UniqueFd> open_if_regular(int place);
 
 // Asks the kernel, with the privileges of this process.

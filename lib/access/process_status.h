@@ -11,7 +11,7 @@
 
 namespace hotline {
 
-// The four user ids of a task, or its four group ids. One that could not be read is nobody's.
+// The four user ids of a task, or its four group ids. One that could not be read is `unknown`.
 struct TaskIds {
   static constexpr id_t unknown = static_cast<id_t>(-1);
 
@@ -35,7 +35,7 @@ struct ProcessStatus {
   TaskIds group;
   uint64_t capabilities = 0;  // The effective ones, a bit for each.
   uint64_t switches = 0;      // How often it has left a CPU.
-  bool is_asleep = false;     // Or stopped.
+  bool is_asleep = false;     // A stopped thread counts as asleep.
   bool has_ended = false;
   bool has_memory = false;  // Kernel threads and ended threads have none.
   bool has_seccomp_filter = false;

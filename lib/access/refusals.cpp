@@ -37,7 +37,8 @@ Error explain_counter_refusal(int code, const Permissions& permissions) {
                    "Use a kernel built with CONFIG_PERF_EVENTS. Sandboxes that stand in for the "
                    "kernel, such as gVisor and WSL 1, have none.");
   }
-  // A filter answers before the level is looked at, and not with the level's EACCES.
+  // A seccomp filter acts before the kernel checks perf_event_paranoid, and gives ENOSYS or EPERM
+  // where that check gives EACCES.
   if (code == ENOSYS || (code == EPERM && permissions.self.has_seccomp_filter)) {
     return refusal(code, "a seccomp filter, as containers have, blocks perf_event_open",
                    "Start the container with `--cap-add PERFMON --cap-add SYS_PTRACE`, or run "
@@ -61,7 +62,7 @@ Error explain_counter_refusal(int code, const Permissions& permissions) {
                  fmt::format("a security module or the kernel's lockdown refuses perf events, "
                              "though kernel.perf_event_paranoid is {}",
                              level),
-                 "Look for a denial by SELinux or AppArmor with `sudo dmesg | tail`, or run "
+                 "ThreadState for a denial by SELinux or AppArmor with `sudo dmesg | tail`, or run "
                  "hotline with sudo.");
 }
 

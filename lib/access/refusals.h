@@ -24,7 +24,7 @@ struct Permissions {
   bool has_capability(int number) const { return (self.capabilities >> number & 1) != 0; }
 };
 
-// What Yama says to reading the memory of `target`, which is no descendant of ours.
+// Why Yama forbids reading the memory of `target`, which is not our descendant, if it does.
 std::optional<Error> yama_refusal(const Permissions& permissions, std::string_view target);
 
 // Each takes the errno of the call that failed, and keeps it in the error.

@@ -24,10 +24,10 @@ struct TaskStat {
 std::optional<TaskStat> parse_task_stat(std::string_view stat);
 std::optional<TaskStat> read_task_stat(pid_t id);
 
-// True from before the kernel writes the thread's exit record.
+// Becomes true before the kernel writes the thread's exit record.
 bool is_exiting_or_gone(pid_t pid, pid_t tid);
 
-// Those of all the process's threads.
+// The children of all the process's threads.
 std::vector<pid_t> children_of(pid_t pid);
 
 }  // namespace hotline

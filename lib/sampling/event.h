@@ -11,12 +11,12 @@
 #include "base/address.h"
 #include "base/clock.h"
 #include "base/registers.h"
-#include "sampling/interpreter/interpreter_stack.h"
+#include "sampling/interpreter_stack.h"
 
 namespace hotline {
 
 struct Sample {
-  uint64_t weight = 0;           // How much of the event it stands for.
+  uint64_t weight = 0;           // How much of the sampled event it stands for.
   Registers registers;           // Empty when the thread has no user context, as late in exit().
   std::vector<std::byte> stack;  // The valid bytes from the stack pointer up.
   std::vector<Address> kernel_frames;  // Innermost first.
@@ -55,9 +55,11 @@ struct RecordsLost {
   uint64_t count = 0;  // Zero if the kernel has yet to say how many, if any.
 };
 
-// A thread of the process has run for a while without counters.
+// A thread of the process has run for a while without counters, so it may have loaded code without
+// a record.
 struct RanUnobserved {
-  pid_t parent_pid = 0;  // If the process itself was found without a record of its start.
+  // Set if the process itself was found in /proc, with no record of its start.
+  pid_t parent_pid = 0;
 };
 
 struct Event {

@@ -20,11 +20,11 @@ struct Machine;
 
 enum class SamplerKind { Auto, Perf, Bpf };
 
-// Whether the samples that a Sampler holds must be looked at soon. Waking, polling the JITs and
-// refilling the caches cost as much as ten samples, so large batches are cheaper.
+// How soon the caller wants its events. Waking up, polling the JITs and refilling the CPU's caches
+// cost as much as ten samples, so large batches are cheaper.
 enum class Pace {
-  Prompt,
-  Calm,  // Unless there is more to them than known code, they may wait for `calm_latency`.
+  Prompt,  // Hand over the events after `SamplerOptions::latency`.
+  Calm,    // Samples of known code may wait for `calm_latency`. Other events may not.
 };
 inline constexpr Duration calm_latency = std::chrono::milliseconds(50);
 
@@ -40,22 +40,24 @@ struct SamplerOptions {
   size_t queue_bytes = size_t{128} << 20;
 };
 
-// What is in force, once the kernel's refusals and limits have been met.
+// What the sampler really does, which differs from the options where the kernel refused or limited
+// them.
 struct SamplerSetup {
   std::string event;
   std::string unit;  // Of a sample's weight: "nanoseconds" or "count".
   uint32_t frequency = 0;
   SamplerKind kind = SamplerKind::Perf;
   bool sees_kernel = false;
-  bool samples_cgroup = false;  // So threads count that live for less than a period.
-  std::vector<Advice> advice;   // Each fallback, and how to do without it.
+  bool samples_cgroup = false;  // If so, even threads that live for less than a period are sampled.
+  std::vector<Advice> advice;   // Each fallback that was taken, and how to avoid it.
 
   Duration period() const { return Duration(std::chrono::seconds(1)) / frequency; }
 };
 
-// Since the start.
+// Totals since the sampler started.
 struct SamplerTotals {
-  uint64_t counted_weight = 0;  // What the counters read, sampled or not; with `wall`, sleep too.
+  // What the counters have counted, sampled or not. With `wall`, it includes sleep.
+  uint64_t counted_weight = 0;
   uint64_t lost_records = 0;
   uint64_t throttles = 0;
 };
@@ -75,7 +77,8 @@ class Sampler {
   // Following a process that is already followed, by inheritance too, changes nothing.
   // Returns the process whose counters it has: itself, or an ancestor that was followed before.
   virtual Result<pid_t> follow(pid_t pid, FollowFrom from) = 0;
-  // Releases what follow() opened for `pid`; the descendants that inherited from it go with it.
+  // Releases what follow() opened for `pid`. Descendants that inherited its counters are no longer
+  // sampled either.
   virtual void unfollow(pid_t pid) = 0;
 
   // Gives the process's later samples their interpreter frames.
@@ -90,7 +93,7 @@ class Sampler {
   // Stops the counters, and returns all events not yet taken.
   virtual std::vector<Event> finish() = 0;
 
-  // For Sample::kernel_frames.
+  // Names an address from Sample::kernel_frames.
   virtual std::optional<std::string> kernel_function_at(Address address) = 0;
 
   virtual SamplerSetup setup() const = 0;

@@ -6,9 +6,9 @@
 #include <csignal>
 #include <cstdint>
 #include <map>
-#include <mutex>
 #include <utility>
 
+#include "base/mutex.h"
 #include "code/mapped_binaries.h"
 
 namespace hotline {
@@ -30,17 +30,17 @@ class BusErrorGuard {
   }
 
   void add(Bytes mapping, int protection) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     by_end_[page_of(&mapping.back()) + page_size()] = {page_of(mapping.data()), protection};
   }
 
   void remove(Bytes mapping) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     by_end_.erase(page_of(&mapping.back()) + page_size());
   }
 
   void evict_all() {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     for (const auto& [end, mapping] : by_end_) {
       if (mapping.protection != PROT_READ) continue;  // What was written to it would be lost.
       ::madvise(reinterpret_cast<void*>(mapping.start), end - mapping.start, MADV_DONTNEED);
@@ -69,15 +69,15 @@ class BusErrorGuard {
 
   // Locking is safe here: the fault is synchronous, and no holder of the lock reads a mapping.
   bool zero_from(uintptr_t page) {
-    const std::scoped_lock lock(mutex_);
+    const MutexLock lock(mutex_);
     const auto mapping = by_end_.upper_bound(page);
     if (mapping == by_end_.end() || page < mapping->second.start) return false;
     return ::mmap(reinterpret_cast<void*>(page), mapping->first - page, mapping->second.protection,
                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED;
   }
 
-  std::mutex mutex_;
-  std::map<uintptr_t, Guarded> by_end_;
+  Mutex mutex_;
+  std::map<uintptr_t, Guarded> by_end_ ABSL_GUARDED_BY(mutex_);
   struct sigaction previous_{};
 };
 

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "base/byte_reader.h"
-#include "sampling/interpreter/interpreter_layout.h"
+#include "sampling/interpreter_layout.h"
 
 namespace hotline {
 

@@ -9,7 +9,7 @@
 #include "runtimes/cpython/plumbing.h"
 #include "runtimes/cpython/python_image.h"
 #include "runtimes/cpython/weave.h"
-#include "sampling/interpreter/interpreter_watch.h"
+#include "sampling/interpreter_watch.h"
 
 namespace hotline {
 namespace {

@@ -52,13 +52,13 @@ PythonSites::PythonSites(PythonHeap heap, std::string working_directory)
 PythonSites::PythonSites(const PythonSites& parent, TargetMemory memory)
     : PythonSites({std::move(memory), parent.heap_.layout, parent.heap_.host},
                   parent.working_directory_) {
-  const std::scoped_lock lock(parent.mutex_);
+  const MutexLock lock(parent.mutex_);
   code_type_ = parent.code_type_;
   codes_ = parent.codes_;
 }
 
 void PythonSites::capture(const InterpreterStack& stack) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const InterpreterFrame& frame : stack.frames) {
     if (!stack.copies.empty()) code_object(code_of(frame), stack.copies);
     find(code_of(frame), frame.instruction);
@@ -66,7 +66,7 @@ void PythonSites::capture(const InterpreterStack& stack) {
 }
 
 std::vector<PythonFrame> PythonSites::frames_of(const InterpreterStack& stack) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   std::vector<PythonFrame> frames;
   frames.reserve(stack.frames.size());
   for (size_t index = stack.frames.size(); index-- > 0;) {
@@ -82,7 +82,7 @@ std::vector<PythonFrame> PythonSites::frames_of(const InterpreterStack& stack) {
 }
 
 PythonSite PythonSites::site_at(CodeId code, Address instruction) {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!heap_.layout.has_one_frame_a_loop()) return find(code, instruction.value());
   const std::shared_ptr<const CodeObject> object = code_object(code);
   if (!object || !object->instructions.contains(instruction)) return {};
@@ -90,7 +90,7 @@ PythonSite PythonSites::site_at(CodeId code, Address instruction) {
 }
 
 Address PythonSites::code_type() const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return code_type_;
 }
 

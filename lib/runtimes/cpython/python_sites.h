@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -11,9 +10,10 @@
 #include <absl/hash/hash.h>
 
 #include "base/bounded_cache.h"
+#include "base/mutex.h"
 #include "runtimes/call.h"
 #include "runtimes/cpython/code_object.h"
-#include "sampling/interpreter/interpreter_stack.h"
+#include "sampling/interpreter_stack.h"
 
 namespace hotline {
 
@@ -59,20 +59,21 @@ class PythonSites {
 
  private:
   const std::shared_ptr<const CodeObject>& code_object(CodeId id,
-                                                       std::span<const CopiedBlock> copies = {});
+                                                       std::span<const CopiedBlock> copies = {})
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // `position` is as in InterpreterFrame::instruction.
-  PythonSite find(CodeId id, uint64_t position);
-  PythonSite locate(CodeId id, uint64_t position);
+  PythonSite find(CodeId id, uint64_t position) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  PythonSite locate(CodeId id, uint64_t position) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   SharedCall call_in(const CodeObject& code, uint32_t line) const;
 
   PythonHeap heap_;
   std::string working_directory_;
-  mutable std::mutex mutex_;  // Guards all below.
-  Address code_type_;
-  BoundedCache<CodeId, std::shared_ptr<const CodeObject>> codes_;
-  BoundedCache<std::pair<CodeId, uint64_t>, PythonSite> sites_;
+  mutable Mutex mutex_;
+  Address code_type_ ABSL_GUARDED_BY(mutex_);
+  BoundedCache<CodeId, std::shared_ptr<const CodeObject>> codes_ ABSL_GUARDED_BY(mutex_);
+  BoundedCache<std::pair<CodeId, uint64_t>, PythonSite> sites_ ABSL_GUARDED_BY(mutex_);
   // The identity that each address was last seen with, and when it was seen to change.
-  BoundedCache<Address, std::pair<uint64_t, Timestamp>> occupants_{4096};
+  BoundedCache<Address, std::pair<uint64_t, Timestamp>> occupants_ ABSL_GUARDED_BY(mutex_){4096};
 };
 
 // "numpy.linalg" for .../site-packages/numpy/linalg/__init__.py; "fit" for /home/me/fit.py.

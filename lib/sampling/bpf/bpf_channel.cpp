@@ -29,24 +29,25 @@ Result<BpfChannel> BpfChannel::open(Access& access, const BpfRequest& request) {
   auto files = access.open_bpf(request);
   if (!files) return files.error();
   const int ring = files->fds[BpfFiles::ring].get();
-  auto ours = MemoryMap::create(ring, page_size(), PROT_READ | PROT_WRITE, MAP_SHARED);
-  if (!ours) return ours.error();
+  auto consumer = MemoryMap::create(ring, page_size(), PROT_READ | PROT_WRITE, MAP_SHARED);
+  if (!consumer) return consumer.error();
   // libbpf's reader maps the data twice over, which doubles our resident size.
-  auto theirs =
+  auto producer =
       MemoryMap::create(ring, page_size() + request.ring_bytes, PROT_READ, MAP_SHARED, page_size());
-  if (!theirs) return theirs.error();
-  return BpfChannel(std::move(*files), std::move(*ours), std::move(*theirs));
+  if (!producer) return producer.error();
+  return BpfChannel(std::move(*files), std::move(*consumer), std::move(*producer));
 }
 
 void BpfChannel::drain(const RecordVisitor& visit) {
-  const Bytes data = theirs_.bytes().subspan(page_size());
-  const auto read_to = shared_word<uint64_t>(ours_);
-  const uint64_t end = shared_word<uint64_t>(theirs_).load(std::memory_order_acquire);
+  const Bytes data = producer_.bytes().subspan(page_size());
+  const auto read_to = shared_word<uint64_t>(consumer_);
+  const uint64_t end = shared_word<uint64_t>(producer_).load(std::memory_order_acquire);
   for (uint64_t position = read_to.load(); position < end;) {
-    const auto header = shared_word<uint32_t>(theirs_, page_size() + position % data.size());
+    const auto header = shared_word<uint32_t>(producer_, page_size() + position % data.size());
     const uint32_t state = header.load(std::memory_order_acquire);
     if ((state & BPF_RINGBUF_BUSY_BIT) != 0) {
-      // Its writer cannot be preempted, and the records behind it belong to this round.
+      // The record is still being written. Wait for it: its writer cannot be preempted, and the
+      // records behind it belong to this round.
       std::this_thread::yield();
       continue;
     }
@@ -111,7 +112,7 @@ std::vector<Switch> decode_bpf_wake_up(Bytes bytes) {
   const auto record = *load<BpfWakeUp>(bytes);
   const Switch end{.time = Timestamp(Duration(record.time)),
                    .tid = static_cast<pid_t>(record.tid),
-                   .untold = Duration(record.sleeper.untold)};
+                   .unreported = Duration(record.sleeper.unreported)};
   if (const auto start = start_of_sleep(end.tid, record.sleeper)) return {*start, end};
   return {end};
 }
@@ -147,7 +148,7 @@ std::optional<Record> decode_bpf_sample(Bytes bytes) {
       .event = {Timestamp(Duration(header.time)), header.pid, header.tid, std::move(sample)},
       .writer = header.tid,
       .counter = header.counter,
-      .only_locates_sleep = header.counter == 0};
+      .is_sleep_stack = header.counter == 0};
 }
 
 }  // namespace hotline

@@ -29,22 +29,22 @@ class BpfChannel {
 
   // The program watches the sleep of the threads that have an entry.
   std::optional<BpfSleeper> sleeper(pid_t tid) const;
-  bool add_sleeper(pid_t tid,
-                   const BpfSleeper& entry) const;  // False if it has one, or the map is full.
+  // False if the thread has an entry already, or the map is full.
+  bool add_sleeper(pid_t tid, const BpfSleeper& entry) const;
   void remove_sleeper(pid_t tid) const;
-  // How it finds this process's interpreter frames; null if there are none.
+  // Tells the program how to find this process's interpreter frames. Null if there are none.
   void set_interpreter(pid_t pid, const InterpreterLayout* layout) const;
 
-  // As BpfKernelName::text; nothing if the program cannot be called. Any thread may call.
+  // The text of BpfKernelName, or nothing if the program cannot be called. Any thread may call.
   std::optional<std::string> kernel_symbol_at(Address address) const;
 
  private:
-  BpfChannel(BpfFiles files, MemoryMap ours, MemoryMap theirs)
-      : files_(std::move(files)), ours_(std::move(ours)), theirs_(std::move(theirs)) {}
+  BpfChannel(BpfFiles files, MemoryMap consumer, MemoryMap producer)
+      : files_(std::move(files)), consumer_(std::move(consumer)), producer_(std::move(producer)) {}
 
   BpfFiles files_;
-  MemoryMap ours_;    // A page with the position that we have read to.
-  MemoryMap theirs_;  // A page with the position that the program has reserved to, then the data.
+  MemoryMap consumer_;  // A page with the position that we have read to.
+  MemoryMap producer_;  // A page with the position that the program has reserved to, then the data.
 };
 
 // A record in the ring is one of these two.

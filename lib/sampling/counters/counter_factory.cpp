@@ -23,21 +23,22 @@ Error out_of_resources(std::string_view what) {
 }  // namespace
 
 CounterFactory::CounterFactory(Access& access, Machine machine, const SamplerOptions& options,
-                               const SamplerSetup& setup, const BpfChannel* bpf,
-                               const Doorbell& doorbell)
+                               const SamplerSetup& setup, const CounterOutput& output,
+                               const RingPoller& poller)
     : access_(access),
       machine_(std::move(machine)),
       event_(*find_counted_event(setup.event)),
-      request_{.flags = CounterRequest::changes | (setup.sees_kernel ? CounterRequest::kernel : 0U),
-               .frequency = setup.frequency,
-               .stack_bytes = bpf != nullptr ? 0 : max_stack_copy,
-               .type = event_.type,
-               .config = static_cast<uint32_t>(event_.config)},
-      traffic_{.stack_copies_per_second = bpf != nullptr ? 0 : setup.frequency,
-               .has_switches = options.wall && bpf == nullptr,
+      request_{
+          .flags = CounterRequest::side_band | (setup.sees_kernel ? CounterRequest::kernel : 0U),
+          .frequency = setup.frequency,
+          .stack_bytes = output.stack_bytes,
+          .type = event_.type,
+          .config = static_cast<uint32_t>(event_.config)},
+      traffic_{.stack_copies_per_second = output.stack_bytes > 0 ? setup.frequency : 0,
+               .has_switches = options.wall && output.has_switch_records,
                .latency = options.latency},
-      bpf_(bpf),
-      doorbell_(doorbell) {}
+      program_(output.program),
+      poller_(poller) {}
 
 size_t CounterFactory::share_of_memory(size_t rings) const {
   return traffic_.ring_bytes(rings, lockable_bytes(machine_.cpus.size()));
@@ -45,14 +46,15 @@ size_t CounterFactory::share_of_memory(size_t rings) const {
 
 bool CounterFactory::open_cpu_rings() {
   if (!cpu_rings_.empty()) return true;
-  const size_t least = bpf_ != nullptr ? min_ring_bytes : ring_for_whole_copies;
-  // The user's other processes may hold part of the allowance, so only trying tells.
+  const size_t least = request_.stack_bytes > 0 ? ring_for_whole_copies : min_ring_bytes;
+  // The user's other processes may have locked part of the allowed memory, so try smaller sizes
+  // until one fits.
   for (size_t bytes = share_of_memory(machine_.cpus.size()); bytes >= least; bytes /= 2) {
     for (const int cpu : machine_.cpus) {
       auto owner = access_.open_counter({.tid = ::getpid(), .cpu = cpu});
       auto ring = owner ? PerfRing::map(owner->get(), bytes) : owner.error();
       if (!ring) break;
-      doorbell_.watch(owner->get());
+      poller_.add(owner->get());
       cpu_rings_.push_back({cpu, std::move(*owner), std::move(*ring)});
     }
     if (cpu_rings_.size() == machine_.cpus.size()) {
@@ -76,7 +78,7 @@ Result<RingLayout> CounterFactory::choose_layout(size_t threads) {
   if (for_thread_layout > spare || share_of_memory(threads) < min_ring_bytes) {
     return out_of_resources(fmt::format("cannot follow {} threads", threads));
   }
-  // Half is kept for the threads to come.
+  // Keep half of the memory for threads that start later.
   thread_ring_bytes_ = std::max({share_of_memory(2 * threads), min_ring_bytes, page_size()});
   const std::string effect = "new threads are sampled only once they are noticed, a moment late";
   if (is_small) {
@@ -92,7 +94,7 @@ Result<RingLayout> CounterFactory::choose_layout(size_t threads) {
 }
 
 void CounterFactory::note_ring_size(size_t bytes) {
-  has_tight_rings_ |= bytes < traffic_.bytes_in(4 * traffic_.latency);
+  has_small_rings_ |= bytes < traffic_.bytes_in(4 * traffic_.latency);
   if (bytes < ring_for_whole_copies && request_.stack_bytes > 0) {
     advice_.add({fmt::format("deep stacks are cut short, to stay within the limits on {}",
                              describe_resource_limits()),
@@ -101,7 +103,7 @@ void CounterFactory::note_ring_size(size_t bytes) {
 }
 
 int CounterFactory::program_for(const CounterRequest& request) const {
-  return bpf_ != nullptr && request.frequency > 0 ? bpf_->fd(BpfFiles::program) : CounterSet::none;
+  return request.frequency > 0 ? program_ : CounterSet::none;
 }
 
 Result<void> CounterFactory::add_switch_counter(ThreadCounters& thread,
@@ -146,10 +148,11 @@ Result<ThreadCounters> CounterFactory::open_with_own_ring(CounterRequest request
     if (!ring) return ring.error().caused_by(ENOBUFS);
     thread.ring = std::move(*ring);
     owner = fd;
-    request.flags &= ~CounterRequest::changes;  // Once is enough.
+    // One counter of the thread is enough for these records.
+    request.flags &= ~CounterRequest::side_band;
   }
   if (const auto added = add_switch_counter(thread, request, owner); !added) return added.error();
-  doorbell_.watch(owner);
+  poller_.add(owner);
   note_ring_size(ring_bytes);
   return thread;
 }
@@ -195,7 +198,8 @@ Result<CounterSet> CounterFactory::open_for_cgroup_of(pid_t pid) {
 }
 
 UniqueFd CounterFactory::pin_counters_to(pid_t tid) {
-  // Any counter of the same kind that is not inherited does it. It is never enabled.
+  // The kernel swaps only counters that are all inherited, so one that is not prevents it. It is
+  // never enabled.
   CounterRequest request = request_;
   request.tid = tid;
   request.flags = 0;

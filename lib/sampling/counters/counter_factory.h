@@ -10,11 +10,10 @@
 
 #include "access/access.h"
 #include "base/advice_list.h"
-#include "sampling/bpf/bpf_channel.h"
 #include "sampling/counters/counter_set.h"
 #include "sampling/counters/machine.h"
-#include "sampling/rings/doorbell.h"
 #include "sampling/rings/perf_ring.h"
+#include "sampling/rings/ring_poller.h"
 #include "sampling/rings/ring_sizes.h"
 #include "sampling/sampler.h"
 
@@ -22,8 +21,18 @@ namespace hotline {
 
 // The kernel cannot give one ring to a counter that is both inherited and free to change CPUs.
 enum class RingLayout {
-  PerCpu,  // A counter for each thread and CPU. New threads inherit them from their first moment.
-  PerThread,  // Far fewer counters, but a new thread gets its own only once we have heard of it.
+  // A ring for each CPU, and a counter for each thread and CPU. New threads inherit the counters.
+  PerCpu,
+  // A ring and a counter for each thread. That takes far fewer counters, but a new thread is not
+  // sampled until we have read the record of its start.
+  PerThread,
+};
+
+// What a back end wants from the counters.
+struct CounterOutput {
+  uint32_t stack_bytes = 0;         // How much of the stack each sample copies to the perf ring.
+  bool has_switch_records = false;  // Whether wall-clock time needs a record of each switch.
+  int program = CounterSet::none;   // A BPF program to run at each overflow instead.
 };
 
 struct CgroupCounters {
@@ -37,7 +46,8 @@ struct CgroupCounters {
 // How a thread is counted.
 struct CounterPlan {
   RingLayout layout = RingLayout::PerCpu;
-  // If set, these take its samples, and its own counters only report changes.
+  // If set, the cgroup's counters take the thread's samples, and its own write only side-band
+  // records.
   std::shared_ptr<const CgroupCounters> cgroup;
 
   bool is_inherited() const { return layout == RingLayout::PerCpu; }
@@ -46,7 +56,7 @@ struct CounterPlan {
 // What was opened for one thread.
 struct ThreadCounters {
   CounterSet counters;
-  CounterSet switches;           // Apart, so that their records can be turned off.
+  CounterSet switches;           // Separate, so that their records can be turned off.
   std::optional<PerfRing> ring;  // Only in the layout PerThread.
 
   CounterReading read() const {
@@ -57,31 +67,30 @@ struct ThreadCounters {
 // Opens counters and rings within the limits of descriptors and locked memory.
 class CounterFactory {
  public:
-  // `bpf` takes the samples, unless it is null.
   CounterFactory(Access& access, Machine machine, const SamplerOptions& options,
-                 const SamplerSetup& setup, const BpfChannel* bpf, const Doorbell& doorbell);
+                 const SamplerSetup& setup, const CounterOutput& output, const RingPoller& poller);
 
-  // The better layout that has room for this many more threads.
+  // PerCpu if the limits leave room for this many more threads in it, or else PerThread.
   Result<RingLayout> choose_layout(size_t threads);
   // Counters that are running, or will be from exec() on. Fails with ESRCH if the thread is gone.
   Result<ThreadCounters> open(pid_t tid, const CounterPlan& plan, FollowFrom from);
-  // Running counters that write to the rings of the layout PerCpu.
+  // Counters for the process's whole cgroup. They are running, and write to the per-CPU rings.
   Result<CounterSet> open_for_cgroup_of(pid_t pid);
 
-  // The kernel swaps the inherited counters of parent and child when one hands the CPU to the
-  // other, so a brief child takes the parent's progress towards its next sample to the grave. While
-  // the descriptor that this returns is open, the thread keeps its own.
+  // When a parent hands the CPU to its child, the kernel saves work by swapping their inherited
+  // counters. If the child then exits, the parent loses its progress towards its next sample. While
+  // the returned descriptor is open, the kernel does not swap this thread's counters.
   UniqueFd pin_counters_to(pid_t tid);
 
-  // As PerfRing::drain().
+  // Calls PerfRing::drain() on each per-CPU ring.
   bool drain_cpu_rings(const RecordVisitor& visit);
   // Whether some ring could overflow if it were read only once per latency.
-  bool has_tight_rings() const { return has_tight_rings_; }
+  bool has_small_rings() const { return has_small_rings_; }
   bool has_thread_rings() const { return thread_ring_bytes_ != 0; }
   const std::vector<Advice>& advice() const { return advice_.points(); }
 
  private:
-  // An event that counts nothing owns it, so that counters can come and go.
+  // A dummy event owns the ring, so that the ring outlives the counters that write to it.
   struct CpuRing {
     int cpu = 0;
     UniqueFd owner;
@@ -102,12 +111,12 @@ class CounterFactory {
   const CountedEvent& event_;
   const CounterRequest request_;
   const RingTraffic traffic_;
-  const BpfChannel* const bpf_;
-  const Doorbell& doorbell_;
+  const int program_;
+  const RingPoller& poller_;
 
   std::vector<CpuRing> cpu_rings_;  // Opened at their first use.
   size_t thread_ring_bytes_ = 0;
-  bool has_tight_rings_ = false;
+  bool has_small_rings_ = false;
   AdviceList advice_;
 };
 

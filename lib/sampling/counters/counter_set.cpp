@@ -29,7 +29,7 @@ Result<void> CounterSet::add(Result<UniqueFd> counter, int ring, int program) {
   return {};
 }
 
-bool CounterSet::include(uint64_t counter_id) const {
+bool CounterSet::contains(uint64_t counter_id) const {
   // The kernel numbers counters in the order of their opening.
   return std::ranges::binary_search(counters_, counter_id, {}, &Counter::id);
 }

@@ -15,18 +15,18 @@ struct CounterReading {
   CounterReading& operator+=(const CounterReading& other);
 };
 
-// The perf events that count one thread or cgroup between them, on its CPUs or kinds of core. What
-// is done to them is done to all their inherited copies too.
+// The perf events that together count one thread or cgroup: one for each CPU or kind of core.
+// Enabling, disabling and reading them covers their inherited copies too.
 class CounterSet {
  public:
   static constexpr int none = -1;
 
-  // Takes what Access has opened. Its records go to the ring that was mapped from `ring`, and
-  // `program` takes its samples.
+  // Adds a counter that Access has opened, or passes on its error. Its records go to the ring that
+  // was mapped from `ring`, and the BPF `program` takes its samples.
   Result<void> add(Result<UniqueFd> counter, int ring = none, int program = none);
 
   // Whether a record with this id is from one of them.
-  bool include(uint64_t counter_id) const;
+  bool contains(uint64_t counter_id) const;
   void enable() const;
   void disable() const;
   CounterReading read() const;

@@ -17,10 +17,12 @@ bool means_unsupported(int code) {
   return code == ENOENT || code == EOPNOTSUPP || code == ENODEV || code == EINVAL;
 }
 
-// Some hypervisors offer a PMU that never counts. No running thread can avoid these two events.
+// Some hypervisors offer a PMU that never counts. A running thread always uses cycles and
+// instructions, so those two events can be checked.
 bool stays_at_zero(const CountedEvent& event, const CounterSet& counters) {
   if (event.name != "cycles" && event.name != "instructions") return false;
-  // Long enough for a turn on a PMU that others share, which rotates at each tick.
+  // If the PMU is shared, the kernel rotates its events at each tick. Wait long enough for our
+  // turn.
   const Timestamp deadline = Clock::now() + std::chrono::milliseconds(30);
   counters.enable();
   while (Clock::now() < deadline) {
@@ -45,7 +47,8 @@ Result<void> try_event(Access& access, const Machine& machine, const CountedEven
   return Error{.cause = "its PMU counts nothing", .system_code = ENODATA};
 }
 
-// Whether the kernel can be sampled too.
+// Fails if the event cannot be sampled. Otherwise, says whether it can be sampled in the kernel
+// too.
 Result<bool> probe_event(Access& access, const Machine& machine, const CountedEvent& event) {
   if (try_event(access, machine, event, CounterRequest::kernel)) return true;
   const auto tried = try_event(access, machine, event, 0);

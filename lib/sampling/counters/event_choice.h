@@ -7,10 +7,11 @@
 
 namespace hotline {
 
-// Lists the known ones.
+// The error for an unknown event name. It lists the known ones.
 Error unknown_event(std::string_view name);
 
-// Settles event, rate and sight of the kernel, by trying counters on the calling thread.
+// Chooses the event and the rate, and finds out whether the kernel can be sampled, by trying
+// counters on the calling thread.
 Result<SamplerSetup> choose_event(Access& access, const Machine& machine,
                                   const SamplerOptions& options);
 

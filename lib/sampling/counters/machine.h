@@ -25,9 +25,9 @@ struct Machine {
   // Tests pass a `root` that holds a made-up sys and proc.
   static Machine read(const std::string& root = "");
 
-  // The PMU to name in a counter for `cpu`; 0 where the kernel needs no telling.
+  // The PMU that a counter on `cpu` must name, or 0 if the kernel has only one.
   uint32_t pmu_of(int cpu) const;
-  // The same for a thread that may run anywhere: it needs a counter for each.
+  // The PMUs on which a thread that may run on any CPU needs a counter.
   std::vector<uint32_t> pmus_for(const CountedEvent& event) const;
 };
 

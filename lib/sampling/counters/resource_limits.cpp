@@ -12,7 +12,7 @@
 namespace hotline {
 namespace {
 
-// For the binaries and /proc files of the targets.
+// Kept free for the binaries and /proc files of the targets.
 constexpr size_t reserved_descriptors = 256;
 
 rlimit limit_of(int resource) {

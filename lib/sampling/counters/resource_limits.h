@@ -5,7 +5,8 @@
 
 namespace hotline {
 
-// Each thread takes a descriptor or more, and the usual soft limit of 1024 is only for select().
+// Raises our soft limit on open files to the hard one. Each sampled thread takes a descriptor or
+// more, and the usual soft limit of 1024 exists only to protect select().
 void raise_descriptor_limit();
 
 // How many descriptors counters may take, leaving the rest of the program its share. Raises our

@@ -10,7 +10,7 @@
 namespace hotline {
 namespace {
 
-// Ends a walk up the process tree that reused ids have sent in a circle.
+// Reused process ids can make the chain of parents a cycle.
 constexpr int max_generations = 256;
 
 bool descends_from(pid_t pid, pid_t ancestor) {
@@ -25,7 +25,7 @@ bool has_cgroup_to_itself(pid_t pid, const std::string& folder) {
   return std::ranges::all_of(processes_in_cgroup(folder), [&](pid_t member) {
     const bool is_ours = descends_from(member, ::getpid());
     if (is_ours || descends_from(member, pid) || descends_from(pid, member)) return true;
-    // One that has just ended has no parent to tell by.
+    // A process that has just ended has no parent to check, but it has left the cgroup too.
     return std::ranges::count(processes_in_cgroup(folder), member) == 0;
   });
 }
@@ -56,9 +56,9 @@ void SampledCgroups::stop() const {
   for (const auto& cgroup : cgroups_) cgroup->counters.disable();
 }
 
-bool SampledCgroups::include(uint64_t counter_id) const {
+bool SampledCgroups::contains(uint64_t counter_id) const {
   return std::ranges::any_of(
-      cgroups_, [&](const auto& cgroup) { return cgroup->counters.include(counter_id); });
+      cgroups_, [&](const auto& cgroup) { return cgroup->counters.contains(counter_id); });
 }
 
 CounterReading SampledCgroups::read() const {

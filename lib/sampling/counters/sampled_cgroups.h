@@ -9,8 +9,9 @@
 
 namespace hotline {
 
-// A thread's own counter starts at zero, so a thread that lives for less than a period is never
-// sampled. A cgroup's counters run on from one thread to the next, and miss no one.
+// Samples whole cgroups. A thread's own counter starts at zero, so a thread that lives for less
+// than a period is never sampled. A cgroup's counters keep running from one thread to the next, so
+// they cover short threads too.
 class SampledCgroups {
  public:
   explicit SampledCgroups(CounterFactory& factory) : factory_(factory) {}
@@ -18,12 +19,12 @@ class SampledCgroups {
   // The running counters of the process's cgroup. Null unless they are permitted, and the cgroup
   // holds only the process, its descendants, its ancestors (a job's script) and the profiler.
   std::shared_ptr<const CgroupCounters> find_or_open(pid_t pid);
-  // Closes those that no one else points to.
+  // Closes the cgroups that no CounterPlan refers to any more.
   void close_unused();
   void stop() const;
 
   bool empty() const { return cgroups_.empty(); }
-  bool include(uint64_t counter_id) const;
+  bool contains(uint64_t counter_id) const;
   CounterReading read() const;
 
  private:

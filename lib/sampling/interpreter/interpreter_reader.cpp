@@ -7,20 +7,21 @@
 namespace hotline {
 namespace {
 
-// Native threads are in no list however often we look. Listing a thread takes about 2 us, so this
-// pause for each listed thread keeps the cost at 0.2% of a core.
+// A sample of an unknown thread makes us list the threads again. A thread that runs no Python is
+// never listed, so that must be limited. Listing takes about 2 us for each thread, and this pause
+// keeps the cost at 0.2% of a core.
 constexpr Duration pause_per_listed_thread = std::chrono::milliseconds(1);
-// A thread that is listed may yet enter another interpreter.
+// The list is renewed this often anyway, as a listed thread may enter another interpreter.
 constexpr Duration thread_list_lifetime = std::chrono::seconds(1);
 
-// A walk breaks when the thread rebuilds its innermost frames under it. The next may be luckier.
+// A walk fails if the thread replaces its innermost frames during it, so it is tried again.
 constexpr int walk_attempts = 3;
 
 // Reaches the interpreter from the deepest BLAS and LAPACK routines (228 KB) with room to spare.
 constexpr size_t max_later_stack = 512 << 10;
 
-// Pages are copied at different moments, and by then a frame's caller may be at another line. This
-// extends a count of the outermost frames by those that share the last one's page.
+// Each page of the target is copied at one moment, so frames in the same page are consistent with
+// each other. Extends a count of outer frames by the further frames in the last one's page.
 size_t with_same_page(size_t count, const InterpreterStack& stack) {
   const auto page_at = [&](size_t depth) {
     return stack.addresses.rbegin()[static_cast<ptrdiff_t>(depth)].value() /
@@ -36,15 +37,15 @@ size_t with_same_page(size_t count, const InterpreterStack& stack) {
 InterpreterReader::InterpreterReader(const InterpreterWatch& watch)
     : watch_(watch), memory_(watch.memory) {}
 
-void InterpreterReader::read(Sample& sample, Timestamp sampled, bool is_first) {
+void InterpreterReader::read(Sample& sample, Timestamp sampled, bool is_main) {
   InterpreterStack& stack = sample.interpreter;
   const Address sp = sample.registers.sp();
-  const InterpreterThread* const thread = find_and_read(sp, is_first, stack);
+  const InterpreterThread* const thread = find_and_read(sp, is_main, stack);
   if (thread == nullptr) return;
   for (InterpreterFrame& frame : stack.frames) {
     frame.code_identity = interpreter_code_identity(&memory_, &watch_.layout, frame.code);
   }
-  // The reader of a sleeping thread makes sure that it has not moved.
+  // SleepReader checks that a sleeping thread has not moved, so no second read is needed.
   if (sample.off_cpu) return;
   stack.delay = std::max(Duration(1), walked_ - sampled);
   copy_native_stack(*thread, sp, stack);
@@ -72,27 +73,29 @@ void InterpreterReader::read_again(const InterpreterThread& thread, InterpreterS
                             });
   stack.unchanged_frames = then - stack.frames.rbegin();
   stack.stood_still = then == stack.frames.rend() && now == second.frames.rend();
-  // A frame that begins a loop may be a generator's, which its caller resumes again and again.
+  // The first changed frame may be the same call at a later instruction. Not so if it has an
+  // anchor: that may be a generator, which its caller resumes again and again.
   const bool has_only_moved_on = then != stack.frames.rend() && now != second.frames.rend() &&
                                  then->code == now->code && then->anchor == 0;
   stack.coherent_frames =
       with_same_page(stack.unchanged_frames + (has_only_moved_on ? 1 : 0), stack);
 
-  // The callee of a frame that has not moved is most likely its own. What lies deeper is of no use.
+  // The callee of an unchanged frame is most likely right. Frames deeper than its page cannot be
+  // trusted, and are dropped.
   const auto doubtful = static_cast<ptrdiff_t>(stack.frames.size() -
                                                with_same_page(stack.unchanged_frames + 1, stack));
   stack.frames.erase(stack.frames.begin(), stack.frames.begin() + doubtful);
   stack.addresses.erase(stack.addresses.begin(), stack.addresses.begin() + doubtful);
 }
 
-const InterpreterThread* InterpreterReader::find_and_read(Address sp, bool is_first,
+const InterpreterThread* InterpreterReader::find_and_read(Address sp, bool is_main,
                                                           InterpreterStack& stack) {
   const Timestamp now = Clock::now();
   if (now - listed_ > thread_list_lifetime) list_threads(now);
-  const InterpreterThread* thread = read_known_thread(sp, is_first, stack);
+  const InterpreterThread* thread = read_known_thread(sp, is_main, stack);
   if (thread == nullptr && now - listed_ > pause_per_listed_thread * (threads_.size() + 1)) {
     list_threads(now);
-    thread = read_known_thread(sp, is_first, stack);
+    thread = read_known_thread(sp, is_main, stack);
   }
   return thread;
 }
@@ -103,14 +106,14 @@ void InterpreterReader::list_threads(Timestamp now) {
   listed_ = now;
 }
 
-const InterpreterThread* InterpreterReader::read_known_thread(Address sp, bool is_first,
+const InterpreterThread* InterpreterReader::read_known_thread(Address sp, bool is_main,
                                                               InterpreterStack& stack) {
   // The first thread of a forked child runs on the stack of the thread that forked.
   const bool on_pthread_stack = std::ranges::any_of(
       threads_, [&](const InterpreterThread& thread) { return thread.stack.contains(sp); });
   for (const InterpreterThread& thread : threads_) {
     const bool matches =
-        on_pthread_stack ? thread.stack.contains(sp) : is_first && thread.stack.empty();
+        on_pthread_stack ? thread.stack.contains(sp) : is_main && thread.stack.empty();
     if (matches && read_thread(thread, stack)) return &thread;
   }
   return nullptr;
@@ -153,7 +156,7 @@ void InterpreterReaders::watch(pid_t pid, const InterpreterWatch& watch) {
   readers_.insert_or_assign(pid, InterpreterReader(watch));
 }
 
-void InterpreterReaders::complete(Event& event) {
+void InterpreterReaders::add_frames(Event& event) {
   auto* const sample = std::get_if<Sample>(&event.what);
   if (sample == nullptr || sample->registers.empty()) return;
   const auto watched = readers_.find(event.pid);

@@ -9,7 +9,7 @@
 #include "sampling/event.h"
 #include "sampling/interpreter/interpreter_memory.h"
 #include "sampling/interpreter/interpreter_threads.h"
-#include "sampling/interpreter/interpreter_watch.h"
+#include "sampling/interpreter_watch.h"
 
 namespace hotline {
 
@@ -18,14 +18,14 @@ class InterpreterReader {
  public:
   explicit InterpreterReader(const InterpreterWatch& watch);
 
-  // Fills in the sample's interpreter stack. `is_first` says that its thread's id is the process's.
-  void read(Sample& sample, Timestamp sampled, bool is_first);
+  // Fills in the sample's interpreter stack. `is_main` says that the thread's id is the process's.
+  void read(Sample& sample, Timestamp sampled, bool is_main);
 
   const InterpreterWatch& watch() const { return watch_; }
 
  private:
-  const InterpreterThread* find_and_read(Address sp, bool is_first, InterpreterStack& stack);
-  const InterpreterThread* read_known_thread(Address sp, bool is_first, InterpreterStack& stack);
+  const InterpreterThread* find_and_read(Address sp, bool is_main, InterpreterStack& stack);
+  const InterpreterThread* read_known_thread(Address sp, bool is_main, InterpreterStack& stack);
   bool read_thread(const InterpreterThread& thread, InterpreterStack& stack);
   bool walk(Address state, InterpreterStack& stack);
   void copy_native_stack(const InterpreterThread& thread, Address sp,
@@ -49,8 +49,9 @@ class InterpreterReaders {
 
   // If `event` is a sample of a watched process, fills in its interpreter stack. Each microsecond
   // since the sample makes that less useful.
-  void complete(Event& event);
-  // Hands the interpreter stack of such a sample, however it was read, to its watch.
+  void add_frames(Event& event);
+  // Passes the interpreter stack of such a sample, however it was read, to
+  // InterpreterWatch::capture.
   void capture(const Event& event) const;
 
  private:

@@ -2,13 +2,14 @@
 // the perf ring's reader a moment after.
 #pragma once
 
-#include "sampling/interpreter/interpreter_layout.h"
+#include "sampling/interpreter_layout.h"
 
 #ifdef __cplusplus
 namespace hotline {
 #endif
 
-// Whoever walks defines this. It yields `size` bytes, 8 at most, as a number, or zero on failure.
+// The BPF program and the drain thread each define these. interpreter_load() returns `size` bytes,
+// 8 at most, as a number, or zero on failure.
 struct InterpreterMemory;
 uint64_t interpreter_load(struct InterpreterMemory* memory, uint64_t address, uint32_t size);
 
@@ -86,8 +87,9 @@ static inline uint64_t mix_content_into_identity(uint64_t identity,
   return mix_into_identity(identity, length);
 }
 
-// Names are looked up later, when a code object may have been freed and its address reused. Its
-// strings are then likely to have reused addresses too, so pointers alone do not tell.
+// A hash that tells a code object from others that have had its address. Names are looked up later,
+// when the object may have been freed and its address reused. Its strings are then likely to have
+// reused addresses too, so their pointers alone are not enough.
 static inline uint64_t interpreter_code_identity(struct InterpreterMemory* memory,
                                                  const struct InterpreterLayout* layout,
                                                  uint64_t code) {
@@ -103,8 +105,8 @@ static inline uint64_t interpreter_code_identity(struct InterpreterMemory* memor
         identity, interpreter_load(memory, code + layout->code_serial, sizeof(uint32_t)));
   }
   identity = mix_into_identity(identity, interpreter_pointer(memory, name, layout->string_hash));
-  // Every script and every expression has the same name and begins at line 1. For all frames,
-  // reading contents would double the cost.
+  // Every script and every expression has the same name and begins at line 1, so for those the
+  // contents are hashed too. Doing that for all frames would double the cost.
   if (first_line != 1) return identity;
   identity = mix_content_into_identity(identity, memory, layout, file, layout->string_data);
   return mix_content_into_identity(identity, memory, layout, lines, layout->bytes_data);

@@ -8,7 +8,7 @@
 namespace hotline {
 namespace {
 
-// It begins a sample and ends every other record.
+// The kernel's sample_id. It comes first in a sample, and last in every other record.
 struct RecordOrigin {
   pid_t pid;
   pid_t tid;

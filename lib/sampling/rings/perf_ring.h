@@ -28,8 +28,8 @@ class PerfRing {
 
   size_t size() const { return map_.bytes().size() - page_size(); }
 
-  // Visits the new records, and gives their room back to the kernel. False if there was so little
-  // room left that a record other than a sample may have been lost.
+  // Visits the new records, and gives their room back to the kernel. Returns false if the ring was
+  // so full that it may have dropped a side-band record (a mapping, fork, exec or exit).
   bool drain(const RecordVisitor& visit);
 
  private:

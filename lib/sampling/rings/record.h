@@ -13,22 +13,25 @@ struct ThreadId {
   pid_t tid = 0;
 };
 
-// A thread has left a CPU or got one. These come by the hundred thousand, so they are no Events.
+// A context switch: a thread has left a CPU or got one. There can be 100,000 a second, so they have
+// a smaller type than Event.
 struct Switch {
   Timestamp time;
   pid_t tid = 0;
   bool goes_to_sleep = false;
-  // From the BPF program, which tells of only some sleeps:
-  Duration gap{};     // Since its previous sleep began. That sets this one's chance of a stack.
-  Duration untold{};  // The sum of the sleeps that it has left out since its last report.
+  // Only the BPF program sets these, as it does not report every sleep.
+  // Since the thread's previous sleep began. The longer, the likelier this sleep is to get a stack.
+  Duration gap{};
+  Duration unreported{};  // The total length of the sleeps since the thread's last report.
 };
 
-// An event with its origin. A thread can have two counters, and then reports everything twice.
+// An event and where it came from. A thread can have two sets of counters, and then reports
+// everything twice; the origin lets FollowedThreads drop the duplicates.
 struct Record {
   Event event;
-  pid_t writer = 0;                 // The thread that was running: for a fork, the parent.
-  uint64_t counter = 0;             // 0 if it came from none.
-  bool only_locates_sleep = false;  // A stack for the SleepTracker, which gives it its weight.
+  pid_t writer = 0;             // The thread that was running: for a fork, the parent.
+  uint64_t counter = 0;         // The id of the counter that wrote it, or 0 if none did.
+  bool is_sleep_stack = false;  // The sample has no weight yet: SleepTracker gives it one.
 };
 
 }  // namespace hotline

@@ -10,7 +10,7 @@ namespace hotline {
 // A smaller perf ring gets shorter stack copies, so that it still holds this many samples.
 inline constexpr size_t min_samples_in_ring = 4;
 inline constexpr size_t ring_for_whole_copies = min_samples_in_ring * (size_t{64} << 10);
-// Its copies are 4 KiB. Less would show hardly a caller.
+// Such a ring takes stack copies of 4 KiB. Shorter ones would show hardly any caller.
 inline constexpr size_t min_ring_bytes = size_t{16} << 10;
 
 // What one CPU or thread writes to its perf ring.
@@ -21,7 +21,7 @@ struct RingTraffic {
 
   size_t bytes_in(Duration span) const;
   // The size for each of `rings` rings that may lock `lockable` bytes together. It is a power of
-  // two, and too small for use if nothing else is allowed.
+  // two, and is below `min_ring_bytes` if the limit allows no more.
   size_t ring_bytes(size_t rings, size_t lockable) const;
 };
 

@@ -58,7 +58,8 @@ std::optional<Event> SleepReader::read(ThreadId id, const std::function<void(Eve
   Event event{Clock::now(), id.pid, id.tid, std::move(sample)};
   complete(event);
 
-  // Had it run meanwhile, it would be running still, or have left a CPU once more.
+  // If the thread ran meanwhile, either it is still running or its count of context switches has
+  // grown.
   if (registers_of(id).empty()) return std::nullopt;
   const auto after = read_process_status(id.tid);
   if (!after || after->switches != before->switches) return std::nullopt;

@@ -23,8 +23,8 @@ class SleepReader {
  public:
   explicit SleepReader(Access& access) : access_(access) {}
 
-  // An off-CPU sample without weight, unless the thread ran at any time during the call.
-  // `complete` may read more of the thread under the same guarantee.
+  // Returns an off-CPU sample without weight, or nothing if the thread ran at any time during the
+  // call. `complete` is called within that time, and may add more of the thread's state.
   std::optional<Event> read(ThreadId id, const std::function<void(Event&)>& complete);
   // For a process that has ended or replaced its program.
   void forget(pid_t pid) { memories_.erase(pid); }

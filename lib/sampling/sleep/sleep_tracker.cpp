@@ -11,20 +11,20 @@ using std::chrono::milliseconds;
 constexpr Duration shortest_read_interval = milliseconds(1);
 constexpr Duration longest_read_interval = milliseconds(10);
 
-// A sleep is first reported early, while its process is there to name its frames, and then each
-// time that its length has doubled, but often enough for a live view.
+// A long sleep is first reported early, while its process still exists and its frames can be named.
+// Later reports come each time that its length has doubled, but often enough for a live view.
 constexpr Duration first_report = milliseconds(10);
 constexpr Duration longest_report_interval = milliseconds(500);
 
 // From noticing a sleep to having its stack.
 constexpr Duration time_to_read = std::chrono::microseconds(100);
 
-// A read fails when the thread stirs, or always where it is forbidden.
+// A read fails if the thread wakes during it, and always fails without permission.
 constexpr int max_reads_of_a_sleep = 3;
 
-// In read intervals. Chance alone leaves two or three unseen; at twice this much, stacks are not
-// to be had, and the time is reported without one.
-constexpr int unseen_scale = 8;
+// In read intervals. By chance alone, two or three intervals of sleep without a stack build up. At
+// twice this figure, stacks evidently cannot be read, and the time is reported without one.
+constexpr int stackless_scale = 8;
 
 double ratio(Duration part, Duration whole) { return seconds_in(part) / seconds_in(whole); }
 
@@ -37,8 +37,9 @@ SleepTracker::SleepTracker(Duration period, Stacks stacks, std::function<void(Ev
       deliver_(std::move(deliver)) {}
 
 void SleepTracker::add(ThreadId id, Timestamp since) {
-  // A thread takes its last remainder to the grave. So each starts with one, spread evenly over the
-  // period by the golden ratio, and threads that sleep for less than a period get their share too.
+  // A thread's last remainder is lost when it exits. To make up for that, each thread starts with
+  // one, spread evenly over the period by the golden ratio. Threads that sleep for less than a
+  // period then get their share too.
   const Thread fresh{.id = id, .reported_until = since, .remainder = next_phase_};
   if (!threads_.try_emplace(id.tid, fresh).second) return;
   next_phase_ = (next_phase_ + period_ * 618 / 1000) % period_;
@@ -68,8 +69,8 @@ void SleepTracker::apply(const Switch& change) {
   if (found == threads_.end()) return;
   Thread& thread = found->second;
   if (!change.goes_to_sleep) {
-    total_ += change.untold;
-    thread.unseen += change.untold;
+    total_ += change.unreported;
+    thread.stackless += change.unreported;
     if (thread.sleep) account(thread, change.time);
     thread.sleep.reset();
     thread.stack.reset();
@@ -77,7 +78,7 @@ void SleepTracker::apply(const Switch& change) {
     if (thread.stack_taken < change.time) thread.stack.reset();  // It is an earlier sleep's.
     thread.reported_until = std::max(thread.reported_until, change.time);
     thread.sleep = {.start = change.time,
-                    .chance_from_bpf = std::min(1.0, ratio(change.gap, period_))};
+                    .chance_at_switch = std::min(1.0, ratio(change.gap, period_))};
   }
 }
 
@@ -139,29 +140,31 @@ void SleepTracker::account(Thread& thread, Timestamp until) {
   const Duration length = until - std::exchange(thread.reported_until, until);
   total_ += length;
 
-  // Without BPF, a failed read stands for the sleeps that are too short to be read.
+  // If the reader is the only source of stacks, a failed read is weighed like a stack. It stands
+  // for the sleeps that are too short to be read.
   if (thread.stack || (sleep.reads > 0 && stacks_ == Stacks::FromReader)) {
-    const Duration others = share_of_unseen(thread, until - sleep.start);
-    thread.unseen -= others;
+    const Duration others = share_of_stackless(thread, until - sleep.start);
+    thread.stackless -= others;
     deliver(thread, thread.stack, length + others, until);
     return;
   }
-  thread.unseen += length;
-  if (thread.unseen > 2 * unseen_scale * read_interval_) {
-    deliver(thread, std::nullopt, std::exchange(thread.unseen, {}), until);
+  thread.stackless += length;
+  if (thread.stackless > 2 * stackless_scale * read_interval_) {
+    deliver(thread, std::nullopt, std::exchange(thread.stackless, {}), until);
   }
 }
 
-// How much sleep without a stack one of this length stands for, besides itself.
-Duration SleepTracker::share_of_unseen(const Thread& thread, Duration length) const {
-  const double from_bpf = thread.sleep->chance_from_bpf;
-  // Without BPF, a read that fails counts too.
-  const Duration readable = from_bpf > 0 ? length - time_to_read : length;
+// How much sleep without a stack to add to a sleep of this length that has one.
+Duration SleepTracker::share_of_stackless(const Thread& thread, Duration length) const {
+  const double at_switch = thread.sleep->chance_at_switch;
+  // If no stack could be taken at the switch, a failed read counts too, so the whole sleep is
+  // readable.
+  const Duration readable = at_switch > 0 ? length - time_to_read : length;
   const double from_reader = std::clamp(ratio(readable, read_interval_), 0.0, 1.0);
-  const double chance = 1 - (1 - from_bpf) * (1 - from_reader);
-  // Steers the estimates so that they add up to the exact total.
+  const double chance = 1 - (1 - at_switch) * (1 - from_reader);
+  // Raises or lowers the estimates so that they add up to the exact total.
   const double correction =
-      std::clamp(1 + ratio(thread.unseen, unseen_scale * read_interval_), 0.0, 2.0);
+      std::clamp(1 + ratio(thread.stackless, stackless_scale * read_interval_), 0.0, 2.0);
   return std::chrono::duration_cast<Duration>(length * (1 / chance - 1) * correction);
 }
 

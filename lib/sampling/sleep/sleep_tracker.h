@@ -13,15 +13,20 @@
 
 namespace hotline {
 
-// Turns sleep into samples. A SwitchWatch says how long each thread slept, but only some
-// sleeps get a stack: the BPF program takes a share of them, and a reader that looks at intervals
-// finds all long ones. So a sleep with a stack stands for its length divided by its chance of
-// having one. Waiting for a CPU after being preempted is not sleep.
+// Turns sleep into samples. A SwitchSource reports how long each thread slept, but only some sleeps
+// get a stack: the SleepReader, which runs at intervals, catches all long sleeps and a few short
+// ones, and the BPF program catches a random share. To keep the totals right, a sleep with a stack
+// is weighed by its length divided by its chance of getting one. Waiting for a CPU after being
+// preempted is not sleep.
 class SleepTracker {
  public:
-  enum class Stacks { FromReader, AlsoFromBpf };
+  // Where the stacks of sleeps come from.
+  enum class Stacks {
+    FromReader,    // Only from the SleepReader.
+    AlsoAtSwitch,  // The back end also copies some as the thread goes to sleep.
+  };
 
-  // Samples weigh whole periods.
+  // Each sample's weight is a multiple of `period`.
   SleepTracker(Duration period, Stacks stacks, std::function<void(Event)> deliver);
 
   // How often threads_to_read() is to be called.
@@ -31,17 +36,19 @@ class SleepTracker {
   void add(ThreadId id, Timestamp since);
   void forget(pid_t tid) { threads_.erase(tid); }
 
-  // In any order. It takes effect in advance_to().
+  // Switches may be noted in any order. advance_to() applies those up to `time`.
   void note(const Switch& change);
   void advance_to(Timestamp time);
-  // Where a thread sleeps at `time`, which has been advanced to. Word of that sleep may yet come.
+  // Gives the stack in which a thread sleeps at `time`. Call advance_to(time) first. The switch
+  // that began the sleep may be noted later.
   void set_stack(pid_t tid, Timestamp time, Sample stack);
-  // Has the process's sleepers read afresh, as more can be read of them now.
+  // Has the process's sleeping threads read again, as when its interpreter has just been found.
   void forget_stacks_of(pid_t pid);
-  // For a thread whose last switch was not recorded.
+  // Sets the state of a thread whose last switch was not recorded.
   void restart(ThreadId id, Timestamp now, bool is_asleep);
-  // For one that may have woken unrecorded. Nothing is lost if word comes that it sleeps on.
-  void doubt_sleep(pid_t tid) { threads_.at(tid).sleep.reset(); }
+  // For a thread that may have woken without a record. If the same sleep is noted again, none of it
+  // is lost or counted twice.
+  void discard_current_sleep(pid_t tid) { threads_.at(tid).sleep.reset(); }
 
   // Reports the sleeps that have lasted a while, and returns the sleepers without a stack.
   std::vector<ThreadId> threads_to_read(Timestamp now);
@@ -56,7 +63,7 @@ class SleepTracker {
  private:
   struct Sleep {
     Timestamp start;
-    double chance_from_bpf = 0;
+    double chance_at_switch = 0;
     int reads = 0;
   };
 
@@ -66,13 +73,14 @@ class SleepTracker {
     Timestamp reported_until;
     std::optional<Sample> stack;
     Timestamp stack_taken;
-    Duration unseen{};     // Sleep without a stack, less what others have stood in for.
-    Duration remainder{};  // Less than a period, which the next sample takes along.
+    // Sleep that got no stack, and has not yet been added to a sleep that did.
+    Duration stackless{};
+    Duration remainder{};  // Less than a period, carried over to the thread's next sample.
   };
 
   void apply(const Switch& change);
   void account(Thread& thread, Timestamp until);
-  Duration share_of_unseen(const Thread& thread, Duration length) const;
+  Duration share_of_stackless(const Thread& thread, Duration length) const;
   void deliver(Thread& thread, const std::optional<Sample>& stack, Duration weight, Timestamp time);
 
   const Duration period_;
@@ -80,7 +88,7 @@ class SleepTracker {
   const Stacks stacks_;
   const std::function<void(Event)> deliver_;
   std::vector<Switch> switches_;
-  size_t applied_ = 0;  // How many of them.
+  size_t applied_ = 0;  // How many of `switches_` have been applied.
   bool sorted_ = true;
   HashMap<pid_t, Thread> threads_;
   Duration next_phase_{};

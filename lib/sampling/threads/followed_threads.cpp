@@ -12,14 +12,15 @@ namespace {
 // Copying the page tables of a large process takes tens of milliseconds.
 constexpr Duration longest_fork = std::chrono::milliseconds(100);
 
-// A pass is repeated only for threads that were started by ones not yet reached.
+// Threads that have no counters yet can start more threads while we attach. Another pass finds
+// those.
 constexpr int max_attach_passes = 16;
 
 }  // namespace
 
 Result<pid_t> FollowedThreads::follow(pid_t pid, FollowFrom from,
                                       const std::function<void()>& catch_up) {
-  std::optional<Lineage> lineage;
+  std::optional<Attachment> attachment;
   HashSet<pid_t> tried;  // A main thread that has ended stays listed.
   for (int pass = 0; pass < max_attach_passes; ++pass) {
     std::vector<pid_t> missing = threads_of(pid);
@@ -27,29 +28,29 @@ Result<pid_t> FollowedThreads::follow(pid_t pid, FollowFrom from,
     catch_up();
     std::erase_if(missing, [&](pid_t tid) { return contains(tid) || tried.contains(tid); });
     if (missing.empty()) break;
-    if (!lineage) {
+    if (!attachment) {
       auto plan = plan_for(pid, missing.size());
       if (!plan) return plan.error();
-      lineage = {root_for(pid), std::move(*plan)};
+      attachment = {root_for(pid), std::move(*plan)};
     }
     for (const pid_t tid : missing) {
       tried.insert(tid);
-      if (contains(tid)) continue;  // Catching up has found it.
-      if (const auto added = add({pid, tid}, *lineage, from); !added) {
-        lineage.reset();
+      if (contains(tid)) continue;  // catch_up() has added it.
+      if (const auto added = add({pid, tid}, *attachment, from); !added) {
+        attachment.reset();
         unfollow(pid);
         return added.error();
       }
       catch_up();
     }
   }
-  return lineage ? lineage->root : root_for(pid);
+  return attachment ? attachment->root : root_for(pid);
 }
 
 pid_t FollowedThreads::root_for(pid_t pid) const {
   const auto known =
       std::ranges::find_if(threads_, [&](const auto& entry) { return entry.second.pid == pid; });
-  return known != threads_.end() ? known->second.source->lineage.root : pid;
+  return known != threads_.end() ? known->second.source->attachment.root : pid;
 }
 
 Result<CounterPlan> FollowedThreads::plan_for(pid_t pid, size_t threads) {
@@ -59,50 +60,54 @@ Result<CounterPlan> FollowedThreads::plan_for(pid_t pid, size_t threads) {
 }
 
 // A thread that has ended meanwhile is no error.
-Result<void> FollowedThreads::add(ThreadId id, const Lineage& lineage, FollowFrom from) {
-  auto counters = factory_.open(id.tid, lineage.plan, from);
+Result<void> FollowedThreads::add(ThreadId id, const Attachment& attachment, FollowFrom from) {
+  auto counters = factory_.open(id.tid, attachment.plan, from);
   if (!counters) return counters.error().system_code == ESRCH ? Result<void>() : counters.error();
-  // Its exit may have come before they were enabled, and then nothing would ever close its ring.
+  // If the thread exited before its counters were enabled, no exit record will come to close its
+  // ring.
   if (counters->ring && is_exiting_or_gone(id.pid, id.tid)) return {};
   if (!records_switches_) counters->switches.disable();
   const bool is_running = from == FollowFrom::Now;
-  sources_.push_back({lineage, std::move(*counters), Clock::now(), is_running});
+  sources_.push_back({attachment, std::move(*counters), Clock::now(), is_running});
   threads_[id.tid] = {id.pid, std::prev(sources_.end())};
-  if (is_running) adopted_.push_back(id);
+  if (is_running) newly_attached_.push_back(id);
   return {};
 }
 
-bool FollowedThreads::add_late(ThreadId id, const Lineage& lineage) {
-  const auto added = stopped_ ? Result<void>() : add(id, lineage, FollowFrom::Now);
+bool FollowedThreads::add_late(ThreadId id, const Attachment& attachment) {
+  const auto added = stopped_ ? Result<void>() : add(id, attachment, FollowFrom::Now);
   if (!added) failure_ = added.error();
   return contains(id.tid);
 }
 
-std::optional<Lineage> FollowedThreads::late_lineage(pid_t pid, const Lineage& of_parent) {
+std::optional<Attachment> FollowedThreads::attachment_for_child(pid_t pid,
+                                                                const Attachment& of_parent) {
   if (stopped_) return std::nullopt;
-  // Counters that can be inherited would stay open long after the process.
+  // Keep the parent's per-thread layout: its counters are closed when their thread exits, whereas
+  // inheritable ones would stay open long after the process.
   if (!of_parent.plan.is_inherited()) return of_parent;
   auto plan = plan_for(pid, threads_of(pid).size());
-  if (plan) return Lineage{of_parent.root, std::move(*plan)};
+  if (plan) return Attachment{of_parent.root, std::move(*plan)};
   failure_ = plan.error();
   return std::nullopt;
 }
 
 void FollowedThreads::unfollow(pid_t pid) {
   absl::erase_if(threads_,
-                 [&](const auto& entry) { return entry.second.source->lineage.root == pid; });
+                 [&](const auto& entry) { return entry.second.source->attachment.root == pid; });
   for (auto source = sources_.begin(); source != sources_.end();) {
     const auto current = source++;
-    if (current->lineage.root == pid) close(current);
+    if (current->attachment.root == pid) close(current);
   }
   cgroups_.close_unused();
 }
 
 void FollowedThreads::check_cgroups() {
   for (const auto& [pid, tids] : threads_by_process()) {
-    const pid_t witness = contains(pid) ? pid : tids.front();  // Others may be gone when we look.
-    const auto& [root, plan] = threads_.at(witness).source->lineage;
-    if (!plan.cgroup || !has_left_cgroup(witness, plan.cgroup->folder)) continue;
+    // Other threads may have ended by now.
+    const pid_t representative = contains(pid) ? pid : tids.front();
+    const auto& [root, plan] = threads_.at(representative).source->attachment;
+    if (!plan.cgroup || !has_left_cgroup(representative, plan.cgroup->folder)) continue;
     for (const pid_t tid : tids) add_late({pid, tid}, {root, {RingLayout::PerCpu}});
   }
 }
@@ -121,39 +126,41 @@ void FollowedThreads::stop() {
   for (const Source& source : sources_) source.own.counters.disable();
 }
 
-bool FollowedThreads::is_unwanted(const Record& record) const {
-  // A thread may end before it gets the counters that would tell so.
+bool FollowedThreads::is_duplicate_or_foreign(const Record& record) const {
+  // Exits are always accepted, as a thread may end before its own counters are opened.
   if (record.counter == 0 || std::holds_alternative<ThreadExited>(record.event.what)) return false;
-  // A process that was found in /proc is past its start.
+  // The start of a process that was already found in /proc comes too late.
   if (record.event.tid == record.event.pid &&
       std::holds_alternative<ThreadStarted>(record.event.what)) {
     const auto found = threads_.find(record.event.tid);
     if (found != threads_.end() && record.event.time < found->second.source->opened) return true;
   }
   const auto writer = threads_.find(record.writer);
-  if (writer == threads_.end()) return cgroups_.include(record.counter);
+  if (writer == threads_.end()) return cgroups_.contains(record.counter);
   const Source& source = *writer->second.source;
-  const auto& cgroup = source.lineage.plan.cgroup;
-  return record.event.time >= source.opened && !source.own.counters.include(record.counter) &&
-         !(cgroup && cgroup->counters.include(record.counter));
+  const auto& cgroup = source.attachment.plan.cgroup;
+  return record.event.time >= source.opened && !source.own.counters.contains(record.counter) &&
+         !(cgroup && cgroup->counters.contains(record.counter));
 }
 
-// The record of this thread's start was lost. It may have inherited several sets of counters.
-void FollowedThreads::recognise_heir(const Record& sample) {
+// Follows the thread of a sample when the record of its start was lost. It may have inherited
+// several sets of counters; the one that took this sample becomes its source.
+void FollowedThreads::add_thread_of_sample(const Record& sample) {
   const auto source = std::ranges::find_if(
-      sources_, [&](const Source& each) { return each.own.counters.include(sample.counter); });
-  if (source == sources_.end() || !source->lineage.plan.is_inherited()) return;
+      sources_, [&](const Source& each) { return each.own.counters.contains(sample.counter); });
+  if (source == sources_.end() || !source->attachment.plan.is_inherited()) return;
   const ThreadId id{sample.event.pid, sample.event.tid};
   if (is_exiting_or_gone(id.pid, id.tid)) return;  // A last sample can follow the exit record.
   threads_[id.tid] = {id.pid, source};
-  adopted_.push_back(id);
+  newly_attached_.push_back(id);
 }
 
-bool FollowedThreads::admit(const Record& record) {
+bool FollowedThreads::accept(const Record& record) {
   const Event& event = record.event;
-  if (std::holds_alternative<Sample>(event.what) && !contains(event.tid)) recognise_heir(record);
-  if (is_unwanted(record)) {
-    if (const auto* sample = std::get_if<Sample>(&event.what)) refused_weight_ += sample->weight;
+  if (std::holds_alternative<Sample>(event.what) && !contains(event.tid))
+    add_thread_of_sample(record);
+  if (is_duplicate_or_foreign(record)) {
+    if (const auto* sample = std::get_if<Sample>(&event.what)) rejected_weight_ += sample->weight;
     return false;
   }
   if (std::holds_alternative<ThreadStarted>(event.what)) on_start(event, record.writer);
@@ -163,7 +170,8 @@ bool FollowedThreads::admit(const Record& record) {
   return true;
 }
 
-// Of the forks that end after the counters were opened, only the first can have begun before.
+// A fork that was under way when the counters were opened does not inherit them. That can only be
+// the first fork that is reported afterwards.
 bool FollowedThreads::Source::may_have_missed_fork_at(Timestamp time) {
   return time < opened || (std::exchange(may_be_forking, false) && time < opened + longest_fork);
 }
@@ -172,20 +180,21 @@ void FollowedThreads::on_start(const Event& event, pid_t parent) {
   const auto known_parent = threads_.find(parent);
   if (known_parent == threads_.end()) return;
   const auto source = known_parent->second.source;
-  const bool in_doubt = source->may_have_missed_fork_at(event.time);
+  const bool may_lack_counters = source->may_have_missed_fork_at(event.time);
   if (contains(event.tid)) return;  // It was listed before we read of its start.
-  if (source->lineage.plan.is_inherited()) threads_[event.tid] = {event.pid, source, parent};
-  if (source->lineage.plan.is_inherited() && !in_doubt) return;
-  add_late({event.pid, event.tid}, source->lineage);
-  blind_spots_.push_back({event.pid, source->lineage, event.tid});
+  if (source->attachment.plan.is_inherited()) threads_[event.tid] = {event.pid, source, parent};
+  if (source->attachment.plan.is_inherited() && !may_lack_counters) return;
+  add_late({event.pid, event.tid}, source->attachment);
+  gaps_.push_back({event.pid, source->attachment, event.tid});
 }
 
-// Pinning makes each switch between parent and child dearer, so it waits for a child to end.
+// Pins the parent's counters (see CounterFactory::pin_counters_to). That slows each switch between
+// parent and child, so it is done only once a child has exited.
 void FollowedThreads::on_exit(pid_t tid) {
   const auto thread = threads_.find(tid);
   if (thread == threads_.end()) return;
   const auto parent = threads_.find(thread->second.parent);
-  if (parent != threads_.end() && !stopped_ && !parent->second.source->lineage.plan.cgroup &&
+  if (parent != threads_.end() && !stopped_ && !parent->second.source->attachment.plan.cgroup &&
       !std::exchange(parent->second.is_pinned, true)) {
     parent->second.pin = factory_.pin_counters_to(parent->first);
   }
@@ -206,7 +215,8 @@ void FollowedThreads::on_exec(pid_t pid) {
 void FollowedThreads::forget(pid_t tid) {
   const auto thread = threads_.extract(tid);
   // Inherited counters stay open for the descendants.
-  if (thread && !thread.mapped().source->lineage.plan.is_inherited()) close(thread.mapped().source);
+  if (thread && !thread.mapped().source->attachment.plan.is_inherited())
+    close(thread.mapped().source);
 }
 
 void FollowedThreads::close(Sources::iterator source) {
@@ -224,9 +234,11 @@ std::map<pid_t, std::vector<pid_t>> FollowedThreads::threads_by_process() const 
 void FollowedThreads::recover_from_loss() {
   for (const auto& [pid, tids] : threads_by_process()) {
     const std::vector<pid_t> live = threads_of(pid);
-    const Lineage& lineage = threads_.at(tids.front()).source->lineage;
-    // A thread that has inherited counters which take samples is recognised by its first.
-    if (!lineage.plan.is_inherited() || lineage.plan.cgroup) blind_spots_.push_back({pid, lineage});
+    const Attachment& attachment = threads_.at(tids.front()).source->attachment;
+    // With inherited sampling counters, a missed thread shows up in its first sample. Otherwise
+    // only /proc can show it.
+    if (!attachment.plan.is_inherited() || attachment.plan.cgroup)
+      gaps_.push_back({pid, attachment});
     for (const pid_t tid : tids) {
       if (!std::ranges::binary_search(live, tid)) forget(tid);
     }
@@ -245,7 +257,7 @@ CounterReading FollowedThreads::read_counters() const {
   CounterReading sum = closed_;
   sum += cgroups_.read();
   for (const Source& source : sources_) sum += source.own.read();
-  sum.count -= std::min(sum.count, refused_weight_);
+  sum.count -= std::min(sum.count, rejected_weight_);
   return sum;
 }
 

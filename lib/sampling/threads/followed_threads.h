@@ -16,35 +16,36 @@
 
 namespace hotline {
 
-// What a thread passes on to all that it starts.
-struct Lineage {
+// How a thread came to be followed. The threads and processes that it starts get the same.
+struct Attachment {
   pid_t root = 0;  // The argument of the follow() that led here.
   CounterPlan plan;
 };
 
-// A process in which something may have gone unrecorded.
-struct BlindSpot {
+// A process of which some records are missing, so it must be looked up in /proc.
+struct RecordGap {
   pid_t pid = 0;
-  Lineage lineage;
-  std::optional<pid_t> newcomer;  // The thread that ran without counters, unless records were lost.
+  Attachment attachment;
+  // The thread that ran without counters. Empty if the cause is a full ring.
+  std::optional<pid_t> late_thread;
 };
 
-// Knows every followed thread, and the one set of counters that speaks for it.
+// Knows every followed thread, and the one set of counters whose records count for it.
 //
 // A thread that starts while we attach may have inherited all, some or none of its parent's
-// counters, and the kernel does not say which. So it gets its own, and admit() drops what comes
-// from the others.
+// counters, and the kernel does not say which. So it gets its own, and accept() drops the records
+// of the inherited ones.
 class FollowedThreads {
  public:
   explicit FollowedThreads(CounterFactory& factory) : factory_(factory), cgroups_(factory) {}
 
-  // As Sampler::follow(). `catch_up` must pass all records written so far to admit().
+  // As Sampler::follow(). `catch_up` must pass all records written so far to accept().
   Result<pid_t> follow(pid_t pid, FollowFrom from, const std::function<void()>& catch_up);
   void unfollow(pid_t pid);
   // Gives counters to a running thread, and says whether it is followed now.
-  bool add_late(ThreadId id, const Lineage& lineage);
-  // For a running process whose start went unrecorded.
-  std::optional<Lineage> late_lineage(pid_t pid, const Lineage& of_parent);
+  bool add_late(ThreadId id, const Attachment& attachment);
+  // The attachment for a child process that was found in /proc, with no record of its start.
+  std::optional<Attachment> attachment_for_child(pid_t pid, const Attachment& of_parent);
   // Gives their own counters to the processes that have moved out of a sampled cgroup.
   void check_cgroups();
   bool samples_cgroups() const { return !cgroups_.empty(); }
@@ -52,29 +53,31 @@ class FollowedThreads {
   void record_switches(bool wanted);
   void stop();
 
-  // Takes each record in time order. False for one that repeats another, or is of a stranger in a
-  // sampled cgroup. A thread's exit may pass twice.
-  bool admit(const Record& record);
+  // Must see each record, in time order. Returns false for a duplicate, and for a record of an
+  // unrelated process in a sampled cgroup. A thread's exit may be accepted twice.
+  bool accept(const Record& record);
   bool contains(pid_t tid) const { return threads_.contains(tid); }
 
-  // The threads that have come to be followed since the last call, other than from their start.
-  std::vector<ThreadId> take_adopted() { return std::exchange(adopted_, {}); }
-  std::vector<BlindSpot> take_blind_spots() { return std::exchange(blind_spots_, {}); }
+  // The threads that were already running when we began to follow them, since the last call.
+  std::vector<ThreadId> take_newly_attached() { return std::exchange(newly_attached_, {}); }
+  std::vector<RecordGap> take_gaps() { return std::exchange(gaps_, {}); }
 
-  // As PerfRing::drain().
+  // Calls PerfRing::drain() on every perf ring.
   bool drain_rings(const RecordVisitor& visit);
   CounterReading read_counters() const;
   // Why some new thread is not followed.
   const std::optional<Error>& last_failure() const { return failure_; }
 
  private:
+  // The counters that we opened on one thread. Its descendants may have inherited them.
   struct Source {
-    Lineage lineage;
+    Attachment attachment;
     ThreadCounters own;
     Timestamp opened;
     bool may_be_forking = false;  // Its thread was running when the counters were opened.
 
-    // Takes each of its threads' forks, in time order.
+    // Whether a child that was forked at `time` may have failed to inherit these counters. Call it
+    // for each fork, in time order.
     bool may_have_missed_fork_at(Timestamp time);
   };
   using Sources = std::list<Source>;
@@ -88,11 +91,11 @@ class FollowedThreads {
   };
 
   Result<CounterPlan> plan_for(pid_t pid, size_t threads);
-  bool is_unwanted(const Record& record) const;
+  bool is_duplicate_or_foreign(const Record& record) const;
   std::map<pid_t, std::vector<pid_t>> threads_by_process() const;
   pid_t root_for(pid_t pid) const;
-  Result<void> add(ThreadId id, const Lineage& lineage, FollowFrom from);
-  void recognise_heir(const Record& sample);
+  Result<void> add(ThreadId id, const Attachment& attachment, FollowFrom from);
+  void add_thread_of_sample(const Record& sample);
   void on_start(const Event& event, pid_t parent);
   void on_exit(pid_t tid);
   void on_exec(pid_t pid);
@@ -104,10 +107,10 @@ class FollowedThreads {
   SampledCgroups cgroups_;
   Sources sources_;
   HashMap<pid_t, Thread> threads_;
-  CounterReading closed_;        // What the closed counters had counted.
-  uint64_t refused_weight_ = 0;  // Of the samples that admit() has refused.
-  std::vector<ThreadId> adopted_;
-  std::vector<BlindSpot> blind_spots_;
+  CounterReading closed_;         // What the closed counters had counted.
+  uint64_t rejected_weight_ = 0;  // The total weight of the samples that accept() has rejected.
+  std::vector<ThreadId> newly_attached_;
+  std::vector<RecordGap> gaps_;
   std::optional<Error> failure_;
   bool records_switches_ = true;
   bool stopped_ = false;

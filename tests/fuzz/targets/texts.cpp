@@ -6,7 +6,7 @@
 #include "daemon/config/config_file.h"
 #include "process/proc_text.h"
 #include "profile/loading/wall_time.h"
-#include "sampling/perf/kernel_symbols.h"
+#include "sampling/backend/kernel_symbols.h"
 #include "sampling/sleep/sleep_reader.h"
 #include "tests/fuzz/target.h"
 

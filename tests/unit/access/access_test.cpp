@@ -116,12 +116,12 @@ TEST(CounterRequest, NamesTheKindOfCoreInTheHighBits) {
 
 TEST(DirectAccess, RefusesWhatCouldRevealOthersOrExhaustTheKernel) {
   DirectAccess access;
-  EXPECT_EQ(
-      access
-          .open_cgroup_counter({.tid = ::getpid(), .cpu = 0, .flags = CounterRequest::changes}, -1)
-          .error()
-          .system_code,
-      EINVAL);
+  EXPECT_EQ(access
+                .open_cgroup_counter(
+                    {.tid = ::getpid(), .cpu = 0, .flags = CounterRequest::side_band}, -1)
+                .error()
+                .system_code,
+            EINVAL);
   EXPECT_EQ(access.open_bpf({.ring_bytes = 2 * max_bpf_ring_bytes}).error().system_code, EINVAL);
 }
 

@@ -1,4 +1,4 @@
-#include "sampling/rings/event_queue.h"
+#include "sampling/drain/event_queue.h"
 
 #include <gtest/gtest.h>
 

@@ -56,7 +56,7 @@ class FakeInterpreter : public testing::Test {
     auto& sample = std::get<Sample>(event.what);
     sample.registers.set(arch::stack_pointer,
                          reinterpret_cast<uint64_t>(__builtin_frame_address(0)));
-    readers.complete(event);
+    readers.add_frames(event);
     return sample.interpreter;
   }
 

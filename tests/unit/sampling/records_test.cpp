@@ -4,12 +4,12 @@
 
 #include <gmock/gmock.h>
 
+#include "sampling/backend/kernel_symbols.h"
 #include "sampling/bpf/bpf_channel.h"
 #include "sampling/bpf/program/sample_header.h"
-#include "sampling/perf/kernel_symbols.h"
-#include "sampling/rings/event_queue.h"
+#include "sampling/drain/event_queue.h"
+#include "sampling/drain/record_sorter.h"
 #include "sampling/rings/perf_records.h"
-#include "sampling/rings/time_order.h"
 #include "sampling/sleep/sleep_reader.h"
 
 namespace hotline {
@@ -100,7 +100,8 @@ TEST(BpfRecords, TheStackStartsAtTheStackPointer) {
 }
 
 TEST(BpfRecords, AWakeUpTellsOfItsSleepIfThatWasSeenToBegin) {
-  BpfWakeUp record{.time = 900, .tid = 8, .sleeper = {.asleep_since = 500, .gap = 70, .untold = 3}};
+  BpfWakeUp record{
+      .time = 900, .tid = 8, .sleeper = {.asleep_since = 500, .gap = 70, .unreported = 3}};
   const auto decode = [&] { return decode_bpf_wake_up(std::as_bytes(std::span(&record, 1))); };
   const auto end = testing::FieldsAre(Timestamp(Duration(900)), 8, false, Duration(), Duration(3));
   EXPECT_THAT(decode(), testing::ElementsAre(testing::FieldsAre(Timestamp(Duration(500)), 8, true,
@@ -110,8 +111,8 @@ TEST(BpfRecords, AWakeUpTellsOfItsSleepIfThatWasSeenToBegin) {
   EXPECT_THAT(decode(), testing::ElementsAre(end));
 }
 
-TEST(TimeOrder, HoldsBackForOneRoundWhatCameDuringIt) {
-  TimeOrder order;
+TEST(RecordSorter, HoldsBackForOneRoundWhatCameDuringIt) {
+  RecordSorter order;
   const auto round = [&](int start, const std::vector<int>& times) {
     for (const int time : times)
       order.add({.event = {.time = Timestamp(Duration(time)), .tid = time}});

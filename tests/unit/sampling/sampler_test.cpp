@@ -13,8 +13,8 @@
 #include <gmock/gmock.h>
 
 #include "access/direct_access.h"
+#include "sampling/backend/kernel_symbols.h"
 #include "sampling/counters/machine.h"
-#include "sampling/perf/kernel_symbols.h"
 #include "sampling/sleep/sleep_reader.h"
 #include "tests/unit/sampling/child.h"
 
@@ -107,7 +107,7 @@ TEST_P(SamplerTest, GivesEachThreadARingWhenThereAreManyCpus) {
   EXPECT_THAT(sampler->setup().advice.back().problem, testing::HasSubstr("too many threads"));
 }
 
-TEST_P(SamplerTest, FindsWhatNewcomersStartBeforeTheyHaveTheirRings) {
+TEST_P(SamplerTest, FindsWhatNewThreadsStartBeforeTheyHaveTheirRings) {
   machine.cpus.resize(4096);
   Child child([](const Child::Pause& pause) {
     const auto work = [] {
@@ -154,8 +154,8 @@ TEST_P(SamplerTest, SaysWhoseCountersAFollowedChildHas) {
   Child child([](const Child::Pause& pause) { pause(); });
   ASSERT_EQ(sampler->follow(child.pid(), FollowFrom::Now).value(), child.pid());
   ASSERT_EQ(sampler->follow(::getpid(), FollowFrom::Now).value(), ::getpid());
-  Child heir([](const Child::Pause& pause) { pause(); });
-  EXPECT_EQ(sampler->follow(heir.pid(), FollowFrom::Now).value(), ::getpid());
+  Child inheritor([](const Child::Pause& pause) { pause(); });
+  EXPECT_EQ(sampler->follow(inheritor.pid(), FollowFrom::Now).value(), ::getpid());
 }
 
 TEST_P(SamplerTest, SamplesHaveRegistersAndTheStack) {

@@ -7,7 +7,7 @@
 #include <gtest/gtest.h>
 
 #include "sampling/bpf/program/sleeper.h"
-#include "sampling/perf/perf_switch_watch.h"
+#include "sampling/perf/perf_switch_source.h"
 #include "sampling/sleep/sleep_reader.h"
 #include "tests/unit/sampling/child.h"
 
@@ -24,7 +24,7 @@ class SleepingThread {
 
   explicit SleepingThread(bool with_bpf)
       : with_bpf_(with_bpf),
-        tracker_(period, with_bpf ? AlsoFromBpf : FromReader,
+        tracker_(period, with_bpf ? AlsoAtSwitch : FromReader,
                  std::bind_front(&SleepingThread::count, this)) {
     tracker_.add(id, now_);
   }
@@ -37,13 +37,13 @@ class SleepingThread {
     tracker_.advance_to(now_);
     const bool has_stack = with_bpf_ && Duration(random_() % period.count()) < gap;
     if (has_stack) show(place, now_);
-    if (with_bpf_ && !has_stack && length < Duration(shortest_told_sleep_ns)) {
-      untold_ += length;
+    if (with_bpf_ && !has_stack && length < Duration(shortest_reported_sleep_ns)) {
+      unreported_ += length;
       return run(length);
     }
     tracker_.note({now_, id.tid, true, with_bpf_ ? gap : Duration()});
     pass(length, place);
-    tracker_.note({.time = now_, .tid = id.tid, .untold = std::exchange(untold_, {})});
+    tracker_.note({.time = now_, .tid = id.tid, .unreported = std::exchange(unreported_, {})});
   }
 
   double seconds_at(uint64_t place) {
@@ -82,7 +82,7 @@ class SleepingThread {
   Timestamp now_{1s};
   Timestamp next_read_ = now_;
   Timestamp last_sleep_;
-  Duration untold_{};
+  Duration unreported_{};
   std::map<uint64_t, double> seconds_;
 };
 
@@ -116,9 +116,9 @@ TEST(SleepTracker, SleepsTooShortToReadHaveAStackOnlyWithBpf) {
   }
 }
 
-TEST(SleepTracker, DoesNotLendTheStackOfAnUntoldSleepToTheNext) {
+TEST(SleepTracker, DoesNotLendTheStackOfAnUnreportedSleepToTheNext) {
   std::vector<Sample> samples;
-  SleepTracker tracker(1ms, AlsoFromBpf, [&](const Event& event) {
+  SleepTracker tracker(1ms, AlsoAtSwitch, [&](const Event& event) {
     samples.push_back(std::get<Sample>(event.what));
   });
   const Timestamp start(1s);
@@ -143,7 +143,7 @@ class SleepSum : public testing::Test {
 
   const Timestamp start{1s};
   Duration reported{};
-  SleepTracker tracker{1ms, AlsoFromBpf, [this](const Event& event) {
+  SleepTracker tracker{1ms, AlsoAtSwitch, [this](const Event& event) {
                          reported += Duration(std::get<Sample>(event.what).weight);
                        }};
 };
@@ -157,11 +157,11 @@ TEST_F(SleepSum, ThreadsThatSleepForPartOfAPeriodGetTheirShare) {
   EXPECT_NEAR(seconds_in(reported), 1.7, 0.01);
 }
 
-TEST_F(SleepSum, ASleepThatIsDoubtedAndToldAgainCountsOnce) {
+TEST_F(SleepSum, ASleepThatIsDiscardedAndReportedAgainCountsOnce) {
   tracker.restart({1, 1}, start, true);
   tracker.set_stack(1, start, {});
   tracker.flush(start + 300ms);
-  tracker.doubt_sleep(1);
+  tracker.discard_current_sleep(1);
   sleep(1, 0ms, 500ms);
   EXPECT_EQ(reported, 500ms);
 }
@@ -183,15 +183,15 @@ TEST_F(SleepSum, ALongSleepIsReportedWhileItLasts) {
   EXPECT_EQ(reported, 5s);
 }
 
-TEST(PerfSwitchWatch, ALossOfRecordsCostsAnIdleThreadNoSleep) {
+TEST(PerfSwitchSource, ALossOfRecordsCostsAnIdleThreadNoSleep) {
   const Child child([](const Child::Pause& pause) { pause(); });
   while (!is_asleep(child.pid())) std::this_thread::yield();
   std::this_thread::sleep_for(100ms);  // Its state changes just before it leaves the CPU.
   SleepTracker tracker(1ms, SleepTracker::Stacks::FromReader, [](const Event&) {});
-  PerfSwitchWatch watch(tracker, 1, [](bool) {});
-  watch.adopt({child.pid(), child.pid()});
+  PerfSwitchSource watch(tracker, 1, [](bool) {});
+  watch.resync({child.pid(), child.pid()});
   std::this_thread::sleep_for(50ms);
-  watch.adopt_all_anew();
+  watch.resync_all();
   tracker.flush(Clock::now());
   EXPECT_GE(tracker.total(), 50ms);
 }

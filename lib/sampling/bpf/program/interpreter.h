@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sampling/bpf/program/kernel_types.h"
-#include "sampling/bpf/program/news.h"
+#include "sampling/bpf/program/new_code.h"
 #include "sampling/bpf/program/task.h"
 #include "sampling/bpf/program/user_memory.h"
 #include "user_context.h"
@@ -129,7 +129,7 @@ static long visit_frame(uint32_t step __attribute__((unused)), struct FrameSearc
     found->last_code = frame.code;
     found->last_identity = identify_code(search->memory, search->layout, frame.code);
     const uint64_t known = found->new_code_count;
-    if (is_news(search->pid, frame.code ^ found->last_identity) && known < max_copied_codes) {
+    if (is_new_code(search->pid, frame.code ^ found->last_identity) && known < max_copied_codes) {
       found->new_codes[known] = frame.code;
       found->new_code_count = known + 1;
     }
@@ -140,7 +140,8 @@ static long visit_frame(uint32_t step __attribute__((unused)), struct FrameSearc
   return go_on;
 }
 
-// A forked child has its parent's interpreter, long before user space hears of the child.
+// A forked child uses its parent's layout until user space has heard of the child and added its
+// own.
 static __always_inline const struct InterpreterLayout* layout_of(struct task_struct* task,
                                                                  int32_t pid) {
   const struct InterpreterLayout* own = bpf_map_lookup_elem(&interpreters, &pid);

@@ -3,7 +3,7 @@
 #include "sampling/bpf/program/interpreter.h"
 #include "sampling/bpf/program/kernel_name.h"
 #include "sampling/bpf/program/kernel_types.h"
-#include "sampling/bpf/program/news.h"
+#include "sampling/bpf/program/new_code.h"
 #include "sampling/bpf/program/sample_header.h"
 #include "sampling/bpf/program/sleeper.h"
 #include "sampling/bpf/program/task.h"
@@ -37,7 +37,8 @@ static __always_inline void count_drop(void) {
   if (count) __sync_fetch_and_add(count, 1);
 }
 
-// The reader comes by on its own; waking it would cost the target more than the sample does.
+// The reader drains the ring on a timer. Waking it would cost the target more than the sample does,
+// so that is done only when the ring is a quarter full.
 static __always_inline uint64_t wake_if_filling(void) {
   const bool is_filling =
       bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 4;
@@ -105,9 +106,10 @@ static __always_inline void take_sample(struct bpf_perf_event_data* overflow, bo
   if (has_overflow) describe_overflow(overflow, header);
   copy_stack(&record, sp, stack_bytes);
 
-  const bool has_news =
-      is_news(pid, start_of_piece(header->registers[program_counter_number])) || block_count > 0;
-  const bool must_wake = has_news && must_break_news(header->time);
+  const bool has_new_code =
+      is_new_code(pid, start_of_piece(header->registers[program_counter_number])) ||
+      block_count > 0;
+  const bool must_wake = has_new_code && may_wake_reader(header->time);
   bpf_ringbuf_submit_dynptr(&record, must_wake ? BPF_RB_FORCE_WAKEUP : wake_if_filling());
 }
 
@@ -132,24 +134,25 @@ static __always_inline void note_sleep(struct task_struct* task, uint64_t state)
   sleeper->asleep_since = sleeper->last_sleep = now;
   // The chance of a stack is gap / period, so there is at most one in a period on average.
   if (bpf_get_prandom_u32() % settings.sleep_period >= sleeper->gap) return;
-  sleeper->is_end_awaited = true;
+  sleeper->must_report_wake_up = true;
   take_sample(0, false);
 }
 
 static __always_inline void note_wake_up(struct task_struct* task) {
   const int32_t tid = visible_id_of_trusted(task);
   struct BpfSleeper* sleeper = bpf_map_lookup_elem(&sleepers, &tid);
-  if (!sleeper || !(sleeper->asleep_since || sleeper->is_end_awaited)) return;
-  if (!is_our_users(task)) return;  // A sleep ends though its process be no longer dumpable.
+  if (!sleeper || !(sleeper->asleep_since || sleeper->must_report_wake_up)) return;
+  // Not may_sample(): a sleep must end even if its process is no longer dumpable.
+  if (!is_our_users(task)) return;
 
   const uint64_t now = bpf_ktime_get_ns();
   const uint64_t length = now - sleeper->asleep_since;
-  if (length < shortest_told_sleep_ns && !sleeper->is_end_awaited) {
-    sleeper->untold += length;
+  if (length < shortest_reported_sleep_ns && !sleeper->must_report_wake_up) {
+    sleeper->unreported += length;
   } else {
     struct BpfWakeUp record = {now, tid, *sleeper};
     if (bpf_ringbuf_output(&ring, &record, sizeof record, wake_if_filling()) != 0) count_drop();
-    sleeper->untold = sleeper->is_end_awaited = 0;
+    sleeper->unreported = sleeper->must_report_wake_up = 0;
   }
   sleeper->asleep_since = 0;
 }
@@ -162,7 +165,7 @@ struct Switch {
   uint64_t previous_state;  // 0 if it could go on running.
 };
 
-// Runs at every switch on the machine, so others' threads cost one lookup each.
+// Runs at every context switch on the machine. A thread that is not followed costs one lookup.
 SEC("tp_btf/sched_switch")
 int on_switch(struct Switch* change) {
   if (!change->is_preempted && change->previous_state != 0) {

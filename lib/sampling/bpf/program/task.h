@@ -30,7 +30,8 @@ static __always_inline int32_t visible_id_of_trusted(struct task_struct* task) {
   return settings.pid_namespace == HOST_PID_NAMESPACE ? task->pid : visible_id(task);
 }
 
-// False after a setuid exec, and for programs that guard secrets. Its home has moved twice.
+// False after a setuid exec, and for programs that guard secrets. Kernels keep the flag in one of
+// three places.
 static __always_inline bool is_dumpable(struct task_struct* task) {
   if (bpf_core_field_exists(task->exec_state)) {
     return BPF_CORE_READ(task, exec_state, dumpable) == TASK_DUMPABLE_OWNER;
@@ -45,7 +46,7 @@ static __always_inline bool is_dumpable(struct task_struct* task) {
   return (flags & DUMPABLE_BITS) == TASK_DUMPABLE_OWNER;
 }
 
-// These two are asked each time, since a task can change hands.
+// This and may_sample() are checked for each record, since a task can change its user.
 static __always_inline bool is_our_users(struct task_struct* task) {
   const int64_t user = settings.user;
   if (user == any_user) return true;

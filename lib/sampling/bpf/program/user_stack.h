@@ -5,8 +5,8 @@
 #include "sampling/bpf/program/sample_header.h"
 #include "user_context.h"
 
-// When nothing tells where the stack ends: as much as the perf ring would copy.
-#define BLIND_COPY_BYTES (64 << 10)
+// Used when the end of the stack cannot be found: as much as the perf ring would copy.
+#define FALLBACK_COPY_BYTES (64 << 10)
 
 static long note_mapping_end(struct task_struct* task __attribute__((unused)),
                              struct vm_area_struct* mapping, uint64_t* end) {
@@ -25,7 +25,7 @@ static __always_inline uint64_t stack_depth(struct task_struct* task, uint64_t s
   if (depth < max_bpf_stack_bytes) return depth;
 
   // A deeper stack, a coroutine's or a signal handler's. The lookup fails while mappings change.
-  uint64_t end = sp + BLIND_COPY_BYTES;
+  uint64_t end = sp + FALLBACK_COPY_BYTES;
   bpf_find_vma(task, sp, note_mapping_end, &end, 0);
   return smaller(end - sp - 1, max_bpf_stack_bytes);
 }

@@ -1,4 +1,4 @@
-#include "sampling/rings/event_queue.h"
+#include "sampling/drain/event_queue.h"
 
 #include <algorithm>
 #include <span>
@@ -6,7 +6,7 @@
 namespace hotline {
 namespace {
 
-// A larger batch would no longer be in the cache when its turn comes.
+// A larger batch would have left the CPU's cache before the recorder gets to it.
 constexpr size_t full_batch_bytes = size_t{1} << 20;
 
 size_t memory_of(const Event& event) {
@@ -27,10 +27,10 @@ void EventQueue::push(Event event) {
   const bool is_sample = std::holds_alternative<Sample>(event.what);
   const size_t reserve = is_sample ? 0 : capacity_ / 4;
   const size_t bytes = memory_of(event);
-  const std::scoped_lock lock(mutex_);
-  // A CPU can stall between reading the clock and writing its record.
+  const MutexLock lock(mutex_);
+  // Keep the times in order even if a CPU stalled between reading the clock and writing its record.
   newest_ = event.time = std::max(event.time, newest_);
-  is_pressing_ |= !is_sample || bytes_ + bytes > full_batch_bytes;
+  must_end_batch_ |= !is_sample || bytes_ + bytes > full_batch_bytes;
   if (bytes_ + bytes > capacity_ + reserve) {
     drop(event);
     return;
@@ -48,27 +48,29 @@ void EventQueue::drop(const Event& event) {
   ++std::get<RecordsLost>(events_.back().what).count;
 }
 
-void EventQueue::announce(bool is_urgent) {
+void EventQueue::notify(bool is_urgent) {
   {
-    const std::scoped_lock lock(mutex_);
-    const bool can_wait = !is_urgent && !is_pressing_ && Clock::now() < patient_until_;
+    const MutexLock lock(mutex_);
+    const bool can_wait = !is_urgent && !must_end_batch_ && Clock::now() < batch_end_;
     if (events_.empty() || can_wait) return;
-    announced_ = true;
+    is_notified_ = true;
   }
-  announcement_.notify_one();
+  notification_.notify_one();
 }
 
-std::vector<Event> EventQueue::take(Duration timeout, Duration patience) {
-  std::unique_lock lock(mutex_);
-  patient_until_ = Clock::now() + patience;
-  if (timeout > Duration::zero()) announcement_.wait_for(lock, timeout, [&] { return announced_; });
-  announced_ = is_pressing_ = false;
+std::vector<Event> EventQueue::take(Duration timeout, Duration batch_time) {
+  MutexLock lock(mutex_);
+  const Timestamp now = Clock::now();
+  batch_end_ = now + batch_time;
+  bool has_time = timeout > Duration::zero();
+  while (has_time && !is_notified_) has_time = lock.wait_until(notification_, now + timeout);
+  is_notified_ = must_end_batch_ = false;
   bytes_ = 0;
   return std::exchange(events_, {});
 }
 
 uint64_t EventQueue::dropped() const {
-  const std::scoped_lock lock(mutex_);
+  const MutexLock lock(mutex_);
   return dropped_;
 }
 

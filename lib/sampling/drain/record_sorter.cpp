@@ -1,16 +1,17 @@
-#include "sampling/rings/time_order.h"
+#include "sampling/drain/record_sorter.h"
 
 #include <algorithm>
 
 namespace hotline {
 
-std::vector<Record> TimeOrder::end_round(Timestamp start) {
+std::vector<Record> RecordSorter::end_round(Timestamp start) {
   if (pending_.empty()) return {};
   const auto time_of = [](const Record& record) { return record.event.time; };
   if (!std::ranges::is_sorted(pending_, {}, time_of)) {
     std::ranges::stable_sort(pending_, {}, time_of);
   }
-  // What an earlier round saw is old enough too, should a time namespace shift our clock.
+  // A time namespace can put our clock behind the kernel's. Records that an earlier round saw are
+  // old enough whatever our clock says.
   const Timestamp horizon = std::max(start, newest_seen_);
   newest_seen_ = std::max(newest_seen_, time_of(pending_.back()));
 

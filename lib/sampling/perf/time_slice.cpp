@@ -1,4 +1,4 @@
-#include "sampling/rings/time_slice.h"
+#include "sampling/perf/time_slice.h"
 
 #include <sched.h>
 #include <sys/syscall.h>

@@ -1,13 +1,14 @@
-#include "sampling/bpf/bpf_switch_watch.h"
+#include "sampling/bpf/bpf_switch_source.h"
 
 #include <utility>
 
 namespace hotline {
 
-void BpfSwitchWatch::adopt(ThreadId id) {
-  // First, so that a sleep which is then found in progress cannot end unnoticed.
-  if (bpf_.add_sleeper(id.tid, {.is_end_awaited = 1})) {
-    SwitchWatch::adopt(id);
+void BpfSwitchSource::resync(ThreadId id) {
+  // Add the entry before reading the thread's state, so that a sleep found in progress cannot end
+  // without a record.
+  if (bpf_.add_sleeper(id.tid, {.must_report_wake_up = 1})) {
+    SwitchSource::resync(id);
   } else if (bpf_.sleeper(id.tid)) {
     tracker().add(id, Clock::now());  // The program has missed none of its switches.
   } else {
@@ -15,27 +16,27 @@ void BpfSwitchWatch::adopt(ThreadId id) {
   }
 }
 
-void BpfSwitchWatch::forget(pid_t tid) {
+void BpfSwitchSource::forget(pid_t tid) {
   bpf_.remove_sleeper(tid);
-  SwitchWatch::forget(tid);
+  SwitchSource::forget(tid);
 }
 
-void BpfSwitchWatch::poll() {
+void BpfSwitchSource::poll() {
   const uint64_t dropped = bpf_.dropped();
   const bool may_miss_wake_ups = std::exchange(dropped_, dropped) != dropped;
 
   // A sleep that began before this is sure to end with a record.
-  const Timestamp long_enough = Clock::now() - Duration(shortest_told_sleep_ns);
+  const Timestamp long_enough = Clock::now() - Duration(shortest_reported_sleep_ns);
   for (const ThreadId id : tracker().threads()) {
     if (tracker().is_asleep(id.tid) && !may_miss_wake_ups) continue;
     const std::optional<BpfSleeper> sleeper = bpf_.sleeper(id.tid);
     if (!sleeper) {
-      adopt(id);  // It had no followed parent to inherit an entry from.
+      resync(id);  // It had no followed parent to inherit an entry from.
       continue;
     }
     const std::optional<Switch> start = start_of_sleep(id.tid, *sleeper);
-    const bool has_not_switched_since_adoption = !start && sleeper->is_end_awaited != 0;
-    if (!has_not_switched_since_adoption) tracker().doubt_sleep(id.tid);
+    const bool has_not_switched_since_resync = !start && sleeper->must_report_wake_up != 0;
+    if (!has_not_switched_since_resync) tracker().discard_current_sleep(id.tid);
     if (start && start->time <= long_enough) tracker().note(*start);
   }
 }

@@ -5,7 +5,7 @@
 
 #include "base/address.h"
 #include "base/clock.h"
-#include "sampling/interpreter/interpreter_layout.h"
+#include "sampling/interpreter_layout.h"
 
 namespace hotline {
 
@@ -13,18 +13,19 @@ namespace hotline {
 struct InterpreterStack {
   std::vector<InterpreterFrame> frames;  // Innermost first. Empty if none could be read.
   bool cut = false;                      // The outer ones are missing.
-  std::vector<CopiedBlock> copies;       // Of the memory that new code objects had at the sample.
+  // The memory of code objects that no earlier sample showed, copied at the sample.
+  std::vector<CopiedBlock> copies;
 
   // How long after the sample they were read. Zero if the thread cannot have moved in between.
   // Otherwise the rest of the fields help to check the frames against the sample.
   Duration delay{};
-  std::vector<Address> addresses;  // Of each frame.
+  std::vector<Address> addresses;  // Where each frame lies in the target's memory.
   // The native stack just after the frames were read, from the sample's stack pointer up.
   std::vector<std::byte> later_stack;
   // The frames are then read once more, which shows whether and how fast they change.
   Duration until_second_read{};
-  size_t unchanged_frames = 0;  // Counted from the outermost.
-  size_t coherent_frames = 0;   // Likewise: those that are sure to have been there all at once.
+  size_t unchanged_frames = 0;  // How many outer frames are the same in both reads.
+  size_t coherent_frames = 0;   // How many outer frames certainly existed at the same moment.
   bool stood_still = false;     // The two reads are equal.
 };
 

@@ -3,17 +3,18 @@
 #include <cstdint>
 
 #include "sampling/bpf/bpf_channel.h"
-#include "sampling/sleep/switch_watch.h"
+#include "sampling/sleep/switch_source.h"
 
 namespace hotline {
 
 // The BPF program times every sleep, and writes a record only at the end of one that is long or has
 // a stack. The sleeps in progress are in its map.
-class BpfSwitchWatch final : public SwitchWatch {
+class BpfSwitchSource final : public SwitchSource {
  public:
-  BpfSwitchWatch(SleepTracker& tracker, const BpfChannel& bpf) : SwitchWatch(tracker), bpf_(bpf) {}
+  BpfSwitchSource(SleepTracker& tracker, const BpfChannel& bpf)
+      : SwitchSource(tracker), bpf_(bpf) {}
 
-  void adopt(ThreadId id) override;
+  void resync(ThreadId id) override;
   void forget(pid_t tid) override;
   void poll() override;
 

@@ -1,4 +1,5 @@
-// What the samplers know of an interpreter. Plain C, as the BPF program shares it.
+// What the back ends know of an interpreter's data structures. Plain C, as the BPF program shares
+// it.
 #pragma once
 
 #include <stdint.h>  // NOLINT(modernize-deprecated-headers)
@@ -10,7 +11,7 @@ namespace hotline {
 // The depth at which CPython raises RecursionError by default. The frames must fit the 32 KiB that
 // a BPF program may have on each CPU.
 enum { max_interpreter_frames = 1000 };
-// Each frame may have a shim, and the thread one more.
+// Each frame may come with a shim (a dummy frame, see EntryMark), and the thread with one more.
 enum { max_interpreter_steps = 2 * max_interpreter_frames + 2 };
 // Ends the search in a list that is damaged or changing.
 enum { max_interpreter_threads = 4096 };
@@ -53,24 +54,25 @@ struct InterpreterLayout {
   int32_t code_first_line;
   int32_t code_serial;  // A number that the interpreter gives to no two code objects.
 
-  // These only where there is no serial.
+  // These are used only if there is no `code_serial`.
   int32_t string_hash;
   int32_t string_data;
   int32_t bytes_data;
-  int32_t object_length;  // Of either.
+  int32_t object_length;  // Of a string or a bytes object.
 };
 
 struct InterpreterFrame {
   uint64_t code;
   uint64_t code_identity;  // Tells this code object from others that have had its address.
   uint64_t instruction;
-  // What ties the outermost frame of a call of the evaluation loop to that call: an address within
-  // its native frame, or with every_frame_is_entry the frame's own. Zero in the other frames.
+  // Set in the outermost frame that one call of the native evaluation loop runs, to pair it with
+  // that call: an address within the call's native frame, or with every_frame_is_entry the address
+  // of this frame. Zero in the other frames.
   uint64_t anchor;
 };
 
-// Code from eval() can be freed before anyone reads its name. So where the BPF program meets a code
-// object for the first time, it copies the start of that, its name, its file and its line table.
+// Code from eval() can be freed before anyone reads its name. So when the BPF program first sees a
+// code object, it copies the first bytes of the object, its name, its file name and its line table.
 enum { max_copied_codes = 4, copied_objects_of_code = 4, blocks_of_copied_object = 2 };
 enum { copied_block_bytes = 512 };
 

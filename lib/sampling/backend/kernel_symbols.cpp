@@ -1,4 +1,4 @@
-#include "sampling/perf/kernel_symbols.h"
+#include "sampling/backend/kernel_symbols.h"
 
 #include <unistd.h>
 

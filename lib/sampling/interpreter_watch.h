@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "access/target_memory.h"
-#include "sampling/interpreter/interpreter_stack.h"
+#include "sampling/interpreter_stack.h"
 
 namespace hotline {
 

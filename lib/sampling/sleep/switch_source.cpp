@@ -1,16 +1,16 @@
-#include "sampling/sleep/switch_watch.h"
+#include "sampling/sleep/switch_source.h"
 
 #include "sampling/sleep/sleep_reader.h"
 
 namespace hotline {
 
-void SwitchWatch::adopt(ThreadId id) {
+void SwitchSource::resync(ThreadId id) {
   const Timestamp now = Clock::now();
   tracker_.restart(id, now, is_asleep(id.tid));
 }
 
-void SwitchWatch::adopt_all_anew() {
-  for (const ThreadId id : tracker_.threads()) adopt(id);
+void SwitchSource::resync_all() {
+  for (const ThreadId id : tracker_.threads()) resync(id);
 }
 
 }  // namespace hotline

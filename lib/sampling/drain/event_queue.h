@@ -1,0 +1,46 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/mutex.h"
+#include "sampling/event.h"
+
+namespace hotline {
+
+// Carries events from the drain thread to the recorder's thread, in bounded memory.
+class EventQueue {
+ public:
+  explicit EventQueue(size_t capacity_bytes) : capacity_(capacity_bytes) {}
+
+  // When the queue is full, samples are dropped. Later samples depend on the other events, so those
+  // have extra room; if that fills too, a RecordsLost takes their place.
+  void push(Event event);
+  // Wakes take(). This is separate from push(), so that one wake-up serves many events.
+  void notify(bool is_urgent);
+
+  // Waits at most `timeout` for notify(), and returns all that has been pushed. During the first
+  // `batch_time`, a notification is ignored if it is not urgent and only a few samples are queued.
+  std::vector<Event> take(Duration timeout, Duration batch_time);
+  uint64_t dropped() const;
+
+ private:
+  void drop(const Event& event) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  const size_t capacity_;
+  std::condition_variable notification_;
+
+  mutable Mutex mutex_;
+  std::vector<Event> events_ ABSL_GUARDED_BY(mutex_);
+  Timestamp newest_ ABSL_GUARDED_BY(mutex_);
+  size_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  uint64_t dropped_ ABSL_GUARDED_BY(mutex_) = 0;
+  Timestamp batch_end_ ABSL_GUARDED_BY(mutex_);
+  bool must_end_batch_ ABSL_GUARDED_BY(mutex_) = false;
+  bool is_notified_ ABSL_GUARDED_BY(mutex_) = false;
+};
+
+}  // namespace hotline

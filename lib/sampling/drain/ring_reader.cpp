@@ -1,0 +1,205 @@
+#include "sampling/drain/ring_reader.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "sampling/rings/perf_records.h"
+
+namespace hotline {
+namespace {
+
+// A process that leaves a sampled cgroup goes unsampled for at most this long.
+constexpr Duration cgroup_check_interval = std::chrono::milliseconds(100);
+
+}  // namespace
+
+RingReader::RingReader(Access& access, const Machine& machine, const SamplerOptions& options,
+                       SamplerSetup setup, std::unique_ptr<Backend> backend,
+                       const RingPoller& poller, EventQueue& queue)
+    : setup_(std::move(setup)),
+      backend_(std::move(backend)),
+      queue_(queue),
+      factory_(access, machine, options, setup_, backend_->counter_output(), poller),
+      sleep_reader_(access) {
+  backend_->register_rings(poller);
+  if (!options.wall) return;
+  sleeps_.emplace(setup_.period(), backend_->sleep_stacks(),
+                  std::bind_front(&EventQueue::push, &queue_));
+  switches_ = backend_->make_switch_source(*sleeps_, threads_, machine.cpus.size());
+  next_sleep_read_ = {};
+}
+
+Result<pid_t> RingReader::follow(pid_t pid, FollowFrom from) {
+  auto root = threads_.follow(pid, from, [this] { drain(); });
+  if (!root) rescan_.forget_descendants_of(pid);
+  return root;
+}
+
+void RingReader::unfollow(pid_t pid) {
+  drain();
+  rescan_.forget_descendants_of(pid);
+  threads_.unfollow(pid);
+  sleep_reader_.forget(pid);
+}
+
+void RingReader::watch_interpreter(pid_t pid, const InterpreterWatch& watch) {
+  backend_->set_interpreter(pid, &watch.layout);
+  interpreters_.watch(pid, watch);
+  if (sleeps_) {
+    // A thread that slept before the attach may have been read already, without Python's frames.
+    drain();
+    sleeps_->forget_stacks_of(pid);
+  }
+}
+
+void RingReader::forget_interpreter(pid_t pid) {
+  backend_->set_interpreter(pid, nullptr);
+  interpreters_.forget(pid);
+}
+
+void RingReader::take_snapshot(ThreadId id) {
+  if (auto event = read_sleeper(id)) sorter_.add({.event = std::move(*event)});
+}
+
+void RingReader::finish() {
+  const Timestamp end = Clock::now();
+  threads_.stop();
+  drain();
+  if (sleeps_) read_sleepers();
+  drain();  // Delivers the sleepers' stacks, and the records that the sorter held back.
+  if (sleeps_) sleeps_->flush(end);
+}
+
+SamplerSetup RingReader::setup() const {
+  SamplerSetup setup = setup_;
+  setup.samples_cgroup = threads_.samples_cgroups();
+  std::ranges::copy(factory_.advice(), std::back_inserter(setup.advice));
+  if (const auto& error = threads_.last_failure()) {
+    setup.advice.push_back({"some new threads were not sampled: " + error->cause, error->fix});
+  }
+  if (const auto& error = sleep_reader_.refusal(); error && sleeps_) {
+    setup.advice.push_back({"sleep is shown without its stack: " + error->cause, error->fix});
+  }
+  return setup;
+}
+
+SamplerTotals RingReader::totals() const {
+  const CounterReading counted = threads_.read_counters();
+  // Either figure can be too low: a ring reports a loss only with its next record, and the counters
+  // of old kernels do not count losses.
+  const uint64_t lost_by_perf = std::max(counted.lost_records, reported_lost_);
+  return {.counted_weight = counted.count + (sleeps_ ? sleeps_->total().count() : 0),
+          .lost_records = lost_by_perf + backend_->lost_records() + queue_.dropped(),
+          .throttles = throttles_};
+}
+
+Timestamp RingReader::drain_and_poll() {
+  drain();
+  const Timestamp now = drained_until_;
+  if (now >= next_sleep_read_) {
+    read_sleepers();
+    next_sleep_read_ = now + sleeps_->read_interval();
+  }
+  if (now >= next_cgroup_check_ && threads_.samples_cgroups()) {
+    threads_.check_cgroups();
+    next_cgroup_check_ = now + cgroup_check_interval;
+  }
+  return now;
+}
+
+WaitPolicy RingReader::wait_policy() const {
+  WaitPolicy policy = backend_->wait_policy(interpreters_);
+  policy.wakes_on_signal |= factory_.has_small_rings();
+  // Where counters are not inherited, a new thread goes unsampled until we read of its start.
+  if (factory_.has_thread_rings()) policy.calm_interval = {};
+  return policy;
+}
+
+// One pass over all rings.
+void RingReader::drain() {
+  time_sleep_of_attached_threads();
+  const Timestamp start = Clock::now();
+  const bool had_room =
+      threads_.drain_rings([this](Bytes bytes) { receive_from_perf_ring(bytes); });
+  if (!had_room) backend_->on_full_perf_ring(start, *this);
+  backend_->drain(*this);
+  for (Record& record : sorter_.end_round(start)) deliver(record);
+  rescan_.rescan_pending();
+  time_sleep_of_attached_threads();
+  if (sleeps_) sleeps_->advance_to(start);
+  drained_until_ = start;
+}
+
+void RingReader::receive_from_perf_ring(Bytes bytes) {
+  PerfRecord decoded = decode_perf_record(bytes);
+  if (auto* const record = std::get_if<Record>(&decoded)) receive(std::move(*record));
+  if (const auto* const change = std::get_if<Switch>(&decoded)) receive(*change);
+  if (std::holds_alternative<Throttled>(decoded)) ++throttles_;
+}
+
+// Sees each record as soon as it leaves its ring. Reads of the target that cannot wait go here.
+void RingReader::receive(Record record) {
+  backend_->add_interpreter_frames(record.event, interpreters_);
+  interpreters_.capture(record.event);
+  sorter_.add(std::move(record));
+}
+
+void RingReader::receive(const Switch& change) {
+  if (switches_) switches_->receive(change);
+}
+
+// Sees each record in time order.
+void RingReader::deliver(Record& record) {
+  Event& event = record.event;
+  if (sleeps_) sleeps_->advance_to(event.time);
+  if (record.is_sleep_stack) {
+    if (sleeps_) sleeps_->set_stack(event.tid, event.time, std::get<Sample>(std::move(event.what)));
+    return;
+  }
+  if (!threads_.accept(record)) return;
+
+  if (const auto* lost = std::get_if<RecordsLost>(&event.what)) {
+    reported_lost_ += lost->count;
+    if (switches_) switches_->resync_all();
+    sleep_reader_.forget_all();  // An exec() may be among the lost records.
+  }
+  if (std::holds_alternative<Executed>(event.what) ||
+      std::holds_alternative<ThreadStarted>(event.what)) {
+    if (sleeps_) sleeps_->add({event.pid, event.tid}, event.time);
+    // After an exec() or a fork(), this process id stands for another address space.
+    if (event.tid == event.pid) sleep_reader_.forget(event.pid);
+  }
+  queue_.push(std::move(event));
+  for (const RecordGap& gap : threads_.take_gaps()) rescan_.note(gap);
+  time_sleep_of_attached_threads();
+}
+
+// A thread that got its counters after its start may be asleep already, and no record says so.
+void RingReader::time_sleep_of_attached_threads() {
+  for (const ThreadId id : threads_.take_newly_attached()) {
+    if (switches_) switches_->resync(id);
+  }
+}
+
+// Call it just after drain().
+void RingReader::read_sleepers() {
+  for (const ThreadId id : sleeps_->threads()) {
+    if (!threads_.contains(id.tid)) switches_->forget(id.tid);
+  }
+  switches_->poll();
+  drain();
+  for (const ThreadId id : sleeps_->threads_to_read(drained_until_)) {
+    if (auto event = read_sleeper(id)) {
+      sorter_.add({.event = std::move(*event), .is_sleep_stack = true});
+    }
+  }
+}
+
+std::optional<Event> RingReader::read_sleeper(ThreadId id) {
+  return sleep_reader_.read(id, [this](Event& event) {
+    interpreters_.add_frames(event);
+    interpreters_.capture(event);
+  });
+}
+
+}  // namespace hotline

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "sampling/backend/backend.h"
+#include "sampling/counters/counter_factory.h"
+#include "sampling/drain/event_queue.h"
+#include "sampling/drain/record_sorter.h"
+#include "sampling/interpreter/interpreter_reader.h"
+#include "sampling/rings/ring_poller.h"
+#include "sampling/sampler.h"
+#include "sampling/sleep/sleep_reader.h"
+#include "sampling/sleep/sleep_tracker.h"
+#include "sampling/sleep/switch_source.h"
+#include "sampling/threads/followed_threads.h"
+#include "sampling/threads/proc_rescan.h"
+
+namespace hotline {
+
+// Turns the kernel's records into events:
+//
+//   rings -> receive() -> RecordSorter -> deliver() -> EventQueue
+//
+// It has no thread and no lock. ThreadedSampler supplies both.
+class RingReader final : private RecordSink {
+ public:
+  RingReader(Access& access, const Machine& machine, const SamplerOptions& options,
+             SamplerSetup setup, std::unique_ptr<Backend> backend, const RingPoller& poller,
+             EventQueue& queue);
+
+  // See Sampler for these.
+  Result<pid_t> follow(pid_t pid, FollowFrom from);
+  void unfollow(pid_t pid);
+  void watch_interpreter(pid_t pid, const InterpreterWatch& watch);
+  void forget_interpreter(pid_t pid);
+  void take_snapshot(ThreadId id);
+  void finish();
+  SamplerSetup setup() const;
+  SamplerTotals totals() const;
+
+  void prepare_drain_thread() const { backend_->prepare_drain_thread(); }
+  // Empties the rings, and polls sleeping threads and cgroups if that is due. Returns the time up
+  // to which events have been queued.
+  Timestamp drain_and_poll();
+  // When drain_and_poll() must be called again, even if no record has come.
+  Timestamp next_poll() const { return next_sleep_read_; }
+  WaitPolicy wait_policy() const;
+
+ private:
+  void drain();
+  void receive_from_perf_ring(Bytes bytes);
+  void receive(Record record) override;
+  void receive(const Switch& change) override;
+  void deliver(Record& record);
+
+  void time_sleep_of_attached_threads();
+  void read_sleepers();
+  std::optional<Event> read_sleeper(ThreadId id);
+
+  const SamplerSetup setup_;
+  const std::unique_ptr<Backend> backend_;
+  EventQueue& queue_;
+
+  CounterFactory factory_;
+  FollowedThreads threads_{factory_};
+  ProcRescan rescan_{threads_, std::bind_front(&EventQueue::push, &queue_)};
+  Timestamp next_cgroup_check_;
+
+  InterpreterReaders interpreters_;
+  RecordSorter sorter_;
+  Timestamp drained_until_;
+  uint64_t reported_lost_ = 0;
+  uint64_t throttles_ = 0;
+
+  SleepReader sleep_reader_;
+  // These are set only for wall-clock time.
+  std::optional<SleepTracker> sleeps_;
+  std::unique_ptr<SwitchSource> switches_;
+  Timestamp next_sleep_read_ = Timestamp::max();
+};
+
+}  // namespace hotline

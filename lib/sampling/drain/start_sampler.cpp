@@ -1,0 +1,48 @@
+#include "sampling/bpf/bpf_backend.h"
+#include "sampling/counters/event_choice.h"
+#include "sampling/drain/threaded_sampler.h"
+#include "sampling/perf/perf_backend.h"
+#include "sampling/sampler.h"
+
+namespace hotline {
+namespace {
+
+// The only place that knows which back ends exist. Notes its choice in `setup`.
+Result<std::unique_ptr<Backend>> choose_backend(Access& access, const Machine& machine,
+                                                const SamplerOptions& options,
+                                                SamplerSetup& setup) {
+  if (options.kind == SamplerKind::Perf) return make_perf_backend();
+  auto bpf = make_bpf_backend(access, machine, options, setup);
+  if (bpf) {
+    setup.kind = SamplerKind::Bpf;
+    return bpf;
+  }
+  const Error& error = bpf.error();
+  if (options.kind == SamplerKind::Bpf) {
+    return error.within("cannot use --sampler bpf")
+        .with_fix(error.fix + (error.fix.empty() ? "" : " ") + "`--sampler perf` does without it.");
+  }
+  setup.advice.push_back(
+      {"using the perf ring, which copies at most 64 KiB of a stack: " + error.cause, error.fix});
+  return make_perf_backend();
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Sampler>> start_sampler(Access& access, const SamplerOptions& options) {
+  return start_sampler(access, options, Machine::read());
+}
+
+Result<std::unique_ptr<Sampler>> start_sampler(Access& access, const SamplerOptions& options,
+                                               const Machine& machine) {
+  auto setup = choose_event(access, machine, options);
+  if (!setup) return setup.error();
+  auto backend = choose_backend(access, machine, options, *setup);
+  if (!backend) return backend.error();
+  auto poller = RingPoller::create();
+  if (!poller) return poller.error();
+  return std::make_unique<ThreadedSampler>(access, machine, options, std::move(*setup),
+                                           std::move(*backend), std::move(*poller));
+}
+
+}  // namespace hotline

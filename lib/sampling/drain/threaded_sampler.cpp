@@ -1,0 +1,127 @@
+#include "sampling/drain/threaded_sampler.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <csignal>
+#include <utility>
+
+namespace hotline {
+namespace {
+
+template <class Function>
+std::thread start_thread_with_signals_blocked(Function function) {
+  sigset_t all;
+  sigset_t before;
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &before);
+  std::thread thread(std::move(function));
+  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return thread;
+}
+
+}  // namespace
+
+ThreadedSampler::ThreadedSampler(Access& access, const Machine& machine,
+                                 const SamplerOptions& options, SamplerSetup setup,
+                                 std::unique_ptr<Backend> backend, RingPoller poller)
+    : latency_(options.latency),
+      poller_(std::move(poller)),
+      queue_(options.queue_bytes),
+      kernel_names_(backend->make_kernel_names(access)),
+      reader_(access, machine, options, std::move(setup), std::move(backend), poller_, queue_),
+      drain_thread_(start_thread_with_signals_blocked([this] { drain_until_stopped(); })) {}
+
+ThreadedSampler::~ThreadedSampler() { stop_drain_thread(); }
+
+Result<pid_t> ThreadedSampler::follow(pid_t pid, FollowFrom from) {
+  const MutexLock lock(mutex_);
+  poller_.interrupt();  // New rings can change how the drain thread must wait.
+  return reader_.follow(pid, from);
+}
+
+void ThreadedSampler::unfollow(pid_t pid) {
+  const MutexLock lock(mutex_);
+  reader_.unfollow(pid);
+}
+
+void ThreadedSampler::watch_interpreter(pid_t pid, const InterpreterWatch& watch) {
+  const MutexLock lock(mutex_);
+  reader_.watch_interpreter(pid, watch);
+  poller_.interrupt();  // An interpreter can change how the drain thread must wait.
+}
+
+void ThreadedSampler::forget_interpreter(pid_t pid) {
+  const MutexLock lock(mutex_);
+  reader_.forget_interpreter(pid);
+}
+
+void ThreadedSampler::request_snapshot(pid_t pid, pid_t tid) {
+  const MutexLock lock(mutex_);
+  reader_.take_snapshot({pid, tid});
+}
+
+std::vector<Event> ThreadedSampler::take(Duration timeout, Pace pace) {
+  pace_ = pace;
+  return queue_.take(timeout, pace == Pace::Calm ? calm_latency : Duration());
+}
+
+std::vector<Event> ThreadedSampler::finish() {
+  stop_drain_thread();
+  const MutexLock lock(mutex_);
+  reader_.finish();
+  return queue_.take({}, {});
+}
+
+std::optional<std::string> ThreadedSampler::kernel_function_at(Address address) {
+  return kernel_names_->name_at(address);
+}
+
+SamplerSetup ThreadedSampler::setup() const {
+  const MutexLock lock(mutex_);
+  return reader_.setup();
+}
+
+SamplerTotals ThreadedSampler::totals() const {
+  const MutexLock lock(mutex_);
+  return reader_.totals();
+}
+
+void ThreadedSampler::drain_until_stopped() {
+  ::pthread_setname_np(::pthread_self(), "hotline-drain");
+  {
+    const MutexLock lock(mutex_);
+    reader_.prepare_drain_thread();
+  }
+  bool is_urgent = false;
+  while (const std::optional<Wait> wait = drain_once(is_urgent)) {
+    const bool was_signalled = wait->policy.wakes_on_signal ? poller_.wait_for_rings(wait->timeout)
+                                                            : poller_.sleep(wait->timeout);
+    is_urgent = was_signalled && wait->policy.signal_is_urgent;
+  }
+}
+
+std::optional<ThreadedSampler::Wait> ThreadedSampler::drain_once(bool is_urgent) {
+  const MutexLock lock(mutex_);
+  if (stopping_) return std::nullopt;
+  const Timestamp now = reader_.drain_and_poll();
+  const WaitPolicy policy = reader_.wait_policy();
+  if (now >= next_notification_ || is_urgent) {
+    queue_.notify(is_urgent);
+    const bool is_calm = !is_urgent && pace_ == Pace::Calm;
+    next_notification_ = now + (is_calm ? std::max(latency_, policy.calm_interval) : latency_);
+  }
+  return Wait{policy, std::min(next_notification_, reader_.next_poll()) - now};
+}
+
+void ThreadedSampler::stop_drain_thread() {
+  if (!drain_thread_.joinable()) return;
+  {
+    const MutexLock lock(mutex_);
+    stopping_ = true;
+  }
+  poller_.interrupt();
+  drain_thread_.join();
+}
+
+}  // namespace hotline
