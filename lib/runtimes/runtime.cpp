@@ -4,6 +4,7 @@
 #include "runtimes/cpython/python_runtime.h"
 #include "runtimes/cython/cython_runtime.h"
 #include "runtimes/julia/julia_runtime.h"
+#include "runtimes/numba/dispatch.h"
 #include "runtimes/numba/numba_runtime.h"
 #include "runtimes/pools/forked_workers.h"
 #include "runtimes/unread/unread_interpreters.h"
@@ -17,6 +18,7 @@ std::vector<std::unique_ptr<Runtime>> make_runtimes() {
   runtimes.push_back(make_cython_runtime());
   runtimes.push_back(make_python_runtime());
   runtimes.push_back(make_forked_worker_runtime());
+  runtimes.push_back(make_numba_dispatch_runtime());
   runtimes.push_back(make_julia_runtime());
   runtimes.push_back(make_v8_runtime());
   runtimes.push_back(make_perf_trampoline_runtime());

@@ -149,8 +149,8 @@ def native_calls(stack: Stack) -> Iterator[tuple[Optional[Line], Frame]]:
     """
     # Whether a pool's thread gets a line depends on timing, so it is no fault if it has none.
     line = THREAD_ROOT if stack.in_main_thread else None
-    # Any allocation can set off Julia's collector, and one collection gives many samples.
-    is_collecting = any(frame.name == "ijl_gc_collect" for frame in stack.frames)
+    # Any allocation can set off the collector, and one collection gives many samples.
+    is_collecting = any(frame.name == "[gc]" for frame in stack.frames)
     for frame in stack.frames:
         if frame.is_source:
             line = line_of(frame) if frame.line else None

@@ -36,8 +36,12 @@ class References:
         return [*self.python_calls(stack), *self.julia_calls(stack), *self.native_calls(stack)]
 
     def python_calls(self, stack: Stack) -> Iterator[Call]:
-        """Native frames between two Python frames are passed over, as Python itself does."""
-        frames = [frame for frame in stack.frames if frame.kind in (Kind.PYTHON, Kind.MARKER)]
+        """Native frames between two Python frames are passed over, as Python itself does.
+
+        So is [dispatch], which stands for such frames.
+        """
+        frames = [frame for frame in stack.frames
+                  if frame.kind in (Kind.PYTHON, Kind.MARKER) and frame.name != "[dispatch]"]
         for caller, callee in zip([None, *frames], frames):
             if callee.kind == Kind.MARKER or (caller and caller.kind == Kind.MARKER):
                 continue

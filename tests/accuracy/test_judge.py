@@ -55,6 +55,8 @@ def julia(name, line):
 
 TOP = python("<module>", 18)
 UNKNOWN_CALLER = Frame(Kind.MARKER, "[python?]")
+COLLECTOR = Frame(Kind.MARKER, "[gc]")
+DISPATCH = Frame(Kind.MARKER, "[dispatch]")
 TRUNCATED = Frame(Kind.MARKER, "[truncated]")
 
 
@@ -74,7 +76,7 @@ def references(tmp_path_factory):
         *(Stack((python("<module>", line), native("popular"))) for line in range(19, 24)),
         Stack((TOP, python("work", 7)), 1000),
         Stack((TOP, python("work", 10)), 20),
-        Stack((julia("main", 2), native("ijl_gc_collect"), native("mark")), 1000),
+        Stack((julia("main", 2), COLLECTOR, native("mark")), 1000),
         Stack((julia("main", 3),), 1000),
     ]
     profiled = ["1000\tmain\t/a/fit.jl\t2\tsolve\t/a/fit.jl\t7", "1000\tmain\t/a/fit.jl\t3"]
@@ -92,10 +94,12 @@ CASES = {
         "resumed generator": [TOP, python("work", 8), python("numbers", 3)],
         "native call": [TOP, python("work", 8), native("dispatch"), native("axpy")],
         "C library": [TOP, python("work", 8), native("malloc", "libc.so.6")],
+        "call behind [dispatch]": [TOP, python("work", 9), DISPATCH, python("leaf", 5)],
         "Julia call": [julia("main", 2), julia("solve", 8)],
     },
     "impossible": {
         "next line": [TOP, python("work", 8), python("leaf", 5)],
+        "next line behind [dispatch]": [TOP, python("work", 8), DISPATCH, python("leaf", 5)],
         "missing frame": [TOP, python("leaf", 5)],
         "generator at the root": [python("numbers", 3)],
         "unstarted generator at the root": [python("numbers", 2)],
@@ -117,7 +121,7 @@ CASES = {
         "seldom sampled callee": [TOP, python("work", 8), native("seldom")],
         "callee with many rare callers": [TOP, python("work", 8), native("popular")],
         "seldom sampled line": [TOP, python("work", 10), native("axpy")],
-        "Julia's collector": [julia("main", 3), native("ijl_gc_collect"), native("mark")],
+        "Julia's collector": [julia("main", 3), COLLECTOR, native("mark")],
     },
 }
 

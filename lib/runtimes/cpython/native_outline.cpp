@@ -12,6 +12,10 @@ bool is_compiled_bytecode(const StackFrame& frame) {
   return frame.call->jit && frame.call->language == Language::Python;
 }
 
+bool is_overhead_marker(const StackFrame& frame) {
+  return frame.call->language == Language::Marker;
+}
+
 void take_machine_state(NativeOutline::Loop& loop, const UnwoundSample& sample, Address sp) {
   const std::vector<NativeFrame>& walk = sample.walk.frames;
   const Registers& sampled = sample.sample().registers;
@@ -78,7 +82,8 @@ NativeOutline::NativeOutline(const UnwoundSample& sample, const CallStack& stack
 
 bool NativeOutline::is_foreign(size_t frame) const {
   const StackFrame& at = frames_[frame];
-  return !is_compiled_bytecode(at) && (!at.call->internal || !interpreter_code_.contains(at.pc));
+  return !is_compiled_bytecode(at) && !is_overhead_marker(at) &&
+         (!at.call->internal || !interpreter_code_.contains(at.pc));
 }
 
 std::optional<size_t> NativeOutline::depth_of(Address address) const {
@@ -98,6 +103,10 @@ bool NativeOutline::is_interpreting(size_t from) const {
   size_t end = size();
   while (end > from && is_c_library(frames_[end - 1].call->module)) --end;
   return end > from && !has_foreign(from, end);
+}
+
+bool NativeOutline::has_overhead_marker(size_t from) const {
+  return std::ranges::any_of(frames_.subspan(from), is_overhead_marker);
 }
 
 bool NativeOutline::is_thrown_through_generators(size_t loop) const {

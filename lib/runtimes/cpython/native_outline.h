@@ -48,6 +48,8 @@ class NativeOutline {
   // Whether frames from `from` on are the interpreter at its own work, which includes the C
   // library's allocating and copying for it.
   bool is_interpreting(size_t from) const;
+  // Whether [gc] or [gil] is among those frames.
+  bool has_overhead_marker(size_t from) const;
 
   // Whether a throw() has passed through suspended generators to start the loop, where symbols
   // tell.

@@ -41,7 +41,8 @@ Result<std::optional<PythonImage>> find_python_in(CodeImage& image) {
   if (!runtime || !layout || traces_references) {
     return unknown_python(image, fmt::format("an unusual build of Python 3.{}", *minor));
   }
-  return PythonImage{.layout = *layout, .runtime = start};
+  return PythonImage{
+      .layout = *layout, .runtime = start, .collector = PythonCollector::find_in(image)};
 }
 
 bool is_python_binary(std::string_view module) {

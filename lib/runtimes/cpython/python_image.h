@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "code/code_image.h"
+#include "runtimes/cpython/overheads/collector.h"
 #include "runtimes/cpython/python_layout.h"
 
 namespace hotline {
@@ -12,6 +13,7 @@ namespace hotline {
 struct PythonImage {
   PythonLayout layout;
   ImageAddress runtime;  // _PyRuntime.
+  std::optional<PythonCollector> collector;
 };
 
 // Nothing if `image` holds no CPython, and an error if it holds one that we cannot read.

@@ -6,6 +6,7 @@
 #include "base/bounded_cache.h"
 #include "runtimes/cpython/late_read/sampled_sites.h"
 #include "runtimes/cpython/marker_causes.h"
+#include "runtimes/cpython/overheads/markers.h"
 #include "runtimes/cpython/plumbing.h"
 #include "runtimes/cpython/python_image.h"
 #include "runtimes/cpython/weave.h"
@@ -66,13 +67,17 @@ class PythonRuntime final : public Runtime {
   }
 
   void describe(const CodeSite& site, std::vector<Call>& calls) override {
-    if (python_in(site.process, site.region) == nullptr) return;
+    const PythonImage* const image = python_in(site.process, site.region);
+    if (image == nullptr) return;
+    const bool is_collector =
+        site.function && image->collector && image->collector->includes(*site.function);
     // In a program that has CPython linked into it, only names tell the two apart.
     const std::string_view symbol = site.function ? site.function->symbol : "";
     if (is_python_binary(site.region.image->module()) || symbol.starts_with("Py") ||
-        symbol.starts_with("_Py")) {
+        symbol.starts_with("_Py") || symbol.starts_with("take_gil") || is_collector) {
       for (Call& call : calls) call.internal = true;
     }
+    if (is_collector) mark_python_collector(calls);
   }
 
   void weave(const Process& process, const UnwoundSample& sample, CallStack& stack) override {
@@ -85,6 +90,7 @@ class PythonRuntime final : public Runtime {
     if (layout.minor_version >= first_python_with_jit) {
       PythonPlumbing::hide_compiled_bytecode(stack);
     }
+    mark_python_overheads(stack, python.code, internal_);
 
     const InterpreterStack& read = sample.sample().interpreter;
     std::vector<PythonFrame> frames = python.sites->frames_of(read);
@@ -135,6 +141,7 @@ class PythonRuntime final : public Runtime {
 
   BoundedCache<uint64_t, std::optional<PythonImage>> images_{python_cache_size};
   PythonPlumbing plumbing_;
+  InternalCopies internal_;
   HashMap<pid_t, PythonProcess> processes_;
   BytecodePointers pointers_;
   AdviceList advice_;

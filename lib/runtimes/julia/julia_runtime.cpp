@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "runtimes/julia/calls.h"
 #include "runtimes/julia/object_registry.h"
+#include "runtimes/julia/overheads.h"
 #include "runtimes/julia/plumbing.h"
 #include "runtimes/julia/top_level.h"
 
@@ -55,6 +56,7 @@ class JuliaRuntime : public Runtime {
     Julia& state = found->second;
     state.statements.weave(process, state.share_folder, sample.sample(), stack);
     julia::hide_plumbing(stack, internal_);
+    julia::mark_overheads(stack, sample.sample().off_cpu, internal_);
   }
 
   std::vector<Advice> advice() const override { return advice_.points(); }

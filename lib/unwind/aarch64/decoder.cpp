@@ -49,6 +49,9 @@ Instruction decode_arithmetic_on_registers(Encoding code) {
 
 Instruction decode_branch_or_system(Encoding code) {
   using enum Instruction::Flow;
+  if (code.is(0xfc000000, 0x94000000)) {  // BL
+    return {.flow = Call, .distance = code.signed_field(0, 26) * 4 - 4};
+  }
   if (code.is_call()) return {.flow = Call};
   if (const auto distance = code.jump_distance()) {
     return {.flow = code.is_jump() ? Jump : Branch, .distance = *distance - 4};

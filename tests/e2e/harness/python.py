@@ -12,6 +12,12 @@ VERSIONS = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.14t", "3.15"]
 # Names for interpreter(). "numba" is the environment of Numba's tests, a recent Python.
 PYTHONS = ["debian", "numba",
            *(pytest.param(f"python{version}", marks=pytest.mark.full) for version in VERSIONS)]
+CONDA_PYTHONS = [f"python{version}" for version in VERSIONS]
+# Pairs of a sampler and a Python. A quick run takes the hardest: no root, and no symbols.
+SAMPLED_PYTHONS = [
+    ("perf", "debian"), pytest.param("bpf", "debian", marks=pytest.mark.full),
+    *(pytest.param(sampler, python, marks=pytest.mark.full)
+      for sampler in ("perf", "bpf") for python in CONDA_PYTHONS)]
 UNKNOWN = r"^\[python\?\]$"
 
 

@@ -58,7 +58,7 @@ def test_threads_tasks_images_the_collector_and_the_compiler(hotline, julia):
     assert direct.total > 0.98 * relaxing.total, relaxing
 
     assert stacks.through(at("sorted", "system image"), r"\(julia/base/.*\.jl:\d+\)$").total > 50
-    assert stacks.through(at("collected", "collection"), "jl_gc_collect").total > 50
+    assert stacks.through(at("collected", "collection"), r"^\[gc\]$").total > 50
     assert stacks.through(at("compiled", "compilation"), "jl_compile_method_internal").total > 50
     assert stacks.share(r"^(jfptr_|#|julia_.*_\d+\b)") == 0
 

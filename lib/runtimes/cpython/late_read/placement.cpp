@@ -138,6 +138,7 @@ class LatePlacer {
     if (from >= loops_.size() || from > matching || !is_next_in_read(from) ||
         std::ranges::all_of(std::span(result.placed).subspan(from), &PlacedCalls::is_whole) ||
         sample_.read().delay > longest_fair_delay ||
+        native_.has_overhead_marker(loops_[from].frame) ||
         !sample_.unwound.sample().kernel_frames.empty()) {
       return;
     }
