@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-## lint [PART...]   Linters and type checkers: format, tidy[=TARGET], python, javascript, shell.
+## lint [PART...]   Linters and type checkers: format, tidy[=TARGET], aarch64, python, javascript, shell.
 ## format   Format the C and C++ sources in place.
 
 # project_files PATTERN...: tracked or new, not ignored.
@@ -27,7 +27,27 @@ lint_tidy() {
     xargs -rd '\n' ls -S | xargs -rd '\n' -n 1 -P "$(nproc)" clang-tidy-19 -p build/lint --quiet
 }
 
+# The build leaves out the aarch64 folders on other processors. They need only the C and C++
+# libraries' headers for Arm, as those of the other libraries are the same everywhere.
+lint_aarch64() {
+  debian_packages clang-tidy-19 libstdc++-12-dev-arm64-cross "${build_packages[@]}"
+  mkdir -p build/lint
+  project_files '*/aarch64/*.cpp' '*/aarch64/*.h' ':!*/bpf/program/*' |
+    sed "s|.*|#include \"$PWD/&\"|" >build/lint/aarch64.cpp
+  clang-tidy-19 --quiet build/lint/aarch64.cpp -- \
+    --target=aarch64-linux-gnu -std=c++20 -I"$PWD" -I"$PWD/lib"
+}
+
+# These forms pass when a pattern matches nothing, or when there is nothing to check.
+refuse_vacuous_checks() {
+  local forms='assert all\(|\.through\(.*\)\.total == 0|\bnot [a-z_.]+\.through\(.*\)\.total\b'
+  git grep --untracked -nE "$forms" -- tests/e2e tests/vm ':!tests/e2e/harness' || return 0
+  say "write these checks with every(), assert_never() or assert_absent() of tests/e2e/harness"
+  return 1
+}
+
 lint_python() {
+  refuse_vacuous_checks
   debian_packages flake8 mypy
   project_files '*.py' | xargs /usr/bin/python3 -m flake8
   # Numba and IPython come without types, so they are not read.
@@ -55,7 +75,7 @@ lint_shell() {
 }
 
 dev_lint() {
-  local part parts=(format python javascript shell tidy)
+  local part parts=(format python javascript shell tidy aarch64)
   (($# == 0)) || parts=("$@")
   for part in "${parts[@]}"; do
     say "lint: $part"
