@@ -19,6 +19,7 @@ struct PythonSample {
   std::span<const PythonFrame> frames;  // Outermost first.
   // The instruction that the sample itself shows a loop at. It has no `call` if that is unknown.
   std::function<PythonSite(const NativeOutline::Loop&)> sampled_site;
+  bool lacks_callees = false;  // The read found more frames, which could not be confirmed.
 
   const InterpreterStack& read() const { return unwound.sample().interpreter; }
   bool was_read_late() const { return read().delay != Duration::zero(); }

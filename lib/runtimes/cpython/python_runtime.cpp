@@ -94,7 +94,8 @@ class PythonRuntime final : public Runtime {
 
     const InterpreterStack& read = sample.sample().interpreter;
     std::vector<PythonFrame> frames = python.sites->frames_of(read);
-    if (read.delay != Duration::zero()) python.tree.remove_unconfirmed_calls(read, frames);
+    const bool lacks_callees =
+        read.delay != Duration::zero() && python.tree.remove_unconfirmed_calls(read, frames);
     const bool is_broken = !frames.empty() && !frames.front().anchor && !read.cut;
     python.needs_tree |= is_broken || read.delay != Duration::zero();
     std::vector<const CallContext*> contexts;
@@ -105,8 +106,9 @@ class PythonRuntime final : public Runtime {
                                           pointers_.instructions_of(process, layout, loop), loop,
                                           frames, sample.event.time);
     };
-    weave_python_frames({sample, python.code, layout.has_one_frame_a_loop(), frames, sampled_site},
-                        {python.tree, python.stand_ins, contexts}, stack);
+    weave_python_frames(
+        {sample, python.code, layout.has_one_frame_a_loop(), frames, sampled_site, lacks_callees},
+        {python.tree, python.stand_ins, contexts}, stack);
     if (stack.marker_cause != nullptr && !process.memory) {
       stack.marker_cause = &python_memory_is_closed;
     }

@@ -89,7 +89,9 @@ class PythonWeave : public testing::Test {
     const std::string name(word);
     const std::string_view function = take_until(word, ':');
     const Call call{.name = name, .line = parse_integer<uint32_t>(word).value_or(0)};
-    return {std::make_shared<const Call>(call), {Address(StringHash{}(function))}};
+    return {.call = std::make_shared<const Call>(call),
+            .code = {Address(StringHash{}(function))},
+            .is_short_lived = function == "evaluated"};
   }
 
   NativeStack unwound(const Scene& scene, Sample& sample) {
@@ -293,6 +295,10 @@ TEST_F(PythonWeave, DoesNotLetStandInsHideAFunctionThatReadsNeverFind) {
   repeat(2, {brief});
   EXPECT_EQ(woven(brief), "main:1");
   EXPECT_EQ(woven(brief), "[python?] brief:5");
+}
+
+TEST_F(PythonWeave, DoesNotChargeCodeThatHasBeenFreedToItsCaller) {
+  EXPECT_EQ(woven({"@main:1 glue @evaluated:1", "0=main:2"}), "main:1 [python?]");
 }
 
 TEST_F(PythonWeave, DoesNotChargeAFinishedCallbackToItsCaller) {

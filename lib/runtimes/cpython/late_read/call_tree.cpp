@@ -42,17 +42,33 @@ void note_second_read(CallContext& context, size_t depth, const InterpreterStack
   }
 }
 
+// Equal for all compilations of one piece of source, although each has a code object of its own.
+size_t hash_by_names(const Call& caller, const Call& callee) {
+  return absl::HashOf(caller, callee.name, callee.file, callee.function_line);
+}
+
 }  // namespace
 
-void CallTree::remove_unconfirmed_calls(const InterpreterStack& read,
+bool CallTree::remove_unconfirmed_calls(const InterpreterStack& read,
                                         std::vector<PythonFrame>& frames) {
+  const auto has_seen = [&](size_t call) {
+    return std::exchange(calls_.get(call, [] { return false; }), true);
+  };
   size_t confirmed = frames.size();
   for (size_t index = frames.size(); index-- > 1;) {
-    const size_t call = absl::HashOf(frames[index - 1].site.line_hash(), frames[index].site.code);
-    const bool is_known = std::exchange(calls_.get(call, [] { return false; }), true);
+    const PythonSite& caller = frames[index - 1].site;
+    const PythonSite& callee = frames[index].site;
+    bool is_known = has_seen(absl::HashOf(caller.line_hash(), callee.code));
+    // The code of an eval() is new each time. Its names count only if the caller stayed at its
+    // line, because otherwise they may be those of the next code at that address.
+    if (!is_known && index <= read.unchanged_frames && caller.call && callee.call) {
+      is_known = has_seen(hash_by_names(*caller.call, *callee.call));
+    }
     if (!is_known && index >= read.unchanged_frames) confirmed = index;
   }
+  const bool has_removed = confirmed < frames.size();
   frames.resize(confirmed);
+  return has_removed;
 }
 
 std::vector<const CallContext*> CallTree::add(const Event& sample,

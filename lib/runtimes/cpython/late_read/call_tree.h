@@ -53,8 +53,8 @@ class CallTree {
  public:
   // A function that has just raised an exception lingers in memory as if its caller, by now at
   // another line, had called it. So this removes from a late read the first call, and all below,
-  // that neither the second read nor an earlier one has found.
-  void remove_unconfirmed_calls(const InterpreterStack& read, std::vector<PythonFrame>& frames);
+  // that neither the second read nor an earlier one has found. Returns whether it removed any.
+  bool remove_unconfirmed_calls(const InterpreterStack& read, std::vector<PythonFrame>& frames);
 
   // Enters the frames that were read for a sample, and returns their contexts in the same order.
   // All contexts hold until the next call.

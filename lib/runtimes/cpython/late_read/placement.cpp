@@ -148,14 +148,25 @@ class LatePlacer {
     if (rest.end <= rest.begin) return;
     // Compiled bytecode gives no samples that show its line.
     const bool is_compiled = loops_.back().is_compiled;
-    if (!history_.stand_ins.allows(
-            is_compiled ? PythonSite() : pairing_.sampled_site(loops_.size() - 1),
-            sample_.frames[rest.end - 1].site, sample_.read().stood_still && !is_compiled)) {
+    const PythonSite sampled =
+        is_compiled ? PythonSite() : pairing_.sampled_site(loops_.size() - 1);
+    const PythonSite& read = sample_.frames[rest.end - 1].site;
+    // The quota cannot protect code that is unnamed or compiled anew each time. Its time would pass
+    // for its caller's own.
+    if (!sampled.call && omits_new_code(rest)) return;
+    if (sampled.is_short_lived && !read.is_short_lived) return;
+    if (!history_.stand_ins.allows(sampled, read, sample_.read().stood_still && !is_compiled)) {
       return;
     }
     result.placed.resize(from);
     result.placed.push_back(pairing_.as_read(rest));
     result.native_kept = rest.depth;
+  }
+
+  // Whether the read found the thread below this run, in code that is new or does not last.
+  bool omits_new_code(const FrameRun& run) const {
+    return run.end < sample_.frames.size() ? sample_.frames[run.end].site.is_short_lived
+                                           : sample_.lacks_callees;
   }
 
   // The frames whose loops the native walk did not reach. They still call the sampled ones if the

@@ -105,9 +105,12 @@ PythonSite SampledSites::site_of(PythonSites& sites, std::span<const Address> in
     const bool is_shim = site.call && site.call->internal;
     const bool is_certain =
         site.known_since < sampled || sites.heap().layout.has_one_frame_a_loop();
-    return is_certain && !site.is_short_lived && !is_shim ? site : PythonSite();
+    if (is_certain && !site.is_short_lived && !is_shim) return site;
+    return {.is_short_lived = site.is_short_lived || owners_of(instruction).was_replaced};
   }
-  return {};
+  return {.is_short_lived = std::ranges::any_of(instructions, [&](Address instruction) {
+            return owners_of(instruction).was_replaced;
+          })};
 }
 
 std::optional<CodeId> SampledSites::owner_of_returned(PythonSites& sites, Address instruction,
@@ -115,8 +118,8 @@ std::optional<CodeId> SampledSites::owner_of_returned(PythonSites& sites, Addres
                                                       Timestamp sampled) {
   Owners& owners = owners_of(instruction);
   const auto fits = [&](CodeId code) { return may_run(sites, loop, code); };
-  std::erase_if(owners.codes,
-                [&](CodeId code) { return fits(code) && is_replaced(sites.heap(), code); });
+  const auto is_gone = [&](CodeId code) { return fits(code) && is_replaced(sites.heap(), code); };
+  if (std::erase_if(owners.codes, is_gone) > 0) owners.was_replaced = true;
   const bool shares_bytecode = sites.heap().layout.has_one_frame_a_loop();
   const auto is_known = [&] {
     return shares_bytecode ? is_in_usual_place(loop, owners) : !owners.codes.empty();

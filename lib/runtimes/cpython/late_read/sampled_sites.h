@@ -43,6 +43,7 @@ class SampledSites {
   struct Owners {
     std::vector<CodeId> codes;
     Timestamp searched_in_vain;
+    bool was_replaced = false;  // One of them has been freed, and its memory reused.
 
     void add(CodeId code);
   };
