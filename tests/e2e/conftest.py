@@ -70,6 +70,14 @@ def profiler(hotline, request):
 
 
 @pytest.fixture
+def user(profiler):
+    """Each sampler as it is used: BPF by root, and perf by an ordinary user."""
+    if profiler.sampler == "perf":
+        profiler.drop_root()
+    return profiler
+
+
+@pytest.fixture
 def cgroup():
     with scratch_cgroup() as path:
         yield path

@@ -56,7 +56,7 @@ def test_cycles_split_between_callers_without_frame_pointers(guest, name, sample
     assert f"with the {sampler} sampler" in recording.stderr
     recording.stacks.assert_split({("main", "heavy", "work"): 75, ("main", "light", "work"): 25})
     assert recording.stacks.through("^work").share("^_start") == 100
-    assert not [frame for frame in recording.stacks.frames if frame.startswith("$")]
+    recording.stacks.assert_absent(r"^\$", beside="^work")
 
 
 @each_sampler

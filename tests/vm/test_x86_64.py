@@ -92,7 +92,7 @@ def test_what_is_said_about_yama_is_true(guest):
         with users_python(guest) as pid:
             refused = guest.record("yama-attach", f"-F 99 -d 1 -p {pid}", AS_USER)
             assert YAMA in refused.stderr
-            assert refused.stacks.share(*PYTHON_LINES) == 0
+            refused.stacks.assert_absent(r"split\.py", beside="^python")
             with sysctl(guest, re.search(r"`sudo sysctl (\S*yama\S*)`", refused.stderr)[1]):
                 fixed = guest.record("yama-fixed", f"-F 99 -d 3 -p {pid}", AS_USER)
             assert fixed.stacks.share(*PYTHON_LINES) > 50, fixed.stacks

@@ -1,12 +1,11 @@
 """`%%hotline` in a real Jupyter kernel, and in IPython's own shell."""
 
 import json
-import os
 import re
 
 import pytest
 
-from harness import ORDINARY_USER, Stacks, conda_program
+from harness import Stacks, conda_program
 from harness.browser import GraphPage, chromium
 from harness.profiler import TIMEOUT
 
@@ -61,7 +60,7 @@ def test_a_cell_gets_its_graph_and_annotated_source(notebook, workspace):
     assert stacks.share(r"In\[3\]", r"spin \(In\[2\]:5\)") > 80
     # Neither the frames that run the cell, nor the profiler itself.
     assert stacks.where(lambda frames: "In[3]" in "".join(frames[:2])).total > 0.9 * stacks.total
-    assert stacks.share("^hotline$") == 0
+    stacks.assert_absent("^hotline$", beside="^spin ")
     assert re.search(r"7\d\.\d%.* spin\(1\.2\)", profiled["display_data"]["text/plain"])
 
     (workspace / "cell.html").write_text(profiled["display_data"]["text/html"], encoding="utf-8")
@@ -77,8 +76,7 @@ def test_a_cell_gets_its_graph_and_annotated_source(notebook, workspace):
 
 
 def test_an_ordinary_user_gets_the_numba_lines_of_an_earlier_cell(hotline, notebook):
-    if os.geteuid() == 0:
-        hotline.become(ORDINARY_USER)
+    hotline.drop_root()
     cell = ("%%hotline\nend = time.thread_time() + 0.5\n"
             "while time.thread_time() < end:\n    score(grid)\ngrid;")
     outputs = notebook(NUMBA, cell)[1]

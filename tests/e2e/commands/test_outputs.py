@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ORDINARY_USER, Stacks, need_root, program
+from harness import Stacks, every, need_root, program
 
 EXTENSIONS = (".folded", ".pb.gz", ".svg")
 
@@ -20,8 +20,7 @@ def work(workspace):
 @pytest.fixture
 def results(hotline, workspace):
     """An empty folder of an ordinary user's."""
-    if os.geteuid() == 0:
-        hotline.become(ORDINARY_USER)
+    hotline.drop_root()
     assert hotline.spawn(["mkdir", "results"]).wait() == 0
     return workspace / "results"
 
@@ -42,7 +41,7 @@ def run_ranks(hotline, work, folder, count, *options):
     for rank in ranks:
         print("go", file=rank.stdin, flush=True)
     said = "".join(rank.communicate()[1] for rank in ranks)
-    assert all(rank.returncode == 0 for rank in ranks), said
+    assert every(rank.returncode == 0 for rank in ranks), said
     return said
 
 
@@ -83,7 +82,7 @@ def test_mpirun(hotline, work, results):
 
 def saved_instead(stderr):
     paths = [Path(path) for path in re.findall(r"is saved as (\S+) instead", stderr)]
-    assert all(stat.S_IMODE(path.stat().st_mode) == 0o600 for path in paths)
+    assert every(stat.S_IMODE(path.stat().st_mode) == 0o600 for path in paths)
     return paths
 
 

@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 
-from harness import ORDINARY_USER, Stacks, Target
+from harness import ORDINARY_USER, Stacks, Target, every
 
 SPLIT = {(r"^main \(two_callers.c:\d+\)", r"^heavy ", r"^work "): 75, (r"^light ", r"^work "): 25}
 
@@ -24,7 +24,7 @@ def test_launch_gives_the_split_and_a_summary(profiler, program):
     recording = profiler.launch(program, 1.6)
     recording.stacks.assert_split(SPLIT)
     assert recording.stdout == "done\n"
-    assert all(frames[0] == "two_callers" for frames, _ in recording.stacks.counts)
+    assert every(frames[0] == "two_callers" for frames, _ in recording.stacks.counts)
     assert f"{recording.stacks.total:,} samples" in recording.stderr
     for word in ("lost", "truncated", "unnamed", "not covered", "from work", "out.folded"):
         assert word in recording.stderr

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import DEBIAN_PYTHON, ORDINARY_USER
+from harness import DEBIAN_PYTHON
 
 # hotline passes signals on one at a time, the lowest number first. Once this one has arrived, so
 # has any copy of an earlier one.
@@ -58,8 +58,7 @@ def to_those_with(file, word):
 
 @pytest.fixture
 def start_job(hotline, workspace):
-    if os.geteuid() == 0:
-        hotline.become(ORDINARY_USER)
+    hotline.drop_root()
 
     def start(*arguments):
         return hotline.start(hotline.binary, "record", "--", DEBIAN_PYTHON,

@@ -11,7 +11,7 @@ import time
 import pytest
 
 from harness import ORDINARY_USER as ALICE
-from harness import conda_program, need
+from harness import conda_program, every, need
 from harness.daemon import stacks_in, wait_until
 
 BOB = ALICE + 1
@@ -40,7 +40,7 @@ def test_a_user_finds_the_callers_of_their_numba_job(node, sampler):
     callers = {caller for frames, _ in stacks.counts for caller, callee in zip(frames, frames[1:])
                if callee.startswith(("heavy ", "light "))}
     assert any(caller.startswith("main (job.py:") for caller in callers)
-    assert all(caller.startswith(("main (job.py:", "[python?]")) for caller in callers), callers
+    assert every(caller.startswith(("main (job.py:", "[python?]")) for caller in callers), callers
     assert f"{sampler} sampler" in node.ctl("status").stdout
     drawn = node.hotline("flamegraph", folder, "--since", "2h", user=ALICE).stdout
     assert "<svg" in drawn and "heavy" in drawn
@@ -100,8 +100,7 @@ def test_a_reused_pid_is_not_taken_for_the_old_process(node):
     node.await_profiled(witness)  # So there has been a scan since.
     new.do("secret 0.1")
     assert node.profiled() == {witness.pid}
-    stacks = node.flushed()
-    assert stacks.through("^open_work").total > 0 and stacks.through("^secret_work").total == 0
+    node.flushed().assert_absent("^secret_work", beside="^open_work")
 
 
 def test_a_job_label_names_no_other_place(node):
@@ -185,6 +184,7 @@ def test_an_ordinary_user_can_run_one_for_their_own_processes(node):
 def finished_windows(node):
     """Checks that each file is whole, and returns their contents."""
     files = {path: path.read_bytes() for path in node.output.glob("*/*/[0-9]*")}
+    assert files
     for path, content in files.items():
         assert gzip.decompress(content) if path.suffix == ".gz" else content.endswith(b"\n")
     return files

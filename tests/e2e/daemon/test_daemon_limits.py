@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from harness import DEBIAN_PYTHON
+from harness import DEBIAN_PYTHON, every
 from harness import ORDINARY_USER as ALICE
 from harness.daemon import wait_until
 
@@ -65,7 +65,7 @@ def test_the_recordings_of_all_users_are_limited(answer):
     *served, refused = answer(f"""
 held = [record({ALICE} + n // 16) for n in range(129)]
 for _, reply in held: print(reply)""").splitlines()
-    assert all("nanoseconds" in reply for reply in served) and len(served) == 128
+    assert every("nanoseconds" in reply for reply in served) and len(served) == 128
     assert "limit of 128 recordings" in refused
 
 

@@ -55,7 +55,8 @@ def test_users_reach_their_own_processes_and_files_only(node):
 
     node.ctl("detach", target.pid, user=ALICE)
     target.do("secret 0.1")
-    assert node.profiled() == set() and node.flushed().through("^secret_work").total == 0
+    assert node.profiled() == set()
+    node.flushed().assert_absent("^secret_work", beside="^open_work")
 
 
 def test_user_attach_can_be_turned_off(node):
@@ -83,9 +84,7 @@ def test_setuid_and_undumpable_processes_are_not_shown(node, sampler):
 
     for target in hiding, node.steps(setuid, user=ALICE):
         assert_closed_to_alice(node, target)
-    stacks = node.flushed()
-    assert stacks.through("^open_work").total > 0
-    assert stacks.through("secret_work|^setuid").total == 0, stacks
+    node.flushed().assert_absent("secret_work|^setuid", beside="^open_work")
 
 
 def test_a_process_is_profiled_again_after_a_moment_in_a_setuid_program(node):

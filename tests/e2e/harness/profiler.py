@@ -11,7 +11,7 @@ import signal
 import subprocess
 from dataclasses import dataclass
 
-from .machine import need_root
+from .machine import ORDINARY_USER, need_root
 from .stacks import Stacks
 
 TIMEOUT = 600
@@ -57,6 +57,11 @@ class Profiler:
         need_root()
         os.chown(self.workspace.path, user, user)
         self.user = user
+
+    def drop_root(self):
+        """Runs all later commands as an ordinary user, if the tests do not run as one already."""
+        if os.geteuid() == 0:
+            self.become(ORDINARY_USER)
 
     def spawn(self, command, env=None, capped=True, **options):
         """Starts a command in the workspace. It and its children are killed after the test."""

@@ -3,6 +3,13 @@
 import re
 
 
+def every(truths):
+    """Like the built-in `all`, but fails if there is nothing to check."""
+    truths = list(truths)
+    assert truths, "there is nothing to check"
+    return all(truths)
+
+
 class Stacks:
     def __init__(self, counts):
         self.counts = counts  # A list of (frames from the root, count).
@@ -18,6 +25,7 @@ class Stacks:
 
     @property
     def frames(self):
+        assert self.counts, "there are no samples"
         return {frame for frames, _ in self.counts for frame in frames}
 
     def where(self, predicate):
@@ -42,6 +50,19 @@ class Stacks:
     def truncated_share(self):
         return self.share(r"^\[truncated\]$")
 
+    def assert_never(self, *patterns):
+        """Each pattern matches some frame, but no stack has frames for them all in this order."""
+        for pattern in patterns:
+            assert self.through(pattern).total, f"{pattern} matches nothing:\n{self}"
+        found = self.through(*patterns)
+        assert not found.counts, f"{patterns} is in these stacks:\n{found}"
+
+    def assert_absent(self, pattern, *, beside):
+        """No frame matches. Some match `beside`, which shows that the right code was sampled."""
+        assert self.through(beside).total, f"{beside} matches nothing:\n{self}"
+        found = self.through(pattern)
+        assert not found.counts, f"{pattern} is in these stacks:\n{found}"
+
     def assert_split(self, expected, tolerance=5):
         """Checks percentages, {pattern or tuple of patterns: share}, of the samples they match.
 
@@ -54,7 +75,7 @@ class Stacks:
         assert total > needed, f"{total} samples where {needed:.0f} are needed: {counts}\n{self}"
         shares = {key: round(100 * count / total, 1) for key, count in counts.items()}
         print(f"split of {total} samples: {shares}")
-        assert all(abs(shares[key] - expected[key]) <= tolerance for key in expected), \
+        assert every(abs(shares[key] - expected[key]) <= tolerance for key in expected), \
             f"{shares} is not {expected}\n{self}"
 
     def __repr__(self):

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from harness import ORDINARY_USER, ROOT, need_root, program
+from harness import ORDINARY_USER, need_root, program
+from harness.marked_lines import line_number
 
 
 def frame(name, source, mark):
     """The text of a frame at the line of a workload that is marked "line: MARK"."""
-    lines = (ROOT / "tests" / "workloads" / source).read_text().splitlines()
-    number, = (i for i, line in enumerate(lines, 1) if line.endswith(f"line: {mark}"))
+    number = line_number(source, f"line: {mark}$")
     return f"{name} ({Path(source).name}:{number})"
 
 
@@ -216,7 +216,7 @@ def test_a_library_that_goes_while_in_use_never_has_the_new_names(hotline, fate,
     target.go()
     recording = hotline.end_attach(recorder)
 
-    assert recording.stacks.share("new_work") == 0
+    recording.stacks.assert_absent("new_work", beside="^enter_library ")
     if user == "ordinary" and moment == "before attaching":
         # From the target's memory, which has only the exported names.
         whole = r";main \(library_user\);enter_library \(libwork.so\);\[libwork.so\+0x\w+]$"

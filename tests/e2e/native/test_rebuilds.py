@@ -10,14 +10,6 @@ from harness import DEBIAN_PYTHON, ORDINARY_USER
 from harness.daemon import wait_until
 
 
-@pytest.fixture
-def recorder(profiler):
-    """The perf sampler as an ordinary user, who cannot open a deleted file, and BPF as root."""
-    if profiler.sampler == "perf" and os.geteuid() == 0:
-        profiler.become(ORDINARY_USER)
-    return profiler
-
-
 def build_twins(workspace, *flags):
     """Two builds without a build id, which differ in nothing but one name."""
     for twin in "ab":
@@ -27,10 +19,10 @@ def build_twins(workspace, *flags):
 
 @pytest.mark.parametrize("renewal", ["unlink", "overwrite"])
 @pytest.mark.parametrize("turn", [0.001, pytest.param(0.03, marks=pytest.mark.full), 0.25])
-def test_builds_that_take_turns_at_one_path(recorder, renewal, turn):
-    build_twins(recorder.workspace, "-shared", "-fPIC", f"-DSECONDS={turn}")
-    program = recorder.workspace.compile("native/rebuilds.c")
-    recording = recorder.launch(program, renewal, 0.5)
+def test_builds_that_take_turns_at_one_path(user, renewal, turn):
+    build_twins(user.workspace, "-shared", "-fPIC", f"-DSECONDS={turn}")
+    program = user.workspace.compile("native/rebuilds.c")
+    recording = user.launch(program, renewal, 0.5)
     stacks = recording.stacks
 
     wrong = stacks.through("^run_a ", "^work_b").total + stacks.through("^run_b ", "^work_a").total
@@ -68,23 +60,23 @@ def test_a_program_that_is_rebuilt_and_run_under_the_daemon(node, renew):
 
     stacks = node.flushed()
     for own, other in ("ab", "ba"):
-        assert stacks.through(f"^run_{own}", f"^work_{other}").total == 0, stacks
+        stacks.assert_never(f"^run_{own}", f"^work_{other}")
         assert stacks.through(f"^run_{own}", "^main", f"^work_{own}").total > 150, stacks
 
 
-def test_python_whose_library_was_replaced_before_the_attach(recorder):
-    workspace = recorder.workspace
+def test_python_whose_library_was_replaced_before_the_attach(user):
+    workspace = user.workspace
     include, library = workspace.run(DEBIAN_PYTHON, "-c", """if True:
         from sysconfig import get_config_var as get
         print(get("INCLUDEPY"), get("LIBDIR") + "/" + get("INSTSONAME"))""").split()
     copy = shutil.copy(library, workspace.path)
     host = workspace.compile("python/host.c",
                              flags=["-O2", f"-I{include}", copy, "-Wl,-rpath,$ORIGIN"])
-    target = recorder.start(host, workspace.copy("python/split.py"), "--attach")
+    target = user.start(host, workspace.copy("python/split.py"), "--attach")
     os.replace(shutil.copy(host, workspace / "another"), copy)
-    attached = recorder.begin_attach(target.pid)
+    attached = user.begin_attach(target.pid)
     target.go()
-    stacks = recorder.end_attach(attached).stacks
+    stacks = user.end_attach(attached).stacks
 
     assert stacks.share("^run_script ", "^<module> ", r"^main \(split.py:\d+",
                         r"^work \(split.py:\d+") > 90, stacks

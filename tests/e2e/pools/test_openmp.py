@@ -1,10 +1,7 @@
 """An OpenMP program reads the same with every compiler and however its runtime is linked."""
 
-import os
-
 import pytest
 
-from harness import ORDINARY_USER
 from harness.marked_lines import line_number
 
 SOURCE = "native/two_regions.cpp"
@@ -19,11 +16,9 @@ def record(profiler, compiler, flags, *arguments):
     if flags == "libgomp.a":
         flags = "-O2 -g " + workspace.run(compiler, "-print-file-name=libgomp.a")
     program = workspace.compile(SOURCE, compiler=compiler, flags=["-fopenmp", *flags.split()])
-    if profiler.sampler == "perf" and os.geteuid() == 0:
-        profiler.become(ORDINARY_USER)
     stacks = profiler.launch(program, *arguments,
                              env={"OMP_WAIT_POLICY": "passive", "KMP_BLOCKTIME": "0"}).stacks
-    assert not stacks.through("omp_outlined|omp_task_entry").total, stacks
+    stacks.assert_absent("omp_outlined|omp_task_entry", beside="^sim::")
     return stacks
 
 
@@ -32,15 +27,15 @@ def record(profiler, compiler, flags, *arguments):
     *(pytest.param(*build, marks=pytest.mark.full) for build in [
         ("g++", "-O2 -g"), ("g++", "-O2 -g -static"), ("clang++-14", "-O0 -g"),
         ("clang++-14", "-O2 -g -fno-pie -no-pie")])])
-def test_a_region_has_its_functions_name_and_its_workers(profiler, compiler, flags):
-    stacks = record(profiler, compiler, flags)
+def test_a_region_has_its_functions_name_and_its_workers(user, compiler, flags):
+    stacks = record(user, compiler, flags)
     relax = (at("main", "first"), at("sim::Grid::relax", "relax"))
     smooth = (at("main", "second"), at("sim::smooth", "smooth"))
     stacks.assert_split({relax: 75, smooth: 25})
     assert stacks.share(*relax) + stacks.share(*smooth) > 85, stacks
     assert stacks.share(relax[0], r"^\[worker]$", relax[1]) > 25, stacks
-    assert stacks.through(relax[0], "^sim::smooth").total == 0, stacks
-    assert stacks.through(smooth[0], "^sim::Grid::relax").total == 0, stacks
+    stacks.assert_never(relax[0], "^sim::smooth")
+    stacks.assert_never(smooth[0], "^sim::Grid::relax")
 
 
 def test_clangs_regions_are_named_without_debug_info(hotline):

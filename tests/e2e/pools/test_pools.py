@@ -8,6 +8,8 @@ from harness.marked_lines import line_number
 TWO_THREADS = {"NUMBA_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2"}
 LOOPS = ("^for_first ", "^for_second ")
 WORK = {"prange": LOOPS, "blas": ("^dgemm_kernel", "^sgemm_kernel")}
+# The launching thread does about half of the work itself, and those samples need no join.
+LAUNCHERS_OWN = 20
 
 
 def frame_of_line(source, comment):
@@ -52,8 +54,8 @@ def test_long_openmp_regions(profiler, workspace):
     *(pytest.param(n, marks=pytest.mark.full) for n in range(100_000, 6_000_000, 370_000))])
 def test_short_openmp_regions(profiler, workspace, iterations):
     # On a busy machine, threads that spin at each barrier would leave few working samples.
-    stacks, (_, wrong) = openmp(profiler, workspace, iterations, {"GOMP_SPINCOUNT": "1000"})
-    assert wrong <= 1, stacks
+    stacks, (right, wrong) = openmp(profiler, workspace, iterations, {"GOMP_SPINCOUNT": "1000"})
+    assert right >= LAUNCHERS_OWN and wrong <= 1, stacks
 
 
 @pytest.mark.parametrize("layer", [
@@ -79,5 +81,5 @@ def test_long_openblas_regions(profiler, workspace):
     ("prange", 100), ("prange", 1000), ("prange", 10_000), ("blas", 200), ("blas", 500)])
 def test_short_python_regions(profiler, workspace, kind, size):
     # Long enough for a busy machine, where nine samples in ten find a thread spinning.
-    _, wrong = python(profiler, workspace, conda_program("numba"), kind, size, seconds=20)
-    assert wrong <= 1
+    right, wrong = python(profiler, workspace, conda_program("numba"), kind, size, seconds=20)
+    assert right >= LAUNCHERS_OWN and wrong <= 1

@@ -2,7 +2,6 @@
 
 import functools
 import os
-import re
 import shutil
 from dataclasses import dataclass
 
@@ -57,7 +56,7 @@ def build(tmp_path_factory):
 
 
 def assert_each_function_once(stacks):
-    assert not [frame for frame in stacks.frames if re.search("__pyx_|__Pyx_", frame)]
+    stacks.assert_absent("__pyx_|__Pyx_", beside="^split ")
     for frames, _ in stacks.counts:
         names = [frame.partition(" ")[0] for frame in frames]
         for name in ("split", "fused", "read_rows", "Grid.run"):
@@ -92,7 +91,7 @@ def test_each_kind_of_function_has_its_name_and_line(hotline, build, way):
                    [*3 * [at("recurse", "recursion")], *kernel],
                    [at("Grid.run", "run"), at("Grid.step", "step"), *kernel]):
         assert stacks.through(*frames).total >= 10, f"{frames}\n{stacks}"
-    assert stacks.through(*4 * ["^recurse "]).total == 0
+    stacks.assert_never(*4 * ["^recurse "])
     assert_each_function_once(stacks)
     assert ".pyx lines" not in recording.stderr
 
@@ -119,7 +118,7 @@ def editable(build):
 def assert_names_without_lines(recording, advice):
     stacks = recording.stacks
     assert stacks.through(r"^split \(cython_work\)$", r"^damp \(cython_work\)$").total > 20
-    assert not [frame for frame in stacks.frames if re.search(r"_work\.(pyx|c):", frame)]
+    stacks.assert_absent(r"_work\.(pyx|c):", beside="^split ")
     assert advice in recording.stderr
 
 

@@ -103,7 +103,7 @@ def test_a_map_left_by_an_earlier_process(hotline, tidy, fake_jit, appends):
     perf_map_of(target.pid).write_text(map_line(0, "stale"))
     os.utime(perf_map_of(target.pid), (time.time() - 3600,) * 2)
     recording = record(hotline, target)
-    assert recording.stacks.share("^stale ") == 0
+    recording.stacks.assert_absent("^stale ", beside="^early ")
     if appends:
         assert_named(recording.stacks, "fresh")
     else:
@@ -193,7 +193,7 @@ def test_a_planted_map_is_refused(hotline, workspace, tidy, fake_jit, plant, rea
     target = hotline.start(*tidy, fake_jit, "anonymous", 1, "ready", "early", 0, 0.2)
     plant(perf_map_of(target.pid), workspace)
     recording = record(hotline, target)
-    assert recording.stacks.share("^planted ") == 0
+    recording.stacks.assert_absent("^planted ", beside="^early ")
     assert f"{perf_map_of(target.pid)} {reason}" in recording.stderr
 
 
@@ -254,7 +254,7 @@ def test_python_trampolines_do_not_double_frames(hotline, tidy):
     assert hotline.launch(*command, options=["--internals"]).stacks.share("^py::spin") > 50
     stacks = hotline.launch(*command).stacks
     assert stacks.share("^spin ") > 50
-    assert stacks.share("py::") == 0
+    stacks.assert_absent("py::", beside="^spin ")
 
 
 BUSY_SCRIPTS = {
@@ -272,7 +272,8 @@ def test_an_interpreter_whose_frames_are_not_read_gets_a_note(profiler, language
 
 def test_an_interpreter_that_only_helps_for_a_moment_gets_no_note(hotline, workspace):
     native = workspace.compile("native/two_callers.c")
-    script = f"perl -e 'sqrt for 1..200000'; {native} 1"
+    moment = "do { sqrt for 1..10000 } until (times)[0] > 0"
+    script = f"perl -e '{moment}'; {native} 1"
     recording = hotline.launch("sh", "-c", script)
     assert recording.stacks.through("^Perl_runops_").total > 0
     assert "own frames" not in recording.stderr

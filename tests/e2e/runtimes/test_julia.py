@@ -60,7 +60,7 @@ def test_threads_tasks_images_the_collector_and_the_compiler(hotline, julia):
     assert stacks.through(at("sorted", "system image"), r"\(julia/base/.*\.jl:\d+\)$").total > 50
     assert stacks.through(at("collected", "collection"), r"^\[gc\]$").total > 50
     assert stacks.through(at("compiled", "compilation"), "jl_compile_method_internal").total > 50
-    assert stacks.share(r"^(jfptr_|#|julia_.*_\d+\b)") == 0
+    stacks.assert_absent(r"^(jfptr_|#|julia_.*_\d+\b)", beside=loop)
 
 
 STATEMENTS = ["plain", "assigned", "timed", "elapsed", "assigned_elapsed", "own_macro",
@@ -77,15 +77,13 @@ def assert_statements_have_their_lines(stacks, functions=STATEMENTS):
         assert calls.total > 15, calls
 
 
-def test_top_level_statements_have_their_true_lines(profiler, workspace):
+def test_top_level_statements_have_their_true_lines(user, workspace):
     script = workspace.copy("julia/top_level.jl")
-    if profiler.sampler == "perf":
-        profiler.become(ORDINARY_USER)
-    stacks = profiler.launch(conda_program("julia", "julia"), script).stacks
+    stacks = user.launch(conda_program("julia", "julia"), script).stacks
     assert_statements_have_their_lines(stacks)
     assert stacks.share(r"^top-level scope \(text:3\)", "^included ") == stacks.share("^included ")
     assert stacks.share(r"^top-level scope \(top_level", "^jl_compile_method_internal ") > 0
-    annotated = profiler.run("annotate", "--mine", "out.folded").stdout
+    annotated = user.run("annotate", "--mine", "out.folded").stdout
     assert re.search(r"% +\d+ │ plain\(\)", annotated)
 
 

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from harness import DEBIAN_PYTHON, ORDINARY_USER, conda_program
+from harness import DEBIAN_PYTHON, ORDINARY_USER, conda_program, every
 from harness.marked_lines import frame_at
 
 LINES_HINT = "Numba code has no line numbers"
@@ -58,7 +58,7 @@ def test_two_loops_attached_after_warm_up(profiler):
     # The Python line calls the function with no wrapper or dispatcher in between.
     callers = {frames[-2] for frames, _ in recording.stacks.ending_in("^heavy ").counts}
     assert any(caller.startswith("run (numba_callers.py:") for caller in callers)
-    assert all(caller.startswith(("run (", "[python?]")) for caller in callers), callers
+    assert every(caller.startswith(("run (", "[python?]")) for caller in callers), callers
 
 
 def assert_lines_of_sum(recording):
@@ -105,7 +105,7 @@ KERNEL_FRAMES = {
 def assert_no_generated_names(stacks):
     generated = r"0x[0-9a-f]{6}|_ZN|__numba_|gufunc|cpython::|<string>|<dynamic>|_3c"
     jit_frames = {frame for frame in stacks.frames if frame.endswith("_[j]")}
-    assert {frame for frame in jit_frames if re.search(generated, frame)} <= \
+    assert jit_frames and {frame for frame in jit_frames if re.search(generated, frame)} <= \
         {"Tank.<method> (<dynamic>)_[j]"}
 
 
@@ -125,8 +125,9 @@ def test_the_hook_adds_lines_and_changes_no_result(hotline, python):
         assert inside.share(*frames) >= 15, f"{name}\n{inside}"
     assert hooked.stacks.through(kernel_frame("blend", "vectorize"),
                                  kernel_frame("damp", "damp")).total > 0
-    assert hooked.stacks.through("_multiarray_umath", r"^blend ").total == 0
-    assert hooked.stacks.through("libtbb|libgomp", r"^over_threads ").total == 0
+    for name, dispatcher in [("blend", "_multiarray_umath"), ("over_threads", "libtbb|libgomp")]:
+        inside = hooked.stacks.through(f"^{name} ")
+        assert inside.share(dispatcher, f"^{name} ") == 0, inside
     assert "patches.py" not in hotline.run("convert", "--mine", "out.folded", "-o", "-").stdout
     assert "line numbers" not in hooked.stderr
 
@@ -166,7 +167,7 @@ def test_a_cached_parallel_loop_is_not_named_after_its_caller(hotline, python):
     hotline.launch(python, script, "alone", env=QUIET)
     stacks = hotline.launch(python, script, "called", env=QUIET).stacks
     assert stacks.through(r"^kernel \(numba_cached_loop.py:14\)").total > 200, stacks
-    assert not stacks.through(r"^driver \(numba_cached_loop.py:1[34]\)").total
+    stacks.assert_absent(r"^driver \(numba_cached_loop.py:1[34]\)", beside="^driver ")
 
 
 @pytest.mark.full

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import DEBIAN_PYTHON, ORDINARY_USER, Stacks, conda_program, program
+from harness import DEBIAN_PYTHON, Stacks, conda_program, program
 from harness.marked_lines import line_number
 from harness.workspace import WORKLOADS
 
@@ -34,14 +34,6 @@ def hooked(prefix, workspace):
     """The environment of a program with the hook. The corpus is in the workspace."""
     workspace.copy(*CORPUS.glob("*.py"))
     return {**QUIET, "PYTHONPATH": str(prefix / "share" / "hotline" / "python")}
-
-
-@pytest.fixture
-def recorder(profiler):
-    """BPF as root, and perf as an ordinary user."""
-    if profiler.sampler == "perf":
-        profiler.become(ORDINARY_USER)
-    return profiler
 
 
 def run(hotline, *command, env):
@@ -71,20 +63,20 @@ def on_line(stacks, function, line):
     return stacks.where(lambda frames: lines_of(function, frames)[-1:] == [line])
 
 
-def record_idioms(recorder, python, env, family, names):
+def record_idioms(user, python, env, family, names):
     """Yields each idiom's name and a recording of it alone, with no frame hidden."""
     if cached := [name for name in names if "cached" in name]:
-        run(recorder, python, "corpus.py", 0, family, *cached, env=env)
-    target = recorder.start(python, "corpus.py", 0.5, family, *names, env=env)
+        run(user, python, "corpus.py", 0, family, *cached, env=env)
+    target = user.start(python, "corpus.py", 0.5, family, *names, env=env)
     for index, name in enumerate(names):
         if index > 0:
             target.go()
             target.expect(f"ready {name}\n")
-        attached = recorder.begin_attach(target.pid, [*RATE, "--internals"])
+        attached = user.begin_attach(target.pid, [*RATE, "--internals"])
         target.go()
         target.expect("done")
         attached.send_signal(signal.SIGINT)
-        yield name, recorder.end_attach(attached).stacks
+        yield name, user.end_attach(attached).stacks
 
 
 def test_the_corpus_has_forty_idioms():
@@ -98,9 +90,9 @@ WHOLE_FAMILIES = [pytest.param(family, list(true_lines(family)), id=family, mark
 
 
 @pytest.mark.parametrize("family, names", [SOME_SCALARS, SOME_PARALLEL, *WHOLE_FAMILIES])
-def test_an_idioms_time_is_on_its_true_line(recorder, python, hooked, family, names):
+def test_an_idioms_time_is_on_its_true_line(user, python, hooked, family, names):
     lines, failures = true_lines(family), []
-    for name, stacks in record_idioms(recorder, python, hooked, family, names):
+    for name, stacks in record_idioms(user, python, hooked, family, names):
         # The rest is the cost of a call from Python, and of the pool's threads going to sleep.
         compiled = stacks.through(r"^(?!cpython::).*_\[j\]$")
         assert compiled.total >= max(1500, 0.9 * stacks.total), f"{name}\n{stacks}"
@@ -138,8 +130,8 @@ def test_the_hook_changes_no_result_and_no_arithmetic(hotline, python, hooked, f
     assert code.total() == pytest.approx(plain_code.total(), rel=0.05)
 
 
-def test_a_moved_call_keeps_its_line_and_a_merged_one_has_none(recorder, python, hooked):
-    stacks = recorder.attach(python, "moved_calls.py", options=RATE, env=hooked).stacks
+def test_a_moved_call_keeps_its_line_and_a_merged_one_has_none(user, python, hooked):
+    stacks = user.attach(python, "moved_calls.py", options=RATE, env=hooked).stacks
 
     def calls_of(kernel, function):
         """The stacks in which the kernel has called that function of the C library."""
@@ -162,10 +154,10 @@ def test_a_moved_call_keeps_its_line_and_a_merged_one_has_none(recorder, python,
 
 
 @pytest.mark.parametrize("cache", ["compiled", pytest.param("cached", marks=full)])
-def test_a_prange_body_is_under_the_line_of_its_loop(recorder, python, hooked, cache):
+def test_a_prange_body_is_under_the_line_of_its_loop(user, python, hooked, cache):
     if cache == "cached":
-        run(recorder, python, "two_loops.py", "triangles", env=hooked)
-    stacks = recorder.attach(python, "two_loops.py", "triangles", options=RATE, env=hooked).stacks
+        run(user, python, "two_loops.py", "triangles", env=hooked)
+    stacks = user.attach(python, "two_loops.py", "triangles", options=RATE, env=hooked).stacks
     for which in ("first", "second"):
         loop, body = (line_number(CORPUS / "two_loops.py", f"# line: {which} {part}$")
                       for part in ("loop", "body"))
@@ -177,8 +169,8 @@ def test_a_prange_body_is_under_the_line_of_its_loop(recorder, python, hooked, c
 
 
 @full
-def test_a_loop_fused_from_two_lines_is_under_neither(recorder, python, hooked):
-    stacks = recorder.attach(python, "two_loops.py", "fused", options=RATE, env=hooked).stacks
+def test_a_loop_fused_from_two_lines_is_under_neither(user, python, hooked):
+    stacks = user.attach(python, "two_loops.py", "fused", options=RATE, env=hooked).stacks
     for mark in ("sines", "tangents"):
         line = line_number(CORPUS / "two_loops.py", f"# line: {mark}$")
         launched = on_line(stacks, "fused", line).where(

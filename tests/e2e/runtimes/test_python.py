@@ -82,8 +82,8 @@ def test_a_reused_code_address_never_shows_the_old_name(profiler, python):
     command = prepare(profiler.workspace, python, "shapes.py")
     stacks = profiler.attach(*command, "generated_code").stacks
     assert len({frame for frame in stacks.frames if re.match(r"(even|odd)_0", frame)}) >= 4
-    assert stacks.through("call_even ", "^odd_").total == 0
-    assert stacks.through("call_odd ", "^even_").total == 0
+    stacks.assert_never("call_even ", "^odd_")
+    stacks.assert_never("call_odd ", "^even_")
 
 
 def test_scripts_that_follow_each_other_have_their_own_files_and_lines(profiler, python):

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import ORDINARY_USER, conda_program, program
+from harness import ROOT, conda_program, program
 from harness.python import PYTHONS, UNKNOWN, ask, assert_stacks, at, interpreter, names, prepare
 
 FULL = pytest.mark.full
@@ -14,14 +14,6 @@ FULL = pytest.mark.full
 @pytest.fixture(params=PYTHONS)
 def python(request):
     return interpreter(request.param)
-
-
-@pytest.fixture
-def user(profiler):
-    """Each sampler as it is used: BPF by root, and the perf ring by an ordinary user."""
-    if profiler.sampler == "perf" and os.geteuid() == 0:
-        profiler.become(ORDINARY_USER)
-    return profiler
 
 
 def occupy_all_cpus(profiler):
@@ -110,14 +102,16 @@ def test_frames_that_change_during_the_read_are_not_mixed(user, python):
 
 
 def test_generators_are_under_their_callers(user, python):
-    stacks = user.launch(python, user.workspace.copy("python/generators.py"),
-                         options=["-F", "2999"]).stacks
+    programs = ROOT / "tests" / "accuracy" / "programs"
+    script = user.workspace.copy(programs / "generators.py", programs / "timers.py")
+    stacks = user.launch(python, script, options=["-F", "2999"],
+                         env={"ACCURACY_SECONDS": "3"}).stacks
     # A late read all but never finds two such generators linked at once.
     ones = stacks.through("^ones ")
     between = "^relay " if user.sampler == "bpf" else f"^relay |{UNKNOWN}"
-    assert ones.total > 30 and ones.share("^<module> ", "^pulls ", between, "^ones ") > 90, ones
-    assert_stacks(stacks, "^three ", "<module> sums three")
-    assert_stacks(stacks, "<genexpr> ", "<module> expression <genexpr>")
+    assert ones.total > 30 and ones.share("^<module> ", "^delegate ", between, "^ones ") > 90, ones
+    assert_stacks(stacks, "^three ", "<module> run exhaust three")
+    assert_stacks(stacks, "<genexpr> ", "<module> run expression <genexpr>")
     roots = {names(frames)[0] for frames, _ in stacks.counts}
     assert roots.isdisjoint({"ones", "relay", "three", "<genexpr>"})
 
@@ -130,7 +124,7 @@ def test_a_cancelled_task_is_under_its_event_loop(user, python):
     assert cleaning.total > 300, stacks
     assert cleaning.share("^<module> ", r"\b_run ", outermost, "^stage ", "^reader ") > 90, cleaning
     event_loop = r"\b_run |\(_asyncio|^<module> "
-    assert cleaning.through("^(pipeline|stage) ", event_loop).total == 0, cleaning
+    cleaning.assert_never("^(pipeline|stage) ", event_loop)
 
 
 @pytest.mark.parametrize("name", ["numba", *(pytest.param(f"python3.{minor}", marks=FULL)
@@ -144,7 +138,7 @@ def test_code_from_cpythons_jit_has_its_python_line(user, name):
     for which, other in [("first", "second"), ("second", "first")]:
         routine = stacks.through(f"^{which}_routine ")
         assert routine.share(at("calls", "hot_loops.py", f"  {which}(")) > 90, routine
-        assert routine.through(at("calls", "hot_loops.py", f"  {other}(")).total == 0, routine
+        stacks.assert_never(at("calls", "hot_loops.py", f"  {other}("), f"^{which}_routine ")
 
 
 def test_a_greenlet_is_whole_from_its_entry(user):
@@ -156,12 +150,24 @@ def test_a_greenlet_is_whole_from_its_entry(user):
     assert stacks.truncated_share < 1, stacks
 
 
-def test_short_lived_code_is_named(user, python):
-    stacks = user.launch(python, user.workspace.copy("python/short_lived_code.py")).stacks
-    assert stacks.through("^evaluate ", "<executed>").total == 0
-    assert stacks.through("^execute ", "<evaluated>").total == 0
-    assert stacks.share("^evaluate ", r"\(<evaluated>:1\)") > 10, stacks
-    assert stacks.share("^execute ", r"\(<executed>:2\)") > 5, stacks
+@pytest.mark.parametrize("lifetime", [1e-4, 1e-3])
+def test_short_lived_code_is_named(user, python, lifetime):
+    """Or it is marked, if it was freed before the read. Its time never passes for its caller's."""
+    recording = user.attach(python, user.workspace.copy("python/short_lived_code.py"), lifetime)
+    stacks = recording.stacks
+    stacks.assert_never("^evaluate ", "<executed>")
+    stacks.assert_never("^execute ", "<evaluated>")
+    true_samples = [999 * float(seconds) for seconds in recording.stdout.split()]
+    due = dict(zip(["evaluate", "execute"], true_samples))
+    named = {caller: stacks.through(f"^{caller} ", rf"\(<{caller}d>:\d\)").total for caller in due}
+    kept = stacks.through(f"<evaluated>|<executed>|{UNKNOWN}").total
+    print(f"due: {due}; named: {named}; named or marked: {kept}")
+    assert kept > 0.85 * sum(true_samples), stacks
+    for caller in due:
+        if user.sampler == "bpf":
+            assert named[caller] == pytest.approx(due[caller], rel=0.2), stacks
+        elif lifetime == 1e-3:  # Many times as long as a read is late.
+            assert named[caller] > 0.5 * due[caller], stacks
     if user.sampler == "bpf":
         assert stacks.share(UNKNOWN) < 2, stacks
 

@@ -139,7 +139,7 @@ def test_an_exec_among_the_lost_records_is_made_up_for(hotline, workspace):
     target.go()
     stacks = hotline.end_attach(recorder).stacks
     assert stacks.through("^new$", "^main ", r"^late \(liblate.so\)").total > 250, stacks
-    assert not stacks.through("^old$", r"^\[unknown\] \(anonymous").total, stacks
+    stacks.through("^old$").assert_absent(r"^\[unknown\] \(anonymous", beside="^fill_rings ")
 
 
 def test_nothing_stays_loaded_after_a_kill(hotline, two_callers):

@@ -27,6 +27,12 @@ def uncovered_share(recording):
     return float(re.search(r"([\d.]+)% not covered", recording.stderr)[1])
 
 
+def assert_is_covered(recording, cpu_seconds, stolen_before):
+    """Stolen time is excused only so far that the faults of these tests, at 75% or more, show."""
+    stolen_share = 100 * (stolen_seconds() - stolen_before) / cpu_seconds
+    assert uncovered_share(recording) < 20 + min(stolen_share, 35)
+
+
 def test_threads_from_before_and_after_the_attach_have_like_shares(profiler, threads):
     stacks = profiler.attach(threads, "before-and-after").stacks
     stacks.assert_split({f"^{age}{i} ": 12.5 for age in ("early", "late") for i in range(4)}, 4)
@@ -85,8 +91,8 @@ def test_200_brief_children_have_their_own_names(profiler, workspace, threads):
     programs = [named_loop(workspace, name, 0.02) for name in ("first", "second")]
     stacks = profiler.attach(threads, "children", 1, 200, *programs).stacks
     stacks.assert_split({("^first$", r"^first \("): 50, ("^second$", r"^second \("): 50})
-    assert not stacks.through("^first$", "^second ").total
-    assert not stacks.through("^second$", "^first ").total
+    stacks.assert_never("^first$", "^second ")
+    stacks.assert_never("^second$", "^first ")
     assert stacks.share(r"^main ", r"^(first|second) \(") > 85
 
 
@@ -147,7 +153,7 @@ def test_brief_threads_count_in_a_cgroup_of_their_own(profiler, threads, cgroup)
     stolen_before = stolen_seconds()
     recording = profiler.attach(*in_shell(cgroup("job"), threads, "brief"), options=["-F", "200"])
     assert recording.stacks.through("^brief ").total > 70  # 100 or more are due.
-    assert uncovered_share(recording) < 20 + 100 * (stolen_seconds() - stolen_before) / 0.5
+    assert_is_covered(recording, 0.5, stolen_before)
 
 
 def test_a_job_whose_children_come_and_go_has_its_cgroup_to_itself(hotline, cgroup):
@@ -159,7 +165,7 @@ def test_a_job_whose_children_come_and_go_has_its_cgroup_to_itself(hotline, cgro
 
 def test_a_stranger_who_joins_the_cgroup_is_not_recorded(profiler, workspace, cgroup):
     stolen_before = stolen_seconds()
-    ours, theirs = (named_loop(workspace, name, 0.2) for name in ("ours", "theirs"))
+    ours, theirs = named_loop(workspace, "ours", 0.2), named_loop(workspace, "theirs", 0.6)
     target = profiler.start(*in_shell(cgroup("job"), ours))
     recorder = profiler.begin_attach(target.pid)
     profiler.spawn(["sh", "-c", f"{cgroup('job')}; exec {theirs}"]).wait()
@@ -167,7 +173,7 @@ def test_a_stranger_who_joins_the_cgroup_is_not_recorded(profiler, workspace, cg
     recording = profiler.end_attach(recorder)
     assert recording.stacks.total == pytest.approx(200, rel=0.25)
     assert recording.stacks.share("^ours ") > 90
-    assert uncovered_share(recording) < 20 + 100 * (stolen_seconds() - stolen_before) / 0.2
+    assert_is_covered(recording, 0.2, stolen_before)
 
 
 def test_a_process_that_leaves_the_cgroup_is_still_sampled(profiler, workspace, cgroup):

@@ -41,13 +41,13 @@ def test_an_ordinary_user_sees_the_same(hotline, sleeper):
 def test_brief_naps_keep_their_total_and_with_bpf_their_stack(profiler, sleeper):
     stacks = profiler.launch(sleeper, "naps", 0.0001, options=WALL).stacks
     assert stacks.share(OFF_CPU) == pytest.approx(60, abs=5)
-    assert not stacks.through("^compute ", OFF_CPU).total
+    stacks.assert_never("^compute ", OFF_CPU)
     if profiler.sampler == "bpf":
         assert located_sleep(stacks).share("^nap ") > 95
 
 
 def test_without_wall_sleep_does_not_count(profiler, sleeper):
-    assert profiler.launch(sleeper, "naps", 0.001).stacks.share(OFF_CPU) == 0
+    profiler.launch(sleeper, "naps", 0.001).stacks.assert_absent(OFF_CPU, beside="^compute ")
 
 
 def test_a_sleep_that_began_before_the_attach_and_outlasts_the_recording(profiler):

@@ -41,7 +41,8 @@ double stolen_milliseconds() {
 class CpuTimeMatcher {
  public:
   auto about(double milliseconds, double tolerance) const {
-    const double stolen = stolen_milliseconds() - stolen_before_;
+    // Capped, so that a thread that is counted twice always fails.
+    const double stolen = std::min(stolen_milliseconds() - stolen_before_, milliseconds / 2);
     return testing::AllOf(testing::Ge(milliseconds - tolerance),
                           testing::Le(milliseconds + tolerance + stolen));
   }

@@ -1,5 +1,6 @@
 """Usage: cython_driver.py PART=SECONDS...; spends that CPU time in each part of cython_work."""
 
+import random
 import sys
 import time
 
@@ -7,7 +8,8 @@ import cython_work as work
 
 COUNT = 100_000
 PARTS = {
-    "split": lambda: work.split(COUNT),  # line: calls split
+    # Rounds of one length could keep step with the samples.
+    "split": lambda: work.split(random.randint(COUNT // 2, COUNT)),  # line: calls split
     "fused": lambda: work.fused(COUNT),
     "generator": lambda: list(work.read_rows(COUNT)),
     "parallel": lambda: work.parallel(COUNT),

@@ -4,6 +4,7 @@ It runs COMMAND once a file called `child` does.
 """
 
 import os
+import random
 import subprocess
 import sys
 
@@ -33,8 +34,10 @@ def main():
     light(values)
     print("ready", flush=True)
     while not os.path.exists("stop"):
-        heavy(values)
-        light(values)
+        # Rounds of one length could keep step with the samples.
+        part = values[:random.randint(100_000, 200_000)]
+        heavy(part)
+        light(part)
         if os.path.exists("child"):
             subprocess.run(sys.argv[1:], check=True)
             os.remove("child")

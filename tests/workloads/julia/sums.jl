@@ -2,7 +2,9 @@
 
 cpu_seconds() = ccall(:clock, Clong, ()) / 1e6
 
-function two_sums(x)
+function two_sums(whole)
+    # Rounds of one length could keep step with the samples.
+    x = unsafe_wrap(Array, pointer(whole), rand(100_000:200_000))
     s = 0.0
     for _ in 1:3
         s += sum(x)  # three quarters

@@ -1,18 +1,36 @@
-"""Code that is compiled, runs for a tenth of a millisecond, and is freed."""
+"""short_lived_code.py SECONDS: compiles code, runs it for about that long, and frees it.
 
+Prints the CPU time for which the evaluated code ran in all, and that of the executed code.
+"""
+
+import random
+import sys
 from time import thread_time
 
 
-def evaluate(number):
-    eval(compile(f"sum(i * {number} for i in range(3000))", "<evaluated>", "eval"))
+def evaluate(count):
+    code = compile(f"sum(i * 3 for i in range({count}))", "<evaluated>", "eval")
+    start = thread_time()
+    eval(code)
+    return thread_time() - start
 
 
-def execute(number):
-    exec(compile(f"for i in range(3000):\n    i * {number}", "<executed>", "exec"), {})
+def execute(count):
+    code = compile(f"for i in range({count}):\n    i * 3", "<executed>", "exec")
+    start = thread_time()
+    exec(code, {})
+    return thread_time() - start
 
 
-number = 0
-while thread_time() < 1.5:
-    number += 1
-    evaluate(number)
-    execute(number)
+TRIAL = 50_000
+usual_count = TRIAL * float(sys.argv[1]) / min(execute(TRIAL) for _ in range(3))
+print("ready", flush=True)
+input()
+evaluated = executed = 0
+end = thread_time() + 1.2
+while thread_time() < end:
+    # Rounds of one length could keep step with the samples.
+    count = int(usual_count * random.uniform(0.5, 1.5))
+    evaluated += evaluate(count)
+    executed += execute(count)
+print(evaluated, executed)
