@@ -6,7 +6,8 @@
 
 namespace hotline {
 
-// To the journal if stderr leads there, and else to stderr. All text is made printable.
+// These write to the systemd journal if stderr is connected to it, and otherwise to stderr. Control
+// characters are replaced.
 void log_info(std::string_view text);
 void log_warning(std::string_view text);
 void log_error(const Error& error);

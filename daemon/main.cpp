@@ -7,9 +7,9 @@
 #include "cli/command_line.h"
 #include "daemon/config/config_file.h"
 #include "daemon/log.h"
-#include "daemon/orders.h"
 #include "daemon/supervisor/supervisor.h"
 #include "daemon/worker/worker.h"
+#include "daemon/worker_protocol.h"
 
 namespace hotline {
 namespace {
@@ -51,7 +51,7 @@ Result<void> run_daemon(const std::vector<std::string>& words) {
 }  // namespace hotline
 
 int main(int argc, char** argv) try {
-  if (argc == 1 && argv[0] == hotline::orders::worker_name) hotline::run_worker();
+  if (argc == 1 && argv[0] == hotline::worker_protocol::worker_name) hotline::run_worker();
   const auto outcome = hotline::run_daemon({argv + std::min(argc, 1), argv + argc});
   if (outcome) return 0;
   hotline::log_error(outcome.error());

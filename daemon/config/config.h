@@ -15,7 +15,7 @@
 
 namespace hotline {
 
-// A process is profiled if any one of them fits it.
+// A process is profiled if any one selector matches it.
 struct Selectors {
   std::vector<pid_t> pids;
   std::vector<std::string> cgroups;
@@ -33,7 +33,7 @@ struct Config {
   std::string output_dir = "/var/lib/hotline";
   std::string socket{control::default_socket};
   std::string metrics_file;
-  // A prime, so that it falls into step with no timer.
+  // The frequency is a prime, so that sampling does not synchronise with a program's timers.
   control::Recording recording{.frequency = 19};
   std::chrono::seconds window{60};
   Retention retention;

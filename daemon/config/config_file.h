@@ -12,7 +12,7 @@ namespace hotline {
 // The defaults, changed by the text of an INI file. An error begins with "NAME:LINE: ".
 Result<Config> parse_config(std::string_view text, std::string_view name);
 
-// All that a configuration is made from, at the start and at each reload.
+// The file and flags that the configuration is read from, at start-up and at each reload.
 struct ConfigSource {
   struct Flag {
     const ConfigKey* key;

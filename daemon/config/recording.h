@@ -7,11 +7,11 @@
 
 namespace hotline {
 
-// The daemon's counters sample the kernel too, whatever the kernel allows their user, so it bounds
-// what they may cost the node.
+// The daemon also samples the kernel, even for users who may not do so themselves. This limit keeps
+// them from slowing the whole node.
 inline constexpr uint32_t highest_frequency = 10'000;
 
-// For the configuration and for a client's session alike.
+// Checks the sampling settings of the configuration file, or of a client's session.
 Result<void> check_recording(const control::Recording& recording);
 
 }  // namespace hotline

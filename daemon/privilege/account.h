@@ -14,13 +14,13 @@ namespace hotline {
 struct Account {
   uid_t uid = 0;
   gid_t gid = 0;
-  std::vector<gid_t> groups;  // With `gid`.
+  std::vector<gid_t> groups;  // Includes `gid`.
 
   static auto fields(auto& m) { return std::tie(m.uid, m.gid, m.groups); }
 };
 
-// From the user database, not from a process, which may hold a group on loan. An id without an
-// entry gets the one group given.
+// Reads the user database, because a running process may have groups that its user lacks. A uid
+// that is not in the database gets only `group_if_unknown`.
 Account account_of(uid_t uid, gid_t group_if_unknown);
 
 // By name or number.

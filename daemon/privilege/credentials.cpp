@@ -20,7 +20,7 @@ bool exchange_capabilities(long call, Capabilities& sets) {
   return ::syscall(call, &header, sets.data()) == 0;
 }
 
-// These calls report no failure; each returns the id that was in force.
+// setfsuid() and setfsgid() return no error, only the previous id, so the result is read back.
 bool take_file_system_ids(uid_t uid, gid_t gid) {
   ::setfsgid(gid);
   ::setfsuid(uid);
@@ -49,17 +49,17 @@ bool holds_for_user(uid_t uid, gid_t gid, const std::function<bool()>& check) {
   const bool holds =
       take_file_system_ids(uid, gid) && exchange_capabilities(SYS_capset, dormant) && check();
 
-  // To go on under a user's ids would be worse than to be restarted.
+  // Abort and be restarted, because carrying on with a user's ids would be unsafe.
   if (!take_file_system_ids(::geteuid(), ::getegid())) std::abort();
   if (!exchange_capabilities(SYS_capset, ours)) std::abort();
   return holds;
 }
 
 Result<void> become(const Account& account) {
-  // A daemon that an ordinary user runs has nothing to hide from that user, the only one it serves;
-  // and without capabilities it could not open counters on a worker that is not dumpable.
+  // A daemon run by an ordinary user serves only that user, so it has no privileges to drop. Its
+  // workers must stay dumpable, or it could not open counters on them.
   if (::geteuid() != 0 && !has_capabilities()) return {};
-  // The user cannot trace a process that has capabilities, so they go last.
+  // Capabilities are dropped last: until then they keep the user from tracing this process.
   if (::prctl(PR_SET_KEEPCAPS, 1) != 0 || (::geteuid() == 0 && !take_groups(account)) ||
       ::setresuid(account.uid, account.uid, account.uid) != 0) {
     return system_failure("cannot become user {}", account.uid);

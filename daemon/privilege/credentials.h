@@ -13,8 +13,8 @@ namespace hotline {
 // as it would answer that user. False if the ids cannot be taken.
 bool holds_for_user(uid_t uid, gid_t gid, const std::function<bool()>& check);
 
-// Makes this process the user's for good: no capabilities, no way to gain any, and closed to that
-// user's debuggers. It must have one thread.
+// Drops privileges for good: this process takes the user's ids, has no capabilities, cannot gain
+// any, and cannot be traced by that user. It must have only one thread.
 Result<void> become(const Account& account);
 
 }  // namespace hotline

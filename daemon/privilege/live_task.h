@@ -12,7 +12,7 @@ namespace hotline {
 // another thread, since only those still show its memory.
 Result<UniqueFd> open_live_task(pid_t id);
 
-// Of the task that has this folder. Once it is gone, nothing is set.
+// Reads the status of the task whose /proc folder is open as `task`. Empty if it has exited.
 ProcessStatus status_of(int task);
 
 }  // namespace hotline

@@ -13,7 +13,7 @@
 namespace hotline {
 namespace {
 
-// CPU time between two scans. A shell, an editor or a terminal stays below it.
+// A process is busy if it uses this much CPU time between two scans. Shells and editors do not.
 constexpr Duration busy_from = std::chrono::milliseconds(30);
 
 std::set<pid_t> members_of_cgroups(const std::vector<std::string>& cgroups) {
@@ -34,11 +34,11 @@ void Selection::configure(const Selectors& selectors) {
   for (const pid_t pid : selectors.pids) {
     if (const auto tied = earlier.find(pid); tied != earlier.end()) {
       start_ticks_of_pids_.insert(*tied);
-    } else if (const auto process = facts_about(pid); !process) {
+    } else if (const auto process = read_process_info(pid); !process) {
       log_warning(fmt::format("pid {}: there is no such process", pid));
       start_ticks_of_pids_.emplace(pid, std::nullopt);
     } else {
-      if (process->guarded) {
+      if (process->is_protected) {
         log_warning(fmt::format("pid {} is setuid or not dumpable, so it is not profiled", pid));
       }
       start_ticks_of_pids_.emplace(pid, process->start_ticks);
@@ -58,17 +58,17 @@ std::vector<pid_t> Selection::candidates() const {
   return ids_in(AT_FDCWD, "/proc");
 }
 
-std::vector<ProcessFacts> Selection::scan(const std::set<pid_t>& known) {
+std::vector<ProcessInfo> Selection::scan(const std::set<pid_t>& known) {
   cgroup_members_ = members_of_cgroups(selectors_.cgroups);
   const auto earlier = std::exchange(last_scan_, {});
   last_scan_.reserve(earlier.size());
 
-  std::vector<ProcessFacts> selected;
+  std::vector<ProcessInfo> selected;
   for (const pid_t pid : candidates()) {
     if (known.contains(pid)) continue;
     const auto cpu_time = cpu_time_of(pid);
     if (!cpu_time) continue;
-    const Sighting now{*cpu_time, cgroup_members_.contains(pid)};
+    const LastSeen now{*cpu_time, cgroup_members_.contains(pid)};
     last_scan_.emplace(pid, now);
 
     Duration ran = has_scanned_ ? now.cpu_time : Duration{};
@@ -78,17 +78,17 @@ std::vector<ProcessFacts> Selection::scan(const std::set<pid_t>& known) {
         continue;
       if (seen->second.cpu_time <= now.cpu_time) ran -= seen->second.cpu_time;
     }
-    auto process = facts_about(pid);
+    auto process = read_process_info(pid);
     if (process && selects(*process, ran >= busy_from)) selected.push_back(std::move(*process));
   }
   has_scanned_ = true;
   return selected;
 }
 
-bool Selection::still_selects(const ProcessFacts& process) const { return selects(process, true); }
+bool Selection::still_selects(const ProcessInfo& process) const { return selects(process, true); }
 
-bool Selection::selects(const ProcessFacts& process, bool busy) const {
-  if (process.guarded) return false;
+bool Selection::selects(const ProcessInfo& process, bool busy) const {
+  if (process.is_protected) return false;
   const auto tied = start_ticks_of_pids_.find(process.pid);
   return (tied != start_ticks_of_pids_.end() && tied->second == process.start_ticks) ||
          (busy && selectors_.min_uid && process.uid >= *selectors_.min_uid) ||
@@ -96,7 +96,7 @@ bool Selection::selects(const ProcessFacts& process, bool busy) const {
          std::ranges::count(selectors_.users, process.uid) > 0 || matches_command(process);
 }
 
-bool Selection::matches_command(const ProcessFacts& process) const {
+bool Selection::matches_command(const ProcessInfo& process) const {
   if (selectors_.commands.empty()) return false;
   // The kernel cuts a process's name to 15 bytes, and a script's is not its interpreter's.
   const std::string program =

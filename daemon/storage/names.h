@@ -13,7 +13,7 @@ namespace hotline {
 inline constexpr std::string_view pprof_extension = ".pb.gz";
 inline constexpr std::string_view folded_extension = ".folded";
 
-// For what has no other place: the processes past the limit on folders in one window.
+// Takes the samples of the processes that are past the limit on folders in one window.
 inline constexpr std::string_view overflow_folder = "others-0";
 
 // `job` is a valid job label.
@@ -26,7 +26,7 @@ bool is_profile_folder(std::string_view name);
 std::string window_stem(std::chrono::system_clock::time_point start, int number = 1);
 // The stem, if this is the name of a window's file.
 std::optional<std::string_view> stem_of_window_file(std::string_view name);
-// Whether a kill during a write could have left it.
+// Whether this is a temporary file, left by a daemon that was killed while writing a window.
 bool is_unfinished_window_file(std::string_view name);
 
 }  // namespace hotline

@@ -37,13 +37,13 @@ std::vector<std::string> names_in(int parent, const std::string& folder) {
 }
 
 // One user's windows.
-class History {
+class UserWindows {
  public:
-  History(int tree, std::string user) : tree_(tree), user_(std::move(user)) {
-    const auto home = open_own_folder(tree_, user_);
-    if (!home) return;
-    for (const std::string& name : names_in(home->get(), ".")) {
-      if (is_profile_folder(name)) list_folder(home->get(), name);
+  UserWindows(int tree, std::string user) : tree_(tree), user_(std::move(user)) {
+    const auto user_folder = open_own_folder(tree_, user_);
+    if (!user_folder) return;
+    for (const std::string& name : names_in(user_folder->get(), ".")) {
+      if (is_profile_folder(name)) list_folder(user_folder->get(), name);
     }
     std::ranges::sort(newest_first_, std::greater(), [](const StoredWindow& window) {
       return std::tie(window.written, window.stem);
@@ -56,14 +56,15 @@ class History {
 
   void delete_oldest() {
     const StoredWindow& window = newest_first_.back();
-    if (const auto home = open_own_folder(tree_, user_)) delete_window(home->get(), window);
+    if (const auto user_folder = open_own_folder(tree_, user_))
+      delete_window(user_folder->get(), window);
     bytes_ -= window.bytes;
     newest_first_.pop_back();
   }
 
  private:
-  void list_folder(int home, const std::string& name) {
-    const auto folder = open_own_folder(home, name);
+  void list_folder(int user_folder, const std::string& name) {
+    const auto folder = open_own_folder(user_folder, name);
     if (!folder) return;
     std::map<std::string, StoredWindow, std::less<>> windows;
     for (const std::string& file : names_in(folder->get(), ".")) {
@@ -76,15 +77,15 @@ class History {
                   window.bytes + bytes_on_disk(status.st_size)};
       }
     }
-    if (windows.empty()) ::unlinkat(home, name.c_str(), AT_REMOVEDIR);
+    if (windows.empty()) ::unlinkat(user_folder, name.c_str(), AT_REMOVEDIR);
     for (auto& [stem, window] : windows) {
       bytes_ += window.bytes;
       newest_first_.push_back(std::move(window));
     }
   }
 
-  static void delete_window(int home, const StoredWindow& window) {
-    const auto folder = open_own_folder(home, window.folder);
+  static void delete_window(int user_folder, const StoredWindow& window) {
+    const auto folder = open_own_folder(user_folder, window.folder);
     if (!folder) return;
     for (const std::string_view extension : {folded_extension, pprof_extension}) {
       const std::string file = window.stem + std::string(extension);
@@ -92,7 +93,7 @@ class History {
         ::unlinkat(folder->get(), file.c_str(), 0);
       }
     }
-    ::unlinkat(home, window.folder.c_str(), AT_REMOVEDIR);  // Fails unless it is empty now.
+    ::unlinkat(user_folder, window.folder.c_str(), AT_REMOVEDIR);  // Fails unless it is empty now.
   }
 
   int tree_;
@@ -116,29 +117,29 @@ std::chrono::seconds age_limit(const Retention& retention) {
   return std::chrono::ceil<std::chrono::seconds>(retention.days * std::chrono::days(1));
 }
 
-Kept enforce_retention(int tree, const Retention& retention, system_clock::time_point now) {
-  Kept kept;
-  std::vector<History> users;
+DiskUsage enforce_retention(int tree, const Retention& retention, system_clock::time_point now) {
+  DiskUsage usage;
+  std::vector<UserWindows> users;
   for (const std::string& name : names_in(tree, ".")) {
     if (!parse_integer<uid_t>(name)) continue;
-    History& user = users.emplace_back(tree, name);
+    UserWindows& user = users.emplace_back(tree, name);
     while (!user.empty() && now - user.oldest() > age_limit(retention)) user.delete_oldest();
-    kept.bytes += user.bytes();
+    usage.bytes += user.bytes();
   }
 
-  if (const uint64_t limit = size_limit(retention); kept.bytes > limit) {
-    while (static_cast<double>(kept.bytes) > low_water * static_cast<double>(limit)) {
-      History& largest = *std::ranges::max_element(users, {}, &History::bytes);
-      kept.bytes -= largest.bytes();
+  if (const uint64_t limit = size_limit(retention); usage.bytes > limit) {
+    while (static_cast<double>(usage.bytes) > low_water * static_cast<double>(limit)) {
+      UserWindows& largest = *std::ranges::max_element(users, {}, &UserWindows::bytes);
+      usage.bytes -= largest.bytes();
       largest.delete_oldest();
-      kept.bytes += largest.bytes();
+      usage.bytes += largest.bytes();
     }
   }
 
-  for (const History& user : users) {
-    if (!user.empty()) kept.oldest = std::min(user.oldest(), kept.oldest.value_or(user.oldest()));
+  for (const UserWindows& user : users) {
+    if (!user.empty()) usage.oldest = std::min(user.oldest(), usage.oldest.value_or(user.oldest()));
   }
-  return kept;
+  return usage;
 }
 
 }  // namespace hotline

@@ -8,21 +8,21 @@
 
 namespace hotline {
 
-struct Kept {
+struct DiskUsage {
   uint64_t bytes = 0;
   std::optional<std::chrono::system_clock::time_point> oldest;
 };
 
-// What a file of this size counts for. Whole blocks, so that the size limit bounds their number.
+// Rounds up to whole blocks, so that the limit on size also limits the number of files.
 uint64_t bytes_on_disk(uint64_t size);
 
 uint64_t size_limit(const Retention& retention);
 std::chrono::seconds age_limit(const Retention& retention);
 
-// Deletes from an output tree the windows that are too old. While the rest is too large, it deletes
-// the oldest window of whoever has most, so that nobody pushes out the others. It touches only
-// what the daemon can have written, by name, kind and owner.
-Kept enforce_retention(int tree, const Retention& retention,
-                       std::chrono::system_clock::time_point now);
+// Deletes the windows that are too old. Then, while the tree is too large, deletes the oldest
+// window of the user who takes the most space, so that no user can push out the others. It deletes
+// only files whose name, type and owner show that the daemon wrote them.
+DiskUsage enforce_retention(int tree, const Retention& retention,
+                            std::chrono::system_clock::time_point now);
 
 }  // namespace hotline

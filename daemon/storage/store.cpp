@@ -71,7 +71,7 @@ Result<Store> Store::open(const std::string& path) {
                               "go-w {1}`.",
                               ::geteuid(), path));
   }
-  // A file of its own, which no user can open: any reader could hold a lock on the folder.
+  // The lock is on a file that no user can open. Any reader of the folder could lock the folder.
   UniqueFd lock(::openat(tree->get(), ".lock", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
   if (!lock) return system_failure("cannot write to {}", path);
   if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
@@ -83,10 +83,10 @@ Result<Store> Store::open(const std::string& path) {
 }
 
 Result<UniqueFd> Store::open_folder_of(const Window& window) {
-  const auto home = make_own_folder(tree_.get(), std::to_string(window.user), S_IRWXU);
-  if (!home) return home.error();
+  const auto user_folder = make_own_folder(tree_.get(), std::to_string(window.user), S_IRWXU);
+  if (!user_folder) return user_folder.error();
   if (window.user != ::geteuid()) {
-    const auto granted = grant_reading(home->get(), window.user);
+    const auto granted = grant_reading(user_folder->get(), window.user);
     if (!granted && granted.error().system_code != EOPNOTSUPP) return granted.error();
     if (!granted && !std::exchange(lacks_access_lists_, true)) {
       log_warning(
@@ -95,7 +95,7 @@ Result<UniqueFd> Store::open_folder_of(const Window& window) {
                       path_));
     }
   }
-  return make_own_folder(home->get(), std::string(window.folder), window_folder_mode);
+  return make_own_folder(user_folder->get(), std::string(window.folder), window_folder_mode);
 }
 
 Result<void> Store::write_files(const Window& window) {
@@ -103,14 +103,14 @@ Result<void> Store::write_files(const Window& window) {
   const auto folder = open_folder_of(window);
   if (!folder) return folder.error();
   const std::string stem = unused_stem(folder->get(), window.start);
-  // The pprof file first: it holds all that the other does.
+  // The pprof file is written first, because the folded one can be made from it.
   for (const auto& [extension, content] :
        {std::pair(pprof_extension, window.pprof), std::pair(folded_extension, window.folded)}) {
     auto written =
         replace_file_at(folder->get(), stem + std::string(extension), content, window_file_mode);
     if (!written) return written;
-    kept_.bytes += bytes_on_disk(content.size());
-    if (!kept_.oldest) kept_.oldest = std::chrono::system_clock::now();
+    usage_.bytes += bytes_on_disk(content.size());
+    if (!usage_.oldest) usage_.oldest = std::chrono::system_clock::now();
   }
   return {};
 }
@@ -124,13 +124,14 @@ Result<void> Store::write(const Window& window) {
 }
 
 void Store::enforce(const Retention& retention, Time now) {
-  if (last_walk_ && kept_.bytes <= size_limit(retention)) {
-    // In the steady state a window expires with each that is written; they go in batches.
+  if (last_walk_ && usage_.bytes <= size_limit(retention)) {
+    // Once the tree is at its age limit, a window expires whenever one is written. Waiting a little
+    // lets one pass delete many.
     const auto batch = age_limit(retention) / 100;
-    const bool some_expired = kept_.oldest && now - *kept_.oldest > age_limit(retention);
+    const bool some_expired = usage_.oldest && now - *usage_.oldest > age_limit(retention);
     if (!some_expired || now - *last_walk_ < batch) return;
   }
-  kept_ = enforce_retention(tree_.get(), retention, now);
+  usage_ = enforce_retention(tree_.get(), retention, now);
   last_walk_ = now;
 }
 

@@ -13,8 +13,8 @@
 
 namespace hotline {
 
-// The output tree. All of it is ours, so no user can put anything there; an access control list
-// lets each user read the part that is theirs.
+// The output tree. The daemon owns all of it, so no user can put anything there. An access control
+// list lets each user read their own folder.
 class Store {
  public:
   using Time = std::chrono::system_clock::time_point;
@@ -33,12 +33,12 @@ class Store {
   // Never replaces an earlier window.
   Result<void> write(const Window& window);
 
-  // Walks the tree only if something may have to go.
+  // Deletes old windows. It lists the tree only when a limit may have been reached.
   void enforce(const Retention& retention, Time now);
 
   // Absolute.
   const std::string& path() const { return path_; }
-  uint64_t bytes() const { return kept_.bytes; }
+  uint64_t bytes() const { return usage_.bytes; }
 
  private:
   Store(std::string path, UniqueFd tree, UniqueFd lock)
@@ -50,7 +50,7 @@ class Store {
   std::string path_;
   UniqueFd tree_;
   UniqueFd lock_;
-  Kept kept_;
+  DiskUsage usage_;
   std::optional<Time> last_walk_;
   bool lacks_access_lists_ = false;
 };

@@ -7,8 +7,8 @@
 
 namespace hotline {
 
-// Opens a folder that the configuration names, and creates what is missing of it. Of symbolic
-// links it follows only root's and our own, so no user can lead it elsewhere.
+// Opens a folder that the configuration names, creating it and its parents if needed. It follows
+// only symbolic links that belong to root or the daemon's user, so other users cannot redirect it.
 Result<UniqueFd> open_configured_folder(const std::string& path);
 
 struct FileInFolder {
@@ -16,10 +16,10 @@ struct FileInFolder {
   std::string name;
 };
 
-// The same for the folder that holds a file.
+// Opens the folder that holds a configured file, with the same checks.
 Result<FileInFolder> locate_configured_file(const std::string& path);
 
-// Opens a folder within another, if it is ours and no link.
+// Opens a subfolder, provided that the daemon owns it and it is not a symbolic link.
 Result<UniqueFd> open_own_folder(int parent, const std::string& name);
 
 }  // namespace hotline

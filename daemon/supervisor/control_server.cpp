@@ -14,10 +14,10 @@ namespace {
 constexpr std::chrono::seconds caller_patience{10};
 constexpr int requests_at_once = 100;
 constexpr int requests_per_second = 20;
-constexpr ptrdiff_t most_callers_per_user = 16;
-constexpr size_t most_callers = 512;
+constexpr ptrdiff_t most_clients_per_user = 16;
+constexpr size_t most_clients = 512;
 
-// Through the folder's descriptor, so that its path is not followed a second time.
+// The address goes through the folder's descriptor, so that the checked path is not resolved again.
 Result<sockaddr_un> address_in(const FileInFolder& place) {
   return control::socket_address(
       fmt::format("/proc/self/fd/{}/{}", place.folder.get(), place.name));
@@ -52,12 +52,12 @@ Result<UniqueFd> listen_in(const FileInFolder& place) {
 
 }  // namespace
 
-Caller::Caller(UniqueFd socket, const ucred& peer)
+ClientConnection::ClientConnection(UniqueFd socket, const ucred& peer)
     : channel_(std::move(socket), control::longest_request),
       peer_(peer),
       deadline_(Clock::now() + caller_patience) {}
 
-void Caller::reply(const control::Reply& reply) {
+void ClientConnection::reply(const control::Reply& reply) {
   channel_.send(reply);
   phase_ = Phase::Answered;
   deadline_ = Clock::now() + caller_patience;
@@ -73,23 +73,23 @@ Result<std::unique_ptr<ControlServer>> ControlServer::listen(const std::string& 
 
 ControlServer::~ControlServer() { ::unlinkat(place_.folder.get(), place_.name.c_str(), 0); }
 
-void ControlServer::watch(Poller& poller, const Handler& handler) {
+void ControlServer::register_with(Poller& poller, const Handler& handler) {
   const Timestamp now = Clock::now();
-  std::erase_if(rates_, [now](const auto& entry) { return entry.second.is_rested(now); });
-  std::erase_if(callers_, [now](const std::shared_ptr<Caller>& caller) {
-    if (caller->phase_ == Caller::Phase::Waiting) return false;
+  std::erase_if(rates_, [now](const auto& entry) { return entry.second.is_refilled(now); });
+  std::erase_if(clients_, [now](const std::shared_ptr<ClientConnection>& client) {
+    if (client->phase_ == ClientConnection::Phase::Waiting) return false;
     const bool is_served =
-        caller->phase_ == Caller::Phase::Answered && !caller->channel_.has_unsent();
-    return is_served || now > caller->deadline_;
+        client->phase_ == ClientConnection::Phase::Answered && !client->channel_.has_unsent();
+    return is_served || now > client->deadline_;
   });
 
   poller.watch(socket_.get(), POLLIN, [this] { accept(); });
-  for (const std::shared_ptr<Caller>& caller : callers_) {
-    if (caller->phase_ == Caller::Phase::Asking) {
-      poller.watch(caller->socket(), POLLIN,
-                   [this, caller, &handler] { read_request(caller, handler); });
-    } else if (caller->phase_ == Caller::Phase::Answered) {
-      poller.watch(caller->socket(), POLLOUT, [caller] { caller->channel_.send_some(); });
+  for (const std::shared_ptr<ClientConnection>& client : clients_) {
+    if (client->phase_ == ClientConnection::Phase::Asking) {
+      poller.watch(client->socket(), POLLIN,
+                   [this, client, &handler] { read_request(client, handler); });
+    } else if (client->phase_ == ClientConnection::Phase::Answered) {
+      poller.watch(client->socket(), POLLOUT, [client] { client->channel_.send_some(); });
     }
   }
 }
@@ -99,9 +99,9 @@ void ControlServer::accept() {
   ucred peer{};
   socklen_t size = sizeof peer;
   if (!socket || ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return;
-  auto caller = std::make_shared<Caller>(std::move(socket), peer);
-  if (const auto admitted = admit(peer.uid); !admitted) return refuse(*caller, admitted.error());
-  callers_.push_back(std::move(caller));
+  auto client = std::make_shared<ClientConnection>(std::move(socket), peer);
+  if (const auto admitted = admit(peer.uid); !admitted) return refuse(*client, admitted.error());
+  clients_.push_back(std::move(client));
 }
 
 Result<void> ControlServer::admit(uid_t uid) {
@@ -111,28 +111,29 @@ Result<void> ControlServer::admit(uid_t uid) {
     return failure("you are over the limit of {} requests a second", requests_per_second)
         .with_fix(try_later);
   }
-  if (std::ranges::count(callers_, uid, &Caller::uid) >= most_callers_per_user) {
-    return failure("you are at the limit of {} open requests", most_callers_per_user)
+  if (std::ranges::count(clients_, uid, &ClientConnection::uid) >= most_clients_per_user) {
+    return failure("you are at the limit of {} open requests", most_clients_per_user)
         .with_fix(try_later);
   }
-  if (callers_.size() >= most_callers && uid != 0) {
-    return failure("hotlined is at its limit of {} open requests", most_callers)
+  if (clients_.size() >= most_clients && uid != 0) {
+    return failure("hotlined is at its limit of {} open requests", most_clients)
         .with_fix(try_later);
   }
   return {};
 }
 
-void ControlServer::read_request(const std::shared_ptr<Caller>& caller, const Handler& handler) {
-  const auto request = caller->channel_.receive<control::Request>();
-  if (!request) return refuse(*caller, request.error());
+void ControlServer::read_request(const std::shared_ptr<ClientConnection>& client,
+                                 const Handler& handler) {
+  const auto request = client->channel_.receive<control::Request>();
+  if (!request) return refuse(*client, request.error());
   if (!*request) return;
-  caller->phase_ = Caller::Phase::Waiting;
-  handler(caller, **request);
+  client->phase_ = ClientConnection::Phase::Waiting;
+  handler(client, **request);
 }
 
-void ControlServer::refuse(Caller& caller, const Error& error) {
+void ControlServer::refuse(ClientConnection& client, const Error& error) {
   ++refusals_;
-  caller.reply(error);
+  client.reply(error);
 }
 
 }  // namespace hotline

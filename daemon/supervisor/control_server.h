@@ -16,17 +16,17 @@
 
 namespace hotline {
 
-// One connection to the control socket. Who it is comes from the kernel, not from what it says.
-class Caller {
+// One connection to the control socket. The client's identity comes from the kernel (SO_PEERCRED).
+class ClientConnection {
  public:
-  Caller(UniqueFd socket, const ucred& peer);
+  ClientConnection(UniqueFd socket, const ucred& peer);
 
   uid_t uid() const { return peer_.uid; }
   gid_t gid() const { return peer_.gid; }
   int socket() const { return channel_.fd(); }
 
   void reply(const control::Reply& reply);
-  // Another process has the socket now.
+  // Call this once a session's worker has inherited the socket. The server then sends no reply.
   void hand_over() { phase_ = Phase::Answered; }
 
  private:
@@ -42,7 +42,8 @@ class Caller {
 // Takes requests from anyone, within limits on their size, number and rate for each user.
 class ControlServer {
  public:
-  using Handler = std::function<void(const std::shared_ptr<Caller>&, const control::Request&)>;
+  using Handler =
+      std::function<void(const std::shared_ptr<ClientConnection>&, const control::Request&)>;
 
   // Replaces a socket that a dead daemon has left, and nothing else.
   static Result<std::unique_ptr<ControlServer>> listen(const std::string& path);
@@ -50,10 +51,10 @@ class ControlServer {
   ControlServer& operator=(const ControlServer&) = delete;
   ~ControlServer();
 
-  // Takes part in one round of the loop. `handler` must outlast the round.
-  void watch(Poller& poller, const Handler& handler);
+  // Registers its descriptors for one round of the event loop. `handler` must outlive the round.
+  void register_with(Poller& poller, const Handler& handler);
 
-  // Since the last call.
+  // The number of requests refused since the last call.
   uint64_t take_refusals() { return std::exchange(refusals_, 0); }
 
  private:
@@ -62,12 +63,12 @@ class ControlServer {
 
   void accept();
   Result<void> admit(uid_t uid);
-  void read_request(const std::shared_ptr<Caller>& caller, const Handler& handler);
-  void refuse(Caller& caller, const Error& error);
+  void read_request(const std::shared_ptr<ClientConnection>& client, const Handler& handler);
+  void refuse(ClientConnection& client, const Error& error);
 
   FileInFolder place_;
   UniqueFd socket_;
-  std::vector<std::shared_ptr<Caller>> callers_;
+  std::vector<std::shared_ptr<ClientConnection>> clients_;
   std::map<uid_t, RateLimit> rates_;
   uint64_t refusals_ = 0;
 };

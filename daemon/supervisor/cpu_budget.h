@@ -26,9 +26,10 @@ class BudgetedRate {
   uint32_t hertz() const { return hertz_; }
   bool is_lowered() const { return hertz_ < wanted_; }
 
-  // Over budget, only users above an equal share slow down. Says whether the rate has changed.
+  // When the daemon is over its budget, only users who cost more than an equal share get a lower
+  // rate. Returns whether the rate has changed.
   bool review(double own_use, const CpuUse& use, Timestamp now) {
-    // A change costs a new worker, so the way back up is slow.
+    // Each change restarts the worker, so the rate is raised only after a long wait.
     constexpr std::chrono::minutes hold{5};
     const double share = use.allowed / static_cast<double>(use.users);
     const uint32_t before = hertz_;

@@ -6,25 +6,25 @@
 
 namespace hotline {
 
-// Allows a burst at once, and one more after each interval.
+// A token bucket: it allows `burst` events at once, and regains one after each `interval`.
 class RateLimit {
  public:
   RateLimit(int burst, Duration interval) : burst_(burst), interval_(interval) {}
 
   bool allows(Timestamp now) {
-    const Timestamp rested = std::max(rested_, now) + interval_;
-    if (rested - now > burst_ * interval_) return false;
-    rested_ = rested;
+    const Timestamp refilled_at = std::max(refilled_at_, now) + interval_;
+    if (refilled_at - now > burst_ * interval_) return false;
+    refilled_at_ = refilled_at;
     return true;
   }
 
-  // Whether it is as good as new.
-  bool is_rested(Timestamp now) const { return rested_ <= now; }
+  // Whether a whole burst is allowed again.
+  bool is_refilled(Timestamp now) const { return refilled_at_ <= now; }
 
  private:
   int burst_;
   Duration interval_;
-  Timestamp rested_;
+  Timestamp refilled_at_;
 };
 
 }  // namespace hotline

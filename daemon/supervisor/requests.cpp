@@ -5,10 +5,11 @@
 namespace hotline {
 namespace {
 
-// Replies once the last copy of it has gone: with the first error, if there was one.
+// Gathers the replies of several workers. When its last copy is destroyed it sends the first error,
+// or success if there was none.
 class JointReply {
  public:
-  explicit JointReply(std::shared_ptr<Caller> caller) : caller_(std::move(caller)) {}
+  explicit JointReply(std::shared_ptr<ClientConnection> client) : caller_(std::move(client)) {}
   JointReply(const JointReply&) = delete;
   JointReply& operator=(const JointReply&) = delete;
   ~JointReply() { caller_->reply(outcome_); }
@@ -20,30 +21,31 @@ class JointReply {
   }
 
  private:
-  std::shared_ptr<Caller> caller_;
+  std::shared_ptr<ClientConnection> caller_;
   control::Reply outcome_;
 };
 
-// An error that a handler returns is the reply. Otherwise the handler sees to one.
+// If a handler returns an error, that is sent as the reply. Otherwise the handler must reply
+// itself.
 struct RequestHandler {
   const Node& node;
-  Watches& watches;
-  const std::shared_ptr<Caller>& caller;
+  Profilers& profilers;
+  const std::shared_ptr<ClientConnection>& client;
 
   OnReply forward() const {
-    return [to = caller](const control::Reply& reply) { to->reply(reply); };
+    return [to = client](const control::Reply& reply) { to->reply(reply); };
   }
 
-  Result<ProcessFacts> callers_process(pid_t pid) const {
-    const auto process = pid > 0 ? facts_about(pid) : std::nullopt;
-    if (caller->uid() == 0 && !process) return failure("there is no process {}", pid);
-    if (!process || (caller->uid() != 0 && caller->uid() != process->uid))
+  Result<ProcessInfo> callers_process(pid_t pid) const {
+    const auto process = pid > 0 ? read_process_info(pid) : std::nullopt;
+    if (client->uid() == 0 && !process) return failure("there is no process {}", pid);
+    if (!process || (client->uid() != 0 && client->uid() != process->uid))
       return not_your_process(pid);
     return *process;
   }
 
   Result<void> check_may_attach() const {
-    if (node.config.user_attach || caller->uid() == 0 || caller->uid() == ::geteuid()) return {};
+    if (node.config.user_attach || client->uid() == 0 || client->uid() == ::geteuid()) return {};
     return failure("only root may choose what hotlined profiles here")
         .with_fix("An administrator can set `user-attach = true`.");
   }
@@ -51,9 +53,9 @@ struct RequestHandler {
   Result<void> operator()(const control::GetStatus& /*request*/) const {
     control::Status status{node.store->path(), node.config.recording.frequency,
                            static_cast<uint32_t>(node.config.window.count())};
-    for (const UserWatch* user : watches.visible_to(caller->uid()))
+    for (const UserProfiler* user : profilers.visible_to(client->uid()))
       status.users.push_back(user->status());
-    caller->reply(status);
+    client->reply(status);
     return {};
   }
 
@@ -61,8 +63,8 @@ struct RequestHandler {
     if (auto allowed = check_may_attach(); !allowed) return allowed;
     const auto process = callers_process(request.pid);
     if (!process) return process.error();
-    if (process->guarded) return closed_to_its_user(request.pid);
-    watches.add(*process, UserWatch::Origin::Request, forward());
+    if (process->is_protected) return closed_to_its_user(request.pid);
+    profilers.add(*process, UserProfiler::Origin::Request, forward());
     return {};
   }
 
@@ -70,15 +72,15 @@ struct RequestHandler {
     if (auto allowed = check_may_attach(); !allowed) return allowed;
     const auto process = callers_process(request.pid);
     if (!process) return process.error();
-    UserWatch* user = watches.find(process->uid);
+    UserProfiler* user = profilers.find(process->uid);
     if (user == nullptr || !user->has(request.pid)) return control::not_profiled(request.pid);
     user->detach(request.pid, forward());
     return {};
   }
 
   Result<void> operator()(const control::Flush& /*request*/) const {
-    const auto joint = std::make_shared<JointReply>(caller);
-    for (UserWatch* user : watches.visible_to(caller->uid())) {
+    const auto joint = std::make_shared<JointReply>(client);
+    for (UserProfiler* user : profilers.visible_to(client->uid())) {
       user->close_window([joint](const control::Reply& reply) { joint->add(reply); });
     }
     return {};
@@ -87,7 +89,7 @@ struct RequestHandler {
   Result<void> operator()(const control::Locate& request) const {
     const auto process = callers_process(request.pid);
     if (!process) return process.error();
-    UserWatch* user = watches.find(process->uid);
+    UserProfiler* user = profilers.find(process->uid);
     if (user == nullptr || !user->has_worker()) return control::not_profiled(request.pid);
     user->locate(request.pid, forward());
     return {};
@@ -95,18 +97,19 @@ struct RequestHandler {
 
   Result<void> operator()(const control::Record& request) const {
     if (auto allowed = check_may_attach(); !allowed) return allowed;
-    auto started = watches.start_session(*caller, request.recording);
-    if (started) caller->hand_over();
+    auto started = profilers.start_session(*client, request.recording);
+    if (started) client->hand_over();
     return started;
   }
 };
 
 }  // namespace
 
-void handle_request(const Node& node, Watches& watches, const std::shared_ptr<Caller>& caller,
+void handle_request(const Node& node, Profilers& profilers,
+                    const std::shared_ptr<ClientConnection>& client,
                     const control::Request& request) {
-  const auto handled = std::visit(RequestHandler{node, watches, caller}, request);
-  if (!handled) caller->reply(handled.error());
+  const auto handled = std::visit(RequestHandler{node, profilers, client}, request);
+  if (!handled) client->reply(handled.error());
 }
 
 }  // namespace hotline

@@ -21,10 +21,11 @@ namespace {
 using std::chrono::seconds;
 using std::chrono::system_clock;
 
-// For the workers to hand in their last windows. The unit's TimeoutStopSec is longer.
+// How long workers have to send their last windows. The systemd unit's TimeoutStopSec is longer.
 constexpr seconds time_to_stop{20};
 
-// Workers inherit the mask, so a signal to every process called hotlined still saves all windows.
+// Workers inherit these blocked signals, so `pkill hotlined` does not end them before they have
+// sent their windows.
 UniqueFd take_over_signals() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
@@ -40,7 +41,8 @@ seconds wall_second() {
   return std::chrono::floor<seconds>(system_clock::now().time_since_epoch());
 }
 
-// Tries the event on ourselves, so that one this machine lacks fails now and not in every worker.
+// Samples this process briefly, so that an unsupported event fails once, here, and not in every
+// worker.
 Result<SamplerSetup> try_sampling(const control::Recording& recording) {
   DirectAccess access;
   return choose_event(access, Machine::read(), {recording.event, recording.frequency});
@@ -70,7 +72,7 @@ class Supervisor {
 
     if (server) server_ = std::move(server);
     node_.config = std::move(*config);
-    watches_.reconfigure();
+    profilers_.reconfigure();
     for (const Advice& advice : sampling->advice) log_info(one_line({advice.problem, advice.fix}));
     log_info(fmt::format("sampling {} at {} Hz into {}, in windows of {} s", sampling->event,
                          sampling->frequency, node_.store->path(), node_.config.window.count()));
@@ -84,8 +86,8 @@ class Supervisor {
     while (!stop_requested_) {
       Poller poller;
       poller.watch(signals_.get(), POLLIN, [this] { take_signal(); });
-      server_->watch(poller, handler_);
-      watches_.watch(poller);
+      server_->register_with(poller, handler_);
+      profilers_.register_with(poller);
       poller.run_round(seconds(1) - system_clock::now().time_since_epoch() % seconds(1));
       if (std::exchange(reload_requested_, false)) reload();
       if (wall_second() != last_tick_) tick();
@@ -108,18 +110,18 @@ class Supervisor {
     ::sd_notify(0, "READY=1");
   }
 
-  // Once a second. Windows end at multiples of their length, and so at the same time on all nodes.
+  // Runs once a second. Windows end at multiples of their length, so all nodes end them together.
   void tick() {
     const seconds before = std::exchange(last_tick_, wall_second());
     const auto has_passed = [&](seconds period) { return last_tick_ / period != before / period; };
-    if (has_passed(node_.config.window)) watches_.close_windows();
-    watches_.scan();
+    if (has_passed(node_.config.window)) profilers_.close_windows();
+    profilers_.scan();
     node_.store->enforce(node_.config.retention, system_clock::now());
     if (has_passed(std::min(node_.config.window, metrics_period))) publish_metrics();
 
     const Timestamp now = Clock::now();
     if (now - last_review_ >= BudgetedRate::period) {
-      watches_.review_cpu_use(now - std::exchange(last_review_, now));
+      profilers_.review_cpu_use(now - std::exchange(last_review_, now));
     }
     if (now >= next_watchdog_ping_) {
       uint64_t microseconds = 0;
@@ -131,7 +133,7 @@ class Supervisor {
   void publish_metrics() {
     if (server_) node_.metrics.refused_requests += server_->take_refusals();
     if (node_.config.metrics_file.empty()) return;
-    const auto written = write_metrics(watches_.metrics(), node_.config.metrics_file);
+    const auto written = write_metrics(profilers_.metrics(), node_.config.metrics_file);
     const bool failed_before = std::exchange(metrics_failing_, !written);
     if (!written && !failed_before) log_error(written.error().within("metrics-file"));
   }
@@ -139,14 +141,14 @@ class Supervisor {
   void stop() {
     ::sd_notify(0, "STOPPING=1");
     server_.reset();
-    watches_.shut_down();
+    profilers_.shut_down();
     const Timestamp deadline = Clock::now() + time_to_stop;
-    while (watches_.has_workers() && Clock::now() < deadline) {
+    while (profilers_.has_workers() && Clock::now() < deadline) {
       Poller poller;
-      watches_.watch(poller);
+      profilers_.register_with(poller);
       poller.run_round(seconds(1));
     }
-    if (watches_.has_workers()) log_warning("some workers did not hand in their last window");
+    if (profilers_.has_workers()) log_warning("some workers did not hand in their last window");
     publish_metrics();
     log_info("stopped");
   }
@@ -156,10 +158,10 @@ class Supervisor {
   const ConfigSource& source_;
   UniqueFd signals_ = take_over_signals();
   Node node_;
-  Watches watches_{node_};
+  Profilers profilers_{node_};
   std::unique_ptr<ControlServer> server_;
   ControlServer::Handler handler_ =
-      std::bind_front(handle_request, std::cref(node_), std::ref(watches_));
+      std::bind_front(handle_request, std::cref(node_), std::ref(profilers_));
 
   seconds last_tick_ = wall_second();
   Timestamp last_review_ = Clock::now();

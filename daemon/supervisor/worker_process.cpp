@@ -32,15 +32,16 @@ struct SocketPair {
 [[noreturn]] void exec_worker(int channel, int access, int client) {
   const int null = ::open("/dev/null", O_RDWR);
   std::array fds{null, null, null, channel, access, client < 0 ? null : client};
-  static_assert(orders::channel_fd == 3 && orders::access_fd == 4 && orders::client_fd == 5);
-  // By way of higher numbers, so that none is overwritten before its turn.
+  static_assert(worker_protocol::channel_fd == 3 && worker_protocol::access_fd == 4 &&
+                worker_protocol::client_fd == 5);
+  // Copy them to higher numbers first, so that placing one cannot overwrite another.
   for (int& fd : fds) fd = ::fcntl(fd, F_DUPFD_CLOEXEC, fds.size());
   for (int number = 0; number < std::ssize(fds); ++number) {
     if (::dup2(fds[number], number) < 0) ::_exit(EXIT_FAILURE);
   }
   ::closefrom(fds.size());  // Also what we inherited from whoever started us.
   ::setsid();
-  std::string name(orders::worker_name);
+  std::string name(worker_protocol::worker_name);
   const std::array<char*, 2> arguments{name.data(), nullptr};
   const std::array<char*, 1> environment{nullptr};
   ::execve("/proc/self/exe", arguments.data(), environment.data());
@@ -51,13 +52,14 @@ std::string describe_failure(int status) {
   if (WIFSIGNALED(status)) {
     return fmt::format("died of signal {} ({})", WTERMSIG(status), ::strsignal(WTERMSIG(status)));
   }
-  if (WEXITSTATUS(status) == orders::out_of_memory_status) return "reached its memory limit";
+  if (WEXITSTATUS(status) == worker_protocol::out_of_memory_status)
+    return "reached its memory limit";
   return fmt::format("ended with status {}", WEXITSTATUS(status));
 }
 
 }  // namespace
 
-Result<std::unique_ptr<WorkerProcess>> WorkerProcess::start(const orders::Begin& begin,
+Result<std::unique_ptr<WorkerProcess>> WorkerProcess::start(const worker_protocol::Start& begin,
                                                             OnReply on_reply, int client) {
   SocketPair channel(SOCK_STREAM);
   SocketPair access(SOCK_SEQPACKET);
@@ -69,7 +71,7 @@ Result<std::unique_ptr<WorkerProcess>> WorkerProcess::start(const orders::Begin&
   std::unique_ptr<WorkerProcess> worker(
       new WorkerProcess(begin.account, pid, std::move(channel.ours), std::move(access.ours)));
   if (!worker->pidfd_) return failure("cannot watch a worker").with_fix("Linux 5.3 is needed.");
-  worker->ask(begin, std::move(on_reply));
+  worker->send_request(begin, std::move(on_reply));
   return worker;
 }
 
@@ -77,7 +79,7 @@ WorkerProcess::WorkerProcess(const Account& account, pid_t pid, UniqueFd channel
     : user_(account.uid),
       pid_(pid),
       pidfd_(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))),
-      channel_(std::in_place, std::move(channel), orders::longest_report),
+      channel_(std::in_place, std::move(channel), worker_protocol::longest_response),
       access_socket_(std::move(access)),
       access_(account, pid) {}
 
@@ -85,22 +87,24 @@ WorkerProcess::~WorkerProcess() {
   if (!has_ended_) ::kill(pid_, SIGKILL);
 }
 
-void WorkerProcess::ask(const orders::Order& order, OnReply on_reply, OnFiles on_files) {
-  if (has_ended_) return on_reply(farewell());
-  if (questions_.empty()) last_answer_ = Clock::now();
-  questions_.push_back({std::move(on_reply), std::move(on_files)});
-  if (channel_) channel_->send(order);
+void WorkerProcess::send_request(const worker_protocol::Request& request, OnReply on_reply,
+                                 OnFiles on_files) {
+  if (has_ended_) return on_reply(exit_error());
+  if (pending_.empty()) last_reply_ = Clock::now();
+  pending_.push_back({std::move(on_reply), std::move(on_files)});
+  if (channel_) channel_->send(request);
 }
 
-void WorkerProcess::watch(Poller& poller) {
+void WorkerProcess::register_with(Poller& poller) {
   if (has_ended_) return;
-  if (channel_ && !questions_.empty() && Clock::now() - last_answer_ > orders::longest_silence) {
-    kill(fmt::format("gave no answer for {} s", orders::longest_silence.count()));
+  if (channel_ && !pending_.empty() &&
+      Clock::now() - last_reply_ > worker_protocol::reply_timeout) {
+    kill(fmt::format("gave no answer for {} s", worker_protocol::reply_timeout.count()));
   }
   if (access_socket_) poller.watch(access_socket_.get(), POLLIN, [this] { take_access_call(); });
-  // Its last words come first.
+  // Read all that the worker has sent before reaping it.
   if (channel_) {
-    poller.watch(channel_->fd(), channel_->events(), [this] { take_report(); });
+    poller.watch(channel_->fd(), channel_->events(), [this] { take_response(); });
   } else {
     poller.watch(pidfd_.get(), POLLIN, [this] { reap(); });
   }
@@ -114,25 +118,25 @@ void WorkerProcess::take_access_call() {
   if (code != EPIPE && code != ECONNRESET) kill("made a bad call: " + served.error().cause);
 }
 
-void WorkerProcess::take_report() {
+void WorkerProcess::take_response() {
   if (!channel_) return;
-  const auto report = channel_->receive<orders::Report>();
-  // A closed connection is how every worker ends; its exit status will tell the rest.
-  if (!report) return kill(report.error().system_code != 0 ? "" : report.error().cause);
-  if (!*report) return;
-  if (questions_.empty()) return kill("spoke unasked");
+  const auto response = channel_->receive<worker_protocol::Response>();
+  // Every worker closes the connection when it exits, so only its exit status can show a fault.
+  if (!response) return kill(response.error().system_code != 0 ? "" : response.error().cause);
+  if (!*response) return;
+  if (pending_.empty()) return kill("sent a reply that was not asked for");
 
-  last_answer_ = Clock::now();
-  Question& question = questions_.front();
-  if (const auto* files = std::get_if<orders::WindowFiles>(&**report)) {
-    if (!question.on_files || ++question.folders > orders::most_folders) {
+  last_reply_ = Clock::now();
+  PendingRequest& pending = pending_.front();
+  if (const auto* files = std::get_if<worker_protocol::WindowFiles>(&**response)) {
+    if (!pending.on_files || ++pending.folders > worker_protocol::most_folders) {
       return kill("sent files that were not asked for");
     }
-    return question.on_files(*files);
+    return pending.on_files(*files);
   }
-  const OnReply on_reply = std::move(question.on_reply);
-  questions_.pop_front();
-  on_reply(std::get<control::Reply>(**report));
+  const OnReply on_reply = std::move(pending.on_reply);
+  pending_.pop_front();
+  on_reply(std::get<control::Reply>(**response));
 }
 
 void WorkerProcess::kill(std::string why) {
@@ -146,10 +150,10 @@ void WorkerProcess::reap() {
   if (::waitpid(pid_, &status, WNOHANG) == 0) return;
   has_ended_ = true;
   if (fault_.empty() && status != 0) fault_ = describe_failure(status);
-  for (const Question& question : std::exchange(questions_, {})) question.on_reply(farewell());
+  for (const PendingRequest& pending : std::exchange(pending_, {})) pending.on_reply(exit_error());
 }
 
-Error WorkerProcess::farewell() const {
+Error WorkerProcess::exit_error() const {
   return {.cause = fmt::format("the worker {}", fault_.empty() ? "has ended" : fault_),
           .fix = "Another takes its place; try again.",
           .system_code = ECHILD};

@@ -9,9 +9,9 @@
 #include <string>
 
 #include "control/channel.h"
-#include "daemon/orders.h"
-#include "daemon/privilege/vetted_access.h"
+#include "daemon/privilege/checked_access.h"
 #include "daemon/supervisor/poller.h"
+#include "daemon/worker_protocol.h"
 
 namespace hotline {
 
@@ -22,30 +22,31 @@ inline void ignore_reply(const control::Reply& /*reply*/) {}
 // answering.
 class WorkerProcess {
  public:
-  using OnFiles = std::function<void(const orders::WindowFiles&)>;
+  using OnFiles = std::function<void(const worker_protocol::WindowFiles&)>;
 
   // `client` is the socket of a session, or -1.
-  static Result<std::unique_ptr<WorkerProcess>> start(const orders::Begin& begin, OnReply on_reply,
-                                                      int client = -1);
+  static Result<std::unique_ptr<WorkerProcess>> start(const worker_protocol::Start& begin,
+                                                      OnReply on_reply, int client = -1);
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   ~WorkerProcess();
 
-  // `on_reply` runs once: with ECHILD, if the worker ends first. Files are taken only before the
-  // reply to an order that has `on_files`.
-  void ask(const orders::Order& order, OnReply on_reply, OnFiles on_files = {});
+  // `on_reply` runs exactly once; it gets ECHILD if the worker exits first. The worker may send
+  // files only before its reply to a request that has `on_files`.
+  void send_request(const worker_protocol::Request& request, OnReply on_reply,
+                    OnFiles on_files = {});
 
-  // Takes part in one round of the loop.
-  void watch(Poller& poller);
+  // Registers its descriptors for one round of the event loop.
+  void register_with(Poller& poller);
 
   pid_t pid() const { return pid_; }
   uid_t user() const { return user_; }
   bool has_ended() const { return has_ended_; }
-  // Why, unless it ended as it should.
+  // Why the worker exited. Empty if it exited normally.
   const std::string& fault() const { return fault_; }
 
  private:
-  struct Question {
+  struct PendingRequest {
     OnReply on_reply;
     OnFiles on_files;
     size_t folders = 0;
@@ -53,20 +54,20 @@ class WorkerProcess {
 
   WorkerProcess(const Account& account, pid_t pid, UniqueFd channel, UniqueFd access);
 
-  void take_report();
+  void take_response();
   void take_access_call();
   void kill(std::string why);
   void reap();
-  Error farewell() const;
+  Error exit_error() const;
 
   uid_t user_;
   pid_t pid_;
   UniqueFd pidfd_;
   std::optional<Channel> channel_;
   UniqueFd access_socket_;
-  VettedAccess access_;
-  std::deque<Question> questions_;
-  Timestamp last_answer_;  // Or when the oldest open question was put, if that is later.
+  CheckedAccess access_;
+  std::deque<PendingRequest> pending_;
+  Timestamp last_reply_;  // Or when the oldest pending request was sent, if that is later.
   std::string fault_;
   bool has_ended_ = false;
 };

@@ -1,7 +1,7 @@
 #include "daemon/worker/session_worker.h"
 
-#include "daemon/orders.h"
 #include "daemon/worker/user_recorder.h"
+#include "daemon/worker_protocol.h"
 #include "profile/formats/pprof_writer.h"
 
 namespace hotline {
@@ -41,7 +41,7 @@ Result<void> serve_session(Channel& client, RemoteAccess& access, const Recorder
   if (!user) return user.error();
   client.send(control::Reply(user->state()));
 
-  while (client.send_rest(orders::longest_silence)) {
+  while (client.send_rest(worker_protocol::reply_timeout)) {
     user->run_for(options.sampler.latency);
     const auto step = client.receive<control::SessionStep>();
     if (!step) break;

@@ -6,9 +6,9 @@
 
 namespace hotline {
 
-// Is the recorder of one `hotline record` or `hotline top` that the kernel has refused, until that
-// client closes the connection. The client gets finished profiles, and nothing else. An error is
-// from before the reply to its Record.
+// Records on behalf of a `hotline record` or `hotline top` that the kernel has refused, until that
+// client disconnects. The client receives only finished profiles. An error is returned only if the
+// recording could not start, and then the client has had no reply yet.
 Result<void> serve_session(Channel& client, RemoteAccess& access, const RecorderOptions& options);
 
 }  // namespace hotline

@@ -26,8 +26,8 @@ void UserRecorder::detach(pid_t pid) {
 void UserRecorder::drop_closed_processes() {
   next_check_ = Clock::now() + std::chrono::seconds(1);
   for (const pid_t pid : recorder_->processes()) {
-    // These files pass to another owner when the process does, and to root when it stops being
-    // dumpable or ends. The supervisor can tell which.
+    // The owner of a process's /proc files changes when it changes user, stops being dumpable or
+    // exits. Only the supervisor can tell which of these has happened.
     struct stat status{};
     if (::stat(fmt::format("/proc/{}/status", pid).c_str(), &status) != 0 ||
         status.st_uid != ::getuid()) {

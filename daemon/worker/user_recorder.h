@@ -14,8 +14,8 @@
 
 namespace hotline {
 
-// A recorder whose profiles hold only processes that the worker's user may look into. Counters are
-// inherited, and so go on counting in a child that stops being one of those.
+// A recorder whose profiles hold only processes that the worker's user may inspect. It has to
+// check, because a child inherits its parent's counters and keeps them if it becomes protected.
 class UserRecorder {
  public:
   static Result<UserRecorder> start(RemoteAccess& access, const RecorderOptions& options);

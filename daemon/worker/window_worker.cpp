@@ -3,12 +3,12 @@
 #include <functional>
 #include <optional>
 
-#include "daemon/orders.h"
-#include "daemon/selection/process_facts.h"
+#include "daemon/selection/process_info.h"
 #include "daemon/storage/names.h"
-#include "daemon/worker/memory_keeper.h"
-#include "daemon/worker/process_homes.h"
+#include "daemon/worker/heap_trimmer.h"
+#include "daemon/worker/process_folders.h"
 #include "daemon/worker/user_recorder.h"
+#include "daemon/worker_protocol.h"
 #include "profile/formats/folded_writer.h"
 #include "profile/formats/pprof_writer.h"
 #include "profile/operations/merge.h"
@@ -18,8 +18,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// At a low rate, waking up costs more than the samples do. A process that lives less long than this
-// has ended before it is looked at, and is named from its binaries alone.
+// Samples are handled this seldom because, at a low rate, waking up costs more than they do. A
+// process with a shorter life has exited by then, and gets only the names in its binaries.
 constexpr Duration window_latency = 250ms;
 
 class WindowWorker {
@@ -28,19 +28,19 @@ class WindowWorker {
 
   Result<void> run(RemoteAccess& access, RecorderOptions options) {
     options.sampler.latency = window_latency;
-    options.on_child = std::bind_front(&ProcessHomes::add_child, &homes_);
+    options.on_child = std::bind_front(&ProcessFolders::add_child, &folders_);
     auto started = UserRecorder::start(access, options);
     if (!started) return started.error();
     recorder_ = std::move(*started);
-    supervisor_.send(orders::Report(recorder_->state()));
+    supervisor_.send(worker_protocol::Response(recorder_->state()));
 
     while (!is_done_) {
-      const auto order = supervisor_.receive<orders::Order>();
-      if (!order) return order.error();
-      if (*order) {
-        supervisor_.send(orders::Report(
-            std::visit([this](const auto& each) { return this->obey(each); }, **order)));
-        if (auto sent = supervisor_.send_rest(orders::longest_silence); !sent) return sent;
+      const auto request = supervisor_.receive<worker_protocol::Request>();
+      if (!request) return request.error();
+      if (*request) {
+        supervisor_.send(worker_protocol::Response(
+            std::visit([this](const auto& each) { return this->handle(each); }, **request)));
+        if (auto sent = supervisor_.send_rest(worker_protocol::reply_timeout); !sent) return sent;
       } else {
         recorder_->run_for(window_latency);
         memory_.trim_if_grown();
@@ -50,7 +50,7 @@ class WindowWorker {
   }
 
  private:
-  // So that a flush has all that ran before it.
+  // Waits for the samples that are still in the ring buffers, so that a flush includes them.
   void await_samples_in_rings() {
     const Timestamp drained = Clock::now() + window_latency + window_latency / 5;
     for (Timestamp now = Clock::now(); now < drained; now = Clock::now()) {
@@ -62,8 +62,9 @@ class WindowWorker {
   void collect() {
     recorder_->run_for({});
     for (auto& [folder, part] :
-         recorder_->take_profiles(std::bind_front(&ProcessHomes::folder_of, &homes_))) {
-      const bool has_room = open_.contains(folder) || open_.size() + 1 < orders::most_folders;
+         recorder_->take_profiles(std::bind_front(&ProcessFolders::folder_of, &folders_))) {
+      const bool has_room =
+          open_.contains(folder) || open_.size() + 1 < worker_protocol::most_folders;
       const auto [entry, is_new] =
           open_.try_emplace(has_room ? folder : std::string(overflow_folder), std::move(part));
       // One recorder has one event, so the merge cannot be refused.
@@ -72,31 +73,33 @@ class WindowWorker {
     }
   }
 
-  static control::Reply obey(const orders::Begin& /*order*/) { return failure("already begun"); }
+  static control::Reply handle(const worker_protocol::Start& /*request*/) {
+    return failure("already begun");
+  }
 
-  control::Reply obey(const orders::Follow& order) {
-    const auto process = facts_about(order.pid);
-    if (process && process->start_ticks != order.start_ticks) {
-      return failure("process {}", order.pid).caused_by(ESRCH);
+  control::Reply handle(const worker_protocol::Follow& request) {
+    const auto process = read_process_info(request.pid);
+    if (process && process->start_ticks != request.start_ticks) {
+      return failure("process {}", request.pid).caused_by(ESRCH);
     }
-    if (homes_.has_earlier_holder(order)) {
+    if (folders_.is_reused_pid(request)) {
       collect();
-      homes_.forget(order.pid);
+      folders_.forget(request.pid);
     }
-    homes_.add_selected(order);
-    if (const auto attached = recorder_->recorder().attach(order.pid); !attached)
+    folders_.add_selected(request);
+    if (const auto attached = recorder_->recorder().attach(request.pid); !attached)
       return attached.error();
     return control::Done{};
   }
 
-  control::Reply obey(const control::Detach& order) {
-    recorder_->detach(order.pid);
+  control::Reply handle(const control::Detach& request) {
+    recorder_->detach(request.pid);
     return control::Done{};
   }
 
-  control::Reply obey(const orders::CloseWindow& order) {
-    is_done_ = order.last;
-    if (order.last) {
+  control::Reply handle(const worker_protocol::CloseWindow& request) {
+    is_done_ = request.last;
+    if (request.last) {
       recorder_->recorder().finish();
     } else {
       await_samples_in_rings();
@@ -105,27 +108,29 @@ class WindowWorker {
     for (const auto& [folder, profile] : std::exchange(open_, {})) {
       auto folded = to_folded(profile);
       if (!folded) return folded.error();
-      supervisor_.send(
-          orders::Report(orders::WindowFiles{folder, to_pprof(profile), std::move(*folded)}));
-      // One at a time: all of them, spelled out, can be more than a worker may hold.
-      if (auto sent = supervisor_.send_rest(orders::longest_silence); !sent) return sent.error();
+      supervisor_.send(worker_protocol::Response(
+          worker_protocol::WindowFiles{folder, to_pprof(profile), std::move(*folded)}));
+      // Send each before encoding the next, because together they can exceed the worker's memory
+      // limit.
+      if (auto sent = supervisor_.send_rest(worker_protocol::reply_timeout); !sent)
+        return sent.error();
     }
     control::RecorderState state = recorder_->state();
-    homes_.keep_only(state.processes);
+    folders_.keep_only(state.processes);
     memory_.trim();
     return state;
   }
 
-  control::Reply obey(const control::Locate& order) {
-    if (auto location = homes_.locate(order.pid)) return std::move(*location);
-    return control::not_profiled(order.pid);
+  control::Reply handle(const control::Locate& request) {
+    if (auto location = folders_.locate(request.pid)) return std::move(*location);
+    return control::not_profiled(request.pid);
   }
 
   Channel& supervisor_;
   std::optional<UserRecorder> recorder_;
-  ProcessHomes homes_;
+  ProcessFolders folders_;
   ProfileParts open_;
-  MemoryKeeper memory_;
+  HeapTrimmer memory_;
   bool is_done_ = false;
 };
 

@@ -6,8 +6,9 @@
 
 namespace hotline {
 
-// Follows the processes that the supervisor names, and hands in a window when it asks. Returns
-// after the last. An error is from before the reply to Begin, or from the connection.
+// Profiles the processes that the supervisor names, and sends a window's files when asked to.
+// Returns after the last window. An error means that recording could not start, or that the
+// connection broke.
 Result<void> keep_windows(Channel& supervisor, RemoteAccess& access, RecorderOptions options);
 
 }  // namespace hotline

@@ -2,8 +2,8 @@
 
 namespace hotline {
 
-// The whole life of a worker process; see orders.h. It becomes its user before it looks at anything
-// of theirs, and dies with the supervisor.
+// The main function of a worker process; see worker_protocol.h. It drops privileges before it reads
+// any of its user's data, and is killed when the supervisor exits.
 [[noreturn]] void run_worker();
 
 }  // namespace hotline

@@ -16,7 +16,7 @@ using Flow = Instruction::Flow;
 // A return is seldom more than a few hundred instructions away.
 constexpr size_t longest_search_for_return = 4096;
 
-// Real code settles in two or three passes.
+// The analysis of real code reaches a fixed point in two or three passes.
 constexpr size_t most_passes = 16;
 
 bool falls_through(const Instruction& instruction) {
@@ -45,7 +45,8 @@ class EntryAnalysis {
         table.push_back({static_cast<uint32_t>(offset), std::move(rule)});
       }
     };
-    // A return that misses shows that the code is not entered by a call to its first byte.
+    // If a return does not use the original return address, the code is not entered by a call to
+    // its first byte.
     bool is_function = true;
     for (const auto& [start, state] : block_states_) {
       const size_t end = run_block(start, state, [&](size_t offset, FrameState here) {

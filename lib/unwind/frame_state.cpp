@@ -10,11 +10,11 @@ using Symbolic = FrameState::Value;
 constexpr int32_t word = 8;
 constexpr int32_t pushed_by_call = link_register ? 0 : word;
 
-// One more base: the stack pointer as it was after it was last aligned, or lowered by a variable
-// amount.
+// A pseudo-register that values can be relative to: the stack pointer just after it was last
+// aligned, or lowered by a variable amount.
 constexpr uint8_t moved_stack = Symbolic::unknown + 1;
 
-// A function saves its caller's registers first, so later slots are the ones to do without.
+// Slots past this number are ignored. A function saves its caller's registers in the first ones.
 constexpr size_t most_slots = 32;
 
 bool is_plain(Symbolic value) { return value.base != Symbolic::unknown && !value.loaded; }
@@ -141,19 +141,19 @@ void FrameState::forget_below_stack() {
   });
 }
 
-// What a return would take for its address.
+// The address that a return instruction would jump to now.
 Symbolic FrameState::return_address() const {
   return link_register ? get(link_register.value_or(0)) : read(stack_top());
 }
 
-// A place on the stack in terms of a register as it is now.
+// Expresses a stack address as an offset from the current value of one register.
 Symbolic FrameState::from_register(uint8_t number, Value wanted) const {
   const Value value = registers_[number];
   if (value.loaded || value.base != wanted.base) return {};
   return plus({.base = number}, int64_t{wanted.offset} - value.offset);
 }
 
-// The same with the register that a walk is likeliest to know.
+// Like from_register(), choosing the register that the unwinder is most likely to know.
 Symbolic FrameState::by_register(Value wanted) const {
   Value place = from_register(stack_pointer, wanted);
   for (const uint8_t number : callee_saved) {

@@ -10,8 +10,8 @@
 
 namespace hotline::arch {
 
-// Runs instructions on symbols: each register and stack slot holds a value in terms of the
-// registers as they were when the run began.
+// Executes instructions symbolically. Each register and stack slot holds an expression in terms of
+// the registers at the start of the execution.
 class FrameState {
  public:
   using Value = UnwindRule::Value;
@@ -21,23 +21,23 @@ class FrameState {
   static FrameState on_entry();
 
   void run(const Instruction& instruction);
-  // Keeps what also holds in `other`, and says whether that lost anything.
+  // Joins two paths, keeping only what is true on both. Returns whether this state has changed.
   bool merge(const FrameState& other);
 
   Value get(uint8_t number) const;
   Value stack_top() const { return registers_[stack_pointer]; }
 
-  // For a run that began on_entry(): the rule here.
+  // The unwind rule at the current instruction. Execution must have begun with on_entry().
   std::optional<UnwindRule> rule_back_to_entry(unsigned preferred) const;
-  // For such a run at a return: whether it is sure to take something else for its return address.
+  // At a return, after on_entry(): whether it is certain not to use the original return address.
   bool returns_elsewhere() const;
-  // For such a run that has aligned the stack: where on it the old stack pointer is saved.
+  // After on_entry(), if the code has aligned the stack: where it saved the old stack pointer.
   struct SavedStackPointer {
     int32_t slot = 0;   // From the aligned stack pointer.
     int32_t value = 0;  // From the stack pointer on entry.
   };
   std::optional<SavedStackPointer> saved_stack_pointer() const;
-  // For a run that has come to a return: the rule where it began.
+  // At a return: the unwind rule for the instruction at which execution began.
   std::optional<UnwindRule> rule_for_start() const;
 
  private:

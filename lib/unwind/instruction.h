@@ -52,7 +52,7 @@ struct Instruction {
   std::optional<NarrowLoad> narrow_load;
 };
 
-// Of the instruction that `code` starts with. Each processor's folder defines it.
+// Decodes the instruction that `code` starts with. Each processor's folder defines this.
 std::optional<Instruction> decode_instruction(Bytes code);
 
 }  // namespace hotline::arch

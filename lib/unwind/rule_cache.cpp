@@ -11,14 +11,15 @@
 namespace hotline {
 namespace {
 
-// Several times OpenBLAS's largest kernels. The analysis is linear, and holds up the recorder.
+// Several times the size of OpenBLAS's largest kernels. The recorder waits during the analysis.
 constexpr uint64_t largest_analysed_function = 512 << 10;
 
 // Where to look for a return when the function's extent is not known.
 constexpr uint64_t window_behind = 2 << 10;
 constexpr uint64_t window_ahead = 16 << 10;
 
-// A signal trampoline has two instructions, and its rule is asked for in the one before.
+// Three instructions: the two of a signal trampoline, and the one before, where lookups land
+// because they subtract one from a return address.
 constexpr uint64_t trampoline_reach = 12;
 
 AddressRange around(const CodePoint& point, uint64_t behind, uint64_t ahead) {
@@ -27,7 +28,8 @@ AddressRange around(const CodePoint& point, uint64_t behind, uint64_t ahead) {
           point.address + std::min(ahead, all.end - point.address)};
 }
 
-// Code without an image can change unannounced, so it is known by its bytes.
+// Code that comes from no file can change without notice, so it is identified by a hash of its
+// bytes.
 struct Fingerprint {
   uint64_t hash = 0;
   bool is_gone = false;  // Unreadable, or zeros, as pages that were given back to the kernel read.
@@ -116,8 +118,8 @@ inline RuleCache::Key RuleCache::key_of(const CodePoint& point) {
   return {region.image->id(), region.to_image(point.address).value()};
 }
 
-// A sample is unwound some time after it was taken. If its JIT has freed the code meanwhile, as V8
-// does on its way out, what is there now says nothing, and the code that was last seen counts.
+// A sample is unwound some time after it was taken, and a JIT may have freed the code by then, as
+// V8 does at exit. In that case, use the code that was last seen at this address.
 RuleCache::Key RuleCache::key_of_last_code_at(const CodePoint& point) {
   const Fingerprint now = fingerprint_around(point);
   uint64_t& hash = last_hashes_.get({point.process.pid, point.address}, [&] { return now.hash; });

@@ -23,17 +23,17 @@ struct CodePoint {
 std::vector<std::byte> read_code(const Process& process, const CodeRegion& region,
                                  AddressRange range);
 
-// What a walk needs to know of the code that it meets, worked out once for all processes. Each
-// result holds until the next call.
+// Caches the unwind rules of each code address, for all processes together. A returned pointer or
+// reference is valid until the next call.
 class RuleCache {
  public:
-  // What it would mean to find the address after a point as a return address.
+  // Whether the address just after a code point can be a return address, and of what kind.
   enum class Return : uint8_t {
-    Unreadable,  // The code is gone, with its process.
+    Unreadable,  // The process has exited, so its code cannot be read.
     Implausible,
     AfterCall,
     SignalTrampoline,
-    FunctionStart,  // As makecontext() plants at the base of a new stack.
+    FunctionStart,  // makecontext() puts such an address at the base of a new stack.
   };
 
   struct Site {
@@ -47,7 +47,7 @@ class RuleCache {
   const UnwindRule* rule_from_entry(const CodePoint& point, bool knows_frame_pointer);
   // In a caller, the point is the last byte of its call.
   const UnwindRule* rule_from_return(const CodePoint& point, bool is_caller);
-  // Of the function around the point.
+  // Describes the function that contains the point, if that aligns its stack.
   std::optional<arch::AlignedFrame> aligned_frame(const CodePoint& point);
 
  private:

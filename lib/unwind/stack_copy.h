@@ -11,8 +11,8 @@
 
 namespace hotline {
 
-// What a rule makes of a frame's registers. It is kept apart from them until it has been checked,
-// because copying all registers at each frame would double the time of a walk.
+// The changes that an unwind rule makes to the registers. They are applied only once the caller has
+// been checked, because copying all registers at each frame would double the time of a walk.
 class CallerRegisters {
  public:
   Address pc;

@@ -12,7 +12,7 @@ namespace {
 
 using Return = RuleCache::Return;
 
-// Ends the walk of a stack that was made to loop. Real ones end with their copy before this.
+// Stops the walk of a corrupt stack that loops. A real walk runs out of copied bytes sooner.
 constexpr size_t most_frames = size_t{1} << 15;
 
 // A frame pointer further away than this is likelier to be some caller's than the frame's own.
@@ -131,7 +131,7 @@ class Walk {
     Address pc = was_interrupted ? caller.pc : caller.pc - 1;
     const CodeRegion* region = region_at(pc);
     if (region == nullptr) return Outcome::Missed;
-    const RuleCache::Site* site = &rules_.site({process_, *region, pc});  // This ends `rule`.
+    const RuleCache::Site* site = &rules_.site({process_, *region, pc});  // Invalidates `rule`.
     if (!was_interrupted) {
       // A JIT may have reused the memory and not yet said so: V8 buffers its jitdump.
       if (!is_plausible(site->as_return) && region->origin == CodeRegion::Origin::Jit) {
@@ -142,7 +142,7 @@ class Walk {
       }
       at_planted_return_ = site->as_return == Return::FunctionStart && source == Source::Cfi;
       if (!at_planted_return_ && !is_plausible(site->as_return)) return Outcome::Refused;
-      // No call came before these two, so the frame is that of the code returned to.
+      // No call instruction precedes these return addresses, so they need no step back into one.
       if (at_planted_return_ || site->as_return == Return::SignalTrampoline) pc += 1;
     }
     caller.apply_to(registers_);
@@ -201,7 +201,7 @@ class Walk {
   Registers registers_;
   Address pc_;
   const CodeRegion* region_;
-  const RuleCache::Site* site_ = nullptr;  // Holds only until the first attempt to leave the frame.
+  const RuleCache::Site* site_ = nullptr;  // Valid until the first attempt to leave the frame.
   bool is_caller_ = false;
   bool at_planted_return_ = false;
 };

@@ -18,10 +18,10 @@ struct NativeFrame {
   // The frame's own part of the stack: from its stack pointer to its caller's. The end is 0 where
   // the walk broke off.
   AddressRange stack;
-  // Null outside known code. Holds until the process's address space changes.
+  // Null outside known code. Valid until the process's address space changes.
   const CodeRegion* region = nullptr;
-  // What it has in the registers that calls preserve, in the order of arch::callee_saved. Zero for
-  // those that the walk has lost.
+  // The values of its callee-saved registers, in the order of arch::callee_saved. Zero for those
+  // that the walk could not recover.
   std::array<uint64_t, arch::callee_saved.size()> preserved{};
 };
 
@@ -36,11 +36,11 @@ struct NativeStack {
   End end = End::NoRule;
 };
 
-// Turns registers and stack bytes into return addresses: by CFI, else by what the machine code
-// does to the stack, else by frame pointers. One serves all processes.
+// Turns registers and stack bytes into return addresses. It uses CFI where there is any, then
+// analysis of the machine code, then frame pointers. One instance serves all processes.
 class Unwinder {
  public:
-  // `stack` starts at the stack pointer. The result holds until the next call.
+  // `stack` starts at the stack pointer. The result is valid until the next call.
   const NativeStack& walk(const Process& process, const Registers& registers, Bytes stack);
 
  private:

@@ -14,7 +14,7 @@ struct SignalFrame {
   ucontext_t context;
 };
 
-// It has x0 to x30, sp and pc in a row.
+// Where a register is saved in the signal frame, which holds x0 to x30, sp and pc in that order.
 UnwindRule::Value in_signal_frame(unsigned number) {
   constexpr size_t first = offsetof(SignalFrame, context.uc_mcontext.regs);
   return {stack_pointer, true, static_cast<int32_t>(first + number * sizeof(uint64_t))};
@@ -28,7 +28,7 @@ bool ends_with_call(Bytes code) {
   return code.size() >= Encoding::size && load<Encoding>(code.last(Encoding::size), 0)->is_call();
 }
 
-// glibc's CFI covers all of clone() here, so code without CFI is never that.
+// On aarch64, glibc's CFI covers all of clone(), so code without CFI is never part of it.
 bool is_fresh_from_clone(Bytes /*code_before*/, const Registers& /*registers*/) { return false; }
 
 std::optional<UnwindRule> rule_in_signal_trampoline(Bytes code, size_t offset) {

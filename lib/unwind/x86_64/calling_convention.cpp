@@ -29,7 +29,7 @@ bool is_fresh_from_clone(Bytes code_before, const Registers& registers) {
          text_of(code_before).find(system_call) != std::string_view::npos;
 }
 
-// It is the C library's, and has CFI.
+// On x86-64 the C library supplies the trampoline, with CFI.
 std::optional<UnwindRule> rule_in_signal_trampoline(Bytes /*code*/, size_t /*offset*/) {
   return std::nullopt;
 }

@@ -12,7 +12,7 @@ namespace {
 
 using Operands = std::span<const ZydisDecodedOperand>;
 
-// Of a whole general register.
+// The DWARF number of a 64-bit general register.
 uint8_t dwarf_number(ZydisRegister name) {
   constexpr std::array<uint8_t, 16> numbers = {rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi,
                                                r8,  r9,  r10, r11, r12, r13, r14, r15};
@@ -25,7 +25,7 @@ uint8_t register_in(const ZydisDecodedOperand& operand) {
   return dwarf_number(operand.reg.value);
 }
 
-// Of an operand of the form [base + offset].
+// The base register of an operand of the form [base + offset].
 uint8_t base_of(const ZydisDecodedOperand& operand) {
   if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY || operand.mem.index != ZYDIS_REGISTER_NONE ||
       operand.mem.segment == ZYDIS_REGISTER_FS || operand.mem.segment == ZYDIS_REGISTER_GS) {

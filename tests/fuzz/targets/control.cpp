@@ -7,8 +7,8 @@
 
 #include "control/channel.h"
 #include "control/messages.h"
-#include "daemon/orders.h"
 #include "daemon/privilege/access_protocol.h"
+#include "daemon/worker_protocol.h"
 #include "tests/fuzz/target.h"
 
 namespace hotline::fuzz {
@@ -39,7 +39,7 @@ bool run_control(Bytes input) {
       receive_all<control::Request>(input, control::longest_request),
       receive_all<control::SessionStep>(input, control::longest_request),
       receive_all<control::Reply>(input, control::longest_reply),
-      receive_all<orders::Report>(input, orders::longest_report),
+      receive_all<worker_protocol::Response>(input, worker_protocol::longest_response),
       receive_all<access_protocol::Request>(input, access_protocol::longest_packet)};
   return received != decltype(received){};
 }
@@ -58,7 +58,7 @@ Seeds control_seeds() {
   return {as_sent<Request>(control::Attach{7}) + as_sent<Request>(control::Flush{}),
           as_sent<Request>(control::Record{}),
           as_sent<control::SessionStep>(control::Collect{}),
-          as_sent<orders::Report>(orders::WindowFiles{"job-7", "bytes", "a 1"}),
+          as_sent<worker_protocol::Response>(worker_protocol::WindowFiles{"job-7", "bytes", "a 1"}),
           as_sent<access_protocol::Request>(access_protocol::OpenCounter{}),
           as_sent<Reply>(control::Status{.users = {user}}),
           as_sent<Reply>(control::RecorderState{.processes = {7}, .pprof = "bytes"}),

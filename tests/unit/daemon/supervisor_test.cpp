@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 #include "daemon/privilege/access_server.h"
-#include "daemon/privilege/vetted_access.h"
+#include "daemon/privilege/checked_access.h"
 #include "daemon/supervisor/cpu_budget.h"
 #include "daemon/supervisor/rate_limit.h"
 #include "daemon/worker/remote_access.h"
@@ -25,7 +25,7 @@ TEST(RateLimit, AllowsABurstAndThenOneForEachInterval) {
   EXPECT_FALSE(limit.allows(now));
   EXPECT_TRUE(limit.allows(now + seconds(1)));
   EXPECT_FALSE(limit.allows(now + seconds(1)));
-  EXPECT_TRUE(limit.is_rested(now + seconds(3)));
+  EXPECT_TRUE(limit.is_refilled(now + seconds(3)));
 }
 
 TEST(BudgetedRate, SlowsOnlyTheCostlyAndRecoversSlowly) {
@@ -44,24 +44,24 @@ TEST(BudgetedRate, SlowsOnlyTheCostlyAndRecoversSlowly) {
 // Both ends of the access protocol, for a worker of the given user. All targets are this process.
 class ServedAccess {
  public:
-  explicit ServedAccess(uid_t user) : vetted_({user, ::getgid(), {::getgid()}}, 0) {
+  explicit ServedAccess(uid_t user) : checked_({user, ::getgid(), {::getgid()}}, 0) {
     std::array<int, 2> ends{};
     ::socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends.data());
     remote_.emplace(UniqueFd(ends[0]));
     server_ = std::jthread([this, socket = UniqueFd(ends[1])] {
-      while (serve_access(socket.get(), vetted_)) std::this_thread::yield();
+      while (serve_access(socket.get(), checked_)) std::this_thread::yield();
     });
   }
 
   RemoteAccess* operator->() { return &*remote_; }
 
  private:
-  VettedAccess vetted_;
+  CheckedAccess checked_;
   std::jthread server_;
   std::optional<RemoteAccess> remote_;  // Closed first, which ends the server.
 };
 
-TEST(VettedAccess, HandsAWorkerItsUsersProcess) {
+TEST(CheckedAccess, HandsAWorkerItsUsersProcess) {
   ServedAccess access(::getuid());
   const ProcessFiles files = access->open_process(::getpid()).value();
   EXPECT_TRUE(files.pidfd && files.memory && files.root);
@@ -69,7 +69,7 @@ TEST(VettedAccess, HandsAWorkerItsUsersProcess) {
   EXPECT_TRUE(access->open_process_entry(::getpid(), "maps"));
 }
 
-TEST(VettedAccess, GivesNothingOfAnotherUsersProcess) {
+TEST(CheckedAccess, GivesNothingOfAnotherUsersProcess) {
   ServedAccess access(::getuid() + 61001);
   EXPECT_EQ(access->open_process(::getpid()).error().system_code, EACCES);
   EXPECT_EQ(access->open_process_entry(::getpid(), "environ").error().system_code, EACCES);
@@ -78,7 +78,7 @@ TEST(VettedAccess, GivesNothingOfAnotherUsersProcess) {
   EXPECT_THAT(access->take_denied(), testing::ElementsAre(::getpid()));
 }
 
-TEST(VettedAccess, RefusesWhatNoRecorderAsksFor) {
+TEST(CheckedAccess, RefusesWhatNoRecorderAsksFor) {
   ServedAccess access(::getuid());
   EXPECT_EQ(access->open_process_entry(::getpid(), "../self/maps").error().system_code, EINVAL);
   EXPECT_EQ(access->open_counter({.tid = ::getpid(), .frequency = 10'001}).error().system_code,

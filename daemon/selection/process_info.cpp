@@ -1,4 +1,4 @@
-#include "daemon/selection/process_facts.h"
+#include "daemon/selection/process_info.h"
 
 #include <sys/stat.h>
 
@@ -10,7 +10,7 @@
 
 namespace hotline {
 
-std::optional<ProcessFacts> facts_about(pid_t pid) {
+std::optional<ProcessInfo> read_process_info(pid_t pid) {
   const auto process = open_at(AT_FDCWD, fmt::format("/proc/{}", pid), O_PATH | O_DIRECTORY);
   if (!process) return std::nullopt;
   const auto stat = parse_task_stat(read_file_at(process->get(), "stat").value_or(""));
@@ -25,12 +25,12 @@ std::optional<ProcessFacts> facts_about(pid_t pid) {
     return std::nullopt;
   }
   const uid_t uid = status.user.real;
-  return ProcessFacts{.pid = pid,
-                      .start_ticks = stat->start_ticks,
-                      .name = stat->name,
-                      .uid = uid,
-                      .gid = status.group.real,
-                      .guarded = !status.user.are_all(uid) || file.st_uid != uid};
+  return ProcessInfo{.pid = pid,
+                     .start_ticks = stat->start_ticks,
+                     .name = stat->name,
+                     .uid = uid,
+                     .gid = status.group.real,
+                     .is_protected = !status.user.are_all(uid) || file.st_uid != uid};
 }
 
 std::optional<Duration> cpu_time_of(pid_t pid) {

@@ -9,7 +9,7 @@
 #include <string>
 
 #include "daemon/config/config.h"
-#include "daemon/selection/process_facts.h"
+#include "daemon/selection/process_info.h"
 #include "daemon/selection/selection.h"
 #include "daemon/storage/store.h"
 #include "daemon/supervisor/cpu_budget.h"
@@ -19,7 +19,7 @@
 
 namespace hotline {
 
-// What the watches of all users share. A reload changes it in place.
+// The state that all users' profilers share. A reload changes it in place.
 struct Node {
   Config config;
   std::optional<Store> store;
@@ -28,16 +28,16 @@ struct Node {
 
 // One user's selected processes, and the worker that follows them. There is a worker for as long as
 // there is something to follow. Each OnReply runs once.
-class UserWatch {
+class UserProfiler {
  public:
   enum class Origin { Selector, Request };
 
-  UserWatch(Node& node, Account account);
-  UserWatch(const UserWatch&) = delete;
-  UserWatch& operator=(const UserWatch&) = delete;
+  UserProfiler(Node& node, Account account);
+  UserProfiler(const UserProfiler&) = delete;
+  UserProfiler& operator=(const UserProfiler&) = delete;
 
-  void add(const ProcessFacts& process, Origin origin, const OnReply& done);
-  // No selector picks the process up again.
+  void add(const ProcessInfo& process, Origin origin, const OnReply& done);
+  // Stops profiling the process, and keeps the selectors from adding it again.
   void detach(pid_t pid, const OnReply& done);
   void locate(pid_t pid, const OnReply& done);
   void close_window(const OnReply& done = ignore_reply);
@@ -46,12 +46,13 @@ class UserWatch {
 
   void forget_ended_processes();
   void reconfigure(const Selection& selection);
-  // The worker's CPU time since the last call. Nothing for a new one, which has libraries to index.
+  // The worker's CPU time since the last call. Returns nothing for a new worker, whose time goes
+  // mostly to indexing libraries once.
   std::optional<double> take_cpu_use();
   void review_rate(double own_use, const CpuUse& use);
 
-  // Replaces a worker that has ended, and takes part in one round of the loop.
-  void watch(Poller& poller);
+  // Replaces the worker if it has exited, and registers it for one round of the event loop.
+  void register_with(Poller& poller);
 
   bool has(pid_t pid) const { return targets_.contains(pid); }
   bool has_worker() const { return worker_ && !worker_->has_ended(); }
@@ -65,7 +66,7 @@ class UserWatch {
   enum class State { Waiting, Followed, Refused, Detached };
 
   struct Target {
-    ProcessFacts process;
+    ProcessInfo process;
     Origin origin = Origin::Selector;
     State state = State::Waiting;
     Duration cpu_time{};
@@ -74,30 +75,30 @@ class UserWatch {
 
   control::Recording wanted_recording() const;
   bool needs_worker() const;
-  bool takes_orders() const { return worker_ && !retiring_; }
+  bool takes_requests() const { return worker_ && !is_stopping_worker_; }
   void start_worker();
-  void retire_worker();
-  void bury_worker();
+  void stop_worker();
+  void handle_worker_exit();
   void back_off();
-  void follow(const ProcessFacts& process, const OnReply& done);
+  void follow(const ProcessInfo& process, const OnReply& done);
   void follow_again_all_but(std::span<const pid_t> sorted_pids);
-  void order_close(bool last, const OnReply& done);
+  void request_close(bool last, const OnReply& done);
   void take_state(const control::RecorderState& state);
-  void complain_of_refusal(const control::Reply& reply);
-  void complain(const Error& error);
+  void warn_of_refusal(const control::Reply& reply);
+  void warn(const Error& error);
 
   Node& node_;
   Account account_;
   std::map<pid_t, Target> targets_;
   BudgetedRate rate_;
-  RateLimit complaints_;
+  RateLimit warnings_;
 
   std::unique_ptr<WorkerProcess> worker_;
   control::Recording recording_;  // What the worker was started with.
-  control::RecorderState state_;  // What it last said.
+  control::RecorderState state_;  // From the worker's latest reply.
   Store::Time window_start_;
   std::optional<Duration> worker_cpu_time_;
-  bool retiring_ = false;
+  bool is_stopping_worker_ = false;
   bool shutting_down_ = false;
 
   Duration back_off_{};

@@ -1,4 +1,4 @@
-#include "daemon/worker/memory_keeper.h"
+#include "daemon/worker/heap_trimmer.h"
 
 #include <malloc.h>
 
@@ -10,18 +10,18 @@
 
 namespace hotline {
 
-void MemoryKeeper::trim() {
+void HeapTrimmer::trim() {
   evict_mapped_binaries();
   ::malloc_trim(0);
   trimmed_bytes_ = resident_bytes();
 }
 
-void MemoryKeeper::trim_if_grown() {
+void HeapTrimmer::trim_if_grown() {
   constexpr size_t slack = size_t{4} << 20;
   if (resident_bytes() > trimmed_bytes_ + slack) trim();
 }
 
-size_t MemoryKeeper::resident_bytes() const {
+size_t HeapTrimmer::resident_bytes() const {
   std::array<std::byte, 64> buffer{};
   if (!sizes_ || !read_at(sizes_->get(), FileOffset(0), buffer)) return 0;
   std::string_view pages = text_of(buffer);

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "daemon/orders.h"
+#include "daemon/worker_protocol.h"
 #include "profile/profile.h"
 
 namespace hotline {
@@ -14,13 +14,13 @@ namespace hotline {
 // Chooses the folder for each process's samples: that of its job, else its own if it was selected
 // itself, else that of its nearest selected ancestor. So a build does not fill a folder for each
 // compiler that it runs.
-class ProcessHomes {
+class ProcessFolders {
  public:
-  void add_selected(const orders::Follow& process);
+  void add_selected(const worker_protocol::Follow& process);
   void add_child(pid_t child, pid_t parent);
-  // Whether the PID's home is that of an earlier process, which was selected too.
-  bool has_earlier_holder(const orders::Follow& process) const;
-  void forget(pid_t pid) { homes_.erase(pid); }
+  // Whether this PID still has the folder of an earlier selected process.
+  bool is_reused_pid(const worker_protocol::Follow& process) const;
+  void forget(pid_t pid) { folders_.erase(pid); }
   void keep_only(std::span<const pid_t> sorted_pids);
 
   // Also notes the process's job, for locate().
@@ -28,14 +28,14 @@ class ProcessHomes {
   std::optional<control::Location> locate(pid_t pid) const;
 
  private:
-  struct Home {
+  struct Assignment {
     std::string folder;
     std::chrono::system_clock::time_point since = std::chrono::system_clock::now();
     std::optional<uint64_t> own_start_ticks;  // If it was selected itself.
     std::string job;                          // Of its latest samples.
   };
 
-  std::map<pid_t, Home> homes_;
+  std::map<pid_t, Assignment> folders_;
 };
 
 }  // namespace hotline

@@ -6,8 +6,9 @@
 
 namespace hotline {
 
-// A worker lives for weeks, so it gives back what indexing a library has left resident.
-class MemoryKeeper {
+// Returns freed heap memory to the kernel. Indexing a library leaves much of it, and a worker runs
+// for weeks.
+class HeapTrimmer {
  public:
   void trim();
   void trim_if_grown();

@@ -7,16 +7,17 @@
 
 namespace hotline {
 
-// The same words whether the process is another user's or does not exist, as /proc may hide which.
+// The message is the same for another user's process and for one that does not exist, because /proc
+// may be mounted to hide other users' processes.
 Error not_your_process(pid_t pid);
 Error closed_to_its_user(pid_t pid);
 
-// The supervisor's privileges, as far as one worker may have them. The worker parses what its user
-// controls, so it is trusted no further than that user: it gets only what the kernel would give the
-// user if perf_event_paranoid and Yama allowed profiling one's own processes.
-class VettedAccess final : public Access {
+// Opens processes and counters for one worker, with the supervisor's privileges. The worker parses
+// data that its user controls, so it is trusted no more than that user. It gets only what the
+// kernel would give the user if perf_event_paranoid and Yama allowed profiling one's own processes.
+class CheckedAccess final : public Access {
  public:
-  VettedAccess(Account account, pid_t worker) : account_(std::move(account)), worker_(worker) {}
+  CheckedAccess(Account account, pid_t worker) : account_(std::move(account)), worker_(worker) {}
 
   Result<ProcessFiles> open_process(pid_t pid) override;
   Result<UniqueFd> open_process_entry(pid_t pid, const std::string& name) override;

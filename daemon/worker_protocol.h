@@ -12,9 +12,10 @@
 #include "control/messages.h"
 #include "daemon/privilege/account.h"
 
-// What the supervisor and a worker say to each other, besides the calls of Access. Every Order gets
-// one Reply, in turn. All that a worker sends is untrusted.
-namespace hotline::orders {
+// The messages between the supervisor and a worker. A worker answers each Request with one Reply,
+// in order, and the supervisor trusts nothing that it sends. See access_protocol.h for the calls in
+// the other direction.
+namespace hotline::worker_protocol {
 
 // A worker is this program again, started under this name with these descriptors.
 inline constexpr std::string_view worker_name = "hotlined-worker";
@@ -26,13 +27,13 @@ inline constexpr int out_of_memory_status = 3;
 
 // How long either side waits for the other. Indexing the largest libraries takes seconds, and a
 // node may be overloaded.
-inline constexpr std::chrono::seconds longest_silence{60};
-inline constexpr size_t longest_report = size_t{32} << 20;
-// In one window of one user. Each costs the supervisor two synchronous writes.
+inline constexpr std::chrono::seconds reply_timeout{60};
+inline constexpr size_t longest_response = size_t{32} << 20;
+// The most folders in one user's window. Each costs the supervisor two synchronous writes.
 inline constexpr size_t most_folders = 256;
 
-// The first order, and for a session the only one.
-struct Begin {
+// The first request. A session's worker gets no other.
+struct Start {
   Account account;
   control::Recording recording;
   bool is_session = false;  // It serves one client, and keeps no windows.
@@ -46,13 +47,13 @@ struct Follow {
   static auto fields(auto& m) { return std::tie(m.pid, m.start_ticks, m.name); }
 };
 
-// Its reply comes after the window's files.
+// The worker sends the window's files, and then the reply.
 struct CloseWindow {
-  bool last = false;  // Then end.
+  bool last = false;  // The worker exits after replying.
   static auto fields(auto& m) { return std::tie(m.last); }
 };
 
-using Order = std::variant<Begin, Follow, control::Detach, CloseWindow, control::Locate>;
+using Request = std::variant<Start, Follow, control::Detach, CloseWindow, control::Locate>;
 
 struct WindowFiles {
   std::string folder;
@@ -61,7 +62,7 @@ struct WindowFiles {
   static auto fields(auto& m) { return std::tie(m.folder, m.pprof, m.folded); }
 };
 
-// A control::RecorderState is the reply to Begin and CloseWindow.
-using Report = std::variant<control::Reply, WindowFiles>;
+// A control::RecorderState is the reply to Start and CloseWindow.
+using Response = std::variant<control::Reply, WindowFiles>;
 
-}  // namespace hotline::orders
+}  // namespace hotline::worker_protocol

@@ -12,19 +12,19 @@ namespace hotline {
 
 // All that the supervisor learns about a process. None of it comes from the process's memory, so
 // no target can stall the reading.
-struct ProcessFacts {
+struct ProcessInfo {
   pid_t pid = 0;
-  uint64_t start_ticks = 0;  // Tells it from other holders of the PID.
+  uint64_t start_ticks = 0;  // Its start time, which distinguishes processes with the same PID.
   std::string name;
   uid_t uid = 0;  // The real ids.
   gid_t gid = 0;
-  bool guarded = false;  // It is setuid or not dumpable, so that its user may not look into it.
+  bool is_protected = false;  // It is setuid or not dumpable, so its user may not inspect it.
 };
 
-// Nothing for what has ended, for a thread's id and for a kernel thread.
-std::optional<ProcessFacts> facts_about(pid_t pid);
+// Returns nothing for a process that has exited, a thread's id or a kernel thread.
+std::optional<ProcessInfo> read_process_info(pid_t pid);
 
-// Of all its threads. It opens no file and takes no permission.
+// The sum over all its threads. This opens no file and needs no permission.
 std::optional<Duration> cpu_time_of(pid_t pid);
 
 }  // namespace hotline

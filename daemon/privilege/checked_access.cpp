@@ -1,4 +1,4 @@
-#include "daemon/privilege/vetted_access.h"
+#include "daemon/privilege/checked_access.h"
 
 #include <unistd.h>
 
@@ -14,9 +14,9 @@
 namespace hotline {
 namespace {
 
-// Where the task's first stack starts. The kernel draws it anew at each exec(), and always does
-// for a setuid program.
-uint64_t program_mark(int task) {
+// Reveals an exec(): the kernel randomises this address for each new program, and for a setuid one
+// it does so even if the caller has turned randomisation off.
+uint64_t initial_stack_address(int task) {
   return parse_task_stat(read_file_at(task, "stat").value_or("")).value_or(TaskStat{}).stack_start;
 }
 
@@ -36,7 +36,7 @@ Error closed_to_its_user(pid_t pid) {
           .system_code = EACCES};
 }
 
-Result<void> VettedAccess::check_is_theirs(pid_t id, int task) const {
+Result<void> CheckedAccess::check_is_theirs(pid_t id, int task) const {
   const ProcessStatus status = status_of(task);
   if (!status.user.are_known() || !status.group.are_known()) {
     return failure("process {}", id).caused_by(ESRCH);
@@ -62,30 +62,31 @@ Result<void> VettedAccess::check_is_theirs(pid_t id, int task) const {
   return closed_to_its_user(id);
 }
 
-// What is opened must belong to the very program that was checked. The descriptor of the task's
-// folder outlasts no reuse of its id, and the mark no exec().
+// Checks the process before and after opening, so that what is opened belongs to the program that
+// was checked. The open /proc folder guards against reuse of the id, and the stack's address
+// against an exec().
 template <class Open>
-auto VettedAccess::open_if_theirs(pid_t id, Open open) const {
+auto CheckedAccess::open_if_theirs(pid_t id, Open open) const {
   using Opened = decltype(open(0));
   constexpr int attempts = 4;  // Shell wrappers exec several times in a row.
   for (int attempt = 0; attempt < attempts; ++attempt) {
     const auto task = open_live_task(id);
     if (!task) return Opened(task.error());
-    const uint64_t mark = program_mark(task->get());
+    const uint64_t mark = initial_stack_address(task->get());
     if (const auto before = check_is_theirs(id, task->get()); !before)
       return Opened(before.error());
     Opened opened = open(task->get());
     if (const auto after = check_is_theirs(id, task->get()); !after) return Opened(after.error());
-    if (program_mark(task->get()) == mark) return opened;
+    if (initial_stack_address(task->get()) == mark) return opened;
   }
   return Opened(failure("process {} keeps replacing its program", id).caused_by(EAGAIN));
 }
 
-Result<ProcessFiles> VettedAccess::open_process(pid_t pid) {
+Result<ProcessFiles> CheckedAccess::open_process(pid_t pid) {
   return open_if_theirs(pid, [&](int /*task*/) { return direct_.open_process(pid); });
 }
 
-Result<UniqueFd> VettedAccess::open_process_entry(pid_t pid, const std::string& name) {
+Result<UniqueFd> CheckedAccess::open_process_entry(pid_t pid, const std::string& name) {
   const bool is_link = name == "exe" || name == "cwd";
   if (!is_link && name != "maps" && name != "environ")
     return failure("no such entry").caused_by(EINVAL);
@@ -93,20 +94,21 @@ Result<UniqueFd> VettedAccess::open_process_entry(pid_t pid, const std::string& 
                         [&](int task) { return open_at(task, name, is_link ? O_PATH : O_RDONLY); });
 }
 
-Result<UniqueFd> VettedAccess::open_mapped_file(pid_t pid, AddressRange mapping) {
+Result<UniqueFd> CheckedAccess::open_mapped_file(pid_t pid, AddressRange mapping) {
   const auto name = fmt::format("map_files/{:x}-{:x}", mapping.start.value(), mapping.end.value());
   return open_if_theirs(pid, [&](int task) { return open_at(task, name, O_PATH); });
 }
 
-Result<UniqueFd> VettedAccess::open_counter(const CounterRequest& request) {
+Result<UniqueFd> CheckedAccess::open_counter(const CounterRequest& request) {
   if (request.frequency > highest_frequency) return failure("rate too high").caused_by(EINVAL);
-  // The worker's main thread tries events out and owns the rings. It is our child, so its id stays.
+  // The worker opens counters on its own main thread, to probe events and to own the ring buffers.
+  // Its id cannot be reused, because it is our child.
   if (request.tid == worker_) return direct_.open_counter(request);
   return open_if_theirs(request.tid, [&](int /*task*/) { return direct_.open_counter(request); });
 }
 
-// The program checks each sample's user and dumpability, as counters outlive changes of both.
-Result<BpfFiles> VettedAccess::open_bpf(const BpfRequest& request) {
+// Counters survive a change of user or dumpability, so the BPF program checks both at each sample.
+Result<BpfFiles> CheckedAccess::open_bpf(const BpfRequest& request) {
   if (std::exchange(has_asked_for_bpf_, true)) return failure("a worker gets one BPF sampler");
   if (request.sleep_period != 0 && request.sleep_period < std::nano::den / highest_frequency) {
     return failure("rate too high").caused_by(EINVAL);
@@ -116,6 +118,6 @@ Result<BpfFiles> VettedAccess::open_bpf(const BpfRequest& request) {
   return direct_.open_bpf(confined);
 }
 
-Result<UniqueFd> VettedAccess::open_kernel_symbols() { return direct_.open_kernel_symbols(); }
+Result<UniqueFd> CheckedAccess::open_kernel_symbols() { return direct_.open_kernel_symbols(); }
 
 }  // namespace hotline

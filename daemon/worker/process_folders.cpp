@@ -1,0 +1,55 @@
+#include "daemon/worker/process_folders.h"
+
+#include <algorithm>
+
+#include "daemon/selection/process_info.h"
+#include "daemon/storage/names.h"
+
+namespace hotline {
+
+void ProcessFolders::add_selected(const worker_protocol::Follow& process) {
+  Assignment& assigned = folders_[process.pid];
+  assigned.folder = process_folder(process.name, process.pid);
+  assigned.own_start_ticks = process.start_ticks;
+}
+
+void ProcessFolders::add_child(pid_t child, pid_t parent) {
+  if (const auto known = folders_.find(child); known != folders_.end()) {
+    const auto process = read_process_info(child);
+    if (!process || process->start_ticks == known->second.own_start_ticks) return;
+  }
+  if (const auto family = folders_.find(parent); family != folders_.end()) {
+    folders_[child] = {.folder = family->second.folder};
+  }
+}
+
+bool ProcessFolders::is_reused_pid(const worker_protocol::Follow& process) const {
+  const auto known = folders_.find(process.pid);
+  return known != folders_.end() && known->second.own_start_ticks &&
+         known->second.own_start_ticks != process.start_ticks;
+}
+
+void ProcessFolders::keep_only(std::span<const pid_t> sorted_pids) {
+  std::erase_if(folders_, [&](const auto& entry) {
+    return !std::ranges::binary_search(sorted_pids, entry.first);
+  });
+}
+
+std::string ProcessFolders::folder_of(const Labels& labels) {
+  const auto assigned = folders_.find(static_cast<pid_t>(labels.pid));
+  if (assigned != folders_.end()) assigned->second.job = labels.job;
+  if (!labels.job.empty()) return job_folder(labels.job);
+  return assigned != folders_.end() ? assigned->second.folder : std::string(overflow_folder);
+}
+
+std::optional<control::Location> ProcessFolders::locate(pid_t pid) const {
+  const auto found = folders_.find(pid);
+  if (found == folders_.end()) return std::nullopt;
+  const Assignment& assigned = found->second;
+  return control::Location{
+      .folder = assigned.job.empty() ? assigned.folder : job_folder(assigned.job),
+      .is_shared = !assigned.job.empty() || !assigned.own_start_ticks,
+      .followed_since = std::chrono::system_clock::to_time_t(assigned.since)};
+}
+
+}  // namespace hotline
