@@ -45,7 +45,8 @@ def test_callers_of_library_code_with_no_settings(hotline, python, user, where):
     whole = stacks.where(lambda frames: re.search(THREAD_ENTRY, frames[1]))
     print(f"{whole.total} of {stacks.total} stacks reach the thread's entry point")
     assert whole.total >= 0.99 * stacks.total, stacks
-    assert stacks.share(r"[(\[]_dispatcher\.", "^cpython::heavy ", "^heavy ") > 50
+    heavy = stacks.through("^heavy ")
+    assert heavy.share(r"[(\[]_dispatcher\.", "^cpython::heavy ", "^heavy ") > 95, heavy
     mine = hotline.run("convert", "--mine", "out.folded", "-o", "-").stdout
     assert "heavy (__main__)" in mine and not re.search(library, mine)
 

@@ -4,7 +4,13 @@ for name in (:plain, :assigned, :timed, :elapsed, :assigned_elapsed, :own_macro,
              :inbounds_loop, :loop, :after_macro, :in_module, :timed_in_module, :evaluated, :included)
     @eval @noinline function $name()
         stop = ccall(:clock, Clong, ()) + 100_000
-        while ccall(:clock, Clong, ()) < stop end
+        value = rand()
+        while ccall(:clock, Clong, ()) < stop
+            for _ in 1:10_000  # An ordinary user gets no samples of the time in clock()'s system call.
+                value = sqrt(value + 1)
+            end
+        end
+        value
     end
 end
 

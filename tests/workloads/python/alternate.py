@@ -4,6 +4,7 @@ KIND is "c" or "numba". With the SHAPE "own" each line calls through a function 
 "shared" both call through the same.
 """
 
+import random
 import sys
 from time import thread_time
 
@@ -30,11 +31,13 @@ def main(call_seconds, total_seconds, is_shared):
     first(1), second(1)
     start = thread_time()
     first(trial)
-    count = int(trial * call_seconds / (thread_time() - start))
+    usual_count = int(trial * call_seconds / (thread_time() - start))
     print("ready", flush=True)
     input()
     end = thread_time() + total_seconds
     while thread_time() < end:
+        # Rounds of one length could keep step with the samples.
+        count = int(usual_count * random.uniform(0.7, 1.3))
         for _ in range(1 + int(0.002 / call_seconds)):
             if is_shared:
                 apply(first, count)
