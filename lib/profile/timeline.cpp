@@ -93,14 +93,18 @@ void Timeline::double_intervals() {
   }
 }
 
-// Frees half of the room. Intervals are widened only until there is room for a few cells in each
+// Frees half of the room. Intervals are widened only until there is room for two cells in each
 // slot, and only while that joins slots: it does not when most threads are short-lived.
 void Timeline::shrink() {
   constexpr size_t cells_wanted = most_cells / 2;
-  constexpr size_t most_slots = cells_wanted / 4;
+  constexpr size_t most_slots = cells_wanted / 2;
   const size_t threads = count_distinct(cells_, [](const Cell& cell) { return cell.thread; });
-  while (count_distinct(cells_, slot_of) > std::max(most_slots, 2 * threads)) double_intervals();
-  if (cells_.size() > cells_wanted) thin(cells_wanted - most_slots);
+  size_t slots = count_distinct(cells_, slot_of);
+  while (slots > std::max(most_slots, 2 * threads)) {
+    double_intervals();
+    slots = count_distinct(cells_, slot_of);
+  }
+  if (cells_.size() > cells_wanted) thin(cells_wanted - std::min(slots, most_slots));
   cell_limit_ = std::max(most_cells, 2 * cells_.size());
 }
 

@@ -31,8 +31,8 @@ class Timeline {
     Cost cost;
   };
 
-  // Exceeded only in a profile of over 100,000 threads, since each thread keeps a cell.
-  static constexpr size_t most_cells = size_t{1} << 19;
+  // Exceeded only in a profile of very many threads, since each thread keeps a cell.
+  static constexpr size_t most_cells = size_t{1} << 18;
   static constexpr int64_t most_intervals = 4096;
 
   // Some samples of the profile have no time, and are in no cell.

@@ -32,7 +32,8 @@ struct Column {
 
 inline constexpr size_t most_extra_columns = 6;
 
-// One value for each column of a profile.
+// One value for each column of a profile. Values without weight, such as CPU time in which the
+// event was not counted, must have no samples either.
 struct Values {
   Cost cost;
   std::array<double, most_extra_columns> extra{};  // In the order of Profile::extra_columns().

@@ -5,6 +5,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_executable(symbolize symbolize.cpp)
 target_link_libraries(symbolize PRIVATE hotline::code)
 
+add_executable(synthetic_day synthetic_day.cpp)
+target_link_libraries(synthetic_day PRIVATE hotline::profile)
+
 add_executable(walk_stopped walk_stopped.cpp stopped_process.cpp)
 target_link_libraries(walk_stopped PRIVATE hotline::unwind hotline::jit)
 

@@ -49,6 +49,22 @@ install_every_runtime() {
   conda_environment python3.14t python=3.14 python-freethreading
 }
 
+# install_release COMMIT: builds an earlier release from the history, into $cache/release-COMMIT.
+install_release() {
+  local prefix=$cache/release-$1 tree
+  [[ -x $prefix/bin/hotline ]] && return
+  if ! git cat-file -e "$1" 2>/dev/null; then
+    say "commit $1 is not in this checkout, so the tests against that release will be skipped"
+    return
+  fi
+  say "building the release of commit $1"
+  tree=$(mktemp -d)
+  git archive "$1" | tar -x -C "$tree"
+  (cd "$tree" && configure build -DHOTLINE_TESTS=OFF -DHOTLINE_WERROR=OFF && compile build)
+  cmake --install "$tree/build" --prefix "$prefix" >/dev/null
+  rm -rf "$tree"
+}
+
 run_tests() {
   dev_build all
   ctest --test-dir build --output-on-failure --parallel "$(nproc)"
@@ -62,6 +78,7 @@ dev_test() {
 
 dev_test_full() {
   install_every_runtime
+  install_release e21fae9
   run_tests -m '' "$@"
   dev_sanitize
 }

@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <new>
+#include <utility>
 
 #include "profile/formats/limits.h"
 
@@ -89,6 +90,10 @@ class Inflater {
 }  // namespace
 
 std::string gzip(std::string_view data) {
+  return gzip_chunks([&data] { return std::exchange(data, {}); });
+}
+
+std::string gzip_chunks(const std::function<std::string_view()>& next_chunk) {
   constexpr int default_memory_level = 8;
   z_stream stream{};
   if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, gzip_window_bits,
@@ -96,11 +101,18 @@ std::string gzip(std::string_view data) {
     throw std::bad_alloc();
   }
   const std::unique_ptr<z_stream, int (*)(z_stream*)> cleanup(&stream, deflateEnd);
-  std::string compressed(deflateBound(&stream, data.size()), '\0');
-  set_input(stream, data);
-  set_output(stream, compressed);
-  deflate(&stream, Z_FINISH);  // With room for the bound, it ends in one call.
-  compressed.resize(stream.total_out);
+  std::string compressed;
+  std::string buffer(chunk_bytes, '\0');
+  for (bool is_last = false; !is_last;) {
+    const std::string_view chunk = next_chunk();
+    is_last = chunk.empty();
+    set_input(stream, chunk);
+    do {
+      set_output(stream, buffer);
+      deflate(&stream, is_last ? Z_FINISH : Z_NO_FLUSH);
+      compressed.append(buffer, 0, buffer.size() - stream.avail_out);
+    } while (stream.avail_out == 0);
+  }
   return compressed;
 }
 

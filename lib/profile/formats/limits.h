@@ -19,6 +19,8 @@ inline constexpr size_t inflated_lines_and_frames = 50'000'000;
 inline constexpr size_t pprof_bytes = size_t{256} << 20;
 // A pprof file refers to its stacks and names by number, so a small one can spell out a huge one.
 inline constexpr size_t pprof_expanded_bytes = size_t{1} << 30;
+// Hotline itself writes no more than Timeline::most_cells, or a few for each thread.
+inline constexpr size_t timeline_cells = size_t{1} << 22;
 // Folded text repeats every caller on every line, and is sorted in memory before it is written.
 inline constexpr size_t written_folded_bytes = size_t{1} << 30;
 // Up to here a double counts exactly.

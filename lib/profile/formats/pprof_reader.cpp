@@ -1,7 +1,6 @@
 #include "profile/formats/pprof_reader.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <optional>
 
@@ -9,6 +8,7 @@
 #include "profile/formats/limits.h"
 #include "profile/formats/pprof_message.h"
 #include "profile/formats/pprof_schema.h"
+#include "profile/formats/pprof_timeline.h"
 #include "profile/ownership/ownership.h"
 
 namespace hotline {
@@ -27,7 +27,8 @@ uint32_t line_number(uint64_t value) {
 
 class Reader {
  public:
-  explicit Reader(std::string_view bytes) : bytes_(bytes) {}
+  Reader(std::string_view bytes, bool with_timeline)
+      : bytes_(bytes), with_timeline_(with_timeline) {}
 
   Result<Profile> read() && {
     try {
@@ -37,6 +38,7 @@ class Reader {
       read_recording();
       for_each_in(bytes_, ProfileField::Sample, [this](auto sample) { read_sample(sample); });
       for_each_in(bytes_, ProfileField::Source, [this](auto source) { read_source(source); });
+      if (with_timeline_) read_timeline();
     } catch (const Refusal& refusal) {
       return refusal.error;
     } catch (const protozero::end_of_buffer_exception&) {
@@ -148,6 +150,17 @@ class Reader {
     if (is_time) period_ = std::max<uint64_t>(1, number_in(bytes_, ProfileField::Period));
   }
 
+  // Only for our own files: another tool's other values may be negative, or have no weight.
+  void choose_extra_columns() {
+    for (size_t i = 0; i < sample_types_.size() && extra_indices_.size() < most_extra_columns;
+         ++i) {
+      if (i == weight_index_ || i == samples_index_) continue;
+      extra_indices_.push_back(i);
+      profile_.add_column({std::string(string_in(sample_types_[i], ValueTypeField::Type)),
+                           std::string(string_in(sample_types_[i], ValueTypeField::Unit))});
+    }
+  }
+
   void read_recording() {
     using enum RecordingField;
     Metadata& metadata = profile_.metadata;
@@ -172,6 +185,7 @@ class Reader {
                         .throttles = number_in(recording, Throttles),
                         .counted_weight = number_in(recording, CountedWeight)};
     count_scale_ = number_in(recording, CountScale);
+    choose_extra_columns();
   }
 
   void read_sample(std::string_view bytes) {
@@ -188,8 +202,13 @@ class Reader {
         read_label(sample.bytes(), labels);
       }
     }
-    const Cost cost = cost_of_values();
-    if (cost.weight == 0) return;
+    if (values_.size() != sample_types_.size()) throw damaged("a sample has too few values");
+    if (with_timeline_) entry_of_sample_.emplace_back();
+    Values values = decode(values_);
+    if (values == Values{}) return;
+    if (values.cost.weight > 0 && count_scale_ == 0) {
+      values.cost.samples = std::max(values.cost.samples, 1.0);
+    }
     if (innermost_first_.empty()) {
       innermost_first_.push_back(profile_.intern(marker_frame(markers::unknown)));
     }
@@ -197,7 +216,8 @@ class Reader {
     for (size_t i = innermost_first_.size(); i-- > 0;) {
       stack = extend(stack, innermost_first_[i]);
     }
-    profile_.add(stack, profile_.intern(labels), cost);
+    const uint32_t entry = profile_.add(stack, profile_.intern(labels), values, std::nullopt);
+    if (with_timeline_) entry_of_sample_.back() = entry;
   }
 
   // Trees and flame graphs spell out a frame at each place where it is called. Large real profiles
@@ -218,20 +238,25 @@ class Reader {
     values_.push_back(static_cast<double>(static_cast<int64_t>(value)));
   }
 
-  Cost cost_of_values() const {
-    if (values_.size() != sample_types_.size()) throw damaged("a sample has too few values");
-    const double weight = values_[weight_index_];
+  // `numbers` has one for each sample type. What has no weight counts as no sample.
+  Values decode(std::span<const double> numbers) const {
+    const double weight = numbers[weight_index_];
     if (weight < 0) {
       throw Refusal(failure("it has negative values, as the difference of two profiles does")
                         .with_fix("Give the two profiles to hotline diff."));
     }
+    Values values;
     if (count_scale_ != 0) {
-      const double count = weight / static_cast<double>(count_scale_);
-      return {count, count};
+      values.cost.samples = values.cost.weight = weight / static_cast<double>(count_scale_);
+    } else if (weight > 0) {
+      values.cost = {samples_index_ ? numbers[*samples_index_]
+                                    : std::round(weight / static_cast<double>(period_)),
+                     weight};
     }
-    const double samples = samples_index_ ? values_[*samples_index_]
-                                          : std::round(weight / static_cast<double>(period_));
-    return {std::max(samples, 1.0), weight};
+    for (size_t i = 0; i < extra_indices_.size(); ++i) {
+      values.extra[i] = std::max(numbers[extra_indices_[i]], 0.0);
+    }
+    return values;
   }
 
   void read_label(std::string_view label, Labels& labels) {
@@ -323,7 +348,18 @@ class Reader {
     });
   }
 
+  void read_timeline() {
+    const std::string_view message = bytes_in(bytes_, ProfileField::Timeline);
+    if (message.empty()) return;
+    move_to(message);
+    auto timeline = decode_timeline(message, profile_, entry_of_sample_, sample_types_.size(),
+                                    [this](auto numbers) { return decode(numbers); });
+    if (!timeline) throw damaged(timeline.error().cause);
+    profile_.set_timeline(std::move(*timeline));
+  }
+
   std::string_view bytes_;
+  bool with_timeline_;
   size_t position_ = 0;  // Of what is being read, for errors.
   size_t expanded_ = 0;
 
@@ -337,41 +373,21 @@ class Reader {
 
   std::optional<size_t> samples_index_;
   size_t weight_index_ = 0;
+  std::vector<size_t> extra_indices_;
   uint64_t period_ = 1;
   uint64_t count_scale_ = 0;
 
   std::vector<FrameId> innermost_first_;  // Of the current sample.
   std::vector<double> values_;
+  std::vector<std::optional<uint32_t>> entry_of_sample_;  // Only for the timeline.
   Profile profile_;
 };
 
 }  // namespace
 }  // namespace pprof
 
-bool looks_like_pprof(std::string_view head) {
-  // Text can pass for a field or two by chance, but it has none of the small numbers that fill
-  // them.
-  if (std::ranges::none_of(head, [](char c) { return c > 0 && c < '\t'; })) return false;
-  int fields = 0;
-  try {
-    constexpr int enough = 3;
-    protozero::pbf_reader reader(head.data(), head.size());
-    for (; fields < enough && reader.next(); ++fields) {
-      const bool holds_bytes = reader.tag() <= 6 || reader.tag() == 11;
-      if (reader.tag() > 15 ||
-          (holds_bytes && reader.wire_type() != protozero::pbf_wire_type::length_delimited)) {
-        return false;
-      }
-      reader.skip();
-    }
-    return true;
-  } catch (const protozero::end_of_buffer_exception&) {
-    return fields > 0 && !head.ends_with('\n');
-  } catch (const protozero::exception&) {
-    return false;
-  }
+Result<Profile> parse_pprof(std::string_view bytes, bool with_timeline) {
+  return pprof::Reader(bytes, with_timeline).read();
 }
-
-Result<Profile> parse_pprof(std::string_view bytes) { return pprof::Reader(bytes).read(); }
 
 }  // namespace hotline

@@ -7,10 +7,7 @@
 
 namespace hotline {
 
-// Whether a file that starts with these bytes is pprof, whole or damaged, rather than text.
-bool looks_like_pprof(std::string_view head);
-
 // Reads the inflated bytes of a pprof file, ours or another tool's.
-Result<Profile> parse_pprof(std::string_view bytes);
+Result<Profile> parse_pprof(std::string_view bytes, bool with_timeline = true);
 
 }  // namespace hotline

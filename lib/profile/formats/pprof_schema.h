@@ -27,6 +27,7 @@ enum class ProfileField : uint32_t {
   DefaultSampleType = 14,
   Recording = 1000,
   Source = 1001,
+  Timeline = 1002,
 };
 
 enum class ValueTypeField : uint32_t { Type = 1, Unit = 2 };
@@ -70,6 +71,16 @@ enum class RecordingField : uint32_t {
   CountedWeight = 9,
   OwnersFromText = 10,
   CountScale = 11,  // If set, counts had fractions, and each is its weight divided by this.
+};
+
+enum class TimelineField : uint32_t {
+  IntervalNanos = 1,
+  OriginNanos = 2,
+  Partial = 3,
+  Thinned = 4,
+  SampleSteps = 5,
+  IntervalSteps = 6,
+  Values = 7,
 };
 
 enum class SourceField : uint32_t { File = 1, Line = 2 };

@@ -1,14 +1,15 @@
 #include "profile/formats/pprof_writer.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <numeric>
 
 #include <protozero/pbf_builder.hpp>
 
 #include "base/text.h"
 #include "profile/formats/gzip.h"
 #include "profile/formats/pprof_schema.h"
+#include "profile/formats/pprof_timeline.h"
 
 namespace hotline {
 namespace pprof {
@@ -45,23 +46,56 @@ std::string_view weight_type(const Metadata& metadata) {
   return metadata.event.empty() ? std::string_view("weight") : metadata.event;
 }
 
+// The indices of the entries in the order of the file. Those of one stack go side by side, so that
+// gzip stores the stack once however many threads show it.
+std::vector<uint32_t> sample_order(const Profile& profile) {
+  const std::span<const Profile::Entry> entries = profile.entries();
+  std::vector<uint32_t> order(entries.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (profile.keeps_order) return order;
+  std::vector<uint32_t> first_entry(profile.stack_count());
+  for (size_t i = entries.size(); i-- > 0;) {
+    first_entry[static_cast<size_t>(entries[i].stack)] = static_cast<uint32_t>(i);
+  }
+  std::ranges::sort(order, {}, [&](uint32_t i) {
+    return std::pair(first_entry[static_cast<size_t>(entries[i].stack)], entries[i].labels);
+  });
+  return order;
+}
+
+// Yields a file in chunks, since the samples of a long run take far more room than the profile.
 // Each table is written as its entries are first needed, so what filters removed stays out.
 class Writer {
  public:
   explicit Writer(const Profile& profile)
       : profile_(profile),
         count_scale_(count_scale_for(profile)),
-        function_of_frame_(profile.frames().size()) {}
-
-  std::string write() && {
+        order_(sample_order(profile)),
+        function_of_frame_(profile.frames().size()),
+        label_fields_(profile.labels_count()) {
     string_id("");
-    write_header();
-    write_recording();
-    for (const Profile::Entry& entry : profile_.entries()) write_sample(entry);
+  }
+
+  // Valid until the next call, and empty at the end.
+  std::string_view next_chunk() {
+    bytes_.clear();
+    if (is_done_) return {};
+    if (samples_written_ == 0) {
+      write_header();
+      write_recording();
+    }
+    while (samples_written_ < order_.size()) {
+      write_sample(profile_.entries()[order_[samples_written_++]]);
+      if (bytes_.size() >= chunk_bytes) return bytes_;
+    }
     for (const auto& [file, text] : profile_.sources) {
       if (files_.contains(file)) write_source(file, text);
     }
-    return std::move(bytes_) + tables_ + strings_;
+    bytes_ += tables_;
+    bytes_ += strings_;
+    if (!profile_.timeline().empty()) write_timeline();
+    is_done_ = true;
+    return bytes_;
   }
 
  private:
@@ -82,6 +116,10 @@ class Writer {
     const Metadata& metadata = profile_.metadata;
     const Cost total = profile_.total();
     write_value_type(ProfileField::SampleType, "samples", "count");
+    for (const auto& [type, unit] : profile_.extra_columns()) {
+      write_value_type(ProfileField::SampleType, type, unit);
+    }
+    // Readers show the last type unless they are told otherwise, so the weight goes last.
     write_value_type(ProfileField::SampleType, weight_type(metadata), metadata.unit);
     write_value_type(ProfileField::PeriodType, weight_type(metadata), metadata.unit);
     if (total.samples > 0) {
@@ -115,39 +153,74 @@ class Writer {
     add_number(message, CountScale, count_scale_);
   }
 
+  // One number for each sample type, valid until the next call.
+  std::span<const uint64_t> encode(const Values& values) {
+    const auto [samples, weight] = values.cost;
+    const double scaled_count = profile_.count_of(weight) * static_cast<double>(count_scale_);
+    numbers_.assign(1, nearest_value(samples));
+    for (size_t i = 0; i < profile_.extra_columns().size(); ++i) {
+      numbers_.push_back(nearest_value(values.extra[i]));
+    }
+    numbers_.push_back(nearest_value(count_scale_ != 0 ? scaled_count : weight));
+    return numbers_;
+  }
+
   void write_sample(const Profile::Entry& entry) {
+    sample_ = location_field(entry.stack);
+    sample_ += label_fields(entry.labels);
+    const std::span<const uint64_t> values = encode(profile_.values_of(entry));
+    Builder<SampleField>(sample_).add_packed_uint64(SampleField::Value, values.begin(),
+                                                    values.end());
+    top_.add_message(ProfileField::Sample, sample_);
+  }
+
+  const std::string& location_field(StackId stack) {
+    if (std::exchange(last_stack_, stack) == stack) return last_location_field_;
     std::vector<uint64_t> locations;
     std::vector<FrameId> chain;  // A function and what is inlined into it, innermost first.
-    for (StackId stack = entry.stack; stack != StackId::Empty;) {
+    while (stack != StackId::Empty) {
       chain.push_back(profile_.leaf_of(stack));
       stack = profile_.caller_of(stack);
       if (profile_.frame(chain.back()).inlined && stack != StackId::Empty) continue;
       locations.push_back(location_id(chain));
       chain.clear();
     }
-    const double scaled_count =
-        profile_.count_of(entry.cost.weight) * static_cast<double>(count_scale_);
-    const std::array values = {nearest_value(entry.cost.samples),
-                               nearest_value(count_scale_ != 0 ? scaled_count : entry.cost.weight)};
-
-    Builder<SampleField> sample(top_, ProfileField::Sample);
-    sample.add_packed_uint64(SampleField::Location, locations.begin(), locations.end());
-    sample.add_packed_uint64(SampleField::Value, values.begin(), values.end());
-    const Labels& labels = profile_.labels(entry.labels);
-    write_label(sample, "thread", labels.thread);
-    // Numbers go as text too, which is all that some stores keep.
-    if (labels.tid != 0) write_label(sample, "tid", std::to_string(labels.tid));
-    if (labels.pid != 0) write_label(sample, "pid", std::to_string(labels.pid));
-    write_label(sample, "host", labels.host);
-    write_label(sample, "job", labels.job);
-    write_label(sample, "rank", labels.rank);
+    last_location_field_.clear();
+    Builder<SampleField>(last_location_field_)
+        .add_packed_uint64(SampleField::Location, locations.begin(), locations.end());
+    return last_location_field_;
   }
 
-  void write_label(Builder<SampleField>& sample, std::string_view key, std::string_view value) {
-    if (value.empty()) return;
-    Builder<LabelField> label(sample, SampleField::Label);
-    label.add_uint64(LabelField::Key, string_id(key));
-    label.add_uint64(LabelField::Text, string_id(value));
+  const std::string& label_fields(LabelsId id) {
+    std::string& fields = label_fields_[static_cast<size_t>(id)];
+    if (!fields.empty()) return fields;
+    Builder<SampleField> sample(fields);
+    const auto write_label = [&](std::string_view key, std::string_view value) {
+      if (value.empty()) return;
+      Builder<LabelField> label(sample, SampleField::Label);
+      label.add_uint64(LabelField::Key, string_id(key));
+      label.add_uint64(LabelField::Text, string_id(value));
+    };
+    // What most samples share goes first, next to the stack. Numbers go as text too, which is all
+    // that some stores keep.
+    const Labels& labels = profile_.labels(id);
+    write_label("job", labels.job);
+    write_label("host", labels.host);
+    write_label("rank", labels.rank);
+    if (labels.pid != 0) write_label("pid", std::to_string(labels.pid));
+    write_label("thread", labels.thread);
+    if (labels.tid != 0) write_label("tid", std::to_string(labels.tid));
+    return fields;
+  }
+
+  void write_timeline() {
+    std::vector<uint32_t> sample_of_entry(order_.size());
+    for (uint32_t sample = 0; sample < order_.size(); ++sample) {
+      sample_of_entry[order_[sample]] = sample;
+    }
+    top_.add_message(ProfileField::Timeline,
+                     encode_timeline(profile_.timeline(), sample_of_entry,
+                                     [this](const Values& values) { return encode(values); }));
   }
 
   uint64_t location_id(const std::vector<FrameId>& chain) {
@@ -220,8 +293,11 @@ class Writer {
 
   const Profile& profile_;
   uint64_t count_scale_;  // See RecordingField::CountScale.
+  std::vector<uint32_t> order_;
+  size_t samples_written_ = 0;
+  bool is_done_ = false;
 
-  std::string bytes_;
+  std::string bytes_;  // The current chunk.
   std::string tables_;
   std::string strings_;
   Builder<ProfileField> top_{bytes_};
@@ -233,11 +309,23 @@ class Writer {
   HashMap<Frame, uint64_t> function_ids_;
   std::vector<uint64_t> function_of_frame_;
   HashSet<std::string> files_;
+
+  // Parts of a Sample message that are encoded once and used many times.
+  std::vector<std::string> label_fields_;  // By LabelsId.
+  StackId last_stack_ = StackId::Empty;
+  std::string last_location_field_;
+
+  // Kept for their capacity.
+  std::string sample_;
+  std::vector<uint64_t> numbers_;
 };
 
 }  // namespace
 }  // namespace pprof
 
-std::string to_pprof(const Profile& profile) { return gzip(pprof::Writer(profile).write()); }
+std::string to_pprof(const Profile& profile) {
+  pprof::Writer writer(profile);
+  return gzip_chunks([&writer] { return writer.next_chunk(); });
+}
 
 }  // namespace hotline

@@ -2,8 +2,11 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
+
+#include <protozero/pbf_reader.hpp>
 
 #include "profile/formats/folded_reader.h"
 #include "profile/formats/gzip.h"
@@ -37,6 +40,30 @@ constexpr auto other_formats = std::to_array<OtherFormat>({
     {"PK\3\4", "a zip archive", unpack_it},
 });
 
+// Whether a file that starts with these bytes is pprof, whole or damaged, rather than text.
+bool looks_like_pprof(std::string_view head) {
+  // Text can pass for a field or two by chance, but never holds bytes as low as pprof's ids.
+  if (std::ranges::none_of(head, [](char c) { return c > 0 && c < '\t'; })) return false;
+  int fields = 0;
+  try {
+    constexpr int enough = 3;
+    protozero::pbf_reader reader(head.data(), head.size());
+    for (; fields < enough && reader.next(); ++fields) {
+      const bool holds_bytes = reader.tag() <= 6 || reader.tag() == 11;
+      if (reader.tag() > 15 ||
+          (holds_bytes && reader.wire_type() != protozero::pbf_wire_type::length_delimited)) {
+        return false;
+      }
+      reader.skip();
+    }
+    return true;
+  } catch (const protozero::end_of_buffer_exception&) {
+    return fields > 0 && !head.ends_with('\n');
+  } catch (const protozero::exception&) {
+    return false;
+  }
+}
+
 // Gives back a chunk that was taken from `rest` to look at.
 ChunkSource starting_with(std::string_view head, const ChunkSource& rest) {
   return [head, &rest]() mutable -> Result<std::string_view> {
@@ -45,7 +72,7 @@ ChunkSource starting_with(std::string_view head, const ChunkSource& rest) {
   };
 }
 
-Result<LoadedProfile> read_pprof_chunks(const ChunkSource& source) {
+Result<LoadedProfile> read_pprof_chunks(const ChunkSource& source, const ReadOptions& options) {
   std::string bytes;
   while (true) {
     const auto chunk = source();
@@ -57,7 +84,7 @@ Result<LoadedProfile> read_pprof_chunks(const ChunkSource& source) {
     }
     bytes += *chunk;
   }
-  auto profile = parse_pprof(bytes);
+  auto profile = parse_pprof(bytes, options.with_timeline);
   if (!profile) return profile.error();
   return LoadedProfile{.profile = std::move(*profile)};
 }
@@ -81,7 +108,7 @@ Result<LoadedProfile> read_any_format(const ChunkSource& source, const ReadOptio
     if (auto stacks = read_folded(whole, strictly, is_inflated)) return stacks;
     return failure("this is {}, not a profile", name).with_fix(std::string(fix));
   }
-  if (looks_like_pprof(*head)) return read_pprof_chunks(whole);
+  if (looks_like_pprof(*head)) return read_pprof_chunks(whole, options);
   const auto text = as_utf8(*head, whole);
   if (!text) return text.error();
   return read_folded(*text, options, is_inflated);

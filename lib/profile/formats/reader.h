@@ -12,6 +12,7 @@ namespace hotline {
 struct ReadOptions {
   bool keep_order = false;        // See Profile::keeps_order.
   bool refuse_bad_lines = false;  // For a file that may well be no profile at all.
+  bool with_timeline = true;
 };
 
 struct LoadedProfile {

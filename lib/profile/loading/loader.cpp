@@ -55,8 +55,9 @@ class Loader {
 
   Result<void> add_open_file(const FoundProfile& file, int fd) {
     const std::string name = shown_name(file.path);
-    auto loaded = read_profile(
-        fd, {.keep_order = options_.keep_order, .refuse_bad_lines = !file.named_as_profile});
+    auto loaded = read_profile(fd, {.keep_order = options_.keep_order,
+                                    .refuse_bad_lines = !file.named_as_profile,
+                                    .with_timeline = options_.with_timeline});
     if (!loaded) return loaded.error().within(name);
     const Metadata& metadata = loaded->profile.metadata;
     const WallTime start = file.start ? *file.start : start_of(metadata, fd);

@@ -11,7 +11,8 @@
 namespace hotline {
 
 struct LoadOptions {
-  bool keep_order = false;  // See Profile::keeps_order.
+  bool keep_order = false;     // See Profile::keeps_order.
+  bool with_timeline = false;  // Most commands need only the totals, which are faster to merge.
   // Only the files whose time overlaps this span are read.
   std::optional<WallTime> since;
   std::optional<WallTime> until;

@@ -8,6 +8,7 @@
 #include "profile/formats/pprof_reader.h"
 #include "profile/formats/pprof_writer.h"
 #include "profile/formats/reader.h"
+#include "profile/operations/merge.h"
 #include "tests/fuzz/target.h"
 
 namespace hotline::fuzz {
@@ -44,12 +45,33 @@ Seeds folded_seeds() {
   return {std::string(folded_sample), "a;b 1 2\na;c 0 3\n", "a 1\rb 2\r", utf16, gzip("a;b 1\n")};
 }
 
+Profile timed_recording() {
+  using namespace std::chrono_literals;
+  Profile recording;
+  recording.metadata = {.event = "cycles", .unit = "count", .quality = {1, 2, 3, 4, 5}};
+  recording.metadata.start += 1'798'176'600s;
+  recording.sources["fit.py"][7] = "total += x";
+  recording.add_column({"cpu", "nanoseconds"});
+  const FrameId caller = recording.intern(Frame{.name = "fit", .file = "fit.py", .line = 7});
+  const FrameId callee = recording.intern(Frame{.name = "sum", .inlined = true});
+  const StackId stack = recording.extend(recording.extend(StackId::Empty, caller), callee);
+  const LabelsId thread = recording.intern(Labels{"main", 8, 7, "node", "job", "0"});
+  recording.add(stack, thread, {{2, 6e6}, {2e6}}, 0s);
+  recording.add(stack, thread, {{1, 3e6}, {1e6}}, 2s);
+  recording.add(recording.caller_of(stack), thread, {{0, 0}, {1e6}}, 1s);
+  return recording;
+}
+
 // Without gzip, whose checksum would stop every mutation.
 bool run_pprof(Bytes input) {
   const auto profile = parse_pprof(text_of(input));
   if (!profile) return false;
   require_same_as_folded(*profile);
   require(parse_profile(to_pprof(*profile)).has_value());
+
+  // Merging does arithmetic on the file's times.
+  Profile total = timed_recording();
+  if (merge(total, *profile)) require(!total.timeline().empty());
   return !profile->entries().empty();
 }
 
@@ -62,14 +84,8 @@ std::string plain_pprof(const Profile& profile) {
 }
 
 Seeds pprof_seeds() {
-  Profile recording;
-  recording.metadata = {.event = "cpu-clock", .unit = "nanoseconds", .quality = {1, 2, 3, 4, 5}};
-  recording.sources["fit.py"][7] = "total += x";
-  const FrameId caller = recording.intern(Frame{.name = "fit", .file = "fit.py", .line = 7});
-  const FrameId callee = recording.intern(Frame{.name = "sum", .inlined = true});
-  recording.add(recording.extend(recording.extend(StackId::Empty, caller), callee),
-                recording.intern(Labels{"main", 8, 7, "node", "job", "0"}), {2, 2e6});
-  return {plain_pprof(recording), plain_pprof(parse_profile(folded_sample).value().profile)};
+  return {plain_pprof(timed_recording()),
+          plain_pprof(parse_profile(folded_sample).value().profile)};
 }
 
 }  // namespace

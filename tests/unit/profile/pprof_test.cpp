@@ -66,13 +66,6 @@ void expect_version_one(const Profile& profile) {
   EXPECT_EQ(profile.entries()[1].stack, profile.caller_of(stack));
 }
 
-std::string inflated(const std::string& compressed) {
-  std::string_view rest = compressed;
-  const ChunkSource source =
-      gunzip([&]() -> Result<std::string_view> { return std::exchange(rest, {}); });
-  return std::string(*source());
-}
-
 // A message whose fields 1, 2, ... hold these numbers.
 std::string numbers(std::initializer_list<uint64_t> values) {
   std::string bytes;

@@ -3,7 +3,9 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
 
+#include "profile/formats/gzip.h"
 #include "profile/formats/reader.h"
 #include "profile/operations/pattern.h"
 
@@ -17,6 +19,14 @@ inline Profile profile_of(std::string_view bytes) {
 }
 
 inline Pattern regex(const std::string& expression) { return *Pattern::compile(expression); }
+
+// Of a gzip file that holds no more than one chunk.
+inline std::string inflated(const std::string& compressed) {
+  std::string_view rest = compressed;
+  const ChunkSource source =
+      gunzip([&]() -> Result<std::string_view> { return std::exchange(rest, {}); });
+  return std::string(*source());
+}
 
 // One MiB that gzip shrinks about as much as it does a very repetitive profile.
 inline std::string mebibyte_of_text() {

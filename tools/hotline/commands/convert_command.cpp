@@ -24,6 +24,7 @@ class ConvertCommand final : public Command {
           .with_fix("Add -o FILE, or -o - for folded stacks on stdout.");
     }
     if (const auto usable = check_profile_outputs(outputs_); !usable) return usable.error();
+    input_.options.with_timeline = std::ranges::any_of(outputs_, output_holds_times);
     const auto loaded = input_.load();
     if (!loaded) return loaded.error();
     if (loaded->before) {

@@ -111,7 +111,7 @@ class CtlCommand final : public Command {
     const Error no_samples = failure("process {} has no samples yet", pid)
                                  .with_fix("It is sampled only while it runs on a CPU.");
     const WallTime since{std::chrono::seconds(place->followed_since - 1)};
-    auto loaded = load_profiles(std::array{place->folder}, {.since = since});
+    auto loaded = load_profiles(std::array{place->folder}, {.with_timeline = true, .since = since});
     if (!loaded) return loaded.error().system_code == ENOENT ? no_samples : loaded.error();
     if (!place->is_shared) return std::move(loaded->profile);
     ProfileParts parts = split_profile(loaded->profile, [pid](const Labels& labels) {

@@ -15,6 +15,7 @@ namespace {
 struct OutputFormat {
   std::string_view extension;
   Result<std::string> (*render)(const Profile&);
+  bool holds_times = false;
 };
 
 Result<std::string> to_gzipped_folded(const Profile& profile) {
@@ -33,8 +34,8 @@ Result<std::string> infallibly(const Profile& profile) {
 constexpr auto output_formats = std::to_array<OutputFormat>({
     {".folded", to_folded},
     {".folded.gz", to_gzipped_folded},
-    {".pb.gz", infallibly<to_pprof>},
-    {".pprof", infallibly<to_pprof>},
+    {.extension = ".pb.gz", .render = infallibly<to_pprof>, .holds_times = true},
+    {.extension = ".pprof", .render = infallibly<to_pprof>, .holds_times = true},
     {".svg", infallibly<to_svg>},
     {".pstats", infallibly<to_pstats>},
 });
@@ -87,6 +88,10 @@ Result<void> write_profiles(const Profile& profile, std::span<const std::string>
 
 std::string_view profile_extension_of(const std::string& path) {
   return output_format_of(path).value_or(output_formats.front()).extension;
+}
+
+bool output_holds_times(const std::string& path) {
+  return output_format_of(path).value_or(output_formats.front()).holds_times;
 }
 
 bool is_folded_output(const std::string& path) {

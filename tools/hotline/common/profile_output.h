@@ -24,5 +24,7 @@ std::string_view profile_extension_of(const std::string& path);
 
 // Whether write_profile() would write folded stacks there.
 bool is_folded_output(const std::string& path);
+// Whether the format that it names stores the timeline.
+bool output_holds_times(const std::string& path);
 
 }  // namespace hotline
