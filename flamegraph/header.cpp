@@ -62,7 +62,6 @@ void append_loss(std::string& loss, const Profile& profile, std::string_view whe
   append_share(gaps.truncated, "truncated");
   append_share(gaps.unnamed, "unnamed");
   append_share(gaps.unknown_python, markers::unknown_python_caller);
-  append_share(gaps.unknown_launcher, markers::worker);
   if (profile.metadata.quality.throttles != 0) append_fact(loss, fmt::format("throttled{}", when));
 }
 

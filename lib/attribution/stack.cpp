@@ -19,8 +19,7 @@ StackNode node_for(const Stack& caller, const SharedFrame& callee) {
   node.is_truncated |= callee->is_marker(markers::truncated);
   const PoolRole role = callee->call->pool_role;
   node.meets_pool |= role == PoolRole::Pool || role == PoolRole::Blas;
-  node.has_unknown_caller |=
-      callee->is_marker(markers::unknown_python_caller) || callee->is_marker(markers::worker);
+  node.has_unknown_caller |= callee->is_marker(markers::unknown_python_caller);
   return node;
 }
 

@@ -37,9 +37,7 @@ struct NamedFrame {
   SourceExcerpt source;
   std::shared_ptr<const LateName> late_name;  // Null unless it stands in for such an address.
 
-  bool is_marker(std::string_view name) const {
-    return frame.kind == FrameKind::Marker && frame.name == name;
-  }
+  bool is_marker(std::string_view name) const { return hotline::is_marker(frame, name); }
 };
 
 // A frame that stands for no code, such as "[worker]".

@@ -24,7 +24,6 @@ std::string gaps_text(const Profile& profile) {
   mention(gaps.truncated, "truncated");
   mention(gaps.unnamed, "unnamed");
   mention(gaps.unknown_python, markers::unknown_python_caller);
-  mention(gaps.unknown_launcher, markers::worker);
   // The last period of every thread goes unsampled, so a little is always missing.
   constexpr double always_missing = 0.02;
   if (gaps.uncovered > always_missing) mention(gaps.uncovered, "not covered by samples");

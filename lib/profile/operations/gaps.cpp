@@ -39,7 +39,6 @@ Gaps gaps_in(const Profile& profile) {
           .truncated = fraction(static_cast<double>(quality.truncated_samples), whole.samples),
           .unnamed = fraction(static_cast<double>(quality.unnamed_samples), whole.samples),
           .unknown_python = share_through(markers::unknown_python_caller),
-          .unknown_launcher = share_through(markers::worker),
           .uncovered = fraction(counted - whole.weight, counted)};
 }
 

@@ -9,9 +9,8 @@ struct Gaps {
   double lost = 0;       // Of the samples that were taken.
   double truncated = 0;  // Of those that were kept, like the next.
   double unnamed = 0;
-  // Of the weight that is shown, what passes through [python?] and [worker].
+  // Of the weight that is shown, what passes through [python?].
   double unknown_python = 0;
-  double unknown_launcher = 0;
   double uncovered = 0;  // Of what the counters read: counted, but in no sample.
 };
 

@@ -50,13 +50,6 @@ std::vector<Advice> advice_on(const Profile& profile, const Gaps& gaps, const Sa
 
 std::vector<Advice> advice_on_stacks(const Gaps& gaps) {
   std::vector<Advice> advice;
-  if (gaps.unknown_launcher >= worth_a_note) {
-    advice.push_back(
-        {fmt::format("{:.0f}% of the stacks have {}, because no sample showed which line gave a "
-                     "pool's thread its work",
-                     100 * gaps.unknown_launcher, markers::worker),
-         "Short parallel regions need a higher -F."});
-  }
   if (gaps.unnamed >= worth_a_note) {
     advice.push_back(
         {fmt::format("{:.0f}% of the samples are in code without a name", 100 * gaps.unnamed),
@@ -74,13 +67,12 @@ void print_summary(const Profile& profile, const SamplerSetup& setup,
   };
   std::string text = fmt::format(
       "hotline: {} samples of {}{} in {:.1f} s, at {} Hz with the {} sampler\n"
-      "  {:.1f}% lost, {:.1f}% truncated, {:.1f}% unnamed, {:.1f}% not covered by samples{}{}\n",
+      "  {:.1f}% lost, {:.1f}% truncated, {:.1f}% unnamed, {:.1f}% not covered by samples{}\n",
       with_commas(static_cast<uint64_t>(profile.total().samples)), printable(setup.event),
       profile.metadata.wall ? " and sleep" : "", seconds_in(profile.metadata.duration),
       setup.frequency, name_of(setup.kind), 100 * gaps.lost, 100 * gaps.truncated,
       100 * gaps.unnamed, 100 * gaps.uncovered,
-      if_any(gaps.unknown_python, markers::unknown_python_caller),
-      if_any(gaps.unknown_launcher, markers::worker));
+      if_any(gaps.unknown_python, markers::unknown_python_caller));
   const std::string hottest = hottest_frames_text(profile, {.colour = wants_colour(STDERR_FILENO)});
   if (!hottest.empty()) text += '\n' + hottest + '\n';
   if (!written.empty()) {

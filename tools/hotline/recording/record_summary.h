@@ -12,7 +12,7 @@
 
 namespace hotline {
 
-// What to do if many stacks lack their launcher or end in code without a name.
+// What to do if many stacks end in code without a name.
 std::vector<Advice> advice_on_stacks(const Gaps& gaps);
 
 // Tells on stderr what a recording holds, what it misses, where it went, and how to get more.
