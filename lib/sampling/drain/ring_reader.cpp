@@ -169,6 +169,10 @@ void RingReader::deliver(Record& record) {
     // After an exec() or a fork(), this process id stands for another address space.
     if (event.tid == event.pid) sleep_reader_.forget(event.pid);
   }
+  if (std::holds_alternative<ThreadExited>(event.what)) {
+    if (sleeps_) sleeps_->end(event.tid, event.time);
+    sleep_reader_.forget(event.tid);
+  }
   queue_.push(std::move(event));
   for (const RecordGap& gap : threads_.take_gaps()) rescan_.note(gap);
   time_sleep_of_attached_threads();

@@ -88,7 +88,8 @@ void PerfSwitchSource::poll_state(pid_t tid) {
   }
   last->second = state;
   tracker().note({.time = now, .tid = tid});
-  if (state.is_asleep) tracker().note({.time = now, .tid = tid, .goes_to_sleep = true});
+  if (state.is_asleep)
+    tracker().note({.time = now, .tid = tid, .goes_to_sleep = true, .is_polled = true});
 }
 
 }  // namespace hotline

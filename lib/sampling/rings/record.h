@@ -19,6 +19,7 @@ struct Switch {
   Timestamp time;
   pid_t tid = 0;
   bool goes_to_sleep = false;
+  bool is_polled = false;  // Nothing switched at `time`: the thread was found in this state.
   // Only the BPF program sets these, as it does not report every sleep.
   // Since the thread's previous sleep began. The longer, the likelier this sleep is to get a stack.
   Duration gap{};

@@ -1,11 +1,36 @@
 #include "sampling/sleep/sleep_reader.h"
 
+#include <unistd.h>
+
+#include <array>
+
 #include "access/process_status.h"
 #include "access/refusals.h"
 #include "base/file.h"
 #include "base/text.h"
 
 namespace hotline {
+namespace {
+
+// In one system call, as /proc makes the text anew for each read from the start.
+Result<std::string> read_line(const UniqueFd& file) {
+  std::array<char, 256> text{};
+  const ssize_t size = ::pread(file.get(), text.data(), text.size(), 0);
+  if (size < 0) return system_failure("cannot read a thread's state");
+  return std::string(text.data(), size);
+}
+
+// How often the thread has got a CPU. "schedstat" is the quickest to tell, if the kernel keeps it.
+std::optional<uint64_t> times_run(pid_t tid, const UniqueFd& schedstat) {
+  const std::string text = read_line(schedstat).value_or("");
+  const auto count = parse_integer<uint64_t>(split(trim(text), ' ').back());
+  if (count.value_or(0) > 0) return count;
+  const auto status = read_process_status(tid);
+  if (!status) return std::nullopt;
+  return status->switches + (status->is_asleep ? 0 : 1);
+}
+
+}  // namespace
 
 // "NUMBER ARGUMENT... SP PC" in a system call, "-1 SP PC" in a page fault, or "running".
 Registers parse_blocked_registers(std::string_view text) {
@@ -36,33 +61,46 @@ TargetMemory SleepReader::memory_of(pid_t pid) {
   });
 }
 
-Registers SleepReader::registers_of(ThreadId id) {
-  const auto text = read_file(fmt::format("/proc/{}/task/{}/syscall", id.pid, id.tid));
+const SleepReader::ThreadFiles& SleepReader::files_of(ThreadId id) {
+  return threads_.get(id.tid, [&] {
+    const auto open = [&](std::string_view name) {
+      return open_at(AT_FDCWD, fmt::format("/proc/{}/task/{}/{}", id.pid, id.tid, name))
+          .value_or(UniqueFd());
+    };
+    return ThreadFiles{open("syscall"), open("schedstat")};
+  });
+}
+
+void SleepReader::forget(pid_t tid) {
+  memories_.erase(tid);
+  threads_.erase(tid);
+}
+
+Registers SleepReader::registers_of(ThreadId id, const ThreadFiles& files) {
+  const auto text = read_line(files.syscall);
   if (text) return parse_blocked_registers(*text);
   if (text.error().system_code == EPERM && !refusal_) {
     refusal_ = explain_memory_refusal(EPERM, id.pid, Permissions::current());
   }
+  threads_.erase(id.tid);  // Another thread may have its id by now.
   return {};
 }
 
+// Each step here is a chance for a short sleep to end, so there are as few as possible.
 std::optional<Event> SleepReader::read(ThreadId id, const std::function<void(Event&)>& complete) {
   const TargetMemory memory = memory_of(id.pid);
   if (!memory) return std::nullopt;
-  const auto before = read_process_status(id.tid);
-  if (!before || !before->is_asleep) return std::nullopt;
-  Sample sample{.registers = registers_of(id), .off_cpu = true};
-  if (sample.registers.empty()) return std::nullopt;
-  sample.stack.resize(max_stack_copy);
-  sample.stack.resize(memory.read_some(sample.registers.sp(), sample.stack));
-  sample.stack.shrink_to_fit();
+  const ThreadFiles& files = files_of(id);
+  stack_buffer_.resize(max_stack_copy);
+
+  const std::optional<uint64_t> runs_before = times_run(id.tid, files.schedstat);
+  Sample sample{.registers = registers_of(id, files), .off_cpu = true};
+  if (!runs_before || sample.registers.empty()) return std::nullopt;
+  const size_t size = memory.read_some(sample.registers.sp(), stack_buffer_);
+  sample.stack.assign(stack_buffer_.data(), stack_buffer_.data() + size);
   Event event{Clock::now(), id.pid, id.tid, std::move(sample)};
   complete(event);
-
-  // If the thread ran meanwhile, either it is still running or its count of context switches has
-  // grown.
-  if (registers_of(id).empty()) return std::nullopt;
-  const auto after = read_process_status(id.tid);
-  if (!after || after->switches != before->switches) return std::nullopt;
+  if (times_run(id.tid, files.schedstat) != runs_before) return std::nullopt;
   return event;
 }
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "access/access.h"
 #include "access/target_memory.h"
@@ -26,21 +27,31 @@ class SleepReader {
   // Returns an off-CPU sample without weight, or nothing if the thread ran at any time during the
   // call. `complete` is called within that time, and may add more of the thread's state.
   std::optional<Event> read(ThreadId id, const std::function<void(Event&)>& complete);
-  // For a process that has ended or replaced its program.
-  void forget(pid_t pid) { memories_.erase(pid); }
+  // For a thread that has ended, or the main thread of a process that has replaced its program.
+  void forget(pid_t tid);
   void forget_all() { memories_.clear(); }
 
   // Why reads are forbidden, if they are.
   const std::optional<Error>& refusal() const { return refusal_; }
 
  private:
+  // A thread's files in /proc. Opening them takes longer than a short sleep lasts.
+  struct ThreadFiles {
+    UniqueFd syscall;
+    UniqueFd schedstat;
+  };
+
   TargetMemory memory_of(pid_t pid);
-  Registers registers_of(ThreadId id);
+  const ThreadFiles& files_of(ThreadId id);
+  Registers registers_of(ThreadId id, const ThreadFiles& files);
 
   static constexpr size_t open_processes = 64;
+  static constexpr size_t open_threads = 32;
 
   Access& access_;
   BoundedCache<pid_t, TargetMemory> memories_{open_processes};
+  BoundedCache<pid_t, ThreadFiles> threads_{open_threads};
+  std::vector<std::byte> stack_buffer_;
   std::optional<Error> refusal_;
 };
 

@@ -1,6 +1,7 @@
 #include "sampling/sleep/sleep_tracker.h"
 
 #include <algorithm>
+#include <bit>
 #include <span>
 
 namespace hotline {
@@ -22,9 +23,14 @@ constexpr Duration time_to_read = std::chrono::microseconds(100);
 // A read fails if the thread wakes during it, and always fails without permission.
 constexpr int max_reads_of_a_sleep = 3;
 
-// In read intervals. By chance alone, two or three intervals of sleep without a stack build up. At
-// twice this figure, stacks evidently cannot be read, and the time is reported without one.
+// In read intervals. By chance alone, two or three intervals of sleep without a stack build up, and
+// more where many reads fail. Beyond the limit, stacks evidently cannot be read, and the time is
+// reported without one.
 constexpr int stackless_scale = 8;
+constexpr int stackless_limit = 24;
+
+// Sleeps of under twice this length are one class. They end before they can be read.
+constexpr Duration shortest_class = std::chrono::microseconds(12);
 
 double ratio(Duration part, Duration whole) { return seconds_in(part) / seconds_in(whole); }
 
@@ -70,7 +76,7 @@ void SleepTracker::apply(const Switch& change) {
   Thread& thread = found->second;
   if (!change.goes_to_sleep) {
     total_ += change.unreported;
-    thread.stackless += change.unreported;
+    thread.stackless[0] += change.unreported;
     if (thread.sleep) account(thread, change.time);
     thread.sleep.reset();
     thread.stack.reset();
@@ -78,7 +84,8 @@ void SleepTracker::apply(const Switch& change) {
     if (thread.stack_taken < change.time) thread.stack.reset();  // It is an earlier sleep's.
     thread.reported_until = std::max(thread.reported_until, change.time);
     thread.sleep = {.start = change.time,
-                    .chance_at_switch = std::min(1.0, ratio(change.gap, period_))};
+                    .chance_at_switch = std::min(1.0, ratio(change.gap, period_)),
+                    .is_timed = !change.is_polled};
   }
 }
 
@@ -121,9 +128,19 @@ std::vector<ThreadId> SleepTracker::threads_to_read(Timestamp now) {
   return unread;
 }
 
+void SleepTracker::end(pid_t tid, Timestamp time) {
+  const auto found = threads_.find(tid);
+  if (found == threads_.end()) return;
+  for (Duration& stackless : found->second.stackless) {
+    if (stackless > Duration())
+      deliver(found->second, std::nullopt, std::exchange(stackless, {}), time);
+  }
+}
+
 void SleepTracker::flush(Timestamp now) {
   for (auto& [tid, thread] : threads_) {
     if (thread.sleep) account(thread, now);
+    end(tid, now);
   }
 }
 
@@ -135,36 +152,58 @@ std::vector<ThreadId> SleepTracker::threads() const {
 }
 
 void SleepTracker::account(Thread& thread, Timestamp until) {
-  const Sleep& sleep = *thread.sleep;
   if (until <= thread.reported_until) return;
   const Duration length = until - std::exchange(thread.reported_until, until);
   total_ += length;
-
-  // If the reader is the only source of stacks, a failed read is weighed like a stack. It stands
-  // for the sleeps that are too short to be read.
-  if (thread.stack || (sleep.reads > 0 && stacks_ == Stacks::FromReader)) {
-    const Duration others = share_of_stackless(thread, until - sleep.start);
-    thread.stackless -= others;
-    deliver(thread, thread.stack, length + others, until);
-    return;
-  }
-  thread.stackless += length;
-  if (thread.stackless > 2 * stackless_scale * read_interval_) {
-    deliver(thread, std::nullopt, std::exchange(thread.stackless, {}), until);
+  if (stacks_ == Stacks::FromReader) {
+    account_with_reader_alone(thread, length, until);
+  } else {
+    account_with_stacks_at_switches(thread, length, until);
   }
 }
 
-// How much sleep without a stack to add to a sleep of this length that has one.
+// The reader catches a sleep with a chance that depends on its length, in a way that varies from
+// machine to machine. Among sleeps of about the same length it picks a fair sample, though. So each
+// one that it catches stands for those of its own length that were missed since the last.
+void SleepTracker::account_with_reader_alone(Thread& thread, Duration length, Timestamp until) {
+  const Duration whole_length = until - thread.sleep->start;
+  // The reader has had its tries at such a sleep, so no other sleep should speak for it.
+  if (!thread.sleep->is_timed || whole_length > max_reads_of_a_sleep * read_interval_) {
+    return deliver(thread, thread.stack, length, until);
+  }
+  const size_t length_class =
+      std::bit_width(static_cast<uint64_t>(whole_length / shortest_class) / 2);
+  Duration& stackless = thread.stackless[std::min(length_class, length_classes - 1)];
+  stackless += length;
+  if (thread.stack || stackless > stackless_limit * read_interval_) {
+    deliver(thread, thread.stack, std::exchange(stackless, {}), until);
+  }
+}
+
+void SleepTracker::account_with_stacks_at_switches(Thread& thread, Duration length,
+                                                   Timestamp until) {
+  Duration& stackless = thread.stackless[0];
+  if (thread.stack) {
+    const Duration others = share_of_stackless(thread, until - thread.sleep->start);
+    stackless -= others;
+    return deliver(thread, thread.stack, length + others, until);
+  }
+  stackless += length;
+  if (stackless > 2 * stackless_scale * read_interval_) {
+    deliver(thread, std::nullopt, std::exchange(stackless, {}), until);
+  }
+}
+
+// How much sleep without a stack to add to a sleep of this length that has one: enough to weigh it
+// by its length divided by its chance of getting a stack.
 Duration SleepTracker::share_of_stackless(const Thread& thread, Duration length) const {
   const double at_switch = thread.sleep->chance_at_switch;
-  // If no stack could be taken at the switch, a failed read counts too, so the whole sleep is
-  // readable.
-  const Duration readable = at_switch > 0 ? length - time_to_read : length;
-  const double from_reader = std::clamp(ratio(readable, read_interval_), 0.0, 1.0);
+  const double from_reader = std::clamp(ratio(length - time_to_read, read_interval_), 0.0, 1.0);
   const double chance = 1 - (1 - at_switch) * (1 - from_reader);
+  if (chance == 0) return {};
   // Raises or lowers the estimates so that they add up to the exact total.
   const double correction =
-      std::clamp(1 + ratio(thread.stackless, stackless_scale * read_interval_), 0.0, 2.0);
+      std::clamp(1 + ratio(thread.stackless[0], stackless_scale * read_interval_), 0.0, 2.0);
   return std::chrono::duration_cast<Duration>(length * (1 / chance - 1) * correction);
 }
 

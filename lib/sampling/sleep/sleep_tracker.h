@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -16,8 +17,7 @@ namespace hotline {
 // Turns sleep into samples. A SwitchSource reports how long each thread slept, but only some sleeps
 // get a stack: the SleepReader, which runs at intervals, catches all long sleeps and a few short
 // ones, and the BPF program catches a random share. To keep the totals right, a sleep with a stack
-// is weighed by its length divided by its chance of getting one. Waiting for a CPU after being
-// preempted is not sleep.
+// also stands for some of those without. Waiting for a CPU after being preempted is not sleep.
 class SleepTracker {
  public:
   // Where the stacks of sleeps come from.
@@ -52,7 +52,9 @@ class SleepTracker {
 
   // Reports the sleeps that have lasted a while, and returns the sleepers without a stack.
   std::vector<ThreadId> threads_to_read(Timestamp now);
-  // Reports all sleeps in progress.
+  // Reports all that is left of a thread that exits.
+  void end(pid_t tid, Timestamp time);
+  // The same for every thread, sleeps in progress included.
   void flush(Timestamp now);
 
   std::vector<ThreadId> threads() const;
@@ -61,10 +63,13 @@ class SleepTracker {
   Duration total() const { return total_; }
 
  private:
+  static constexpr size_t length_classes = 12;
+
   struct Sleep {
     Timestamp start;
     double chance_at_switch = 0;
     int reads = 0;
+    bool is_timed = true;  // Otherwise the thread was only found asleep by a poll.
   };
 
   struct Thread {
@@ -73,13 +78,16 @@ class SleepTracker {
     Timestamp reported_until;
     std::optional<Sample> stack;
     Timestamp stack_taken;
-    // Sleep that got no stack, and has not yet been added to a sleep that did.
-    Duration stackless{};
+    // Sleep that got no stack, and has not yet been added to a sleep that did. With the reader
+    // alone, each doubling of a sleep's length has its own sum. Otherwise only the first is used.
+    std::array<Duration, length_classes> stackless{};
     Duration remainder{};  // Less than a period, carried over to the thread's next sample.
   };
 
   void apply(const Switch& change);
   void account(Thread& thread, Timestamp until);
+  void account_with_reader_alone(Thread& thread, Duration length, Timestamp until);
+  void account_with_stacks_at_switches(Thread& thread, Duration length, Timestamp until);
   Duration share_of_stackless(const Thread& thread, Duration length) const;
   void deliver(Thread& thread, const std::optional<Sample>& stack, Duration weight, Timestamp time);
 

@@ -41,7 +41,8 @@ class SleepingThread {
       unreported_ += length;
       return run(length);
     }
-    tracker_.note({now_, id.tid, true, with_bpf_ ? gap : Duration()});
+    tracker_.note(
+        {.time = now_, .tid = id.tid, .goes_to_sleep = true, .gap = with_bpf_ ? gap : Duration()});
     pass(length, place);
     tracker_.note({.time = now_, .tid = id.tid, .unreported = std::exchange(unreported_, {})});
   }
@@ -99,6 +100,23 @@ TEST(SleepTracker, ShortSleepsGetTheirShareBesideLongOnes) {
     EXPECT_NEAR(thread.seconds_at(2), 0.8, with_bpf ? 0.06 : 0.15);
     EXPECT_NEAR(thread.seconds_at(1) + thread.seconds_at(2) + thread.seconds_at(0), 6.8, 0.05);
   }
+}
+
+TEST(SleepTracker, SleepsThatTheReaderOftenMissesKeepTheirOwnStacks) {
+  SleepingThread thread(false);
+  for (int i = 0; i < 40'000; ++i) {
+    thread.sleep(110us, 1);
+    thread.run(13us);
+    thread.sleep(150us, 2);
+    thread.run(7us);
+    thread.sleep(300us, 3);
+    thread.sleep(20us, 4);
+  }
+  // The first two share a class, in which the longer is a little likelier to be caught.
+  EXPECT_NEAR(thread.seconds_at(1), 4.4, 0.8);
+  EXPECT_NEAR(thread.seconds_at(1) + thread.seconds_at(2), 10.4, 0.1);
+  EXPECT_NEAR(thread.seconds_at(3), 12, 0.1);
+  EXPECT_NEAR(thread.seconds_at(SleepingThread::unknown_place), 0.8, 0.1);
 }
 
 TEST(SleepTracker, SleepsTooShortToReadHaveAStackOnlyWithBpf) {
