@@ -48,12 +48,6 @@ Values values_of(const Sample& sample, Duration period) {
   return {{sample.off_cpu ? std::round(weight / static_cast<double>(period.count())) : 1, weight}};
 }
 
-bool meets_unclaimed_code(const NativeStack& stack) {
-  return std::ranges::any_of(stack.frames, [](const NativeFrame& frame) {
-    return frame.region == nullptr || frame.region->origin == CodeRegion::Origin::Anonymous;
-  });
-}
-
 }  // namespace
 
 FollowedProcess::FollowedProcess(Pipeline& pipeline, Process known, ProcessFiles files,
@@ -120,6 +114,7 @@ void FollowedProcess::rename_thread(pid_t tid, const std::string& name) {
 void FollowedProcess::end_thread(pid_t tid, Timestamp time) {
   threads_.erase(tid);
   observed_threads_.erase(tid);
+  walker_.forget_thread(tid);
   pipeline_.attribution.thread_ended(any_thread_.process, tid, time);
 }
 
@@ -129,7 +124,8 @@ void FollowedProcess::add_sample(const Event& event) {
   CallStack calls{.truncated = sample.off_cpu};
 
   // Registers and stack bytes become return addresses.
-  const std::optional<UnwoundSample> unwound = unwind(event);
+  advance_to(event.time);
+  const std::optional<UnwoundSample> unwound = walker_.unwind(event);
   if (unwound) {
     // Addresses become functions and lines.
     calls = name_frames(unwound->walk);
@@ -150,37 +146,6 @@ void FollowedProcess::observe(const Event& event, CallStack calls) {
                              .stack = stacks_.intern(calls),
                              .values = values_of(sample, pipeline_.period),
                              .kind = kind_of(sample)});
-}
-
-// Nothing if the sample shows no user-space code of this program.
-std::optional<UnwoundSample> FollowedProcess::unwind(const Event& event) {
-  const auto& sample = std::get<Sample>(event.what);
-  if (sample.registers.empty()) return std::nullopt;
-
-  advance_to(event.time);
-  // Each walk overwrites the one before.
-  const auto walk = [&](Bytes stack) -> const NativeStack& {
-    return pipeline_.unwinder.walk(process_, sample.registers, stack);
-  };
-  const NativeStack& native = walk(sample.stack);
-  if (meets_unclaimed_code(native) && jit_.look_again(process_, event.time)) walk(sample.stack);
-
-  // Until exec() returns, the registers are the old program's. A PMU's first periods are so short
-  // that about ten samples of every launch fall there.
-  has_met_code_ |= native.frames.front().region != nullptr;
-  if (!has_met_code_ && !sample.kernel_frames.empty()) return std::nullopt;
-
-  UnwoundSample unwound{event, native, sample.stack};
-  const Bytes later = sample.interpreter.later_stack;
-  if (native.end == NativeStack::End::StackCut && later.size() > sample.stack.size()) {
-    std::vector<std::byte>& joined = pipeline_.joined_stack;
-    joined.assign(later.begin(), later.end());
-    std::ranges::copy(sample.stack, joined.begin());
-    unwound.stack = joined;
-    unwound.last_sampled_frame = native.frames.back().stack.start;
-    walk(joined);
-  }
-  return unwound;
 }
 
 CallStack FollowedProcess::name_frames(const NativeStack& native) {

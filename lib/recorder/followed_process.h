@@ -13,6 +13,7 @@
 #include "process/proc_directory.h"
 #include "recorder/pipeline.h"
 #include "recorder/stack_interner.h"
+#include "recorder/stack_walker.h"
 
 namespace hotline {
 
@@ -59,7 +60,6 @@ class FollowedProcess {
   void end();
 
  private:
-  std::optional<UnwoundSample> unwind(const Event& event);
   CallStack name_frames(const NativeStack& native);
   void observe(const Event& event, CallStack calls);
   void add_kernel_frames(const Sample& sample, CallStack& calls);
@@ -73,8 +73,8 @@ class FollowedProcess {
   uint64_t jit_version_ = 0;              // At the end of the last batch.
   std::map<pid_t, std::string> threads_;  // Their names.
   Timestamp state_read_;
-  bool has_met_code_ = false;  // Whether any sample so far lay in known code.
 
+  StackWalker walker_{pipeline_, process_, jit_};
   StackInterner stacks_;
   ObservedThread any_thread_;  // What its threads have in common.
   HashMap<pid_t, std::shared_ptr<const ObservedThread>> observed_threads_;

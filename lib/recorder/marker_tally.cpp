@@ -13,8 +13,8 @@ namespace {
 constexpr double least_share_with_a_note = 0.02;
 
 constexpr MarkerCause stack_copy_was_too_short{
-    markers::truncated, "the stack was deeper than its copy",
-    "The perf sampler copies at most 64 KiB of stack; as root, --sampler bpf copies 512 KiB."};
+    markers::truncated, "the stack was deeper than its copy, and the rest may have changed",
+    "A higher -F keeps up with callers that take quicker turns. Stacks are cut at about 0.5 MB."};
 constexpr MarkerCause walk_found_no_caller{
     markers::truncated, "the walk met code that it could not unwind",
     "`hotline tree --focus truncated PROFILE` shows where the walks end."};

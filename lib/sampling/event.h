@@ -15,6 +15,12 @@
 
 namespace hotline {
 
+// The bytes that follow a sample's copy of a deep stack. See Sampler::watch_deep_stack().
+struct RestOfStack {
+  std::vector<std::byte> bytes;
+  Duration delay{};  // From the sample to their read. Zero if the thread cannot have moved.
+};
+
 struct Sample {
   uint64_t weight = 0;           // How much of the sampled event it stands for.
   Registers registers;           // Empty when the thread has no user context, as late in exit().
@@ -22,6 +28,7 @@ struct Sample {
   std::vector<Address> kernel_frames;  // Innermost first.
   InterpreterStack interpreter;
   bool off_cpu = false;  // It stands for `weight` nanoseconds of sleep, which are whole periods.
+  RestOfStack rest_of_stack;
 };
 
 // Executable memory was mapped, or was made executable.

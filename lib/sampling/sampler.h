@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "access/access.h"
+#include "access/target_memory.h"
 #include "base/clock.h"
 #include "base/result.h"
 #include "sampling/event.h"
@@ -27,6 +28,10 @@ enum class Pace {
   Calm,    // Samples of known code may wait for `calm_latency`. Other events may not.
 };
 inline constexpr Duration calm_latency = std::chrono::milliseconds(50);
+
+// Twice what the deepest BLAS and LAPACK routines use.
+inline constexpr size_t longest_rest_of_stack = size_t{512} << 10;
+inline constexpr Duration deep_stack_watch_time = std::chrono::seconds(10);
 
 struct SamplerOptions {
   std::string event;  // Empty: cycles, or cpu-clock without a PMU.
@@ -84,6 +89,9 @@ class Sampler {
   // Gives the process's later samples their interpreter frames.
   virtual void watch_interpreter(pid_t pid, const InterpreterWatch& watch) = 0;
   virtual void forget_interpreter(pid_t pid) = 0;
+
+  // For `deep_stack_watch_time`, gives the thread's samples the rest of their stack up to `top`.
+  virtual void watch_deep_stack(pid_t /*tid*/, const TargetMemory& /*memory*/, Address /*top*/) {}
 
   // If the thread is asleep, adds an off-CPU sample of it without weight to the events.
   virtual void request_snapshot(pid_t pid, pid_t tid) = 0;

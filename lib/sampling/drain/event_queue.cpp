@@ -15,7 +15,7 @@ size_t memory_of(const Event& event) {
            std::span(sample->interpreter.frames).size_bytes() +
            std::span(sample->interpreter.addresses).size_bytes() +
            std::span(sample->interpreter.copies).size_bytes() +
-           sample->interpreter.later_stack.size();
+           sample->interpreter.later_stack.size() + sample->rest_of_stack.bytes.size();
   }
   const auto* mapping = std::get_if<CodeMapped>(&event.what);
   return sizeof event + (mapping != nullptr ? mapping->path.size() : 0);

@@ -96,6 +96,7 @@ SamplerTotals RingReader::totals() const {
 Timestamp RingReader::drain_and_poll() {
   drain();
   const Timestamp now = drained_until_;
+  deep_stacks_.expire(now);
   if (now >= next_sleep_read_) {
     read_sleepers();
     next_sleep_read_ = now + sleeps_->read_interval();
@@ -109,7 +110,7 @@ Timestamp RingReader::drain_and_poll() {
 
 WaitPolicy RingReader::wait_policy() const {
   WaitPolicy policy = backend_->wait_policy(interpreters_);
-  policy.wakes_on_signal |= factory_.has_small_rings();
+  policy.wakes_on_signal |= factory_.has_small_rings() || !deep_stacks_.empty();
   // Where counters are not inherited, a new thread goes unsampled until we read of its start.
   if (factory_.has_thread_rings()) policy.calm_interval = {};
   return policy;
@@ -140,6 +141,7 @@ void RingReader::receive_from_perf_ring(Bytes bytes) {
 // Sees each record as soon as it leaves its ring. Reads of the target that cannot wait go here.
 void RingReader::receive(Record record) {
   backend_->add_interpreter_frames(record.event, interpreters_);
+  deep_stacks_.add_rest(record.event);
   interpreters_.capture(record.event);
   sorter_.add(std::move(record));
 }
@@ -172,6 +174,7 @@ void RingReader::deliver(Record& record) {
   if (std::holds_alternative<ThreadExited>(event.what)) {
     if (sleeps_) sleeps_->end(event.tid, event.time);
     sleep_reader_.forget(event.tid);
+    deep_stacks_.forget(event.tid);
   }
   queue_.push(std::move(event));
   for (const RecordGap& gap : threads_.take_gaps()) rescan_.note(gap);
@@ -202,6 +205,7 @@ void RingReader::read_sleepers() {
 std::optional<Event> RingReader::read_sleeper(ThreadId id) {
   return sleep_reader_.read(id, [this](Event& event) {
     interpreters_.add_frames(event);
+    deep_stacks_.add_rest(event);
     interpreters_.capture(event);
   });
 }

@@ -6,6 +6,7 @@
 
 #include "sampling/backend/backend.h"
 #include "sampling/counters/counter_factory.h"
+#include "sampling/drain/deep_stack_reader.h"
 #include "sampling/drain/event_queue.h"
 #include "sampling/drain/record_sorter.h"
 #include "sampling/interpreter/interpreter_reader.h"
@@ -35,6 +36,9 @@ class RingReader final : private RecordSink {
   void unfollow(pid_t pid);
   void watch_interpreter(pid_t pid, const InterpreterWatch& watch);
   void forget_interpreter(pid_t pid);
+  void watch_deep_stack(pid_t tid, const TargetMemory& memory, Address top) {
+    deep_stacks_.watch(tid, memory, top);
+  }
   void take_snapshot(ThreadId id);
   void finish();
   SamplerSetup setup() const;
@@ -69,6 +73,7 @@ class RingReader final : private RecordSink {
   Timestamp next_cgroup_check_;
 
   InterpreterReaders interpreters_;
+  DeepStackReader deep_stacks_;
   RecordSorter sorter_;
   Timestamp drained_until_;
   uint64_t reported_lost_ = 0;

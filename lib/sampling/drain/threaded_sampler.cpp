@@ -56,6 +56,12 @@ void ThreadedSampler::forget_interpreter(pid_t pid) {
   reader_.forget_interpreter(pid);
 }
 
+void ThreadedSampler::watch_deep_stack(pid_t tid, const TargetMemory& memory, Address top) {
+  const MutexLock lock(mutex_);
+  reader_.watch_deep_stack(tid, memory, top);
+  poller_.interrupt();  // The drain thread must wake for each sample now.
+}
+
 void ThreadedSampler::request_snapshot(pid_t pid, pid_t tid) {
   const MutexLock lock(mutex_);
   reader_.take_snapshot({pid, tid});

@@ -26,6 +26,7 @@ class ThreadedSampler final : public Sampler {
   void unfollow(pid_t pid) override;
   void watch_interpreter(pid_t pid, const InterpreterWatch& watch) override;
   void forget_interpreter(pid_t pid) override;
+  void watch_deep_stack(pid_t tid, const TargetMemory& memory, Address top) override;
   void request_snapshot(pid_t pid, pid_t tid) override;
   std::vector<Event> take(Duration timeout, Pace pace) override;
   std::vector<Event> finish() override;

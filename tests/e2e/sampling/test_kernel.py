@@ -176,26 +176,3 @@ def test_recording_works_inside_a_pid_namespace(profiler, two_callers):
     stacks = Stacks.parse(folded)
     assert stacks.through("^two_callers$", "^work ").total > 200
     assert stacks.through("^sleep$", "nanosleep", r"^\[off-cpu\]$").total > 150
-
-
-@pytest.mark.limit
-@pytest.mark.parametrize("depth, whole", [(300, True), (600, False)])
-def test_bpf_copies_512_kib_of_any_threads_stack(hotline, workspace, depth, whole):
-    need_root()
-    stacks = hotline.launch(workspace.compile("unwinding/deep_stack.c"), depth, 0.1,
-                            options=["--sampler", "bpf"]).stacks.through("^bottom ")
-    if whole:
-        assert stacks.through("^top ", *["^descend "] * depth).total == stacks.total > 100
-        assert stacks.truncated_share == 0
-    else:
-        assert stacks.through(r"^\[truncated\]$", *["^descend "] * 480).total > 0.8 * stacks.total
-
-
-def test_bpf_keeps_the_stacks_of_threaded_blas_whole(hotline, workspace):
-    need_root()
-    need(len(os.sched_getaffinity(0)) > 1, "two CPUs")
-    stacks = hotline.attach(conda_program("numba"), workspace.copy("sampling/linear_algebra.py"),
-                            options=["--sampler", "bpf"], env={"OPENBLAS_NUM_THREADS": "2"}).stacks
-    print(f"{stacks.truncated_share:.2f}% of {stacks.total} stacks are truncated")
-    assert stacks.truncated_share < 1
-    assert stacks.share("^multiply ", "cblas_dgemm") > 10 and stacks.share("^solve ", "dgesv") > 10

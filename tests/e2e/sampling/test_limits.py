@@ -40,13 +40,6 @@ def test_the_largest_flame_graph_is_drawn(hotline):
     assert 'width="100000"' in svg
 
 
-@pytest.mark.parametrize("depth, whole", [(50, True), (70, False)])
-def test_perf_copies_64_kib_of_a_stack(hotline, workspace, depth, whole):
-    stacks = hotline.launch(workspace.compile("unwinding/deep_stack.c"), depth, 0.1,
-                            options=["--sampler", "perf"]).stacks.through("^bottom ")
-    assert stacks.share("^top " if whole else r"^\[truncated\]$", *["^descend "] * 50) > 80, stacks
-
-
 def test_inlined_calls_past_the_limit_land_on_the_line_of_their_call(hotline, workspace):
     depth = 300  # Function n is on line 302 - n, and calls function n + 1.
     functions = [f"INLINED f{depth}(void) {{ for (volatile int i = 0; i < 1e8; ++i); }}",

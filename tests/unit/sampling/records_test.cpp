@@ -103,9 +103,10 @@ TEST(BpfRecords, AWakeUpTellsOfItsSleepIfThatWasSeenToBegin) {
   BpfWakeUp record{
       .time = 900, .tid = 8, .sleeper = {.asleep_since = 500, .gap = 70, .unreported = 3}};
   const auto decode = [&] { return decode_bpf_wake_up(std::as_bytes(std::span(&record, 1))); };
-  const auto end = testing::FieldsAre(Timestamp(Duration(900)), 8, false, false, Duration(), Duration(3));
-  EXPECT_THAT(decode(), testing::ElementsAre(testing::FieldsAre(Timestamp(Duration(500)), 8, true, false,
-                                                                Duration(70), Duration()),
+  const auto end =
+      testing::FieldsAre(Timestamp(Duration(900)), 8, false, false, Duration(), Duration(3));
+  EXPECT_THAT(decode(), testing::ElementsAre(testing::FieldsAre(Timestamp(Duration(500)), 8, true,
+                                                                false, Duration(70), Duration()),
                                              end));
   record.sleeper.asleep_since = 0;
   EXPECT_THAT(decode(), testing::ElementsAre(end));

@@ -1,0 +1,103 @@
+#include "recorder/stack_walker.h"
+
+#include <algorithm>
+
+namespace hotline {
+namespace {
+
+// Room above the stack pointer of a thread's outermost frame for that frame itself.
+constexpr size_t entry_frame_size = 1024;
+
+bool meets_unclaimed_code(const NativeStack& stack) {
+  return std::ranges::any_of(stack.frames, [](const NativeFrame& frame) {
+    return frame.region == nullptr || frame.region->origin == CodeRegion::Origin::Anonymous;
+  });
+}
+
+}  // namespace
+
+const NativeStack& StackWalker::walk(const Sample& sample, Bytes stack) {
+  return pipeline_.unwinder.walk(process_, sample.registers, stack);
+}
+
+std::optional<UnwoundSample> StackWalker::unwind(const Event& event) {
+  const auto& sample = std::get<Sample>(event.what);
+  if (sample.registers.empty()) return std::nullopt;
+
+  // Each further walk overwrites this one.
+  const NativeStack& native = walk(sample, sample.stack);
+  if (meets_unclaimed_code(native) && jit_.look_again(process_, event.time)) {
+    walk(sample, sample.stack);
+  }
+  // Until exec() returns, the registers are the old program's. A PMU's first periods are so short
+  // that about ten samples of every launch fall there.
+  has_met_code_ |= native.frames.front().region != nullptr;
+  if (!has_met_code_ && !sample.kernel_frames.empty()) return std::nullopt;
+
+  UnwoundSample unwound{event, native, sample.stack};
+  if (native.end != NativeStack::End::StackCut) return unwound;
+  if (sample.interpreter.later_stack.size() > sample.stack.size()) {
+    continue_for_interpreter(unwound);
+  } else {
+    continue_if_unchanged(unwound);
+  }
+  return unwound;
+}
+
+// An interpreter's runtime has better evidence than we do, and confirms the outer frames itself.
+void StackWalker::continue_for_interpreter(UnwoundSample& unwound) {
+  const Sample& sample = unwound.sample();
+  std::vector<std::byte>& joined = pipeline_.joined_stack;
+  joined = sample.interpreter.later_stack;
+  std::ranges::copy(sample.stack, joined.begin());
+  unwound.stack = joined;
+  unwound.last_sampled_frame = unwound.walk.frames.back().stack.start;
+  walk(sample, joined);
+}
+
+void StackWalker::continue_if_unchanged(UnwoundSample& unwound) {
+  const Event& event = unwound.event;
+  const Sample& sample = unwound.sample();
+  const auto& [rest, delay] = sample.rest_of_stack;
+  if (rest.empty()) {
+    return watch_deep_stack(event,
+                            sample.registers.sp() + sample.stack.size() + longest_rest_of_stack);
+  }
+
+  std::vector<std::byte>& joined = pipeline_.joined_stack;
+  joined = sample.stack;
+  joined.insert(joined.end(), rest.begin(), rest.end());
+  const size_t last_sampled = unwound.walk.frames.size() - 1;
+  const NativeStack& whole = walk(sample, joined);
+  if (whole.end == NativeStack::End::EntryPoint && whole.frames.size() > last_sampled) {
+    watch_deep_stack(event, whole.frames.back().stack.start + entry_frame_size);
+    const Address place = whole.frames[last_sampled].stack.start;
+    const size_t callers = hash_of(std::span(whole.frames).subspan(last_sampled + 1));
+    if (deep_threads_[event.tid].history.confirms(place, callers, event.time, delay)) {
+      unwound.stack = joined;
+      return;
+    }
+  }
+  walk(sample, sample.stack);
+}
+
+// By name, as two call sites that a profile shows alike need not be told apart.
+size_t StackWalker::hash_of(std::span<const NativeFrame> frames) {
+  size_t hash = 0;
+  for (const NativeFrame& frame : frames) {
+    for (const auto& call : pipeline_.symbolizer.user_calls(process_, frame.region, frame.pc)) {
+      hash = absl::HashOf(hash, *call);
+    }
+  }
+  return hash;
+}
+
+void StackWalker::watch_deep_stack(const Event& event, Address top) {
+  DeepThread& thread = deep_threads_[event.tid];
+  if (top == thread.top && event.time - thread.told < deep_stack_watch_time / 2) return;
+  thread.top = top;
+  thread.told = event.time;
+  pipeline_.sampler->watch_deep_stack(event.tid, process_.memory, top);
+}
+
+}  // namespace hotline

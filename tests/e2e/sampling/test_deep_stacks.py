@@ -1,0 +1,62 @@
+"""Stacks that are deeper than the kernel's copy are completed, and never with a wrong caller."""
+
+import os
+
+import pytest
+
+from harness import ORDINARY_USER, conda_program, need
+
+TRUNCATED = r"^\[truncated\]$"
+
+
+@pytest.fixture
+def user(profiler):
+    if profiler.sampler == "perf":
+        profiler.become(ORDINARY_USER)
+    return profiler
+
+
+def record_depth(profiler, depth, seconds):
+    program = profiler.workspace.compile("unwinding/deep_stack.c")
+    stacks = profiler.launch(program, depth, seconds).stacks.through("^bottom ")
+    assert stacks.total > 1000 * seconds, stacks
+    return stacks
+
+
+def test_a_stack_within_the_copy_is_always_whole(user):
+    depth = {"perf": 50, "bpf": 450}[user.sampler]
+    assert record_depth(user, depth, 0.1).share("^top ", *["^descend "] * depth) == 100
+
+
+def test_the_rest_of_any_threads_stack_is_read_later(user):
+    depth = {"perf": 450, "bpf": 900}[user.sampler]
+    assert record_depth(user, depth, 0.7).share("^top ", *["^descend "] * depth) > 70
+
+
+@pytest.mark.limit
+def test_a_stack_past_the_limit_keeps_its_inner_frames(user):
+    depth, kept = {"perf": (700, 50), "bpf": (1200, 450)}[user.sampler]
+    assert record_depth(user, depth, 0.1).share(TRUNCATED, *["^descend "] * kept) == 100
+
+
+@pytest.mark.parametrize("turn", [
+    0.0003, 0.1, *(pytest.param(turn, marks=pytest.mark.full) for turn in [0.003, 0.02])])
+def test_callers_that_take_turns_are_not_confused(hotline, turn):
+    hotline.sampler = "perf"
+    hotline.become(ORDINARY_USER)
+    program = hotline.workspace.compile("unwinding/deep_callers.c")
+    stacks = hotline.launch(program, turn).stacks.through("^large_frame ", "_leaf ")
+    assert stacks.total > 1000, stacks
+    assert (stacks.share("^first_caller ", "^second_leaf ")
+            + stacks.share("^second_caller ", "^first_leaf ")) < 1, stacks
+    if turn == 0.1:
+        assert stacks.share("^main ", "_caller ") > 80, stacks
+
+
+def test_threaded_blas_is_whole(user):
+    need(len(os.sched_getaffinity(0)) > 1, "two CPUs")
+    stacks = user.attach(conda_program("numba"), user.workspace.copy("sampling/linear_algebra.py"),
+                         env={"OPENBLAS_NUM_THREADS": "2"}).stacks
+    print(f"{stacks.truncated_share:.2f}% of {stacks.total} stacks are truncated")
+    assert stacks.truncated_share < {"perf": 2, "bpf": 1}[user.sampler], stacks
+    assert stacks.share("^multiply ", "cblas_dgemm") > 10 and stacks.share("^solve ", "dgesv") > 10
