@@ -4,19 +4,12 @@ import json
 
 import pytest
 
-from harness import ORDINARY_USER, conda_program
+from harness import conda_program
 from harness.marked_lines import frame_at
 
 WAITS = "pools/waits.py"
 LIBRARIES = "pools/libraries.py"
 MEANWHILE = r"^\[meanwhile\]$"
-
-
-@pytest.fixture
-def user(profiler):
-    if profiler.sampler == "perf":
-        profiler.become(ORDINARY_USER)
-    return profiler
 
 
 def record_waits(profiler, how, *options):
@@ -57,11 +50,19 @@ def test_it_can_be_turned_off(hotline):
     assert tasks.share("^main ") == 0 and tasks.share("_bootstrap ") > 95, tasks
 
 
+def test_a_background_thread_is_not_under_a_line_that_computes(user):
+    thread = record_waits(user, "background").through("^first_task ")
+    caller = "beside_a_background_thread"
+    assert thread.through(frame_at(caller, WAITS, "sleeps"), MEANWHILE).total > 350, thread
+    assert thread.total - thread.through(MEANWHILE).total > 100, thread
+    assert thread.share(frame_at(caller, WAITS, "computes")) < 2, thread
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("library", ["joblib", "sklearn", "polars", "dask", "jax"])
 def test_a_real_librarys_work_is_under_the_step_that_asked_for_it(hotline, library):
     hotline.sampler = "perf"
-    hotline.become(ORDINARY_USER)
+    hotline.drop_root()
     command = [conda_program("science"), hotline.workspace.copy(LIBRARIES), library]
     recording = hotline.launch(*command)
     timers = json.loads(recording.stdout)

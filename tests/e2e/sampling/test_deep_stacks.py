@@ -4,16 +4,9 @@ import os
 
 import pytest
 
-from harness import ORDINARY_USER, conda_program, need
+from harness import conda_program, need
 
 TRUNCATED = r"^\[truncated\]$"
-
-
-@pytest.fixture
-def user(profiler):
-    if profiler.sampler == "perf":
-        profiler.become(ORDINARY_USER)
-    return profiler
 
 
 def record_depth(profiler, depth, seconds):
@@ -43,7 +36,7 @@ def test_a_stack_past_the_limit_keeps_its_inner_frames(user):
     0.0003, 0.1, *(pytest.param(turn, marks=pytest.mark.full) for turn in [0.003, 0.02])])
 def test_callers_that_take_turns_are_not_confused(hotline, turn):
     hotline.sampler = "perf"
-    hotline.become(ORDINARY_USER)
+    hotline.drop_root()
     program = hotline.workspace.compile("unwinding/deep_callers.c")
     stacks = hotline.launch(program, turn).stacks.through("^large_frame ", "_leaf ")
     assert stacks.total > 1000, stacks
