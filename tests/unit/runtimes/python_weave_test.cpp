@@ -301,6 +301,10 @@ TEST_F(PythonWeave, DoesNotChargeCodeThatHasBeenFreedToItsCaller) {
   EXPECT_EQ(woven({"@main:1 glue @evaluated:1", "0=main:2"}), "main:1 [python?]");
 }
 
+TEST_F(PythonWeave, DistrustsACallThatSeemsToGoOnIfTheFirstReadIsVeryLate) {
+  EXPECT_EQ(woven({"@apply:5 dgemm", "0=main:1 apply:5", 4ms, false}), "[python?] apply:5 dgemm");
+}
+
 TEST_F(PythonWeave, DoesNotChargeAFinishedCallbackToItsCaller) {
   EXPECT_EQ(woven({"@main:1 qsort @", "0=main:1"}), "main:1 qsort [python?]");
 }

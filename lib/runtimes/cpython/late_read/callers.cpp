@@ -56,7 +56,9 @@ class CallerSearch {
     if (const Candidate* const chosen = choose(candidates)) return callers_in(*chosen->context);
 
     const bool is_read =
-        known_.size() <= most_chains && std::ranges::any_of(candidates, &Candidate::is_read);
+        known_.size() <= most_chains && std::ranges::any_of(candidates, [&](const Candidate& it) {
+          return it.is_read && (evidence_.is_interpreting || rules_out_unseen_chains(it));
+        });
     size_t agreed = is_read ? contexts_.size() : steady_callers();
     for (const Candidate& candidate : candidates) agreed = std::min(agreed, candidate.shared);
     std::vector<SharedCall> calls = read_calls(agreed);
@@ -148,6 +150,10 @@ class CallerSearch {
     return std::get<Sample>(evidence_.event.what).interpreter.delay <= prompt_read;
   }
 
+  bool rules_out_unseen_chains(const Candidate& candidate) const {
+    return is_prompt() || candidate.context->reads >= reads_to_rule_out_other_chains;
+  }
+
   bool fits(const Candidate& candidate) const {
     return candidate.is_read || candidate.shared >= steady_;
   }
@@ -165,10 +171,11 @@ class CallerSearch {
     const bool flickers =
         std::ranges::any_of(contexts_.first(has_stayed ? best.context->depth : 0),
                             [](auto* caller) { return caller->flicker > flicker_of_a_move; });
-    const CallContext* const voted =
-        tree_.votes().vote(evidence_.call, has_stayed ? best.context : nullptr, flickers);
-    const bool is_alone = candidates.size() == 1 && known_.size() <= most_chains &&
-                          (is_prompt() || best.context->reads >= reads_to_rule_out_other_chains);
+    // After a long delay, the call that is in progress may be a later one that looks the same.
+    const CallContext* const voted = tree_.votes().vote(
+        evidence_.call, has_stayed ? best.context : nullptr, flickers || !is_prompt());
+    const bool is_alone =
+        candidates.size() == 1 && known_.size() <= most_chains && rules_out_unseen_chains(best);
     if (voted == nullptr && is_alone) return &best;
     const auto winner = std::ranges::find(candidates, voted, &Candidate::context);
     return winner != candidates.end() && fits(*winner) ? &*winner : nullptr;
@@ -201,8 +208,10 @@ bool is_steady(const CallContext& context, const Event& sample) {
   // `watched` comes to about twice the time that it stays at a line.
   constexpr int times_the_delay = 32;
   const Duration delay = std::get<Sample>(sample.what).interpreter.delay;
-  return (context.at_line_since + 2 * delay < sample.time &&
-          context.calm_reads > reads_of_a_calm_frame && context.flicker == 0) ||
+  // A late read speaks for all the samples that have queued up, so a coincidence costs more.
+  const uint64_t calm_enough = reads_of_a_calm_frame + (delay > prompt_read ? 3 : 0);
+  return (context.at_line_since + 2 * delay < sample.time && context.calm_reads > calm_enough &&
+          context.flicker == 0) ||
          context.watched > times_the_delay * delay;
 }
 
