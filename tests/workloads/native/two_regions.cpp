@@ -35,7 +35,7 @@ int main(int argc, char**) {
     grid.refine(0.15);
     return 0;
   }
-  grid.relax(0.48);   // line: first
-  sim::smooth(0.16);  // line: second
+  grid.relax(0.6);   // line: first
+  sim::smooth(0.2);  // line: second
   NO_TAIL_CALL();
 }

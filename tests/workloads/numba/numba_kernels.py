@@ -56,7 +56,7 @@ def parallel_sum(values):
 
 @vectorize
 def blend(x, y):
-    return math.sqrt(damp(x) + y)  # line: vectorize
+    return math.sqrt(damp(damp(damp(damp(damp(damp(x)))))) + y)  # line: vectorize
 
 
 @guvectorize(["f8[:], f8[:]"], "(n)->(n)")
