@@ -104,7 +104,7 @@ void WorkerPools::learn(const Observation& observation) {
     if (pool->body) processes_[thread.process].last_work = observation.time;
   } else if (pool) {
     // A site with unknown callers says nothing, for or against.
-    if (pool->entry->has_unknown_caller) return;
+    if (pool->entry->has_unknown_caller || calls_of(pool->entry->caller).empty()) return;
     Launcher& launcher = processes_[thread.process].launchers[thread.tid()];
     launcher.has_ended = false;
     launcher.saw_in_region(observation.time, *pool);

@@ -12,11 +12,11 @@ add_dependencies(fuzz_targets code_sample)
 target_compile_definitions(fuzz_targets PRIVATE
   SAMPLE_OBJECT="$<TARGET_OBJECTS:code_sample_object>" SAMPLE_PROGRAM="$<TARGET_FILE:code_sample>")
 
-add_executable(replay_test replay_test.cpp)
-target_link_libraries(replay_test PRIVATE fuzz_targets GTest::gtest_main)
-target_compile_definitions(replay_test PRIVATE KEPT_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/inputs")
-add_test(NAME replay COMMAND replay_test --gtest_brief=1)
-set_tests_properties(replay PROPERTIES TIMEOUT 600)
+add_executable(fuzz_inputs_test inputs_test.cpp)
+target_link_libraries(fuzz_inputs_test PRIVATE fuzz_targets GTest::gtest_main)
+target_compile_definitions(fuzz_inputs_test PRIVATE KEPT_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/inputs")
+add_test(NAME fuzz_inputs COMMAND fuzz_inputs_test --gtest_brief=1)
+set_tests_properties(fuzz_inputs PROPERTIES TIMEOUT 600)
 
 # Compiled without libFuzzer too, so that the linter sees it.
 add_library(fuzzer_object OBJECT fuzzer.cpp)

@@ -29,6 +29,7 @@ build_packages=(
   clang-14
   cmake
   g++
+  libcereal-dev
   libgmock-dev
   libgtest-dev
   libzydis-dev

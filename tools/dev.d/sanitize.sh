@@ -20,7 +20,7 @@ build_sanitized() {
 dev_sanitize() {
   local programs
   mapfile -t programs < <(find tests/unit -name '*_test.cpp' | cut -d/ -f3 | sort -u)
-  build_sanitized address replay_test "${programs[@]/%/_test}"
+  build_sanitized address fuzz_inputs_test replay_test "${programs[@]/%/_test}"
   UBSAN_OPTIONS=print_stacktrace=1 \
     ctest --test-dir build/address --output-on-failure --parallel "$(nproc)"
   # Only the sampler starts a thread.

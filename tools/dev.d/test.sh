@@ -80,5 +80,6 @@ dev_test_full() {
   install_every_runtime
   install_release e21fae9
   run_tests -m '' "$@"
+  dev_coverage
   dev_sanitize
 }

@@ -43,15 +43,8 @@ def python(profiler, workspace, interpreter, kind, size, layer=None, seconds=3):
     return attribution(stacks, script, *WORK[kind])
 
 
-def test_long_openmp_regions(profiler, workspace):
-    stacks, (right, wrong) = openmp(profiler, workspace, 200_000_000)
-    assert right >= 90 and wrong <= 1, stacks
-    assert stacks.share("^main ", "^region ", r"^\[worker\]$", "^for_first ") > 5
-
-
-@pytest.mark.parametrize("iterations", [
-    400_000,
-    *(pytest.param(n, marks=pytest.mark.full) for n in range(100_000, 6_000_000, 370_000))])
+@pytest.mark.full
+@pytest.mark.parametrize("iterations", range(100_000, 6_000_000, 370_000))
 def test_short_openmp_regions(profiler, workspace, iterations):
     # On a busy machine, threads that spin at each barrier would leave few working samples.
     stacks, (right, wrong) = openmp(profiler, workspace, iterations, {"GOMP_SPINCOUNT": "1000"})

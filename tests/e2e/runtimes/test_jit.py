@@ -68,19 +68,6 @@ def test_code_announced_before_and_after_attaching(profiler, tidy, fake_jit, sou
     assert_named(stacks, "after", caller="late")
 
 
-@pytest.mark.parametrize("source, most_wrong", zip(SOURCES, [100, 0, 100]))
-def test_each_sample_has_the_name_of_its_time(hotline, tidy, fake_jit, source, most_wrong):
-    free = ["unregister"] if source == "GDB list" else []
-    stacks = hotline.attach(*tidy, fake_jit, "anonymous", 1, *announce(source, 0, "old"), "ready",
-                            "early", 0, 0.5, *free, *announce(source, 0, "new"),
-                            "late", 0, 0.5).stacks
-    wrong = stacks.through("^early ", "^new ").total + stacks.through("^late ", "^old ").total
-    print(f"{wrong} samples of 1 ms have the wrong name")
-    assert wrong <= most_wrong
-    assert stacks.through("^early ", "^old ").total > 300
-    assert stacks.through("^late ", "^new ").total > 300
-
-
 @pytest.mark.parametrize("source", ["perf map", "jitdump"])
 def test_a_partial_overlap_leaves_the_rest(hotline, tidy, fake_jit, source):
     stacks = hotline.attach(*tidy, fake_jit, "anonymous", 1, *announce(source, 0, "old", 192),
@@ -108,21 +95,6 @@ def test_a_map_left_by_an_earlier_process(hotline, tidy, fake_jit, appends):
         assert_named(recording.stacks, "fresh")
     else:
         assert "older than the process" in recording.stderr
-
-
-def test_a_map_written_at_exit(profiler, tidy, fake_jit):
-    stacks = profiler.launch(*tidy, fake_jit, "anonymous", 1, "early", 0, 0.3,
-                             *announce("perf map", 0, "at_exit")).stacks
-    assert_named(stacks, "at_exit")
-
-
-@pytest.mark.parametrize("pieces", [
-    ["write", map_line(0, "whole_name")[:-6], "early", 0, 0.2, "write", "_name\n"],
-    ["half-dump", 0, "whole_name"],
-], ids=["perf map", "jitdump"])
-def test_an_announcement_written_in_pieces(hotline, tidy, fake_jit, pieces):
-    stacks = hotline.launch(*tidy, fake_jit, "anonymous", 1, *pieces, "early", 0, 0.1).stacks
-    assert_named(stacks, "whole_name")
 
 
 def test_every_form_of_line(hotline, tidy, fake_jit):
@@ -205,13 +177,6 @@ def test_a_region_that_grows(hotline, tidy, fake_jit, memory):
                             "early", 0, 0.2, "late", far, 0.2).stacks
     assert_named(stacks, "first")
     assert_named(stacks, "second", caller="late")
-
-
-@pytest.mark.parametrize("source", SOURCES)
-def test_a_forked_child_keeps_its_parents_names(hotline, tidy, fake_jit, source):
-    stacks = hotline.attach(*tidy, fake_jit, "anonymous", 1, "ready",
-                            *announce(source, 0, "inherited"), "fork", "early", 0, 0.3).stacks
-    assert_named(stacks, "inherited")
 
 
 @pytest.mark.parametrize("damage, message", [

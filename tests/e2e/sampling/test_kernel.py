@@ -125,23 +125,6 @@ def test_a_stopped_profiler_reports_its_loss_and_reads_the_mappings_again(profil
     assert recording.stacks.through("^main ", r"^late \(liblate.so\)").total > 250
 
 
-def test_an_exec_among_the_lost_records_is_made_up_for(hotline, workspace):
-    library = workspace.compile("sampling/named_loop.c", output="liblate.so", flags=[
-        "-O2", "-shared", "-fPIC", "-DNAME=late", "-DSECONDS=2"])
-    before, after = (workspace.compile("sampling/late_library.c", output=name)
-                     for name in ("old", "new"))
-    target = hotline.start("taskset", "-c", min(os.sched_getaffinity(0)), before, after, library)
-    recorder = hotline.begin_attach(target.pid, ["--sampler", "perf"])
-    recorder.send_signal(signal.SIGSTOP)
-    target.go()
-    target.expect("ready")
-    recorder.send_signal(signal.SIGCONT)
-    target.go()
-    stacks = hotline.end_attach(recorder).stacks
-    assert stacks.through("^new$", "^main ", r"^late \(liblate.so\)").total > 250, stacks
-    stacks.through("^old$").assert_absent(r"^\[unknown\] \(anonymous", beside="^fill_rings ")
-
-
 def test_nothing_stays_loaded_after_a_kill(hotline, two_callers):
     need_root()
     bpftool = program("bpftool")

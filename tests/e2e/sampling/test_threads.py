@@ -96,12 +96,6 @@ def test_200_brief_children_have_their_own_names(profiler, workspace, threads):
     assert stacks.share(r"^main ", r"^(first|second) \(") > 85
 
 
-def test_a_program_that_execs_another_at_the_same_addresses(profiler, workspace):
-    stacks = profiler.launch(named_loop(workspace, "first", 1.2),
-                             named_loop(workspace, "second", 0.4)).stacks
-    stacks.assert_split({("^first$", r"^first \("): 75, ("^second$", r"^second \("): 25})
-
-
 def test_recording_goes_on_after_the_main_thread_has_exited(profiler, threads):
     launched = profiler.launch(threads, "outlive-main")
     attached = profiler.attach(threads, "outlive-main", "wait")

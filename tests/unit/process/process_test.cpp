@@ -8,6 +8,7 @@
 
 #include <gmock/gmock.h>
 
+#include "access/direct_access.h"
 #include "base/file.h"
 #include "process/job_labels.h"
 #include "process/proc_directory.h"
@@ -62,6 +63,35 @@ TEST(ProcDirectory, DescribesAProcessInTheMiddleOfItsExec) {
     ::kill(child, SIGKILL);
     ::waitpid(child, nullptr, 0);
   }
+}
+
+// The replay tests rely on the kernel to behave as it does here.
+TEST(ProcDirectory, ShowsAnotherProgramFromAnExecUntilTheExit) {
+  std::array<int, 2> closed_by_exec{};
+  ASSERT_EQ(::pipe2(closed_by_exec.data(), O_CLOEXEC), 0);
+  const UniqueFd begun(closed_by_exec[0]);
+  const pid_t child = ::fork();
+  if (child == 0) {
+    ::raise(SIGSTOP);
+    ::_exit(::execl("/bin/sleep", "sleep", "60", nullptr));
+  }
+  ::close(closed_by_exec[1]);
+  ::waitpid(child, nullptr, WUNTRACED);
+  ProcessFiles files = DirectAccess().open_process(child).value();
+  const ProcDirectory proc(std::move(files.proc));
+  Process process{.memory = TargetMemory(std::move(files.memory))};
+  EXPECT_FALSE(proc.shows_another_program(process));
+
+  ::kill(child, SIGCONT);
+  EXPECT_TRUE(read_all(begun.get()));
+  proc.describe(process);  // Waits for the end of the exec().
+  EXPECT_TRUE(proc.shows_another_program(process));
+  EXPECT_FALSE(has_exited(files.pidfd));
+
+  ::kill(child, SIGKILL);
+  ::waitpid(child, nullptr, 0);
+  EXPECT_FALSE(proc.shows_another_program(process));
+  EXPECT_TRUE(has_exited(files.pidfd));
 }
 
 TEST(JobLabels, OnlySafeValuesCount) {

@@ -1,10 +1,8 @@
 // Fills the profiler's rings with deep stacks, then loads the library that it is given, and runs
-// its function `late` once it is told to. Given a program and a library, it does the same
-// after an exec() of that program, which is a copy of itself.
+// its function `late` once it is told to.
 #include <dlfcn.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "workload.h"
 
@@ -19,12 +17,10 @@ OWN_FRAME static void fill_rings(void) {
 }
 
 int main(int argc, char** argv) {
-  if (!getenv("RINGS_ARE_FULL")) {
-    await_profiler();
-    fill_rings();
-  }
-  if (argc > 2) return setenv("RINGS_ARE_FULL", "1", 1) || execv(argv[1], argv + 1);
-  void (*late)(void) = (void (*)(void))dlsym(dlopen(argv[argc - 1], RTLD_NOW), "late");
+  if (argc != 2) return 2;
+  await_profiler();
+  fill_rings();
+  void (*late)(void) = (void (*)(void))dlsym(dlopen(argv[1], RTLD_NOW), "late");
   await_profiler();
   late();
   return 0;
