@@ -114,7 +114,7 @@ def test_numbas_choice_of_an_overload_is_dispatch_and_the_overload_is_not(profil
     assert repeated.through(at(script, "slowly typed")).share(DISPATCH) > 70
     assert repeated.through(at(script, "long")).share(DISPATCH) < 3
     assert stacks.through("_compile_for_args ").total > 100
-    assert stacks.through(DISPATCH, r"_compile_for_args |_\[j\]$").total == 0
+    stacks.assert_never(DISPATCH, r"_compile_for_args |_\[j\]$")
 
 
 @pytest.mark.parametrize("profiler, julia", [
@@ -132,7 +132,7 @@ def test_julias_dispatch_and_collector(profiler, julia):
     assert dynamic.total > 200 and dynamic.share(DISPATCH) > 50, dynamic
     assert_nothing_shows_under(dynamic, DISPATCH)
     assert stacks.through(at(script, "passes through"), "^slow ").total > 150
-    assert stacks.through(DISPATCH, "^(slow|instant|jl_compile_method_internal) ").total == 0
+    stacks.assert_never(DISPATCH, "^(slow|instant|jl_compile_method_internal) ")
 
     assert_collector_matches_timer(stacks.through(at(script, "churn")), recording.stdout)
     assert stacks.through(at(script, "collect"), GC, "^slow_finalizer ").total > 10
