@@ -32,9 +32,12 @@ std::string render_document(const Graph& graph, const FlameGraphOptions& options
       xml_attribute(options.font_family.empty() ? default_fonts : options.font_family),
       options.font_size, options.background.ink().hex(), xml_text(header.title),
       xml_text(options.notes), xml_character_data(page_style), options.background.hex());
+  const std::string end =
+      fmt::format("<script>{}</script>\n</svg>\n", xml_character_data(page_script));
+  svg.reserve(svg.size() + picture.markup.size() + estimated_page_data_size(graph) + end.size());
   svg += picture.markup;
   append_page_data(svg, graph, header, options);
-  svg += fmt::format("<script>{}</script>\n</svg>\n", xml_character_data(page_script));
+  svg += end;
   return svg;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory_resource>
 #include <span>
 #include <string>
 #include <vector>
@@ -36,8 +37,9 @@ class Graph {
   };
 
   struct Stack {
-    std::vector<uint32_t> path;  // Indices of labels, in the order drawn.
+    std::span<const uint32_t> path;  // Indices of labels, in the order drawn.
     Counts counts;
+    size_t shared = 0;  // How many labels at the start of its path the stack to its left has too.
   };
 
   // `before` is null unless this is a differential.
@@ -57,10 +59,12 @@ class Graph {
   std::vector<uint32_t> make_labels();
   void add_stacks(const Profile& profile, std::span<const uint32_t> label_of, Counts per_sample,
                   bool reverse);
+  void sort_stacks();
 
   const Profile* before_;
   const Profile& after_;
   std::vector<Label> labels_;
+  std::pmr::monotonic_buffer_resource paths_;
   std::vector<Stack> stacks_;
   Counts total_;
   Counts whole_;

@@ -13,10 +13,7 @@ void append_children(Box parent, double min_width, std::vector<Box>& boxes) {
     const bool goes_on = first->path.size() > level;
     Counts counts = first->counts;
     auto end = first + 1;
-    while (goes_on && end != parent.stacks.end() && end->path.size() > level &&
-           end->path[level] == first->path[level]) {
-      counts += end++->counts;
-    }
+    while (end != parent.stacks.end() && end->shared > level) counts += end++->counts;
     if (goes_on && counts.width() >= min_width) {
       boxes.push_back({{first, end}, parent.depth + 1, left, counts});
     }

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cstring>
 #include <span>
+#include <vector>
 
 #include <fmt/core.h>
 
@@ -19,11 +21,19 @@ constexpr uint32_t context_lines = 2;
 // Of a source line; a tooltip has no room for more.
 constexpr size_t max_source_bytes = 200;
 
-// Millions of numbers pass through here, too many for a format string each.
-template <class Number>
-void append_number(std::string& json, Number number) {
-  std::array<char, 32> digits{};
-  json.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
+// ",123", in a buffer of fixed size, which is much faster to copy than a string.
+struct LabelNumber {
+  std::array<char, 15> text{','};
+  uint8_t size = 0;
+};
+
+std::vector<LabelNumber> label_numbers(size_t count) {
+  std::vector<LabelNumber> numbers(count);
+  for (size_t i = 0; i < count; ++i) {
+    auto& [text, size] = numbers[i];
+    size = static_cast<uint8_t>(std::to_chars(&text[1], text.end(), i).ptr - text.begin());
+  }
+  return numbers;
 }
 
 template <class Items, class ToJson>
@@ -106,28 +116,45 @@ std::string label_json(const Graph::Label& label, Palette palette) {
                      source_json(label));
 }
 
+// A stack is [count before, count after, labels shared with the last stack, its other labels...].
+// Only a differential has the first. Millions of numbers pass through here, so it avoids fmt.
 void append_stacks(std::string& svg, const Graph& graph) {
-  std::span<const uint32_t> previous;
+  constexpr size_t longest_number = 32;
+  const std::vector<LabelNumber> numbers = label_numbers(graph.labels().size());
+  std::vector<char> buffer;
   append_chunks(svg, "stacks", graph.stacks(), [&](const Graph::Stack& stack) {
-    const size_t shared = std::ranges::mismatch(previous, stack.path).in1 - previous.begin();
-    svg += '[';
-    if (graph.before() != nullptr) {
-      append_number(svg, stack.counts.before);
-      svg += ',';
+    const std::span<const uint32_t> labels = stack.path.subspan(stack.shared);
+    buffer.resize(std::max(buffer.size(), (labels.size() + 4) * longest_number));
+    char* end = buffer.data();
+    const auto write = [&](char separator, auto number) {
+      *end++ = separator;
+      end = std::to_chars(end, end + longest_number, number).ptr;
+    };
+    if (graph.before() != nullptr) write('[', stack.counts.before);
+    write(graph.before() != nullptr ? ',' : '[', stack.counts.after);
+    write(',', stack.shared);
+    for (const uint32_t label : labels) {
+      const LabelNumber number = numbers[label];
+      std::memcpy(end, &number, sizeof number);
+      end += number.size;
     }
-    append_number(svg, stack.counts.after);
-    svg += ',';
-    append_number(svg, shared);
-    for (const uint32_t label : std::span(stack.path).subspan(shared)) {
-      svg += ',';
-      append_number(svg, label);
-    }
-    svg += ']';
-    previous = stack.path;
+    *end++ = ']';
+    svg.append(buffer.data(), end - buffer.data());
   });
 }
 
 }  // namespace
+
+size_t estimated_page_data_size(const Graph& graph) {
+  constexpr size_t bytes_around_each = 24;
+  const size_t number_size = std::to_string(graph.labels().size()).size() + 1;
+  size_t size = 0;
+  for (const Graph::Label& label : graph.labels()) size += bytes_around_each + label.text.size();
+  for (const Graph::Stack& stack : graph.stacks()) {
+    size += bytes_around_each + number_size * (stack.path.size() - stack.shared);
+  }
+  return size;
+}
 
 void append_page_data(std::string& svg, const Graph& graph, const Header& header,
                       const FlameGraphOptions& options) {

@@ -12,4 +12,7 @@ namespace hotline {
 void append_page_data(std::string& svg, const Graph& graph, const Header& header,
                       const FlameGraphOptions& options);
 
+// Roughly how many bytes that appends.
+size_t estimated_page_data_size(const Graph& graph);
+
 }  // namespace hotline

@@ -1,1 +1,1 @@
-hotline_library(profile USES base LINKS absl::time PkgConfig::re2 ZLIB::ZLIB)
+hotline_library(profile USES base LINKS absl::time PkgConfig::re2 Threads::Threads ZLIB::ZLIB)

@@ -1,4 +1,4 @@
-"""`hotline flamegraph` beside flamegraph.pl on 100,000 distinct stacks, and the page's delays."""
+"""`hotline flamegraph` beside flamegraph.pl on 100,000 stacks, and the page's delays."""
 
 import random
 import sys
@@ -10,6 +10,7 @@ from harness.browser import GraphPage, chromium  # noqa: E402
 
 FLAMEGRAPH_PL = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
 STACKS = 100_000
+ROUNDS = 5  # Hotline's run is short enough for one hiccup to matter, so the median counts.
 
 
 def write_profile(path, callees):
@@ -26,6 +27,30 @@ def write_profile(path, callees):
         stacks.add(";".join(stack))
     path.write_text("".join(f"python;{stack} {int(chance.paretovariate(1.2))}\n"
                             for stack in sorted(stacks)))
+
+
+def write_shuffled_profile(path):
+    """Stacks of up to 40 frames, each drawn from 4,000 names, in no order: about 20 MB."""
+    chance = random.Random(1)
+    names = [f"func_{index}" for index in range(4000)]
+    stacks = (";".join(chance.choices(names, k=chance.randint(1, 40))) for _ in range(STACKS))
+    path.write_text("".join(f"{stack} {chance.randint(1, 100)}\n" for stack in stacks))
+
+
+def draw(*command):
+    """Both programs print the graph, and it goes to a file."""
+    with open("out.svg", "wb") as svg:
+        return run(*command, "in.folded", stdout=svg)
+
+
+def compare_programs(shape, path, wall_at_most=None):
+    work = f"{shape} ({path.stat().st_size / 1e6:.0f} MB)"
+    theirs = draw("perl", FLAMEGRAPH_PL)
+    runs = sorted((draw(HOTLINE, "flamegraph") for _ in range(ROUNDS)), key=lambda used: used.wall)
+    ours = runs[ROUNDS // 2]
+    compare(f"{work}, wall time", ours.wall, theirs.wall, "s", "flamegraph.pl", wall_at_most)
+    compare(f"{work}, CPU time", ours.cpu, theirs.cpu, "s", "flamegraph.pl", at_most=1 / 20)
+    compare(work, ours.memory, theirs.memory, "MB", "flamegraph.pl", at_most=1 / 2)
 
 
 def busy_seconds(driver):
@@ -56,13 +81,11 @@ def time_page(path):
 
 def main():
     with scratch_directory() as folder:
+        write_shuffled_profile(folder / "in.folded")
+        compare_programs("shuffled stacks", folder / "in.folded", wall_at_most=1 / 30)
         for shape, callees in [("stacks that share much", 2), ("stacks that share little", 30)]:
             write_profile(folder / "in.folded", callees)
-            work = f"{shape} ({(folder / 'in.folded').stat().st_size / 1e6:.0f} MB)"
-            ours = run(HOTLINE, "flamegraph", "in.folded", "-o", "out.svg")
-            theirs = run("perl", FLAMEGRAPH_PL, "in.folded")
-            compare(work, ours.cpu, theirs.cpu, "s", "flamegraph.pl", at_most=1 / 20)
-            compare(work, ours.memory, theirs.memory, "MB", "flamegraph.pl", at_most=1 / 2)
+            compare_programs(shape, folder / "in.folded")
             time_page(folder / "out.svg")
 
 

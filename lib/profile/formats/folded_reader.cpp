@@ -1,13 +1,17 @@
 #include "profile/formats/folded_reader.h"
 
 #include <algorithm>
+#include <deque>
+#include <future>
 #include <utility>
 
+#include <absl/container/flat_hash_map.h>
+#include <absl/strings/string_view.h>
 #include <re2/re2.h>
 
 #include "base/text.h"
+#include "profile/formats/folded_batch.h"
 #include "profile/formats/limits.h"
-#include "profile/ownership/ownership.h"
 
 namespace hotline {
 namespace {
@@ -23,66 +27,84 @@ std::optional<double> take_count(std::string_view& text) {
   return count;
 }
 
-// Turns the text of stacks into a profile's ids.
-class StackInterner {
+// Splits stacks into their frames, and collects them in a batch.
+class StackSplitter {
  public:
-  explicit StackInterner(Profile& profile) : profile_(profile) {}
-
-  // The stack of "a;b;", or nothing if that leaves no room for a leaf. Neighbouring lines mostly
-  // start alike, and the frames that they share are not looked up again.
-  std::optional<StackId> callers(std::string_view text) {
-    size_t shared = 0;
-    size_t start = 0;
-    for (; shared < steps_.size(); ++shared) {
-      const size_t length = steps_[shared].end - start;
-      if (text.substr(start, length) != std::string_view(previous_).substr(start, length)) break;
-      start += length;
+  // Adds the stack "a;b;leaf". Fails if it has more frames than the limit.
+  bool add(std::string_view stack, double count) {
+    const size_t leaf_start = stack.rfind(';') + 1;
+    const std::string_view callers = stack.substr(0, leaf_start);
+    const size_t shared = keep_shared_callers(callers);
+    for (size_t start = previous_.size(); start < callers.size(); start = ends_.back()) {
+      if (ends_.size() + 1 == profile_limits::stack_depth) return false;
+      const size_t end = callers.find(';', start);
+      batch_.callers.push_back(id_of(callers.substr(start, end - start)));
+      ends_.push_back(end + 1);
     }
-    steps_.resize(shared);
-    previous_.resize(start);
-    previous_ += text.substr(start);
+    previous_ += callers.substr(previous_.size());
+    frames_split_ += ends_.size() - shared + 1;
 
-    StackId stack = steps_.empty() ? StackId::Empty : steps_.back().stack;
-    for (std::string_view rest = text.substr(start); !rest.empty();) {
-      if (steps_.size() + 1 == profile_limits::stack_depth) return std::nullopt;
-      stack = extend(stack, take_until(rest, ';'));
-      steps_.push_back({text.size() - rest.size(), stack});
-    }
-    return stack;
+    const std::string_view leaf = stack.substr(leaf_start);
+    batch_.lines.push_back({.shared_callers = static_cast<uint32_t>(shared),
+                            .new_callers = static_cast<uint32_t>(ends_.size() - shared),
+                            .leaf = {id_of(leaf), count},
+                            .first_column = first_column_of(leaf)});
+    return true;
   }
 
-  StackId extend(StackId caller, std::string_view text) {
-    ++lookups_;
-    if (text.empty()) return caller;
-    const bool outermost = caller == StackId::Empty;
-    StringMap<FrameId>& ids = outermost ? outermost_ids_ : inner_ids_;
-    auto found = ids.find(text);
-    if (found == ids.end()) {
-      Frame frame = parse_frame(text, outermost);
-      frame.mine = looks_mine(frame);
-      found = ids.emplace(text, profile_.intern(frame)).first;
-    }
-    return profile_.extend(caller, found->second);
-  }
+  size_t frames_split() const { return frames_split_; }
+  size_t batch_size() const { return batch_.lines.size() + batch_.callers.size(); }
 
-  StackId finish(StackId caller, std::string_view leaf) {
-    return extend(caller, caller == StackId::Empty && leaf.empty() ? markers::unknown : leaf);
+  // Hands over the batch, and goes on in the memory of the one that it replaces.
+  void move_batch_to(FoldedBatch& other) {
+    std::swap(batch_, other);
+    batch_.new_texts.clear();
+    batch_.callers.clear();
+    batch_.lines.clear();
   }
-
-  size_t lookups() const { return lookups_; }
 
  private:
-  struct Step {
-    size_t end;  // In `previous_`, past the frame's ';'.
-    StackId stack;
-  };
+  // Neighbouring lines often start alike, and the frames that they share are not split again. This
+  // cuts the previous line's callers down to those frames, and returns their number.
+  size_t keep_shared_callers(std::string_view callers) {
+    size_t shared = 0;
+    size_t start = 0;
+    for (; shared < ends_.size(); start = ends_[shared++]) {
+      const std::string_view frame(&previous_[start], ends_[shared] - start);
+      if (!callers.substr(start).starts_with(frame)) break;
+    }
+    ends_.resize(shared);
+    previous_.resize(start);
+    return shared;
+  }
 
-  Profile& profile_;
-  std::string previous_;
-  std::vector<Step> steps_;
-  StringMap<FrameId> outermost_ids_;
-  StringMap<FrameId> inner_ids_;
-  size_t lookups_ = 0;
+  std::optional<FoldedBatch::Leaf> first_column_of(std::string_view leaf) {
+    const std::optional<double> count = has_two_columns_ ? take_count(leaf) : std::nullopt;
+    has_two_columns_ = count.has_value();
+    if (!count) return std::nullopt;
+    return {{id_of(leaf), std::min<double>(*count, profile_limits::count)}};
+  }
+
+  FrameTextId id_of(std::string_view text) {
+    const auto found = ids_.find(absl::string_view(text.data(), text.size()));
+    return found != ids_.end() ? found->second : add_text(text);
+  }
+
+  FrameTextId add_text(std::string_view text) {
+    const auto id = static_cast<FrameTextId>(texts_.size());
+    const std::string& stored = texts_.emplace_back(text);
+    ids_.emplace(stored, id);
+    batch_.new_texts.emplace_back(stored);
+    return id;
+  }
+
+  FoldedBatch batch_;
+  std::deque<std::string> texts_;  // A deque, so that the views of them stay valid.
+  absl::flat_hash_map<absl::string_view, FrameTextId> ids_;
+  std::string previous_;      // The callers of the previous line: "a;b;".
+  std::vector<size_t> ends_;  // Of each frame in `previous_`, past its ';'.
+  bool has_two_columns_ = true;
+  size_t frames_split_ = 0;
 };
 
 // The lines that are no stacks, and what they say about the file.
@@ -144,12 +166,11 @@ class BadLines {
   bool has_zero_bytes_ = false;
 };
 
+// Parses lines. In a large file, another thread meanwhile adds the last batch to the profile.
 class FoldedReader {
  public:
-  explicit FoldedReader(const ReadOptions& options) : options_(options) {
-    profile_.keeps_order = options.keep_order;
-    profile_.metadata.owners_from_text = true;
-  }
+  explicit FoldedReader(const ReadOptions& options)
+      : options_(options), builder_(options.keep_order) {}
 
   Result<void> read_chunk(std::string_view chunk) {
     const bool is_first = line_number_ == 0 && unfinished_.empty();
@@ -171,26 +192,24 @@ class FoldedReader {
     }
   }
 
-  size_t lines_and_frames() const { return line_number_ + stacks_.lookups(); }
+  size_t lines_and_frames() const { return line_number_ + splitter_.frames_split(); }
 
   Result<LoadedProfile> finish() && {
     if (auto read = read_line(unfinished_); !read) return read.error();
     if (bad_lines_.outweigh(good_lines_)) return bad_lines_.error();
-    LoadedProfile loaded;
+    hand_over_batch(std::launch::deferred);
+    building_.get();
+    LoadedProfile loaded = std::move(builder_).finish();
     if (bad_lines_.count() > 0) loaded.advice.push_back(bad_lines_.advice());
-    if (!undecided_.empty()) loaded.before = add_as_two_columns();
-    loaded.profile = std::move(profile_);
     return loaded;
   }
 
  private:
-  // Lines that end in two numbers. Those are two columns only if every line has them.
-  struct Undecided {
-    StackId callers;
-    std::string leaf_and_number;
-    double count = 0;
-    double repeats = 0;
-  };
+  // Lines and frames: enough work to be worth starting a thread for.
+  static constexpr size_t full_batch = 100'000;
+  static constexpr auto on_a_thread_if_possible = std::launch::async | std::launch::deferred;
+  // Two threads that write to one cache line slow each other down.
+  static constexpr size_t cache_line_bytes = 64;
 
   Result<void> read_line(std::string_view line) {
     ++line_number_;
@@ -206,13 +225,12 @@ class FoldedReader {
     if (*count > static_cast<double>(profile_limits::count)) {
       return failure("line {} has a count over the limit of 2^53", line_number_);
     }
-    const size_t leaf_start = stack.rfind(';') + 1;
-    const std::optional<StackId> callers = stacks_.callers(stack.substr(0, leaf_start));
-    if (!callers) {
+    if (!splitter_.add(stack, *count)) {
       return failure("line {} has more frames than the limit of {}", line_number_,
                      with_commas(profile_limits::stack_depth));
     }
-    accept(*callers, stack.substr(leaf_start), *count);
+    ++good_lines_;
+    if (splitter_.batch_size() >= full_batch) hand_over_batch(on_a_thread_if_possible);
     return {};
   }
 
@@ -224,59 +242,25 @@ class FoldedReader {
     return {};
   }
 
-  void accept(StackId callers, std::string_view leaf, double count) {
-    const bool all_had_two = good_lines_++ == 0 || !undecided_.empty();
-    if (std::string_view name = leaf; all_had_two && take_count(name)) {
-      return put_off(callers, std::string(leaf), count);
-    }
-    for (const Undecided& line : std::exchange(undecided_, {})) {
-      add(line.callers, line.leaf_and_number, line.count);
-    }
-    add(callers, leaf, count);
-  }
-
-  void put_off(StackId callers, const std::string& leaf, double count) {
-    size_t index = undecided_.size();
-    if (!options_.keep_order) {
-      index = undecided_indices_.try_emplace({callers, leaf}, index).first->second;
-    }
-    if (index == undecided_.size()) undecided_.push_back({callers, leaf});
-    undecided_[index].count += count;
-    ++undecided_[index].repeats;
-  }
-
-  void add(StackId callers, std::string_view leaf, double count) {
-    if (count > 0) profile_.add(stacks_.finish(callers, leaf), LabelsId::None, {count, count});
-  }
-
-  // Adds the second column, and returns the first.
-  Profile add_as_two_columns() {
-    std::vector<std::pair<StackId, double>> first_column;
-    for (const Undecided& line : undecided_) {
-      std::string_view leaf = line.leaf_and_number;
-      const double count = std::min<double>(*take_count(leaf), profile_limits::count);
-      first_column.emplace_back(stacks_.finish(line.callers, leaf), count * line.repeats);
-    }
-    Profile before = profile_;
-    for (size_t i = 0; i < undecided_.size(); ++i) {
-      const auto [stack, first] = first_column[i];
-      const double second = undecided_[i].count;
-      if (first > 0) before.add(stack, LabelsId::None, {first, first});
-      if (second > 0) profile_.add(stack, LabelsId::None, {second, second});
-    }
-    return before;
+  void hand_over_batch(std::launch policy) {
+    if (building_.valid()) building_.get();
+    splitter_.move_batch_to(handed_over_);
+    building_ = std::async(policy, [this] { builder_.add(handed_over_); });
   }
 
   ReadOptions options_;
-  Profile profile_;
-  StackInterner stacks_{profile_};
-  std::vector<Undecided> undecided_;
-  HashMap<std::pair<StackId, std::string>, size_t> undecided_indices_;
+  StackSplitter splitter_;
   BadLines bad_lines_;
   std::string unfinished_;  // The start of a line that the last chunk cut.
   char line_end_ = '\n';
   size_t line_number_ = 0;
   size_t good_lines_ = 0;
+
+  // Until `building_` is done, only its thread may use the other two. It is destroyed first, which
+  // waits for the thread.
+  alignas(cache_line_bytes) FoldedBatch handed_over_;
+  FoldedProfileBuilder builder_;
+  std::future<void> building_;
 };
 
 }  // namespace
