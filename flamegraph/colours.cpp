@@ -19,7 +19,7 @@ struct NamedPalette {
   Colour to;
 };
 
-// In the order of Palette. Those without colours borrow the others'.
+// In the order of Palette. One without a range of colours picks among the other palettes.
 constexpr std::array<NamedPalette, 16> palettes = {{
     {"mine"},
     {"hot", {0xF2643C}, {0xFFD84A}},
@@ -60,7 +60,7 @@ Colour blend(Colour from, Colour to, double share) {
   return result;
 }
 
-// From 0 to 1, and the same in every run: FNV-1a.
+// An FNV-1a hash, scaled to between 0 and 1, so that a name has the same colour in every run.
 double name_hash(std::string_view name) {
   uint32_t hash = 2166136261U;
   for (const char c : name) hash = (hash ^ static_cast<uint8_t>(c)) * 16777619U;

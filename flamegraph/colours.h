@@ -26,8 +26,8 @@ struct Swatch {
   Colour colour;
 };
 
-// The user's code is warm and libraries are cool, the contrast that every common kind of colour
-// blindness leaves. Within each, the kinds of code differ in lightness.
+// The user's code has warm colours and libraries have cool ones, which people with any common kind
+// of colour blindness can tell apart. Within each group, the kinds of code differ in lightness.
 inline constexpr std::array<Swatch, 9> categories = {{
     {"My Python", {0xFFE09A}},
     {"My JIT code", {0xFFAE52}},

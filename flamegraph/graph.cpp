@@ -33,7 +33,7 @@ std::vector<uint32_t> Graph::make_labels() {
     }
   }
 
-  // Shorter texts first puts line 9 of a function before its line 10.
+  // Among the lines of a function, shorter texts go first, so that line 9 comes before line 10.
   std::vector<uint32_t> order(all.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](uint32_t index) {

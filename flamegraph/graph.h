@@ -11,7 +11,7 @@
 
 namespace hotline {
 
-// Outside a differential the two are equal.
+// Sample counts before and after a change. They are equal unless the graph is a differential.
 struct Counts {
   double before = 0;
   double after = 0;
@@ -29,7 +29,7 @@ struct Counts {
 // that agree up to its depth. The profiles must outlive it.
 class Graph {
  public:
-  // All the frames that read alike.
+  // The text in a box. Frames that have the same text share a label, and `frame` is the first.
   struct Label {
     std::string text;
     const Frame* frame;
@@ -51,7 +51,7 @@ class Graph {
   std::span<const Label> labels() const { return labels_; }
   std::span<const Stack> stacks() const { return stacks_; }
   Counts total() const { return total_; }
-  // What shares are of: the total, and the samples that are out of focus.
+  // The denominator of percentages: the total, plus the samples that --focus has removed.
   Counts whole() const { return whole_; }
 
  private:

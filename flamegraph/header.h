@@ -8,7 +8,7 @@
 
 namespace hotline {
 
-// What stands above the boxes, in the picture and in the page alike. Any of it may be empty.
+// The text above the boxes, in both the static picture and the interactive page. Any may be empty.
 struct Header {
   std::string title;
   std::string subtitle;

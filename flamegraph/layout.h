@@ -20,7 +20,7 @@ struct Box {
 // The boxes that have at least `min_share` of the whole width, row by row from the root.
 std::vector<Box> lay_out(const Graph& graph, double min_share);
 
-// Drops the narrowest boxes beyond `limit`, and no box before its children.
+// Keeps the `limit` widest boxes. A box that is kept always keeps its parent.
 void keep_widest(std::vector<Box>& boxes, size_t limit);
 
 }  // namespace hotline

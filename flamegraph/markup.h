@@ -5,8 +5,8 @@
 
 namespace hotline {
 
-// Any bytes, as text and nothing more: between tags, between double quotes, and as a JSON string
-// (quotes included) that can stand between tags.
+// These escape untrusted bytes: for use between tags, for an attribute in double quotes, and as a
+// JSON string (quotes included) that is safe between tags.
 std::string xml_text(std::string_view text);
 std::string xml_attribute(std::string_view text);
 std::string json_string(std::string_view text);

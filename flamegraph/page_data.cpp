@@ -18,7 +18,7 @@ namespace {
 constexpr size_t chunk_size = 1 << 20;
 // How many lines a tooltip shows on either side of a frame's own.
 constexpr uint32_t context_lines = 2;
-// Of a source line; a tooltip has no room for more.
+// Source lines are cut to this length, as a tooltip has no room for more.
 constexpr size_t max_source_bytes = 200;
 
 // ",123", in a buffer of fixed size, which is much faster to copy than a string.

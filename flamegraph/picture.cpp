@@ -113,7 +113,7 @@ class Painter {
     return colour_of(*graph_.labels()[box.label()].frame, options_.palette);
   }
 
-  // In flamegraph.pl's words, which scripts look for.
+  // The count and percentage, worded as flamegraph.pl does, since users' scripts search for that.
   std::string figures_of(const Box& box) const {
     const auto percent = [](double part, double whole) {
       return whole > 0 ? part / whole * 100 : 0;

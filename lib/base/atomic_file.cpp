@@ -44,8 +44,8 @@ class TemporaryFile {
 
   explicit operator bool() const { return static_cast<bool>(fd_); }
 
-  // Gives it the group and the permissions of the file that it replaces, which the umask has cut.
-  // In another group, those would let other people in.
+  // Copies the group and the permissions of the file that this one replaces. If the group cannot be
+  // copied, the permissions are not either, since they would then apply to other people.
   void take_over_from(const struct stat& old) {
     if (old.st_uid != ::geteuid() || ::fchown(fd_.get(), old.st_uid, old.st_gid) != 0) return;
     ::fchmod(fd_.get(), old.st_mode & ACCESSPERMS);
@@ -81,13 +81,14 @@ class TemporaryFile {
   UniqueFd fd_;
 };
 
-// Held from the last look at a name until a file is renamed to it. It is a file of its own, as many
-// cluster file systems have no flock(), or one that reaches only this host.
+// A lock on a file name, held while we check what has the name and rename a file to it. It is a
+// lock file, because many cluster file systems have no flock(), or one that works only within a
+// host.
 class NameLock {
  public:
   NameLock(int directory, std::string_view name)
       : directory_(directory), name_(fmt::format(".{}.lock", name.substr(0, longest_stem))) {
-    // One that is held for longer was left by a process that was killed, and is taken over.
+    // A lock that is held for longer than this was left by a killed process, so we take it over.
     const Timestamp give_up = Clock::now() + std::chrono::seconds(5);
     while (!try_lock() && errno == EEXIST && Clock::now() < give_up) {
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
@@ -116,8 +117,8 @@ struct Destination {
   mode_t mode() const { return old ? old->st_mode & ACCESSPERMS : DEFFILEMODE; }
 };
 
-// These names stand for a descriptor of ours. It may lead to a file that holds more than our
-// output, such as a batch job's log.
+// The descriptor that a name such as /dev/stdout stands for. We must write to it rather than
+// replace its file, which may hold more than our output, as a batch job's log does.
 std::optional<int> descriptor_named(std::string_view path) {
   if (path == "-" || path == "/dev/stdout") return STDOUT_FILENO;
   if (path == "/dev/stderr") return STDERR_FILENO;
@@ -169,7 +170,7 @@ Error output_failure(const std::string& path, int code) {
       .with_fix(fix_for_output(code));
 }
 
-// `may_replace` is asked at the last moment. Without it, any file is replaced.
+// `may_replace` is called just before the rename. If it is null, any file is replaced.
 Result<void> write_anywhere(const std::string& path, std::string_view content,
                             const std::function<bool()>& may_replace) {
   if (const auto fd = descriptor_named(path)) return write_all(*fd, content);

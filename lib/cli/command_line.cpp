@@ -29,11 +29,11 @@ po::options_description describe_options(std::span<const CommandLine::Option> op
   return description;
 }
 
-// Boost's hook for each word that it is about to read: an operand takes all later words with it.
+// Boost calls this before it parses each word. From the first operand on, all words are operands.
 std::vector<po::option> take_rest_as_operands(std::vector<std::string>& words) {
   std::vector<po::option> operands;
-  // Boost also shows the hook each option's value, alone; it ignores the answer unless it has a
-  // name.
+  // Boost also calls this with an option's value alone, to ask whether that is an option itself. It
+  // ignores an answer that names no option.
   if (words.front().starts_with('-')) return operands;
   for (std::string& word : std::exchange(words, {})) {
     po::option& operand = operands.emplace_back();

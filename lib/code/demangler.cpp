@@ -38,11 +38,11 @@ bool could_overflow_stack(std::string_view symbol) {
   return references * std::ranges::count(symbol, 'I') > most_pairs;
 }
 
-// Set while this thread is inside libiberty.
-thread_local std::atomic<sigjmp_buf*> way_out = nullptr;
+// Where to jump to abandon libiberty. Set only while this thread is inside it.
+thread_local std::atomic<sigjmp_buf*> jump_target = nullptr;
 
 void leave_libiberty(int /*signal*/ = 0) {
-  if (sigjmp_buf* const way = way_out.exchange(nullptr)) ::siglongjmp(*way, 1);
+  if (sigjmp_buf* const target = jump_target.exchange(nullptr)) ::siglongjmp(*target, 1);
 }
 
 // Calls leave_libiberty() once this thread has used `longest_demangling` more CPU time.
@@ -94,9 +94,9 @@ struct DemangledText {
 };
 
 bool run_libiberty(const char* symbol, DemangledText& text) {
-  sigjmp_buf way;
-  if (sigsetjmp(way, 0) != 0) return false;
-  way_out = &way;
+  sigjmp_buf target;
+  if (sigsetjmp(target, 0) != 0) return false;
+  jump_target = &target;
   const auto succeeds = [&](auto* demangle, int options) {
     text.size = 0;
     return demangle(symbol, options, DemangledText::append, &text) != 0;
@@ -104,7 +104,7 @@ bool run_libiberty(const char* symbol, DemangledText& text) {
   // Rust's older names are valid C++ names too, so Rust goes first.
   const bool is_valid = succeeds(rust_demangle_callback, DMGL_NO_OPTS) ||
                         succeeds(cplus_demangle_v3_callback, DMGL_NO_RECURSE_LIMIT);
-  way_out = nullptr;
+  jump_target = nullptr;
   return is_valid;
 }
 

@@ -8,7 +8,7 @@
 #include "base/byte_reader.h"
 #include "code/unwind_rule.h"
 
-// What reading an image takes that depends on the processor. Each has a folder that defines it.
+// The processor-specific parts of reading an image. They are defined in x86_64/ and aarch64/.
 namespace hotline::arch {
 
 extern const uint16_t elf_machine;

@@ -102,7 +102,7 @@ std::optional<std::string> decoded(std::string_view symbol) {
 
 std::string native_name(std::string_view symbol) {
   if (consume_suffix(symbol, "@plt")) return native_name(take_until(symbol, '@')) + "@plt";
-  if (contains(symbol, " ")) return std::string(symbol);  // A JIT's own words.
+  if (contains(symbol, " ")) return std::string(symbol);  // Free text from a JIT, not a symbol.
   if (!symbol.starts_with('@')) symbol = take_until(symbol, '@');
   return decoded(symbol).value_or(std::string(without_clone_suffix(symbol)));
 }

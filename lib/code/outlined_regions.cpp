@@ -12,7 +12,7 @@ namespace {
 // Only its own object file can refer to an outlined function, and linkers keep a file's code close
 // together.
 constexpr uint64_t furthest_reference = 2 << 20;
-// One for each place that the parent was inlined into.
+// Bounds the references to a region. There is one for each place that its parent was inlined into.
 constexpr size_t most_references = 16;
 constexpr int deepest_nesting = 4;
 constexpr int most_regions_in_a_row = 64;

@@ -59,7 +59,8 @@ Result<size_t> Channel::expected_size() const {
 }
 
 Result<bool> Channel::receive_some() {
-  constexpr size_t chunk = size_t{64} << 10;  // Memory follows what arrives, not what is announced.
+  // The buffer grows as bytes arrive, so a header cannot make us allocate what it merely claims.
+  constexpr size_t chunk = size_t{64} << 10;
   while (true) {
     const auto expected = expected_size();
     if (!expected) return expected.error();

@@ -8,8 +8,9 @@
 namespace hotline::control {
 namespace {
 
-// Longer than the daemon waits for a worker, so that its own account of a hang arrives first.
-constexpr std::chrono::seconds patience{90};
+// Longer than the daemon waits for a worker, so that the daemon reports a hung worker before we
+// give up.
+constexpr std::chrono::seconds reply_timeout{90};
 
 constexpr std::string_view see_journal = "`journalctl -u hotlined` may say why.";
 
@@ -33,7 +34,8 @@ Result<Client> Client::connect(const std::string& path) {
   const auto address = socket_address(path);
   if (!address) return address.error();
   UniqueFd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const timeval timeout{.tv_sec = patience.count()};  // connect() waits while the backlog is full.
+  const timeval timeout{.tv_sec =
+                            reply_timeout.count()};  // connect() waits while the backlog is full.
   ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
   if (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&*address), sizeof *address) != 0) {
     return system_failure("cannot reach hotlined at {}", path)
@@ -52,13 +54,13 @@ Result<Client> Client::connect(const std::string& path) {
 }
 
 Result<Reply> Client::await_reply() {
-  auto reply = channel_.receive<Reply>(patience);
+  auto reply = channel_.receive<Reply>(reply_timeout);
   if (!reply) {
     const Error error = reply.error().within("no answer from hotlined");
     return error.fix.empty() ? error.with_fix(std::string(see_journal)) : error;
   }
   if (!*reply) {
-    return failure("no answer from hotlined within {} s", patience.count())
+    return failure("no answer from hotlined within {} s", reply_timeout.count())
         .with_fix(std::string(see_journal));
   }
   if (const auto* refusal = std::get_if<Error>(&**reply)) return *refusal;

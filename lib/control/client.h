@@ -26,7 +26,7 @@ class Client {
   // False inside a container, where a PID means another process than it does to the daemon.
   bool sees_daemon() const { return sees_daemon_; }
 
-  // The daemon's refusal is the error.
+  // If the daemon refuses the request, its reason is returned as the error.
   template <class Answer, class Question = Request>
   Result<Answer> ask(const std::type_identity_t<Question>& question) {
     channel_.send(question);

@@ -39,7 +39,7 @@ struct Recording {
   }
 };
 
-// What a recorder does, once the kernel's refusals and limits have been met.
+// How a recorder actually samples, after adapting to the kernel's permissions and limits.
 struct Setup {
   std::string event;
   std::string unit;
@@ -103,7 +103,7 @@ struct ProcessStatus {
 
 struct UserStatus {
   uid_t uid = 0;
-  pid_t worker = 0;  // 0 between two workers.
+  pid_t worker = 0;  // 0 while no worker is running.
   Setup setup;
   std::vector<Advice> advice;
   std::vector<ProcessStatus> processes;
@@ -114,7 +114,7 @@ struct Status {
   std::string output_dir;
   uint32_t frequency = 0;
   uint32_t window_seconds = 0;
-  std::vector<UserStatus> users;  // For root all, for others their own.
+  std::vector<UserStatus> users;  // Root sees all users; others see only themselves.
   static auto fields(auto& m) {
     return std::tie(m.output_dir, m.frequency, m.window_seconds, m.users);
   }

@@ -29,7 +29,7 @@ class CfiReader : public ByteReader {
 
   uint64_t read_uleb() { return read_leb(false); }
   int64_t read_sleb() { return static_cast<int64_t>(read_leb(true)); }
-  // In a DW_EH_PE encoding. One that needs a base other than its own place fails the reader.
+  // Reads a pointer in a DW_EH_PE encoding. Only absolute and pc-relative ones are supported.
   uint64_t read_encoded(uint8_t encoding);
 
  private:

@@ -14,7 +14,7 @@ namespace {
 
 using RuleValue = UnwindRule::Value;
 
-// Compilers remember one state at a time.
+// Bounds the nesting of DW_CFA_remember_state. Compilers use only one level.
 constexpr size_t most_remembered_rows = 16;
 
 // One row of the table that the instructions describe.
@@ -59,7 +59,8 @@ class FrameProgram {
     return in.ok();
   }
 
-  // Each of the next four says whether the opcode was one of its own, and made sense.
+  // Each of the next four functions handles a group of opcodes, and returns false for any other
+  // opcode or for invalid operands.
 
   bool move(uint8_t opcode, CfiReader& in) {
     if ((opcode & 0xc0) == DW_CFA_advance_loc) return advance(opcode & 0x3f);
@@ -115,7 +116,8 @@ class FrameProgram {
     } else if (opcode == DW_CFA_GNU_args_size) {
       in.read_uleb();
     } else {
-      // The unwinder strips a signature from every return address, so it need not know of one.
+      // Ignored: the unwinder strips the pointer authentication code from every return address
+      // anyway.
       return opcode == DW_CFA_nop || opcode == DW_CFA_AARCH64_negate_ra_state;
     }
     return true;
@@ -189,7 +191,8 @@ class FrameProgram {
   ImageAddress location_;
   FrameRow initial_;
   FrameRow row_;
-  // They outlast an expression for the CFA: GCC returns to them by naming only one.
+  // These are kept while the CFA is an expression, because GCC later restores the rule by setting
+  // only one.
   uint64_t cfa_register_ = RuleValue::unknown;
   uint64_t cfa_offset_ = 0;
   std::vector<std::tuple<FrameRow, uint64_t, uint64_t>> remembered_;

@@ -12,7 +12,7 @@
 namespace hotline {
 namespace {
 
-// The longest in use is "zPLRSB".
+// Bounds a CIE's augmentation string. The longest in use is "zPLRSB".
 constexpr size_t longest_augmentation = 8;
 
 // Both are relative to the start of .eh_frame_hdr.

@@ -11,8 +11,8 @@
 namespace hotline {
 namespace {
 
-// Besides namespaces and modules: Fortran nests procedures, and GCC puts a lambda in its class, in
-// its function.
+// The scopes that can hold a function. Besides namespaces and modules, Fortran nests procedures,
+// and GCC puts a lambda inside its class, which is inside the enclosing function.
 bool may_hold_functions(int tag) {
   return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_subprogram ||
          tag == DW_TAG_lexical_block || tag == DW_TAG_class_type || tag == DW_TAG_structure_type;
@@ -44,7 +44,8 @@ void DebugInfo::RangeIndex::add(Dwarf_Die& die) {
        --budget_) {
     next = dwarf_ranges(&die, next, &base, &start, &end);
     if (next <= 0) return;
-    // Where libdw has found the list itself, it counts from a split unit's own base, which is 0.
+    // When libdw finds a split unit's range list itself, its addresses lack the unit's base
+    // address.
     if (base == 0) {
       base = unit_base;
       start += base;
@@ -58,7 +59,8 @@ void DebugInfo::RangeIndex::add(Dwarf_Die& die) {
 
 void DebugInfo::RangeIndex::sort() {
   std::ranges::stable_sort(entries_, {}, [](const Entry& entry) { return entry.range.start; });
-  // Units that hold the same template instance all claim the copy that the linker kept: the first.
+  // Every unit with an instance of a template claims the one copy that the linker kept, which came
+  // from the first of them.
   const auto repeats = std::ranges::unique(entries_, {}, &Entry::range);
   entries_.erase(repeats.begin(), repeats.end());
 }
@@ -140,7 +142,7 @@ std::vector<SourceLocation> DebugInfo::locations_at(ImageAddress address) {
   }
   if (has_lines) locate_address(address, unit, locations.back());
   if (chain.empty() && locations.back().line == 0) return {};
-  // A call past the limit only gives its caller the line.
+  // An inlined call that is nested too deeply gets no frame. It only gives its caller's line.
   if (locations.size() > deepest_die) locations.pop_back();
   return locations;
 }

@@ -31,7 +31,8 @@ class DebugInfo {
   // Finds a DIE by an address of its code.
   class RangeIndex {
    public:
-    // No range takes less than two bytes, unless damaged DIEs all name the same long list.
+    // A range takes at least two bytes, so only damaged DWARF, whose DIEs share one long list, has
+    // more.
     explicit RangeIndex(const DwarfHandle& dwarf, const SplitUnit* split = nullptr)
         : split_(split), budget_((split != nullptr ? *split->dwarf : dwarf).size() / 2) {}
 
@@ -45,7 +46,7 @@ class DebugInfo {
       Dwarf_Off die = 0;
     };
     std::vector<Entry> entries_;
-    const SplitUnit* split_;  // That holds the DIEs, if one does.
+    const SplitUnit* split_;  // The split unit that holds the DIEs, or null.
     size_t budget_;           // How many more ranges may be read.
   };
 

@@ -22,7 +22,7 @@ constexpr size_t largest_xz_content = size_t{128} << 20;
 constexpr uint64_t most_xz_memory = uint64_t{128} << 20;
 
 bool inflate_zlib(Bytes input, std::span<std::byte> output) {
-  // Faster than zlib, which counts: nearly every profile has libc's debug file in it.
+  // libdeflate is faster than zlib. That matters, as nearly every profile needs libc's debug file.
   const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> state(
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
   return state && libdeflate_zlib_decompress(state.get(), input.data(), input.size(), output.data(),

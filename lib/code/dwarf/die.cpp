@@ -78,7 +78,8 @@ std::string scope_of(Dwarf_Die& function) {
   return scope;
 }
 
-// libdw has put the file's own directory before its name. That one may be relative too.
+// libdw prefixes the file's directory, but that may itself be relative to the compilation
+// directory.
 std::string source_path(const char* file, Dwarf_Die& unit) {
   if (file == nullptr) return {};
   std::string_view path = file;
@@ -111,7 +112,7 @@ void describe_function(Dwarf_Die& function, SourceLocation& location) {
   }
   location.function_line =
       static_cast<uint32_t>(number_attribute(function, DW_AT_decl_line).value_or(0));
-  // Finding the scope is slow, and a mangled name has it.
+  // Finding the scope is slow, and needless if there is a mangled name, which includes it.
   if (!location.linkage_name.starts_with("_Z")) location.scope = scope_of(function);
 }
 

@@ -23,7 +23,7 @@ class DwarfHandle {
                                                    const DwarfSections::Contents& contents);
 
   Dwarf* get() const { return dwarf_.get(); }
-  // Of those sections together, inflated.
+  // The total size of those sections, after decompression.
   size_t size() const { return size_; }
   Bytes section(DwarfSections::Kind kind) const { return contents_[kind]; }
 

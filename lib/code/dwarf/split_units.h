@@ -28,7 +28,7 @@ class SplitUnits {
 
   // Null if `skeleton`, a unit of `binary`, is a whole unit or its other half cannot be had.
   const SplitUnit* find(const DwarfHandle& binary, Dwarf_Die& skeleton);
-  // About the first unit that could not be had.
+  // Explains the first split unit that could not be found or read.
   const std::optional<Advice>& advice() const { return advice_; }
 
  private:

@@ -42,8 +42,8 @@ class DynamicSegment {
     return {};
   }
 
-  // Only the hash tables tell. The older kind has the count, and GNU's has a chain that ends at the
-  // last symbol.
+  // The number of dynamic symbols, which only the hash tables give. DT_HASH stores it, and in
+  // DT_GNU_HASH the last chain ends at the last symbol.
   uint64_t symbol_count() const {
     if (const auto count = load<uint32_t>(table(DT_HASH), sizeof(uint32_t))) return *count;
     struct GnuHashHeader {
@@ -137,7 +137,7 @@ std::vector<std::byte> with_dynamic_sections(std::vector<std::byte> file, Elf64_
   sections.push_back(
       section_at(find_build_id_note(file, segments), {.sh_name = 1, .sh_type = SHT_NOTE}));
 
-  // Left to itself, the vector would double.
+  // Reserve the exact size, or the vector would double in memory.
   file.reserve(file.size() + names.size() + segments.size_bytes() +
                (sections.size() + 1) * sizeof(Elf64_Shdr));
   sections.push_back({.sh_type = SHT_STRTAB,

@@ -14,7 +14,7 @@
 namespace hotline {
 namespace {
 
-// No ELF file starts with it.
+// The byte that marks our copy of the first page. No ELF file starts with it.
 constexpr std::byte witness_mark{0xff};
 
 uintptr_t page_of(const void* pointer) {

@@ -29,8 +29,9 @@ class FileMapping {
   FileMapping(MemoryMap map, MemoryMap witness);
 
   MemoryMap map_;
-  // A private copy of the first page, with a mark in it. Truncation discards even such copies, so
-  // the mark is gone though the new content be nearly the same.
+  // A private copy of the first page, with a marker byte in it. Truncating the file discards even
+  // private copies, so the marker vanishes even if the file is then written again with the same
+  // content.
   MemoryMap witness_;
 };
 

@@ -42,7 +42,8 @@ std::optional<Function> FunctionIndex::declared_at(ImageAddress address) {
   const auto label = symbols_.label_before(address);
   const auto extent = frames_->extent_at_or_before(address);
   if (extent && extent->contains(address)) {
-    // The first label names it. That of a signal trampoline comes one byte after its CFI begins.
+    // The function is named after its first label. A signal trampoline's is one byte past the start
+    // of its CFI.
     auto name = symbols_.label_before(extent->start);
     if (!name || name->range.start != extent->start) name = label;
     return Function{name && extent->contains(name->range.start) ? name->name : "", *extent};

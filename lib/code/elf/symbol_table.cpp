@@ -25,7 +25,7 @@ bool is_mapping_symbol(const Section& names, const Elf64_Sym& symbol) {
          names.string_at(symbol.st_name).starts_with('$');
 }
 
-// Less is better: `malloc` before `__libc_malloc`, and `free` before `cfree`.
+// Ranks aliases, lowest first: `malloc` before `__libc_malloc`, and `free` before `cfree`.
 auto alias_rank(std::string_view name, const Elf64_Sym& symbol) {
   return std::tuple(name.find_first_not_of('_'), ELF64_ST_BIND(symbol.st_info) == STB_LOCAL,
                     name.size(), name);

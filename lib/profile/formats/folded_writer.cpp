@@ -12,8 +12,8 @@
 namespace hotline {
 namespace {
 
-// Keeps readers from taking the start of a stack for a comment or a byte order mark, or its end for
-// a first count.
+// Escapes a stack, so that no reader mistakes its start for a comment or a byte order mark, or a
+// number at its end for a count.
 std::string unambiguous(std::string_view text) {
   std::string stack(trim(text));
   if (stack.empty()) return std::string(markers::unknown);
@@ -29,7 +29,7 @@ std::string unambiguous(std::string_view text) {
 template <size_t Columns>
 using FoldedTable = std::map<std::string, std::array<double, Columns>>;
 
-// The bytes that it takes to spell out each stack that has a weight.
+// The size of the text of all stacks that have a weight.
 double spelled_size(const Profile& profile, std::span<const std::string> texts,
                     std::span<const double> weights) {
   std::vector<double> lengths(profile.stack_count());
@@ -89,7 +89,7 @@ std::string sorted_lines(FoldedTable<Columns> table) {
     }
     if (any) lines.push_back(std::move(row.key()));
   }
-  // As sort(1) has it, "a (b) 1" comes before "a 1".
+  // Whole lines are compared, as sort(1) does: "a (b) 1" comes before "a 1".
   std::ranges::sort(lines);
   size_t size = 0;
   for (const std::string& line : lines) size += line.size() + 1;

@@ -64,7 +64,7 @@ bool looks_like_pprof(std::string_view head) {
   }
 }
 
-// Gives back a chunk that was taken from `rest` to look at.
+// A source that yields `head`, a chunk that was already taken from `rest`, and then the rest.
 ChunkSource starting_with(std::string_view head, const ChunkSource& rest) {
   return [head, &rest]() mutable -> Result<std::string_view> {
     if (head.empty()) return rest();
@@ -103,7 +103,7 @@ Result<LoadedProfile> read_any_format(const ChunkSource& source, const ReadOptio
   }
   for (const auto& [magic, name, fix] : other_formats) {
     if (!head->starts_with(magic)) continue;
-    // A stack may start with any text.
+    // The first frame of folded text could start with the same bytes, so try that before refusing.
     const ReadOptions strictly{.keep_order = options.keep_order, .refuse_bad_lines = true};
     if (auto stacks = read_folded(whole, strictly, is_inflated)) return stacks;
     return failure("this is {}, not a profile", name).with_fix(std::string(fix));

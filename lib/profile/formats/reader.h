@@ -21,8 +21,8 @@ struct LoadedProfile {
   std::vector<Advice> advice;
 };
 
-// Reads folded text or pprof, gzipped or not, as the content tells. An input that is empty but
-// sound gives a profile without entries.
+// Reads folded text or pprof, gzipped or not; the content decides which. A valid input without
+// samples gives a profile without entries.
 Result<LoadedProfile> read_profile(int fd, const ReadOptions& options = {});
 Result<LoadedProfile> parse_profile(std::string_view bytes, const ReadOptions& options = {});
 

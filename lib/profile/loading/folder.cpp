@@ -12,7 +12,8 @@
 namespace hotline {
 namespace {
 
-// The fullest format first. Only these count as extensions: "run.0" and "run.1" are two profiles.
+// The format that keeps most comes first. No other suffix counts as an extension, so "run.0" and
+// "run.1" are two profiles.
 constexpr auto profile_extensions =
     std::to_array<std::string_view>({".pb.gz", ".pprof.gz", ".pprof", ".pb", ".folded",
                                      ".folded.gz", ".collapsed", ".collapsed.gz"});
@@ -50,7 +51,7 @@ Result<std::vector<FoundProfile>> profiles_in(const std::string& folder,
     struct stat status{};
     if (is_passed_over(name) || ::lstat(path.c_str(), &status) != 0) continue;
     if (S_ISDIR(status.st_mode)) pending.push_back(path);
-    // A link counts only if it leads to a file, so that none can lead in a circle.
+    // Links to files are followed. Links to folders are not, as they could form a loop.
     if (S_ISLNK(status.st_mode) && ::stat(path.c_str(), &status) != 0) continue;
     if (!S_ISREG(status.st_mode)) continue;
 

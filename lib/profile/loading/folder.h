@@ -11,8 +11,8 @@ namespace hotline {
 
 struct FoundProfile {
   std::string path;
-  bool named_as_profile = false;  // By its extension. Any other file is one only if it reads so.
-  std::optional<WallTime> start;  // From the name, if it is one of the daemon's windows.
+  bool named_as_profile = false;       // It has a profile's extension, so it must be readable.
+  std::optional<WallTime> start;       // From the name, if it is one of the daemon's windows.
   std::optional<WallTime> next_start;  // Of the following window in the same folder.
 };
 

@@ -28,18 +28,18 @@ class Loader {
       // The daemon deletes old windows while we read.
       if (added || added.error().system_code == ENOENT) continue;
       if (file.named_as_profile) return added;
-      if (strangers_++ == 0) first_stranger_ = added.error().cause;
+      if (files_skipped_++ == 0) first_skip_reason_ = added.error().cause;
     }
     return {};
   }
 
   Result<LoadedProfile> finish(std::span<const std::string> operands) && {
     if (!total_) return nothing_found(operands.size() == 1 ? shown_name(operands[0]) : "the input");
-    if (strangers_ > 0) {
+    if (files_skipped_ > 0) {
       advice_.push_back(
           {fmt::format("passed over {} that cannot be read as a profile",
-                       strangers_ == 1 ? "1 file" : with_commas(strangers_) + " files"),
-           first_stranger_});
+                       files_skipped_ == 1 ? "1 file" : with_commas(files_skipped_) + " files"),
+           first_skip_reason_});
     }
     total_->advice = std::move(advice_);
     return std::move(*total_);
@@ -85,7 +85,7 @@ class Loader {
     return merge(total_->profile, more.profile);
   }
 
-  // Folded text holds no time, so that of its last change stands in.
+  // When the recording started. Folded text does not say, so the file's modification time is used.
   static WallTime start_of(const Metadata& metadata, int fd) {
     const WallTime recorded = std::chrono::floor<std::chrono::seconds>(metadata.start);
     struct stat status{};
@@ -114,15 +114,15 @@ class Loader {
                                 utc_text(earliest_left_out_), utc_text(latest_left_out_)));
     }
     return failure("{} has no folded or pprof files", where)
-        .with_fix(advice_.empty() ? first_stranger_ : advice_.front().problem);
+        .with_fix(advice_.empty() ? first_skip_reason_ : advice_.front().problem);
   }
 
   LoadOptions options_;
   std::optional<LoadedProfile> total_;
   std::vector<Advice> advice_;
   size_t files_read_ = 0;
-  size_t strangers_ = 0;  // Files in folders that turned out to be no profiles.
-  std::string first_stranger_;
+  size_t files_skipped_ = 0;  // Files in folders that turned out to be no profiles.
+  std::string first_skip_reason_;
   WallTime earliest_left_out_ = WallTime::max();
   WallTime latest_left_out_ = WallTime::min();
 };

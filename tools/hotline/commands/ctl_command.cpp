@@ -99,7 +99,8 @@ class CtlCommand final : public Command {
 
   Result<Profile> load_windows_of(pid_t pid) const {
     if (const auto flushed = order(control::Flush{}); !flushed) {
-      // If there is no daemon at all, the next question fails too.
+      // Only a full disk is reported here. Other failures, such as no daemon, recur in the next
+      // request.
       if (flushed.error().system_code == ENOSPC || flushed.error().system_code == EDQUOT) {
         print_advice(
             {"the latest samples are missing: " + flushed.error().cause, flushed.error().fix});

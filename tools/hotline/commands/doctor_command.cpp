@@ -117,7 +117,7 @@ void check_machine(Findings& findings) {
   findings.works("limits", describe_resource_limits());
 }
 
-// Records the process for a moment, since only that shows what its runtimes lack.
+// Records the process briefly, which is the only way to learn what its runtimes do not expose.
 void check_process(pid_t pid, Findings& findings) {
   const std::string topic = fmt::format("PID {}", pid);
   RecordOptions options;

@@ -38,7 +38,8 @@ Result<MinWidth> parse_min_width(std::string_view text) {
   return MinWidth{*value, is_percentage};
 }
 
-// As in the stacks that perf's scripts fold. Then nothing tells whose code a frame is.
+// Whether the frames are bare names, as from stackcollapse-perf.pl. Those do not say whose code
+// they are.
 bool has_only_names(const Profile& profile) {
   return std::ranges::all_of(profile.frames(), [](const Frame& frame) {
     return !can_be_mine(frame) || has_unknown_owner(frame);

@@ -26,7 +26,7 @@ using namespace std::chrono_literals;
 constexpr Duration record_tick = 50ms;  // How soon a signal or the target's end is noticed.
 constexpr Duration progress_interval = 250ms;
 // After Ctrl-C or SIGTERM, a command gets this long to end before its profile is written.
-constexpr Duration time_to_wind_up = 500ms;
+constexpr Duration grace_period = 500ms;
 
 Result<double> parse_duration(std::string_view text) {
   const double seconds = parse_decimal(text).value_or(0);
@@ -102,7 +102,7 @@ class RecordCommand final : public Command {
     Timestamp give_up = Timestamp::max();
     record_while(**recorder, ProgressLine::Place::BottomRow, [&] {
       if ((*relay)->is_stop_requested()) {
-        give_up = std::min(give_up, Clock::now() + time_to_wind_up);
+        give_up = std::min(give_up, Clock::now() + grace_period);
       }
       return !command->has_ended() && Clock::now() < give_up;
     });

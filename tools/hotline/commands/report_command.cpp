@@ -46,7 +46,8 @@ class ReportCommand final : public Command {
 
   std::vector<Row> frame_rows(const Profile& profile) const {
     std::vector<Row> rows = rows_by(profile, *table_.grouping());
-    // The filters leave the process at the root of each stack even where they do not choose it.
+    // Filters always keep the process frame at the root of a stack. Drop its row unless they match
+    // it.
     std::erase_if(rows, [this](const Row& row) {
       return row.frame.kind == FrameKind::Root && row.own == 0 && !input_.filter.keeps(row.frame);
     });
@@ -75,7 +76,7 @@ class ReportCommand final : public Command {
     std::string text =
         heading_text(profile, style_) + '\n' +
         table_text(profile, rows, table_.by, rows_worth_showing(profile, rows), style_);
-    // Who chooses the rows wants the table alone.
+    // A user who asks for another grouping or a row limit wants only the table.
     if (table_.grouping() == Grouping::Function && !table_.limit) {
       const std::string lines = own_lines_text(profile, lines_to_change, style_);
       if (!lines.empty()) text += "\nYour lines, with the library time that they cause:\n" + lines;

@@ -16,7 +16,7 @@ namespace {
 
 constexpr Duration refresh_interval = std::chrono::seconds(1);
 constexpr Duration key_interval = std::chrono::milliseconds(50);
-// Each refresh merges the whole window.
+// In seconds. It is bounded because each refresh merges all the seconds in the window.
 constexpr uint32_t longest_window = 300;
 
 class TopCommand final : public Command {

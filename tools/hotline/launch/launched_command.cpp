@@ -57,7 +57,7 @@ Result<LaunchedCommand> LaunchedCommand::hold(const std::vector<std::string>& co
     ours.reset();
     run_when_released(theirs.get(), command, hooks);
   }
-  // If we were started with it ignored, the kernel would discard the exit status.
+  // If we inherited SIGCHLD as ignored, the kernel would discard the child's exit status.
   std::signal(SIGCHLD, SIG_DFL);
   return LaunchedCommand(command.front(), pid, std::move(ours));
 }

@@ -11,8 +11,8 @@
 
 namespace hotline {
 
-// A child that runs the user's command. It is held before its exec(), so that the counters see its
-// first instruction, and it owes us nothing afterwards: it runs on if we are killed.
+// A child process that runs the user's command. It waits before its exec() until the counters are
+// attached, so that they see its first instruction. It keeps running if we are killed.
 class LaunchedCommand {
  public:
   // Call before starting threads or changing signals and limits, all of which the command would
@@ -28,7 +28,7 @@ class LaunchedCommand {
   // Neither of these reaps it, so its pid stays its own and is safe to signal.
   bool has_ended() const;
   void await_end() const;
-  // Reaps it. The status is as a shell gives it: 128 and the number for a signal.
+  // Reaps it. As in a shell, the status after a fatal signal is 128 plus the signal's number.
   int take_exit_status() const;
 
  private:
@@ -37,7 +37,7 @@ class LaunchedCommand {
 
   std::string program_;
   pid_t pid_;
-  UniqueFd channel_;  // Carries the word to start one way, and a failed exec()'s errno the other.
+  UniqueFd channel_;  // We send a byte to start it; it sends back errno if exec() fails.
 };
 
 }  // namespace hotline

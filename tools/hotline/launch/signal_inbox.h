@@ -9,8 +9,8 @@
 
 namespace hotline {
 
-// Holds the signals that would kill us until they are asked for, so that none costs a recording or
-// interrupts a write. Create it before any thread, which must inherit the mask.
+// Blocks the signals that would kill us and queues them to be read, so that none loses a recording
+// or interrupts a write. Create it before any thread, since threads must inherit the signal mask.
 class SignalInbox {
  public:
   struct Signal {
@@ -23,7 +23,7 @@ class SignalInbox {
   SignalInbox();
 
   std::optional<Signal> receive(Duration timeout = {}) const;
-  // Takes what has come, and says whether any of it was not to be ignored.
+  // Reads all pending signals, and says whether any of them asks us to stop.
   bool receive_stop_request() const;
   static void discard(int number);
 

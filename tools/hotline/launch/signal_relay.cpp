@@ -53,12 +53,12 @@ void SignalRelay::relay_until_closed() {
 
 void SignalRelay::handle(const SignalInbox::Signal& signal) {
   if (ends_recording(signal)) is_stop_requested_ = true;
-  // Neither our own limit nor what the command tells its parent is meant for the command.
+  // Do not forward a signal about our own CPU limit, or one that the command sent to us.
   if (signal.is_own_cpu_limit || signal.sender == pid_) return;
 
   std::this_thread::sleep_for(time_to_reach_all);
   if (has_reached_command(signal.number, inbox_was_empty_ - time_to_reach_all)) {
-    // The witnesses have just answered for any repeat of it too.
+    // A pending repeat of this signal is covered by what the witnesses just reported, so drop it.
     SignalInbox::discard(signal.number);
   } else {
     ::kill(pid_, signal.number);

@@ -14,9 +14,10 @@
 
 namespace hotline {
 
-// Sees to it that a launched command gets each signal once, as it would without us in between. One
-// that was sent to us alone is passed on. One that was sent to the process group or to every
-// process of a job is not: a second Ctrl-C would interrupt the checkpoint that the first began.
+// Makes sure that a launched command gets each signal exactly once, as it would without Hotline. A
+// signal sent to us alone is forwarded. One sent to the process group or to a whole job has reached
+// the command already, and is not: a second Ctrl-C would interrupt the checkpoint that the first
+// began.
 class SignalRelay {
  public:
   // Call before starting threads. The child `pid` must not be reaped while the relay exists.
@@ -37,7 +38,7 @@ class SignalRelay {
   const pid_t pid_;
   const SignalWitness in_group_;
   const SignalWitness outside_group_;
-  Timestamp inbox_was_empty_ = Clock::now();  // Whatever it holds came after this.
+  Timestamp inbox_was_empty_ = Clock::now();  // Every pending signal arrived after this.
   const SignalInbox inbox_;
   std::atomic<bool> is_stop_requested_ = false;
   std::atomic<bool> is_closing_ = false;

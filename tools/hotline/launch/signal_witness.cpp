@@ -22,7 +22,7 @@ namespace {
 void rename_as_witness(const std::vector<std::string>& command) {
   constexpr const char* name = "signal-witness";
   ::prctl(PR_SET_NAME, name);
-  // The kernel shows the memory that our arguments came in, and argv[0] is at its start.
+  // `ps` shows the memory that held our arguments, which starts at argv[0], so we overwrite it.
   const std::span shown(program_invocation_name,
                         read_file("/proc/self/cmdline").value_or("").size());
   if (shown.empty()) return;
@@ -30,10 +30,10 @@ void rename_as_witness(const std::vector<std::string>& command) {
   fmt::format_to_n(shown.data(), shown.size() - 1, "{} {}", name, fmt::join(command, " "));
 }
 
-// Answers until the channel closes, which it also does if the parent is killed.
-[[noreturn]] void bear_witness(int inherited_channel, const sigset_t& blocked) {
+// The child's loop: answers the parent until the channel closes, as it does when the parent dies.
+[[noreturn]] void answer_parent(int inherited_channel, const sigset_t& blocked) {
   const int channel = ::dup2(inherited_channel, 0);
-  ::closefrom(1);  // Whoever reads the job's pipes waits for their last writer.
+  ::closefrom(1);  // Or a reader of the job's output would wait for us to close it.
   const int signals = ::signalfd(-1, &blocked, SFD_NONBLOCK);
 
   std::array<Timestamp, NSIG> arrivals{};
@@ -68,7 +68,7 @@ Result<SignalWitness> SignalWitness::start(Group group, const std::vector<std::s
   const pid_t pid = ::fork();
   if (pid == 0) {
     rename_as_witness(command);
-    bear_witness(theirs.get(), all);
+    answer_parent(theirs.get(), all);
   }
   ::sigprocmask(SIG_SETMASK, &before, nullptr);
   if (pid < 0) return system_failure("cannot start a process to watch for signals");

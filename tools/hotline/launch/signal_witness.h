@@ -11,14 +11,14 @@
 
 namespace hotline {
 
-// A signal does not say who else it was sent to. A witness is a child that does nothing but note
-// the signals that it gets. Nobody addresses it, so whatever reaches it was sent to many.
+// A signal does not say who else received it. A witness is a child process that only records the
+// signals that it gets. Nobody signals it on purpose, so any that reaches it was sent to a group.
 class SignalWitness {
  public:
   enum class Group { Ours, ItsOwn };
 
-  // Call before starting threads. In `ps` it shows `command` and not our name, so that a search by
-  // name finds it along with the command, and never along with us alone.
+  // Call before starting threads. In `ps` it has the name of `command`, so that `pkill` signals it
+  // whenever it signals the command, and not when it signals only Hotline.
   static Result<SignalWitness> start(Group group, const std::vector<std::string>& command);
 
   SignalWitness(SignalWitness&&) = default;
@@ -31,7 +31,7 @@ class SignalWitness {
   SignalWitness(pid_t pid, UniqueFd channel) : pid_(pid), channel_(std::move(channel)) {}
 
   pid_t pid_;
-  UniqueFd channel_;  // Carries a signal's number one way, and when it last came the other.
+  UniqueFd channel_;  // We send a signal's number; it replies with when that signal last came.
 };
 
 }  // namespace hotline

@@ -23,20 +23,20 @@ class DaemonRecorder final : public Recorder {
 
   Result<void> attach(pid_t pid) override { return take_step(control::Attach{pid}); }
   Result<void> await_exec(pid_t pid) override { return take_step(control::AwaitExec{pid}); }
-  void detach(pid_t pid) override { insist(control::Detach{pid}); }
+  void detach(pid_t pid) override { run_or_give_up(control::Detach{pid}); }
 
   void run_for(Duration timeout) override {
     std::this_thread::sleep_for(timeout);
-    insist(control::Collect{.take_profile = Clock::now() - collected_ > collect_interval});
+    run_or_give_up(control::Collect{.take_profile = Clock::now() - collected_ > collect_interval});
   }
 
-  void finish() override { insist(control::Collect{.finish = true}); }
+  void finish() override { run_or_give_up(control::Collect{.finish = true}); }
 
   std::vector<pid_t> processes() const override { return state_.processes; }
   RecorderProgress progress() const override { return {state_.samples, state_.lost}; }
 
   Profile take_profile() override {
-    insist(control::Collect{.take_profile = true});
+    run_or_give_up(control::Collect{.take_profile = true});
     return filtered(std::exchange(profile_, {}), filter_);
   }
 
@@ -65,8 +65,8 @@ class DaemonRecorder final : public Recorder {
     return merge(profile_, more->profile);
   }
 
-  // For the steps whose callers expect no failure: what has been collected stays.
-  void insist(const control::SessionStep& step) {
+  // Runs a step whose caller cannot handle a failure. If it fails, the samples so far are kept.
+  void run_or_give_up(const control::SessionStep& step) {
     if (broken_) return;
     if (const auto taken = take_step(step); !taken) {
       broken_ = taken.error();

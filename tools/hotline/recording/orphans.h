@@ -7,8 +7,8 @@
 
 namespace hotline {
 
-// For when the target has ended: names the processes that it has left running, and says how to
-// record them. It records on for a moment, as helpers often end just after their parent.
+// Call when the target has ended. Names the processes that it left running, and says how to record
+// them. It first keeps recording briefly, as helper processes often end just after their parent.
 std::optional<Advice> advice_on_orphans(Recorder& recorder);
 
 }  // namespace hotline

@@ -13,8 +13,8 @@ namespace hotline {
 std::string own_rank();
 
 // The files that a recording of `pid` will write: `patterns` with %p, %h, %j, %r and %% filled in,
-// or the default three, which carry our rank unless that is 0. Each has been checked, so that no
-// recording is made in vain.
+// or else the three default files, whose names include our rank unless it is 0. Each is checked for
+// being writable, so that a bad path fails before the recording and not after.
 Result<std::vector<std::string>> output_paths(std::vector<std::string> patterns, pid_t pid);
 
 }  // namespace hotline

@@ -82,7 +82,7 @@ void print_summary(const Profile& profile, const SamplerSetup& setup,
 
   std::ranges::for_each(advice, print_advice);
   if (early_end) print_advice(*early_end);
-  // Shares of a few samples say nothing, and a higher rate is then not the cure.
+  // With fewer samples than this, percentages are mostly noise.
   constexpr double few_samples = 100;
   if (early_end && profile.total().samples < few_samples) return;
   std::ranges::for_each(advice_on(profile, gaps, setup), print_advice);

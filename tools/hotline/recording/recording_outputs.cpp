@@ -41,7 +41,7 @@ std::optional<std::string> write_elsewhere(const std::string& path, std::string_
     std::error_code problem;
     const std::filesystem::path whole = std::filesystem::canonical(folder, problem);
     if (problem) continue;
-    // It holds source text, and the folder may be open to more people than the one asked for.
+    // Only the user may read it: it holds source code, and this folder may be open to others.
     if (auto name = write_under_free_name(whole, path, content, S_IRUSR | S_IWUSR)) return *name;
   }
   return std::nullopt;
@@ -74,7 +74,7 @@ void RecordingOutputs::write_one(const Profile& profile, const Output& output, O
   Error error = written.error();
   if (error.system_code == EEXIST) {
     const std::filesystem::path folder = std::filesystem::path(path).parent_path();
-    // No more people may read it than may read the file beside it.
+    // The new file gets no wider permissions than the file whose name it could not take.
     struct stat beside{};
     const mode_t mode = ::stat(path.c_str(), &beside) == 0 ? beside.st_mode : DEFFILEMODE;
     const auto name = write_under_free_name(folder, path, *content, mode & DEFFILEMODE);

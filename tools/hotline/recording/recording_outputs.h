@@ -30,7 +30,8 @@ class RecordingOutputs {
  private:
   struct Output {
     std::string path;
-    // What was there before the recording. Any later file is another's result, such as a rank's.
+    // The file that had this name before the recording. A newer one, such as another rank's, is
+    // kept.
     std::optional<FileVersion> replaceable;
   };
 

@@ -17,8 +17,8 @@ bool is_refusal(const Error& error) {
   return error.system_code == EACCES || error.system_code == EPERM || error.system_code == ENOSYS;
 }
 
-// As under Yama, which leaves counters to the user, but not the memory that JIT code and Python
-// frames are read from.
+// Whether we may not read the target's memory, which holds its JIT code and Python frames. Yama can
+// forbid that while it still allows sampling.
 bool is_memory_refused(pid_t pid) {
   const auto files = own_access.open_process(pid);
   return files && !files->memory;

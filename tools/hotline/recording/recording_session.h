@@ -7,14 +7,14 @@
 
 namespace hotline {
 
-// A recorder that follows nothing yet, with this process's own privileges. If the kernel refuses
-// those, one in hotlined.
+// A recorder with no targets yet. It runs in this process if the kernel allows, and otherwise in
+// hotlined.
 Result<std::unique_ptr<Recorder>> start_recorder(const RecorderOptions& options);
 
 // A recorder that follows `options.pids`.
 Result<std::unique_ptr<Recorder>> attach_recorder(const RecordOptions& options);
 
-// Whether one of `pids` still runs, as far as the recorder has come.
+// Whether any of `pids` is still running, going by the events that the recorder has handled.
 bool follows_any(const Recorder& recorder, const std::vector<pid_t>& pids);
 
 }  // namespace hotline

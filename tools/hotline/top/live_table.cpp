@@ -12,7 +12,7 @@ namespace hotline {
 namespace {
 
 constexpr size_t caller_pane_height = 6;
-// A lower terminal gives all its rows to the table.
+// On a terminal with fewer rows than this, the callers are not shown.
 constexpr size_t least_height_for_callers = 16;
 constexpr ptrdiff_t rows_per_page = 10;
 constexpr size_t rows_in_summary = 15;

@@ -39,7 +39,7 @@ class LiveTable {
   std::string selected_;  // A row's text, so that the selection follows it; empty for the first.
 
   Profile recent_;
-  Profile shown_;  // That, filtered.
+  Profile shown_;  // The recent samples, after the filters.
   std::vector<Row> rows_;
 };
 
