@@ -10,6 +10,7 @@
 #include "control/client.h"
 #include "daemon/config/recording.h"
 #include "daemon/privilege/account.h"
+#include "daemon/privilege/checked_access.h"
 
 namespace hotline {
 namespace {

@@ -1,6 +1,7 @@
 #include "daemon/config/recording.h"
 
 #include "access/counter_request.h"
+#include "daemon/privilege/checked_access.h"
 #include "sampling/counters/event_choice.h"
 #include "sampling/sampler_names.h"
 

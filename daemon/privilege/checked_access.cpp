@@ -7,7 +7,6 @@
 
 #include "access/task_stat.h"
 #include "base/file.h"
-#include "daemon/config/recording.h"
 #include "daemon/privilege/credentials.h"
 #include "daemon/privilege/live_task.h"
 

@@ -7,6 +7,10 @@
 
 namespace hotline {
 
+// The daemon also samples the kernel, even for users who may not do so themselves. This limit keeps
+// them from slowing the whole node.
+inline constexpr uint32_t highest_frequency = 10'000;
+
 // The message is the same for another user's process and for one that does not exist, because /proc
 // may be mounted to hide other users' processes.
 Error not_your_process(pid_t pid);

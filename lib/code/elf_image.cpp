@@ -9,8 +9,8 @@
 #include "code/dwarf/debug_file.h"
 #include "code/dwarf/debug_info.h"
 #include "code/elf/elf_file.h"
-#include "code/elf/function_index.h"
 #include "code/outlined_regions.h"
+#include "code/symbols/function_index.h"
 
 namespace hotline {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "base/advice_list.h"
 #include "base/bounded_cache.h"
+#include "runtimes/cpython/late_read/placement.h"
 #include "runtimes/cpython/late_read/sampled_sites.h"
 #include "runtimes/cpython/marker_causes.h"
 #include "runtimes/cpython/overheads/markers.h"

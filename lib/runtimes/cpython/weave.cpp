@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtimes/cpython/late_read/placement.h"
 #include "runtimes/cpython/marker_causes.h"
 
 namespace hotline {

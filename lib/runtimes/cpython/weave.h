@@ -1,9 +1,10 @@
 #pragma once
 
-#include "runtimes/cpython/late_read/placement.h"
 #include "runtimes/cpython/pairing.h"
 
 namespace hotline {
+
+struct ReadHistory;
 
 // Puts each Python frame into `stack`, under the call of the evaluation loop that runs it.
 // [python?] stands for those that are not established.

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "base/text.h"
+#include "runtimes/cpython/late_read/placement.h"
 #include "runtimes/cpython/marker_causes.h"
 #include "runtimes/cpython/weave.h"
 

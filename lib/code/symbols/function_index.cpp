@@ -1,4 +1,4 @@
-#include "code/elf/function_index.h"
+#include "code/symbols/function_index.h"
 
 #include <algorithm>
 #include <ranges>

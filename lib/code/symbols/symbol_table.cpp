@@ -1,4 +1,4 @@
-#include "code/elf/symbol_table.h"
+#include "code/symbols/symbol_table.h"
 
 #include <algorithm>
 #include <cstring>

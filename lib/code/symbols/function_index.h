@@ -6,7 +6,7 @@
 
 #include "code/cfi/frame_table.h"
 #include "code/elf/elf_file.h"
-#include "code/elf/symbol_table.h"
+#include "code/symbols/symbol_table.h"
 
 namespace hotline {
 
