@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-## lint [PART...]   Linters and type checkers: format, tidy[=TARGET], aarch64, python, javascript, shell.
+## lint [PART...]   Linters: format, folders, tidy[=TARGET], aarch64, python, javascript, shell.
 ## format   Format the C and C++ sources in place.
 
 # project_files PATTERN...: tracked or new, not ignored.
@@ -16,6 +16,11 @@ clang_format() {
 }
 
 lint_format() { clang_format --dry-run --Werror; }
+
+lint_folders() {
+  debian_packages git python3
+  project_files | /usr/bin/python3 tools/lint/check_folders.py
+}
 
 # Each target is checked as one unit: parsing the libraries' headers is most of clang-tidy's time.
 lint_tidy() {
@@ -52,7 +57,7 @@ lint_python() {
   project_files '*.py' | xargs /usr/bin/python3 -m flake8
   # Numba and IPython come without types, so they are not read.
   /usr/bin/python3 -m mypy --strict --python-version 3.9 --no-site-packages \
-    --ignore-missing-imports --cache-dir build/mypy tools/python packaging/manuals
+    --ignore-missing-imports --cache-dir build/mypy tools/python tools/lint packaging/manuals
 }
 
 lint_javascript() {
@@ -75,7 +80,7 @@ lint_shell() {
 }
 
 dev_lint() {
-  local part parts=(format python javascript shell tidy aarch64)
+  local part parts=(format folders python javascript shell tidy aarch64)
   (($# == 0)) || parts=("$@")
   for part in "${parts[@]}"; do
     say "lint: $part"
