@@ -1,9 +1,11 @@
 #include "flamegraph/graph.h"
 
 #include <algorithm>
-#include <bit>
 #include <numeric>
+#include <ranges>
 #include <tuple>
+
+#include "flamegraph/stack_order.h"
 
 namespace hotline {
 
@@ -17,7 +19,8 @@ Graph::Graph(const Profile* before, const Profile& after, const FlameGraphOption
     add_stacks(*before, std::span(label_of).subspan(after.frames().size()),
                {scales ? whole_.after / before->whole().samples : 1, 0}, options.reverse);
   }
-  if (!options.flame_chart) sort_stacks();
+  for (const Stack& stack : stacks_) total_ += stack.counts;
+  if (!options.flame_chart) stacks_ = sorted_by_path(stacks_, labels_.size());
   for (size_t i = 1; i < stacks_.size(); ++i) {
     const std::span<const uint32_t> path = stacks_[i].path;
     stacks_[i].shared = std::ranges::mismatch(path, stacks_[i - 1].path).in1 - path.begin();
@@ -57,7 +60,10 @@ void Graph::add_stacks(const Profile& profile, std::span<const uint32_t> label_o
   const double mean_period = whole.weight / whole.samples;
   whole_ += {whole.samples * per_sample.before, whole.samples * per_sample.after};
   std::vector<uint32_t> path;
-  for (const Profile::Entry& entry : profile.entries()) {
+  const auto first = std::ssize(stacks_);
+  // A stack is read from its leaf, and its callers lie before it in memory. Going through the
+  // entries backwards too keeps to one direction, which lets the CPU read ahead.
+  for (const Profile::Entry& entry : std::views::reverse(profile.entries())) {
     const double samples = entry.cost.weight / mean_period;
     if (!(samples > 0)) continue;
     path.clear();
@@ -73,36 +79,8 @@ void Graph::add_stacks(const Profile& profile, std::span<const uint32_t> label_o
     }
     stacks_.push_back(
         {{stored, path.size()}, {samples * per_sample.before, samples * per_sample.after}});
-    total_ += stacks_.back().counts;
   }
-}
-
-// Paths lie all over memory and are slow to compare, so the first few labels of each are packed
-// into a number that sorts as they do. Only stacks with equal numbers need their paths.
-void Graph::sort_stacks() {
-  struct Key {
-    uint64_t first_labels = 0;
-    const Stack* stack;
-  };
-  const size_t label_bits = std::bit_width(labels_.size() | 1);
-  std::vector<Key> keys;
-  keys.reserve(stacks_.size());
-  for (const Stack& stack : stacks_) {
-    uint64_t packed = 0;
-    for (size_t i = 0; i < 64 / label_bits; ++i) {
-      packed = packed << label_bits | (i < stack.path.size() ? stack.path[i] + 1 : 0);
-    }
-    keys.push_back({packed, &stack});
-  }
-  std::ranges::sort(keys, [](Key left, Key right) {
-    if (left.first_labels != right.first_labels) return left.first_labels < right.first_labels;
-    return std::ranges::lexicographical_compare(left.stack->path, right.stack->path);
-  });
-
-  std::vector<Stack> sorted;
-  sorted.reserve(keys.size());
-  for (const Key key : keys) sorted.push_back(*key.stack);
-  stacks_ = std::move(sorted);
+  std::reverse(stacks_.begin() + first, stacks_.end());
 }
 
 }  // namespace hotline

@@ -59,7 +59,6 @@ class Graph {
   std::vector<uint32_t> make_labels();
   void add_stacks(const Profile& profile, std::span<const uint32_t> label_of, Counts per_sample,
                   bool reverse);
-  void sort_stacks();
 
   const Profile* before_;
   const Profile& after_;

@@ -116,13 +116,26 @@ std::string label_json(const Graph::Label& label, Palette palette) {
                      source_json(label));
 }
 
+// Sorting leaves the paths scattered in memory, so most of the time would go to waiting for them.
+// Unless this is inlined, GCC takes it for a function without effect and drops the call.
+[[gnu::always_inline]] inline void prefetch_path(const Graph::Stack& stack) {
+  constexpr size_t labels_per_cache_line = 16;
+  for (size_t i = stack.shared; i < stack.path.size(); i += labels_per_cache_line) {
+    __builtin_prefetch(&stack.path[i]);
+  }
+  __builtin_prefetch(stack.path.data() + stack.path.size());
+}
+
 // A stack is [count before, count after, labels shared with the last stack, its other labels...].
 // Only a differential has the first. Millions of numbers pass through here, so it avoids fmt.
 void append_stacks(std::string& svg, const Graph& graph) {
   constexpr size_t longest_number = 32;
+  constexpr size_t prefetch_distance = 8;
   const std::vector<LabelNumber> numbers = label_numbers(graph.labels().size());
   std::vector<char> buffer;
   append_chunks(svg, "stacks", graph.stacks(), [&](const Graph::Stack& stack) {
+    const size_t ahead = &stack - graph.stacks().data() + prefetch_distance;
+    if (ahead < graph.stacks().size()) prefetch_path(graph.stacks()[ahead]);
     const std::span<const uint32_t> labels = stack.path.subspan(stack.shared);
     buffer.resize(std::max(buffer.size(), (labels.size() + 4) * longest_number));
     char* end = buffer.data();

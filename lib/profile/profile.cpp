@@ -27,7 +27,10 @@ LabelsId Profile::intern(const Labels& labels) {
 StackId Profile::extend(StackId caller, FrameId callee) {
   const Node node{caller, callee};
   const size_t next = static_cast<size_t>(caller) + 1;
-  if (next == nodes_.size()) nodes_.push_back(node);
+  if (next == nodes_.size()) {
+    nodes_.push_back(node);
+    return static_cast<StackId>(next);
+  }
   if (nodes_[next] == node) return static_cast<StackId>(next);
 
   const auto [found, is_new] = stack_ids_.try_emplace(node, static_cast<StackId>(nodes_.size()));

@@ -1,8 +1,8 @@
 #include "profile/formats/folded_reader.h"
 
 #include <algorithm>
-#include <deque>
 #include <future>
+#include <memory_resource>
 #include <utility>
 
 #include <absl/container/flat_hash_map.h>
@@ -91,15 +91,16 @@ class StackSplitter {
   }
 
   FrameTextId add_text(std::string_view text) {
-    const auto id = static_cast<FrameTextId>(texts_.size());
-    const std::string& stored = texts_.emplace_back(text);
-    ids_.emplace(stored, id);
-    batch_.new_texts.emplace_back(stored);
+    const auto id = static_cast<FrameTextId>(ids_.size());
+    char* const stored = std::pmr::polymorphic_allocator<char>(&texts_).allocate(text.size());
+    std::ranges::copy(text, stored);
+    ids_.emplace(absl::string_view(stored, text.size()), id);
+    batch_.new_texts.emplace_back(stored, text.size());
     return id;
   }
 
   FoldedBatch batch_;
-  std::deque<std::string> texts_;  // A deque, so that the views of them stay valid.
+  std::pmr::monotonic_buffer_resource texts_;
   absl::flat_hash_map<absl::string_view, FrameTextId> ids_;
   std::string previous_;      // The callers of the previous line: "a;b;".
   std::vector<size_t> ends_;  // Of each frame in `previous_`, past its ';'.
@@ -205,8 +206,8 @@ class FoldedReader {
   }
 
  private:
-  // Lines and frames: enough work to be worth starting a thread for.
-  static constexpr size_t full_batch = 100'000;
+  // In lines and frames: worth starting a thread for, and small enough to stay in the CPU's cache.
+  static constexpr size_t full_batch = 40'000;
   static constexpr auto on_a_thread_if_possible = std::launch::async | std::launch::deferred;
   // Two threads that write to one cache line slow each other down.
   static constexpr size_t cache_line_bytes = 64;

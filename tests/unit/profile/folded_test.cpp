@@ -1,3 +1,4 @@
+#include <map>
 #include <random>
 
 #include <gmock/gmock.h>
@@ -124,6 +125,36 @@ TEST(Folded, LinesAndCharactersMayStraddleChunks) {
   const std::string padding(chunk_bytes / 2 - 2, 'x');
   EXPECT_EQ(refolded(as_utf16(u"\uFEFF" + std::u16string(padding.size(), u'x') + u"𝛑 1\n", false)),
             padding + "𝛑 1\n");
+}
+
+// Many batches go to the second thread. A shared prefix or a second column may span two of them.
+TEST(Folded, ALargeFileReadsAsItsLinesSay) {
+  std::mt19937 random(2);
+  std::map<std::string, int> counts;
+  std::string one_column;
+  std::string two_columns;
+  for (int line = 0; line < 50'000; ++line) {
+    std::string stack = "p";
+    for (size_t depth = random() % 9; depth > 0; --depth)
+      stack += fmt::format(";f{}", random() % 3);
+    if (line % 100 == 0) stack += fmt::format(";rare{}", line);
+    counts[stack] += 1 + line % 7;
+    one_column += fmt::format("{} {}\n", stack, 1 + line % 7);
+    two_columns += fmt::format("{} {} {}\n", stack, 1 + line % 7, 2);
+  }
+  std::string expected;
+  for (const auto& [stack, count] : counts) expected += fmt::format("{} {}\n", stack, count);
+  EXPECT_TRUE(refolded(one_column) == expected);
+
+  const auto both = parse_profile(two_columns).value();
+  EXPECT_TRUE(to_folded(both.before.value()).value() == expected);
+  EXPECT_EQ(both.profile.total().samples, 100'000);
+
+  const auto mixed = parse_profile(two_columns + "p 1\n").value();
+  EXPECT_FALSE(mixed.before);
+  EXPECT_EQ(mixed.profile.total().samples, 100'001);
+
+  EXPECT_THAT(parse_profile(one_column + "p 1e17\n").error().cause, HasSubstr("line 50001"));
 }
 
 TEST(Folded, ASharedPrefixEndsOnlyAtAWholeFrame) {
