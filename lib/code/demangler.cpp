@@ -1,6 +1,11 @@
-// A mangled name refers to its own earlier parts, so libiberty's work can grow exponentially, in
-// its parser and in its printer, and without any output. No look at the text foresees every way.
-// But libiberty uses only the stack and takes no lock, so we can leave it at any moment.
+// A mangled name refers to its own earlier parts, so a crafted one can take libiberty exponential
+// time, in its parser or its printer, without producing any output. Inspecting the name first
+// cannot catch every such case. But libiberty uses only the stack and takes no lock, so a timer's
+// signal handler can safely jump out of it.
+//
+// No library with a step limit gives the same names. Abseil's demangler has one, but it leaves out
+// all template arguments, so sum<float> and sum<double> would be one function, and it fails on
+// about 1% of the symbols of LLVM, Julia and SciPy. LLVM's demangler hangs on crafted names too.
 
 #include "code/demangler.h"
 
