@@ -11,8 +11,8 @@
 #include "attribution/observation.h"
 #include "jit/jit_tracker.h"
 #include "process/proc_directory.h"
+#include "recorder/naming/stack_interner.h"
 #include "recorder/pipeline.h"
-#include "recorder/stack_interner.h"
 #include "recorder/stack_walker.h"
 
 namespace hotline {

@@ -1,11 +1,11 @@
-#include "recorder/frame_style.h"
+#include "recorder/naming/frame_style.h"
 
 #include <unistd.h>
 
 #include <gmock/gmock.h>
 
 #include "base/file.h"
-#include "recorder/frame_store.h"
+#include "recorder/naming/frame_store.h"
 #include "recorder/profile_builder.h"
 #include "tests/unit/support/scratch_directory.h"
 

@@ -1,4 +1,4 @@
-#include "recorder/stack_interner.h"
+#include "recorder/naming/stack_interner.h"
 
 #include <algorithm>
 #include <utility>

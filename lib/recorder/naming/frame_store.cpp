@@ -1,4 +1,4 @@
-#include "recorder/frame_store.h"
+#include "recorder/naming/frame_store.h"
 
 namespace hotline {
 

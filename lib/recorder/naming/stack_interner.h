@@ -6,9 +6,9 @@
 #include "attribution/stack.h"
 #include "base/hash_map.h"
 #include "process/process.h"
-#include "recorder/frame_store.h"
-#include "recorder/frame_style.h"
-#include "recorder/symbolizer.h"
+#include "recorder/naming/frame_store.h"
+#include "recorder/naming/frame_style.h"
+#include "recorder/naming/symbolizer.h"
 
 namespace hotline {
 

@@ -3,7 +3,7 @@
 #include "attribution/stack.h"
 #include "base/bounded_cache.h"
 #include "process/process.h"
-#include "recorder/source_reader.h"
+#include "recorder/naming/source_reader.h"
 
 namespace hotline {
 

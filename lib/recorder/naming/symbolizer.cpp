@@ -1,4 +1,4 @@
-#include "recorder/symbolizer.h"
+#include "recorder/naming/symbolizer.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "recorder/source_reader.h"
+#include "recorder/naming/source_reader.h"
 
 #include "base/text.h"
 

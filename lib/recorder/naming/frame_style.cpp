@@ -1,4 +1,4 @@
-#include "recorder/frame_style.h"
+#include "recorder/naming/frame_style.h"
 
 #include <filesystem>
 #include <vector>
