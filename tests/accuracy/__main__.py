@@ -1,6 +1,6 @@
 """Records real programs as an ordinary user and as root, and prints a table in Markdown.
 
-Exits with 1 if over 0.1% of any recording's stacks are impossible. docs/performance.md has the
+Exits with 1 if any recording misses one of the limits. docs/performance.md has those and the
 method, and says what each column means.
 """
 
@@ -18,8 +18,9 @@ from .runner import IS_ROOT, JULIA, PROGRAMS, SCIENCE, ProgramFailed, Runner
 from .stacks import read_recording
 
 HEADING = """\
-| Program | As | Samples | Under its lines | Marked | Timer error | Impossible | Checked |
-|---|---|---|---|---|---|---|---|"""
+| Program | As | Samples | Start-up | Spinning | Under its lines | Timer error | Marked \
+| Impossible | Checked |
+|---|---|---|---|---|---|---|---|---|---|"""
 
 
 def program_named(prefix: str) -> Path:
@@ -58,9 +59,10 @@ def parse_options() -> argparse.Namespace:
 
 
 def table_row(program: Path, role: str, result: Score) -> str:
-    return (f"| {program.stem} | {role} | {result.samples:,} | {result.under_script:.1%} "
-            f"| {result.marked:.1%} | {result.timer_error:.1%} | {result.impossible:.2%} "
-            f"| {result.checked:.0%} |")
+    time = result.coverage
+    return (f"| {program.stem} | {role} | {result.samples:,} | {time.start_up:.1%} "
+            f"| {time.spinning:.1%} | {time.under_script:.1%} | {time.timer_error:.1%} "
+            f"| {result.marked:.1%} | {result.impossible:.2%} | {result.checked:.0%} |")
 
 
 def fault_lines(result: Score, limit: int) -> Iterator[str]:

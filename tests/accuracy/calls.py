@@ -162,7 +162,7 @@ def native_calls(stack: Stack) -> Iterator[tuple[Optional[Line], Frame]]:
 
 def count_native_calls(stacks: Iterable[Stack]) -> SampledCalls:
     calls = SampledCalls()
-    for stack in stacks:
+    for stack in (whole.by_thread()[-1] for whole in stacks):
         lines = [THREAD_ROOT, *(line_of(frame) for frame in stack.frames if frame.is_source)]
         pairs = ((line, native_function(frame)) for line, frame in native_calls(stack) if line)
         calls.add(lines, pairs, stack.samples)

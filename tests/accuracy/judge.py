@@ -3,16 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import PurePath
 from typing import NamedTuple, Optional
 
 from .calls import (
     THREAD_ROOT, Line, SampledCalls, TracedCalls, Verdict, julia_calls, julia_function, line_of,
     native_calls, native_function,
 )
+from .coverage import Coverage, coverage_of
 from .stacks import Frame, Kind, Recording, Stack
 
 MOST_IMPOSSIBLE = 0.001
+LEAST_UNDER_SCRIPT = 0.95
+LARGEST_TIMER_ERROR = 0.05
 FEWEST_SAMPLES = 3000  # With fewer, three stray samples would be over the limit.
 
 
@@ -33,7 +35,9 @@ class References:
     native: SampledCalls = field(default_factory=SampledCalls)
 
     def judge(self, stack: Stack) -> list[Call]:
-        return [*self.python_calls(stack), *self.julia_calls(stack), *self.native_calls(stack)]
+        """A line that waits does not call what runs meanwhile; the timers judge that."""
+        return [call for part in stack.by_thread() for call in
+                [*self.python_calls(part), *self.julia_calls(part), *self.native_calls(part)]]
 
     def python_calls(self, stack: Stack) -> Iterator[Call]:
         """Native frames between two Python frames are passed over, as Python itself does.
@@ -72,8 +76,7 @@ def is_marked(stack: Stack) -> bool:
 @dataclass
 class Score:
     samples: int
-    under_script: float  # A share of all CPU time.
-    timer_error: float  # The largest of a phase, as a share of the CPU time of all phases.
+    coverage: Coverage
     marked: float  # This and the rest are shares of the samples.
     impossible: float
     checked: float
@@ -85,23 +88,19 @@ class Score:
             return f"{self.impossible:.2%} of the stacks are impossible"
         if self.samples < FEWEST_SAMPLES:
             return f"{self.samples} samples are too few to judge"
+        if self.coverage.under_script < LEAST_UNDER_SCRIPT:
+            return f"only {self.coverage.under_script:.1%} of the time is under the script's lines"
+        if self.coverage.timer_error > LARGEST_TIMER_ERROR:
+            return f"a phase is {self.coverage.timer_error:.1%} away from its timer"
         return None
 
 
 def score(recording: Recording, references: References, script: str,
           timers: dict[str, float]) -> Score:
     """`timers` has the CPU seconds of functions of the script, by its own clock."""
-    under_script = 0.0
-    seconds_under: dict[str, float] = dict.fromkeys(timers, 0.0)
     samples = marked = impossible = checked = 0
     faults: dict[str, Counter[tuple[Frame, ...]]] = {}
     for stack in recording.stacks:
-        functions = {frame.name for frame in stack.frames
-                     if frame.line and PurePath(frame.file).name == script}
-        under_script += stack.seconds if functions else 0
-        for phase in functions & timers.keys():
-            seconds_under[phase] += stack.seconds
-
         samples += stack.samples
         marked += stack.samples * is_marked(stack)
         calls = references.judge(stack)
@@ -112,7 +111,6 @@ def score(recording: Recording, references: References, script: str,
         elif calls and all(call.verdict for call in calls) and not is_marked(stack):
             checked += stack.samples
 
-    error = max(abs(seconds_under[phase] - seconds) for phase, seconds in timers.items())
     whole = max(samples, 1)
-    return Score(samples, under_script / recording.cpu_seconds, error / sum(timers.values()),
+    return Score(samples, coverage_of(recording, script, timers),
                  marked / whole, impossible / whole, checked / whole, faults)

@@ -5,7 +5,7 @@ import gzip
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -51,6 +51,15 @@ class Stack(NamedTuple):
     samples: int = 1
     seconds: float = 0
     in_main_thread: bool = True
+    when: tuple[tuple[int, float], ...] = ()  # Its seconds in each interval of the timeline.
+
+    def by_thread(self) -> list["Stack"]:
+        """A stack for each thread that has a part in this one: those that wait, and the last."""
+        cuts = [index for index, frame in enumerate(self.frames) if frame.name == "[meanwhile]"]
+        spans = zip([0, *(cut + 1 for cut in cuts)], [*cuts, None])
+        return [self._replace(frames=self.frames[start:end],
+                              in_main_thread=self.in_main_thread or end is not None)
+                for start, end in spans]
 
 
 @dataclass
@@ -73,15 +82,29 @@ def read_recording(path: Path) -> Recording:
     locations = {location[1]: [frame_at(line) for line in location.messages(4)]
                  for location in profile.messages(4)}
     stacks = []
-    for sample in profile.messages(2):
+    times = read_timeline(profile)
+    for index, sample in enumerate(profile.messages(2)):
         labels = {strings[label[1]]: strings[label[2]] for label in sample.messages(3)}
         frames = [frame for location in sample.packed(1) for frame in locations[location]
                   if frame.kind not in (Kind.PROCESS, Kind.KERNEL)]
-        samples, nanoseconds = sample.packed(2)[:2]
+        samples, *_, nanoseconds = sample.packed(2)
         stacks.append(Stack(tuple(reversed(frames)), samples, nanoseconds / 1e9,
-                            in_main_thread=labels.get("tid") == labels.get("pid")))
+                            in_main_thread=labels.get("tid") == labels.get("pid"),
+                            when=tuple(times[index])))
     counted = profile.messages(1000)[0][9] / 1e9
     return Recording(stacks, max(counted, sum(stack.seconds for stack in stacks)))
+
+
+def read_timeline(profile: "Message") -> dict[int, list[tuple[int, float]]]:
+    """For the index of each sample, its intervals and its seconds in each."""
+    times = defaultdict(list)
+    for timeline in profile.messages(1002):
+        intervals = accumulate(-(step + 1) // 2 if step % 2 else step // 2
+                               for step in timeline.packed(6))
+        weights = varints(iter(timeline.fields[7][-1]))
+        for index, interval, weight in zip(accumulate(timeline.packed(5)), intervals, weights):
+            times[index].append((interval, weight / 1e9))
+    return times
 
 
 class Message:

@@ -146,7 +146,7 @@ def test_shares(references):
     result = score_of(references, Stack((TOP, python("work", 7)), 70, 0.7),
                       Stack((UNKNOWN_CALLER, native("axpy")), 20, 0.2),
                       Stack((python("numbers", 3),), 10, 0.1), cpu_seconds=2)
-    assert (result.under_script, result.timer_error) == pytest.approx((0.4, 0.3))
+    assert result.coverage == pytest.approx((0, 0, 0.4, 0.3))
     assert (result.marked, result.impossible, result.checked) == (0.2, 0.1, 0.8)
     assert result.faults == {"the root -> numbers (fit.py:2)": {(python("numbers", 3),): 10}}
 
@@ -154,8 +154,33 @@ def test_shares(references):
 @pytest.mark.parametrize("right, wrong, failure", [
     (3996, 4, None), (3995, 5, "impossible"), (2000, 0, "too few"), (0, 0, "too few")])
 def test_limit(references, right, wrong, failure):
-    result = score_of(references, Stack((TOP,), right), Stack((python("numbers", 3),), wrong))
+    result = score_of(references, Stack((TOP, python("work", 7)), right, 1),
+                      Stack((python("numbers", 3),), wrong))
     assert failure in result.failure if failure else result.failure is None
+
+
+@pytest.mark.parametrize("in_phase, in_script, failure", [
+    (0.96, 0, None), (0.94, 0, "under the script"), (0.94, 0.06, "its timer")])
+def test_limits_of_time(references, in_phase, in_script, failure):
+    result = score_of(references, Stack((TOP, python("work", 7)), 4000, in_phase),
+                      Stack((TOP,), 1, in_script))
+    assert failure in result.failure if failure else result.failure is None
+
+
+def test_start_up_and_spinning_are_set_apart(references):
+    result = score_of(
+        references, Stack((TOP, python("work", 7)), 1, 0.6, when=((3, 0.3), (5, 0.3))),
+        Stack((native("init"),), 1, 0.5, when=((2, 0.2), (4, 0.2), (6, 0.1))),
+        Stack((native("blas_thread_server"), native("sched_yield", "libc.so.6")), 1, 0.4, False,
+              when=((4, 0.3), (7, 0.1))), cpu_seconds=1.5)
+    assert result.coverage == pytest.approx((0.3 / 1.5, 0.4 / 1.5, 0.6 / 0.8, 0.1))
+
+
+def test_what_runs_meanwhile_is_judged_as_a_stack_of_its_own(references):
+    waiting = (TOP, python("work", 7), Frame(Kind.MARKER, "[meanwhile]"))
+    for frame, impossible in [(native("axpy"), 0), (python("numbers", 3), 1)]:
+        stack = Stack((*waiting, frame), in_main_thread=False)
+        assert score_of(references, stack).impossible == impossible
 
 
 def test_a_recording_reads_as_its_folded_text_says(tmp_path):
@@ -171,3 +196,5 @@ def test_a_recording_reads_as_its_folded_text_says(tmp_path):
               if Frame(Kind.PYTHON, "work", "fit.py", 3, 2, "fit") in stack.frames]
     assert expected > 50 and all(stack.in_main_thread for stack in stacks)
     assert sum(stack.seconds for stack in stacks) == pytest.approx(expected / 999, rel=0.05)
+    for stack in stacks:
+        assert sum(seconds for _, seconds in stack.when) == pytest.approx(stack.seconds)
