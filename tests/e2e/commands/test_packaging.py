@@ -26,7 +26,6 @@ def test_man_pages_and_completions_have_every_command_and_flag(prefix, workspace
 
     names = re.findall(r"^  (\w+) ", workspace.run(prefix / "bin/hotline", "--help"), re.M)
     assert {"record", "ctl"} <= set(names) <= complete("hotline", "")
-    assert "record" in names
     for words in [["hotline", name] for name in names] + [["hotlined"]]:
         table = workspace.run(prefix / "bin" / words[0], *words[1:], "--help")
         flags = set(re.findall(r"^  (?:-\w \[ )?(--[\w-]+)", table, re.M))

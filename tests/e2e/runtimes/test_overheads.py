@@ -16,13 +16,6 @@ OFF_CPU = r"^\[off-cpu\]$"
 FULL = pytest.mark.full
 
 
-@pytest.fixture
-def profiler(profiler):
-    if profiler.sampler == "perf":
-        profiler.become(ORDINARY_USER)
-    return profiler
-
-
 def at(workload, mark):
     number = line_number(f"overheads/{workload}", f"# line: {mark}$")
     return rf" \({re.escape(workload)}:{number}\)"
@@ -49,8 +42,8 @@ def assert_collector_matches_timer(stacks, output):
     assert_nothing_shows_under(stacks, GC)
 
 
-def check_python_collector(profiler, python, **options):
-    recording = profiler.launch(python, profiler.workspace.copy("overheads/garbage.py"), **options)
+def check_python_collector(user, python, **options):
+    recording = user.launch(python, user.workspace.copy("overheads/garbage.py"), **options)
     building = recording.stacks.through("^build_for ")
     assert_collector_matches_timer(building, recording.stdout)
     assert building.through(GC).share(at("garbage.py", "build"), "^build ", GC) > 90
@@ -61,8 +54,8 @@ def check_python_collector(profiler, python, **options):
 
 
 @pytest.mark.parametrize("profiler, python", SAMPLED_PYTHONS, indirect=["profiler"])
-def test_pythons_collector_has_the_time_that_its_callbacks_measure(profiler, python):
-    check_python_collector(profiler, interpreter(python))
+def test_pythons_collector_has_the_time_that_its_callbacks_measure(user, python):
+    check_python_collector(user, interpreter(python))
 
 
 @FULL
@@ -84,10 +77,10 @@ def test_the_collector_is_found_in_a_stripped_libpython(hotline):
 
 
 @pytest.mark.parametrize("profiler, python", SAMPLED_PYTHONS, indirect=["profiler"])
-def test_threads_that_take_turns_wait_under_gil(profiler, python):
+def test_threads_that_take_turns_wait_under_gil(user, python):
     python = interpreter(python)
-    script = profiler.workspace.copy("overheads/contention.py")
-    stacks = profiler.launch(python, script, options=["--wall"]).stacks
+    script = user.workspace.copy("overheads/contention.py")
+    stacks = user.launch(python, script, options=["--wall"]).stacks
     computing = stacks.through("^compute ").where(lambda frames: "wait " not in "".join(frames))
     if ask(python, "sysconfig.get_config_var('Py_GIL_DISABLED')") == "1":
         assert stacks.share(GIL) == 0
@@ -104,9 +97,9 @@ def test_threads_that_take_turns_wait_under_gil(profiler, python):
 @pytest.mark.parametrize("profiler, python", [
     ("perf", "numba"), pytest.param("perf", "debian", marks=FULL),
     pytest.param("bpf", "numba", marks=FULL)], indirect=["profiler"])
-def test_numbas_choice_of_an_overload_is_dispatch_and_the_overload_is_not(profiler, python):
-    script = profiler.workspace.copy("overheads/numba_dispatch.py")
-    stacks = profiler.launch(interpreter(python), script, env={"OPENBLAS_NUM_THREADS": "1"}).stacks
+def test_numbas_choice_of_an_overload_is_dispatch_and_the_overload_is_not(user, python):
+    script = user.workspace.copy("overheads/numba_dispatch.py")
+    stacks = user.launch(interpreter(python), script, env={"OPENBLAS_NUM_THREADS": "1"}).stacks
     repeated = stacks.through(at(script, "repeat"))
     tiny = repeated.through(at(script, "tiny"))
     assert tiny.share(DISPATCH) > 25
@@ -120,11 +113,11 @@ def test_numbas_choice_of_an_overload_is_dispatch_and_the_overload_is_not(profil
 @pytest.mark.parametrize("profiler, julia", [
     ("perf", "julia"), pytest.param("bpf", "julia", marks=FULL),
     pytest.param("perf", "julia1.10", marks=FULL)], indirect=["profiler"])
-def test_julias_dispatch_and_collector(profiler, julia):
-    script = profiler.workspace.copy("overheads/overheads.jl")
-    profiler.workspace.compile("overheads/collection_timer.c", flags=("-shared", "-fPIC"),
-                               output="collection_timer.so")
-    recording = profiler.launch(conda_program(julia, "julia"), "--gcthreads=1", script)
+def test_julias_dispatch_and_collector(user, julia):
+    script = user.workspace.copy("overheads/overheads.jl")
+    user.workspace.compile("overheads/collection_timer.c", flags=("-shared", "-fPIC"),
+                           output="collection_timer.so")
+    recording = user.launch(conda_program(julia, "julia"), "--gcthreads=1", script)
     stacks = recording.stacks
 
     dynamic = stacks.through(at(script, "dynamic")).where(

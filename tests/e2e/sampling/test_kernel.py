@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import DEBIAN_PYTHON, ORDINARY_USER, Stacks, conda_program, need, need_root, program
+from harness import DEBIAN_PYTHON, ORDINARY_USER, Stacks, need_root, program
 
 
 @pytest.fixture
