@@ -6,14 +6,15 @@
 namespace hotline {
 namespace {
 
-// No compiler makes this many functions while the samples catch up, but a file may list them.
+// A JIT compiles far fewer functions while the samples catch up, but a file can list any number.
 constexpr size_t max_pending_changes = 16'384;
 
 }  // namespace
 
 void CodeTimeline::announce(CodeRegion region, Timestamp time, AddressSpace& code) {
-  // Most times are estimates. Code that replaces none cannot be early, so it need not wait. It is
-  // scheduled all the same, to come out on top of earlier changes that are still waiting.
+  // Most times are estimates. Code that replaces nothing cannot give a sample a wrong name, so add
+  // it at once. Schedule it as well, so that earlier changes that are still pending do not end up
+  // covering it.
   if (time > reached_ && !code.has_jit_code(region.range)) make({.region = region}, code);
   schedule({.region = std::move(region)}, time, code);
 }

@@ -8,8 +8,9 @@
 
 namespace hotline {
 
-// Sources are read in the present, while the samples being named lie a little in the past. This
-// holds each change to a process's JIT code back until the samples have reached its time.
+// We read a JIT's announcements as they are now, but the samples that we are naming are a little
+// older. This class holds back each change to a process's JIT code until the samples reach its
+// time.
 class CodeTimeline {
  public:
   // Ten times what a large Java server holds, and some 300 MB of our memory.

@@ -14,11 +14,12 @@ static_assert(sizeof(GdbJitList::Descriptor) == 24 && sizeof(GdbJitList::Entry) 
 
 constexpr uint32_t gdb_interface_version = 1;
 
-// One walk may meet the target in the middle of an update. This many in a row mean damage.
-constexpr unsigned broken_walks_of_damage = 3;
+// One walk may fail because the target is updating the list. So many in a row mean it is damaged.
+constexpr unsigned max_broken_walks = 3;
 
-// Several changes can leave the descriptor as it was, so a list that seems idle is walked too.
-constexpr size_t idle_walk_rarity = 16;
+// A series of changes can leave the descriptor as it was. So a list that seems unchanged is walked
+// too, but this many times less often.
+constexpr size_t idle_walk_cost_factor = 16;
 
 // malloc() often gives a new entry and its object the addresses of freed ones. The end of an
 // object tells them apart: its names and its sections' load addresses are there.
@@ -36,19 +37,20 @@ void GdbJitList::poll(const Poll& poll) {
   if (!descriptor || descriptor->version != gdb_interface_version) return;
   if (std::exchange(descriptor_, *descriptor) != *descriptor) needs_whole_walk_ = true;
 
-  // Entries join at the head, so the new ones are found at once. Oldest first, so that what has
-  // to be left for the next poll is again at the head.
-  const Walk fresh = walk(poll.process.memory, Reach::NewEntries);
-  for (const Link& link : std::views::reverse(fresh.links)) {
+  // New entries are inserted at the head, so a short walk finds them. Load the oldest first: if one
+  // fails, those that are left are still at the head for the next poll.
+  const Walk added = walk(poll.process.memory, Extent::NewEntries);
+  for (const Link& link : std::views::reverse(added.links)) {
     needs_whole_walk_ = true;
-    if (!adopt(link, poll)) return;
+    if (!load_entry(link, poll)) return;
   }
-  // They leave from anywhere. That can wait, as new code covers the old at its address anyway.
-  const size_t cost = needs_whole_walk_ ? length_ : length_ * idle_walk_rarity;
+  // Entries can be removed anywhere, and only a whole walk shows that. It is not urgent, because
+  // new code at the same address replaces the old anyway.
+  const size_t cost = needs_whole_walk_ ? length_ : length_ * idle_walk_cost_factor;
   if (budget_.allows(cost, needs_whole_walk_ && poll.thorough)) reconcile(poll);
 }
 
-GdbJitList::Walk GdbJitList::walk(const TargetMemory& memory, Reach reach) const {
+GdbJitList::Walk GdbJitList::walk(const TargetMemory& memory, Extent extent) const {
   Walk result;
   const Address head = descriptor_.first_entry;
   for (Address address = head; address; address = result.links.back().entry.next) {
@@ -59,7 +61,7 @@ GdbJitList::Walk GdbJitList::walk(const TargetMemory& memory, Reach reach) const
         result.links.empty() || (entry->previous == result.links.back().address && address != head);
     if (!follows) return result;
     const Link link{address, *entry};
-    if (reach == Reach::NewEntries && has_object(link, memory)) break;
+    if (extent == Extent::NewEntries && has_object(link, memory)) break;
     result.links.push_back(link);
   }
   result.intact = true;
@@ -67,18 +69,18 @@ GdbJitList::Walk GdbJitList::walk(const TargetMemory& memory, Reach reach) const
 }
 
 bool GdbJitList::has_entry(const Link& link) const {
-  const auto found = known_.find(link.address);
-  return found != known_.end() && found->second.entry.object == link.entry.object &&
+  const auto found = loaded_.find(link.address);
+  return found != loaded_.end() && found->second.entry.object == link.entry.object &&
          found->second.entry.object_size == link.entry.object_size;
 }
 
 bool GdbJitList::has_object(const Link& link, const TargetMemory& memory) const {
   return has_entry(link) &&
-         known_.at(link.address).fingerprint == fingerprint_of(link.entry, memory);
+         loaded_.at(link.address).fingerprint == fingerprint_of(link.entry, memory);
 }
 
 // False if the entry changed meanwhile, so that the copy may be of freed memory.
-bool GdbJitList::adopt(const Link& link, const Poll& poll) {
+bool GdbJitList::load_entry(const Link& link, const Poll& poll) {
   const TargetMemory& memory = poll.process.memory;
   const size_t fingerprint = fingerprint_of(link.entry, memory);
   auto bytes = loader_.copy(memory, link.entry.object, link.entry.object_size);
@@ -87,26 +89,26 @@ bool GdbJitList::adopt(const Link& link, const Poll& poll) {
   again->previous = link.entry.previous;  // It changes whenever a newer entry joins.
   if (*again != link.entry) return false;
 
-  Known& known = known_[link.address];
-  loader_.unload(known.object, poll);
-  known = {link.entry, fingerprint, loader_.load(std::move(bytes), poll)};
+  LoadedEntry& loaded = loaded_[link.address];
+  loader_.unload(loaded.object, poll);
+  loaded = {link.entry, fingerprint, loader_.load(std::move(bytes), poll)};
   return true;
 }
 
 void GdbJitList::reconcile(const Poll& poll) {
-  const Walk whole = walk(poll.process.memory, Reach::WholeList);
+  const Walk whole = walk(poll.process.memory, Extent::WholeList);
   length_ = whole.links.size();
   broken_walks_ = whole.intact ? 0 : broken_walks_ + 1;
-  needs_whole_walk_ = !whole.intact && broken_walks_ < broken_walks_of_damage;
+  needs_whole_walk_ = !whole.intact && broken_walks_ < max_broken_walks;
 
   HashSet<Address> listed;
   for (const Link& link : std::views::reverse(whole.links)) {
     listed.insert(link.address);
-    if (!has_entry(link) && !adopt(link, poll)) needs_whole_walk_ = true;
+    if (!has_entry(link) && !load_entry(link, poll)) needs_whole_walk_ = true;
   }
-  // What lies beyond a break may well be alive.
-  if (!whole.intact && known_.size() <= max_entries) return;
-  absl::erase_if(known_, [&](const auto& item) {
+  // Entries beyond a bad link may still be in use, so keep them.
+  if (!whole.intact && loaded_.size() <= max_entries) return;
+  absl::erase_if(loaded_, [&](const auto& item) {
     if (listed.contains(item.first)) return false;
     loader_.unload(item.second.object, poll);
     return true;
@@ -117,7 +119,7 @@ std::unique_ptr<JitSource> GdbJitList::fork() const { return std::make_unique<Gd
 
 std::vector<Advice> GdbJitList::advice() const {
   std::vector<Advice> result = loader_.advice();
-  if (broken_walks_ < broken_walks_of_damage) return result;
+  if (broken_walks_ < max_broken_walks) return result;
   result.push_back(
       {.problem = length_ == max_entries
                       ? fmt::format("the GDB JIT list is over the limit of {} entries",

@@ -48,7 +48,7 @@ class GdbJitList : public JitSource {
     Entry entry;
   };
 
-  struct Known {
+  struct LoadedEntry {
     Entry entry;
     size_t fingerprint = 0;
     JitObject object;
@@ -59,22 +59,22 @@ class GdbJitList : public JitSource {
     bool intact = false;
   };
 
-  enum class Reach { NewEntries, WholeList };
+  enum class Extent { NewEntries, WholeList };
 
-  Walk walk(const TargetMemory& memory, Reach reach) const;
+  Walk walk(const TargetMemory& memory, Extent extent) const;
   bool has_entry(const Link& link) const;
   bool has_object(const Link& link, const TargetMemory& memory) const;
-  bool adopt(const Link& link, const Poll& poll);
+  bool load_entry(const Link& link, const Poll& poll);
   void reconcile(const Poll& poll);
 
   Address descriptor_address_;
   Descriptor descriptor_;
-  HashMap<Address, Known> known_;  // By the entry's address.
+  HashMap<Address, LoadedEntry> loaded_;  // By the entry's address.
   ObjectLoader loader_{"the GDB JIT list"};
   WalkBudget budget_;
-  size_t length_ = 0;  // At the last whole walk.
+  size_t length_ = 0;  // Of the list, when it was last walked to its end.
   bool needs_whole_walk_ = false;
-  unsigned broken_walks_ = 0;  // Whole ones, in a row.
+  unsigned broken_walks_ = 0;  // How many whole walks in a row have met a bad link.
 };
 
 }  // namespace hotline

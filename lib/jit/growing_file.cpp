@@ -8,13 +8,13 @@
 namespace hotline {
 namespace {
 
-constexpr size_t piece_size = size_t{64} << 10;
+constexpr size_t chunk_size = size_t{64} << 10;
 
 // A few lines or records: enough to notice that a file was truncated and written again.
 constexpr size_t remembered_size = 256;
 
 // File times come from a clock that moves once in a timer tick.
-constexpr auto file_time_grain = std::chrono::milliseconds(10);
+constexpr auto file_time_resolution = std::chrono::milliseconds(10);
 
 WallClock::time_point modification_time(const struct stat& status) {
   // The target can set any time, and 2262 would overflow.
@@ -36,8 +36,8 @@ void GrowingFile::open(const Process& process) {
   }
 }
 
-// The file's status, if it is fit to be read.
-std::optional<struct stat> GrowingFile::examine(const Process& process) {
+// The file's status, or nothing if the file is missing or must not be trusted.
+std::optional<struct stat> GrowingFile::checked_status(const Process& process) {
   struct stat status{};
   // A deleted file may still be written to, so it is kept until another takes its name.
   const bool current = file_ && ::fstat(file_.get(), &status) == 0 && status.st_nlink > 0;
@@ -51,7 +51,7 @@ std::optional<struct stat> GrowingFile::examine(const Process& process) {
     refusal_ = {fmt::format("{} belongs to another user ({}) than the process ({})", path_,
                             status.st_uid, process.uid),
                 "It was not read. Have its owner remove it, and start the program again."};
-  } else if (modification_time(status) < process.started - file_time_grain) {
+  } else if (modification_time(status) < process.started - file_time_resolution) {
     refusal_ = {fmt::format("{} is older than the process", path_),
                 "It was not read: an earlier process with the same PID left it behind."};
   } else if (FileOffset(status.st_size) > position_ + max_unread_size) {
@@ -72,8 +72,8 @@ bool GrowingFile::was_rewritten() const {
   return size.value_or(0) != there.size() || there != last_bytes_;
 }
 
-void GrowingFile::read_new(const Poll& poll, const std::function<void(const Piece&)>& consume) {
-  const auto status = examine(poll.process);
+void GrowingFile::read_new(const Poll& poll, const std::function<void(const Chunk&)>& consume) {
+  const auto status = checked_status(poll.process);
   if (!status) return;
   const FileOffset end(status->st_size);
   const auto modified = modification_time(*status);
@@ -83,12 +83,12 @@ void GrowingFile::read_new(const Poll& poll, const std::function<void(const Piec
     last_bytes_.clear();
   }
 
-  // The last byte was written when the file was modified; the others evenly since the last poll.
+  // Assume that the bytes were written at an even rate, from the last poll to the file's mtime.
   const Host& host = *poll.process.host;
   const Timestamp last_write =
       std::clamp(host.now() - (host.wall_now() - modified), poll.since, poll.now);
   const auto unread = static_cast<double>(end - position_);
-  std::vector<std::byte> buffer(std::min<uint64_t>(piece_size, end - position_));
+  std::vector<std::byte> buffer(std::min<uint64_t>(chunk_size, end - position_));
   while (position_ < end) {
     const auto room = std::span(buffer).first(std::min<uint64_t>(buffer.size(), end - position_));
     const Bytes bytes = room.first(read_at(file_.get(), position_, room).value_or(0));

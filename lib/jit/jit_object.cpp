@@ -51,7 +51,8 @@ JitObject ObjectLoader::load(Result<std::vector<std::byte>> bytes, const Poll& p
 }
 
 void ObjectLoader::unload(const JitObject& object, const Poll& poll) {
-  // As late as may be: the code ran until it was freed, and whatever follows it will cover it.
+  // We do not know when the code was freed, so assume the latest time. If new code took its address
+  // before that, the new code's announcement replaces it anyway.
   for (const CodeRegion& region : object.regions) poll.withdraw(region, poll.now);
   total_size_ -= object.size;
 }

@@ -16,19 +16,21 @@ struct JitObject {
   size_t size = 0;
 };
 
-// Takes in the objects of one source: checks them, bounds their memory, and counts the rejects.
+// Loads the objects of one source: checks them, limits their memory, and counts those it skips.
 class ObjectLoader {
  public:
   // Numba's and Julia's largest are a few megabytes.
   static constexpr size_t max_object_size = size_t{64} << 20;
   static constexpr size_t max_total_size = size_t{1} << 30;
-  // Or a list whose entries all name one large, damaged object would be read for hours.
+  // The limit on bytes copied from objects that turn out to hold no code. Without it, a list whose
+  // entries all point at one large, damaged object would be read for hours.
   static constexpr size_t max_wasted_size = size_t{1} << 30;
 
-  // `origin` completes "an object in ...".
+  // `origin` names the source in messages: "skipped 2 of the objects in ORIGIN".
   explicit ObjectLoader(std::string origin) : origin_(std::move(origin)) {}
 
-  // Asks for room to copy or inflate an object. Until load() finds code in it, that is waste.
+  // Checks the limits before an object is copied or decompressed. Its size counts as wasted until
+  // load() finds code in it.
   Result<void> reserve(uint64_t size);
   Result<std::vector<std::byte>> copy(const TargetMemory& memory, Address address, uint64_t size);
 
@@ -48,8 +50,8 @@ class ObjectLoader {
   std::string first_cause_;
 };
 
-// Spreads whole walks of a table in a target's memory over the polls, so that their cost for each
-// poll does not grow with the table.
+// Limits how often a table in a target's memory is walked in full. Each poll earns a fixed number
+// of entries, so the mean cost of a poll does not grow with the table.
 class WalkBudget {
  public:
   // Whether this poll may walk `entries` entries. Call it in each poll that wants to.

@@ -11,15 +11,15 @@
 
 namespace hotline {
 
-// One look at the sources of a process. What they find happened between `since` and `now`.
+// One round of reading a process's JIT sources. What they find happened between `since` and `now`.
 struct Poll {
   Process& process;
   CodeTimeline& timeline;
   Timestamp since;
   Timestamp now;
-  Timestamp likely;               // The best guess at when something happened that carries no time.
-  bool thorough = false;          // Names are missing, so no work may be put off.
-  bool seeks_new_sources = true;  // Some code is unclaimed, so a file may have appeared.
+  Timestamp likely;               // The time to assume for a change that has no timestamp.
+  bool thorough = false;          // Samples lack names, so do even the costly checks now.
+  bool seeks_new_sources = true;  // Look for files that did not exist before.
 
   void announce(CodeRegion region, Timestamp time) const {
     timeline.announce(std::move(region), time, process.code);
@@ -29,7 +29,7 @@ struct Poll {
   }
 };
 
-// A JIT's image is laid out as its code is in the process.
+// In a JIT's image, link-time addresses equal run-time addresses.
 inline CodeRegion jit_region(std::shared_ptr<CodeImage> image, ImageRange range,
                              CodeRegion::Detail detail) {
   return {.range = {Address(range.start.value()), Address(range.end.value())},
@@ -47,7 +47,7 @@ class JitSource {
   // Passes on what has changed since the last poll. Cheap when nothing has: it runs up to a
   // hundred times a second.
   virtual void poll(const Poll& poll) = 0;
-  // The source of a child that has just forked off, or null if the child announces afresh.
+  // The source for a child that has just been forked. Null if the child writes a file of its own.
   virtual std::unique_ptr<JitSource> fork() const = 0;
   virtual std::vector<Advice> advice() const = 0;
 };

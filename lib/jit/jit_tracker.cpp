@@ -11,7 +11,7 @@
 namespace hotline {
 namespace {
 
-// Some code is never announced, and every sample in it asks for another look.
+// Some code is never announced. Without this limit, each sample in it would cause a thorough poll.
 constexpr auto thorough_poll_interval = std::chrono::milliseconds(250);
 
 // Each costs a system call or more in every poll. Real processes have three at most.
@@ -46,7 +46,7 @@ void JitTracker::mapped(Process& process, const CodeRegion& region) {
   if (Jitdump::is_marker(region) && jitdump_paths_.size() < max_sources &&
       jitdump_paths_.insert(region.path).second) {
     add(std::make_unique<Jitdump>(region.path));
-    // At once, while the file is still there.
+    // Open it at once, as the JIT may delete the file soon.
     if (last_poll_) poll(process, Effort::Routine);
   }
 }
@@ -60,10 +60,10 @@ void JitTracker::advance(Process& process, Timestamp time) {
 
 bool JitTracker::look_again(Process& process, Timestamp time) {
   const uint64_t version = timeline_.version();
-  generates_code_ = has_met_unclaimed_code_ = true;
+  generates_code_ = saw_unannounced_code_ = true;
   if (time - last_thorough_poll_ >= thorough_poll_interval) {
     poll(process, Effort::Thorough);
-  } else if (!has_sought_sources_) {
+  } else if (!sought_new_sources_) {
     poll(process, Effort::Routine);
   }
   return timeline_.version() != version;
@@ -103,9 +103,9 @@ void JitTracker::poll(Process& process, Effort effort) {
       .now = now,
       .likely = last_poll_ ? since + (now - since) / 2 : since,
       .thorough = effort == Effort::Thorough,
-      .seeks_new_sources = effort == Effort::Thorough || has_met_unclaimed_code_ || !last_poll_};
-  has_met_unclaimed_code_ = false;
-  has_sought_sources_ = poll.seeks_new_sources;
+      .seeks_new_sources = effort == Effort::Thorough || saw_unannounced_code_ || !last_poll_};
+  saw_unannounced_code_ = false;
+  sought_new_sources_ = poll.seeks_new_sources;
   last_poll_ = now;
   if (poll.thorough) last_thorough_poll_ = now;
   for (const auto& source : sources_) source->poll(poll);

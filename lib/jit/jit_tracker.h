@@ -25,8 +25,8 @@ class JitTracker {
   void mapped(Process& process, const CodeRegion& region);
   // Call before unwinding each sample. Polls unless the last poll came after `time`.
   void advance(Process& process, Timestamp time);
-  // Call when a sample of `time` met anonymous code that no source had claimed. True if
-  // `process.code` has changed, so that unwinding again may get further.
+  // Call when a sample taken at `time` passes through anonymous code that no source has announced.
+  // Polls again, and returns true if `process.code` has changed, so that unwinding may get further.
   bool look_again(Process& process, Timestamp time);
   // Call when the process has ended or a profile is due: some runtimes write their map at exit.
   void catch_up(Process& process);
@@ -47,8 +47,8 @@ class JitTracker {
   Timestamp last_thorough_poll_;
 
   bool generates_code_ = false;
-  bool has_met_unclaimed_code_ = false;  // Since the last poll.
-  bool has_sought_sources_ = false;      // In the last poll.
+  bool saw_unannounced_code_ = false;  // Since the last poll.
+  bool sought_new_sources_ = false;    // In the last poll.
   bool has_perf_map_source_ = false;
   HashSet<Address> unsearched_modules_;  // By where they are mapped.
   HashSet<Address> gdb_descriptors_;

@@ -13,16 +13,16 @@ bool Jitdump::is_marker(const CodeRegion& mapping) {
 }
 
 void Jitdump::poll(const Poll& poll) {
-  file_.read_new(poll, [&](const GrowingFile::Piece& piece) {
-    if (piece.starts_file) parser_ = {};
-    parser_.feed(piece.bytes, [&](JitdumpParser::Record record) {
-      // A time in the future is by another clock than ours.
+  file_.read_new(poll, [&](const GrowingFile::Chunk& chunk) {
+    if (chunk.starts_file) parser_ = {};
+    parser_.feed(chunk.bytes, [&](JitdumpParser::Record record) {
+      // A timestamp in the future must come from another clock than ours, so ignore it.
       const Timestamp time =
-          record.time && *record.time <= poll.process.host->now() ? *record.time : piece.written;
+          record.time && *record.time <= poll.process.host->now() ? *record.time : chunk.written;
       if (auto* load = std::get_if<JitdumpParser::Load>(&record.what)) {
         auto image = std::make_shared<AnnouncedImage>(
             std::move(load->name), load->range, std::string(module), std::move(load->details));
-        place(jit_region(std::move(image), load->range, CodeRegion::Detail::Record), time, poll);
+        announce(jit_region(std::move(image), load->range, CodeRegion::Detail::Record), time, poll);
       } else {
         move(std::get<JitdumpParser::Move>(record.what), time, poll);
       }
@@ -30,20 +30,21 @@ void Jitdump::poll(const Poll& poll) {
   });
 }
 
-void Jitdump::place(const CodeRegion& region, Timestamp time, const Poll& poll) {
-  placed_.get(region.range.start, [] { return Placed{}; }) = {
+void Jitdump::announce(const CodeRegion& region, Timestamp time, const Poll& poll) {
+  functions_.get(region.range.start, [] { return LoadedFunction{}; }) = {
       region.image, {region.image_start, region.to_image(region.range.end)}};
   poll.announce(region, time);
 }
 
 void Jitdump::move(const JitdumpParser::Move& move, Timestamp time, const Poll& poll) {
-  const Placed old = std::exchange(placed_.get(move.from, [] { return Placed{}; }), {});
+  const LoadedFunction old =
+      std::exchange(functions_.get(move.from, [] { return LoadedFunction{}; }), {});
   CodeRegion region = jit_region(old.image.lock(), old.range, CodeRegion::Detail::Record);
   if (!region.image) return;
   region.range = {move.from, move.from + old.range.size()};
   poll.withdraw(region, time);
   region.range = move.to;
-  place(region, time, poll);
+  announce(region, time, poll);
 }
 
 std::vector<Advice> Jitdump::advice() const {

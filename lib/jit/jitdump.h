@@ -26,17 +26,17 @@ class Jitdump : public JitSource {
   std::vector<Advice> advice() const override;
 
  private:
-  struct Placed {
-    std::weak_ptr<CodeImage> image;  // It goes when other code has covered it.
+  struct LoadedFunction {
+    std::weak_ptr<CodeImage> image;  // Expires once other code has replaced it.
     ImageRange range;
   };
 
-  void place(const CodeRegion& region, Timestamp time, const Poll& poll);
+  void announce(const CodeRegion& region, Timestamp time, const Poll& poll);
   void move(const JitdumpParser::Move& move, Timestamp time, const Poll& poll);
 
   GrowingFile file_;
   JitdumpParser parser_;
-  BoundedCache<Address, Placed> placed_{100'000};  // For moves, by where each function starts.
+  BoundedCache<Address, LoadedFunction> functions_{100'000};  // By start address, for moves.
 };
 
 }  // namespace hotline

@@ -70,7 +70,7 @@ constexpr uint64_t flag_counts_cycles = 1;
 constexpr uint64_t line_address_excess = 0x40;
 constexpr uint64_t eh_frame_alignment = 8;
 
-// What stands for the file name of the entry before.
+// In place of a file name, this means the same file as in the entry before.
 constexpr std::string_view same_file = "\xFF";
 
 // Leaves out a table that does not fit its function: node writes some with garbled file names.
@@ -201,7 +201,7 @@ void JitdumpParser::keep_lines(Bytes body) {
     ++bad_records_;
     return;
   }
-  // This much only piles up if the functions never come.
+  // So much accumulates only if the load records that these lines belong to never arrive.
   if (lines_size_ > max_record_size) {
     lines_.clear();
     lines_size_ = 0;

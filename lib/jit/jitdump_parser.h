@@ -32,7 +32,7 @@ class JitdumpParser {
   };
 
   struct Record {
-    std::optional<Timestamp> time;  // Unless the file counts processor cycles.
+    std::optional<Timestamp> time;  // Empty if the file's timestamps are processor cycles.
     std::variant<Load, Move> what;
   };
   using Visitor = std::function<void(Record)>;
@@ -55,7 +55,7 @@ class JitdumpParser {
   std::vector<std::byte> unfinished_;
   bool has_header_ = false;
   bool counts_cycles_ = false;
-  // The bodies of records that wait for their function.
+  // Line and unwind records, kept until the load record of their function arrives.
   HashMap<ImageAddress, std::vector<std::byte>> lines_;
   size_t lines_size_ = 0;
   std::vector<std::byte> unwind_;

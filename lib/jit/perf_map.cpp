@@ -10,13 +10,13 @@ PerfMap::PerfMap(const Process& process)
 
 void PerfMap::poll(const Poll& poll) {
   if (!file_.is_open() && !poll.seeks_new_sources) return;
-  file_.read_new(poll, [&](const GrowingFile::Piece& piece) {
-    if (piece.starts_file) parser_ = {};
-    parser_.feed(text_of(piece.bytes), [&](const PerfMapParser::Entry& entry) {
+  file_.read_new(poll, [&](const GrowingFile::Chunk& chunk) {
+    if (chunk.starts_file) parser_ = {};
+    parser_.feed(text_of(chunk.bytes), [&](const PerfMapParser::Entry& entry) {
       auto image = std::make_shared<AnnouncedImage>(std::string(entry.name), entry.range,
                                                     std::string(module));
       poll.announce(jit_region(std::move(image), entry.range, CodeRegion::Detail::Name),
-                    piece.written);
+                    chunk.written);
     });
   });
 }

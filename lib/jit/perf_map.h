@@ -5,7 +5,7 @@
 
 namespace hotline {
 
-// /tmp/perf-PID.map: names alone, without times. Nothing is withdrawn, but later lines win.
+// /tmp/perf-PID.map: names without timestamps. A later line replaces earlier ones at its address.
 class PerfMap : public JitSource {
  public:
   // The module of the images that it makes.

@@ -31,7 +31,7 @@ class PerfMapParser {
   void keep(std::string_view text);
   void finish_line(std::string_view line, const Visitor& visit);
 
-  std::string unfinished_;  // Cut off just past the limit.
+  std::string unfinished_;  // The line so far, up to one byte over `max_line_length`.
   uint64_t lines_ = 0;
   uint64_t bad_lines_ = 0;
   uint64_t first_bad_line_ = 0;

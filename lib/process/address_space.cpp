@@ -10,8 +10,7 @@ namespace {
 
 using Regions = AddressSpace::Regions;
 
-// The first region that ends above `address`.
-Regions::const_iterator first_reaching(const Regions& regions, Address address) {
+Regions::const_iterator first_ending_above(const Regions& regions, Address address) {
   const auto after = regions.upper_bound(address);
   if (after == regions.begin()) return after;
   const auto before = std::prev(after);
@@ -19,7 +18,7 @@ Regions::const_iterator first_reaching(const Regions& regions, Address address) 
 }
 
 const CodeRegion* find_in(const Regions& regions, Address address) {
-  const auto found = first_reaching(regions, address);
+  const auto found = first_ending_above(regions, address);
   return found != regions.end() && found->first <= address ? &found->second : nullptr;
 }
 
@@ -30,7 +29,7 @@ void insert_part(Regions& regions, CodeRegion region, AddressRange part) {
 }
 
 void clear_range(Regions& regions, AddressRange range) {
-  auto next = first_reaching(regions, range.start);
+  auto next = first_ending_above(regions, range.start);
   while (next != regions.end() && next->first < range.end) {
     const CodeRegion old = std::move(regions.extract(next++).mapped());
     if (old.range.start < range.start) insert_part(regions, old, {old.range.start, range.start});
@@ -43,7 +42,7 @@ void clear_range(Regions& regions, AddressRange range) {
 void AddressSpace::add(CodeRegion region) {
   const AddressRange range = region.range;
   if (range.empty()) return;
-  // No record tells of an unmapping, but a file's code cannot share memory with a JIT's.
+  // The kernel does not report munmap(). But once a file is mapped here, any JIT code is gone.
   if (region.origin == CodeRegion::Origin::File && region.image) {
     for (Regions& layer : jit_layers_) clear_range(layer, range);
   }
@@ -52,30 +51,32 @@ void AddressSpace::add(CodeRegion region) {
   clear_range(layer, range);
   layer.emplace(range.start, std::move(region));
   if (is_jit) return;
-  for (Regions& regions : waiting_ | std::views::values) clear_range(regions, range);
-  std::erase_if(waiting_, [](const auto& entry) { return entry.second.empty(); });
+  for (Regions& regions : pending_images_ | std::views::values) clear_range(regions, range);
+  std::erase_if(pending_images_, [](const auto& entry) { return entry.second.empty(); });
 }
 
 void AddressSpace::add_from(Timestamp time, CodeRegion region, FileOffset offset) {
   add(region);
   if (time == Timestamp() || region.range.empty()) return;
-  CodeRegion& stand_in = mappings_.at(region.range.start);
-  stand_in.image = nullptr;
-  stand_in.image_start = ImageAddress(offset.value());
-  waiting_[time].emplace(stand_in.range.start, std::move(region));
+  CodeRegion& placeholder = mappings_.at(region.range.start);
+  placeholder.image = nullptr;
+  placeholder.image_start = ImageAddress(offset.value());
+  pending_images_[time].emplace(placeholder.range.start, std::move(region));
 }
 
 void AddressSpace::advance_to(Timestamp time) {
-  for (; !waiting_.empty() && waiting_.begin()->first <= time; waiting_.erase(waiting_.begin())) {
-    // A later mapping has cut a region and its stand-in alike.
-    for (auto& [start, region] : waiting_.begin()->second) mappings_[start] = std::move(region);
+  for (; !pending_images_.empty() && pending_images_.begin()->first <= time;
+       pending_images_.erase(pending_images_.begin())) {
+    // add() trims a pending region and its placeholder alike, so their ranges still match.
+    for (auto& [start, region] : pending_images_.begin()->second)
+      mappings_[start] = std::move(region);
   }
 }
 
 bool AddressSpace::has_mapping(const CodeRegion& region) const {
   const CodeRegion* old = find_in(mappings_, region.range.start);
-  for (const Regions& regions : waiting_ | std::views::values) {
-    if (const CodeRegion* stood_in_for = find_in(regions, region.range.start)) old = stood_in_for;
+  for (const Regions& regions : pending_images_ | std::views::values) {
+    if (const CodeRegion* pending = find_in(regions, region.range.start)) old = pending;
   }
   return old != nullptr && old->range == region.range && old->image == region.image &&
          old->image_start == region.image_start && old->path == region.path;
@@ -83,7 +84,7 @@ bool AddressSpace::has_mapping(const CodeRegion& region) const {
 
 void AddressSpace::remove_jit_code(AddressRange range, const CodeImage& image) {
   for (Regions& layer : jit_layers_) {
-    auto next = first_reaching(layer, range.start);
+    auto next = first_ending_above(layer, range.start);
     while (next != layer.end() && next->first < range.end) {
       next = next->second.image.get() == &image ? layer.erase(next) : std::next(next);
     }
@@ -92,7 +93,7 @@ void AddressSpace::remove_jit_code(AddressRange range, const CodeImage& image) {
 
 bool AddressSpace::has_jit_code(AddressRange range) const {
   return std::ranges::any_of(jit_layers_, [&](const Regions& layer) {
-    const auto found = first_reaching(layer, range.start);
+    const auto found = first_ending_above(layer, range.start);
     return found != layer.end() && found->first < range.end;
   });
 }
@@ -108,7 +109,7 @@ const CodeRegion* AddressSpace::find(Address address) const {
   for (const Regions& layer : jit_layers_) {
     const CodeRegion* jit = find_in(layer, address);
     if (jit == nullptr) continue;
-    // V8 lists its built-ins in the perf map. The file's own word is better, unless it is stripped.
+    // V8 also lists code of its own binary in the perf map. Prefer the file's symbol if it has one.
     const bool file_knows = mapping != nullptr && mapping->image &&
                             mapping->image->function_at(mapping->to_image(address));
     return file_knows ? mapping : jit;

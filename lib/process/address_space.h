@@ -8,22 +8,23 @@
 
 namespace hotline {
 
-// The code of one process at the moment that the event stream has reached. JIT regions lie over
-// the kernel's mappings, so they stay when the mapping under them grows or changes protection.
-// Where a JIT tells of the same code in several ways, the richest shows.
+// The executable memory of one process, as it was at the time of the event being handled. JIT
+// regions are kept apart from the kernel's mappings, so they survive when the mapping under them
+// grows or changes protection. If a JIT announces the same code in several ways, find() returns the
+// one with the most detail.
 class AddressSpace {
  public:
-  // Puts `region` over what was there; a partly covered region keeps its rest.
+  // Replaces whatever was in the region's range. A region that is partly covered keeps the rest.
   void add(CodeRegion region);
-  // The same for a file's code whose image may be another build's until `time`. Up to then the
-  // region has no image, and shows the offsets in its file, which start at `offset`.
+  // The same, for a file that changed at `time`, so that earlier samples may be of another build.
+  // Until then the region has no image, and its addresses show as file offsets from `offset` on.
   void add_from(Timestamp time, CodeRegion region, FileOffset offset);
   // Gives regions the images that are valid at `time`.
   void advance_to(Timestamp time);
-  // Whether this very mapping has been added, and nothing over it.
+  // Whether exactly this mapping has been added, and nothing has replaced it since.
   bool has_mapping(const CodeRegion& region) const;
 
-  // Withdraws the JIT regions in `range` that show `image`.
+  // Removes the JIT regions in `range` whose code is that of `image`.
   void remove_jit_code(AddressRange range, const CodeImage& image);
   bool has_jit_code(AddressRange range) const;
   size_t jit_region_count() const;
@@ -40,8 +41,8 @@ class AddressSpace {
 
  private:
   Regions mappings_;
-  std::map<Timestamp, Regions> waiting_;  // By the time from which their images are valid.
-  std::array<Regions, 3> jit_layers_;     // By CodeRegion::Detail.
+  std::map<Timestamp, Regions> pending_images_;  // By the time from which their images are valid.
+  std::array<Regions, 3> jit_layers_;            // By CodeRegion::Detail.
 };
 
 }  // namespace hotline

@@ -12,11 +12,11 @@ namespace hotline {
 struct CodeRegion {
   enum class Origin {
     File,       // An ELF file or the vDSO. `image` is an ElfImage, or null if it is unreadable.
-    Anonymous,  // No JIT has claimed it, and `image` is null. Memfds count as this.
+    Anonymous,  // No JIT has announced it, so `image` is null. Includes memfds.
     Jit,
   };
 
-  // How much a JIT has told of its code, richest first.
+  // How much a JIT has announced about its code, from most to least.
   enum class Detail {
     Object,  // An ELF object: unwind rules, and perhaps lines and inline chains.
     Record,  // A jitdump record: the machine code, and perhaps lines.

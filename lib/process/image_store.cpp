@@ -15,8 +15,8 @@
 namespace hotline {
 namespace {
 
-// From when it is taken until it is named, with room to spare.
-constexpr Duration longest_wait_of_a_sample = std::chrono::minutes(1);
+// A generous bound on the time from taking a sample to naming it.
+constexpr Duration max_sample_delay = std::chrono::minutes(1);
 
 constexpr std::string_view keep_each_build = "Give each build a name of its own, and keep it.";
 
@@ -48,8 +48,8 @@ size_t version_of(const struct stat& status) {
   return absl::HashOf(status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_size);
 }
 
-// A time since which the file has been as it is now. It goes by the time of the last change to the
-// inode, because `cp -p` and `tar` set the time of modification back.
+// A time since which the file has not changed; zero if that is before any sample still to be named.
+// It uses ctime, because `cp -p` and `tar` set mtime back.
 Timestamp unchanged_since(const struct stat& status, const Host& host) {
   // File times come from a clock that lags by up to two ticks, and Lustre keeps whole seconds.
   timespec tick{};
@@ -58,7 +58,7 @@ Timestamp unchanged_since(const struct stat& status, const Host& host) {
       status.st_ctim.tv_nsec == 0 ? std::chrono::seconds(1) : 2 * duration_of(tick);
 
   const Duration age = host.wall_now().time_since_epoch() - duration_of(status.st_ctim) - lag;
-  if (age > longest_wait_of_a_sample) return {};
+  if (age > max_sample_delay) return {};
   return host.now() - std::max(age, Duration::zero());  // A file server's clock may be ahead.
 }
 
@@ -107,7 +107,7 @@ Result<ImageStore::DatedImage> ImageStore::image_from_memory(const Process& proc
   }
   auto copy = loaded->copy();
   if (!copy) return file_error;
-  // Until now, an earlier file with the same inode may have been mapped there.
+  // Before now, another file with the same inode may have been mapped at this address.
   const Timestamp copied = process.host->now();
 
   const std::string path(path_of(mapping));
@@ -162,7 +162,7 @@ Result<ImageStore::DatedImage> ImageStore::image_for(const Process& process,
     return image_from_memory(process, proc, mapping, file.error());
   }
   if (!file || !starts_like_elf(*file)) {
-    if (stored != images_.end()) return overwritten_in_use(path);  // And not yet written anew.
+    if (stored != images_.end()) return overwritten_in_use(path);  // It is half written.
     return DatedImage();
   }
 

@@ -17,17 +17,17 @@ namespace hotline {
 
 struct MappedCode {
   CodeRegion region;
-  // A mapping's path and inode do not tell one build from the next: a file can be overwritten, and
-  // a new one often gets the number of a deleted one. But while the mapping lasts, no other file
-  // has that number. So the image is right for each sample that comes after the file last changed.
-  // Zero if that was before any sample that is still to come.
+  // The time from which samples may be named by the region's image; zero if all may be. A path and
+  // an inode do not identify a build: a file can be overwritten, and a new file often gets the
+  // inode of a deleted one. So we trust the image only for samples that were taken after the file
+  // last changed.
   Timestamp valid_from;
 };
 
 // Finds the code behind a mapping. All processes that map one file share one image.
 class ImageStore {
  public:
-  // Of all the files that are read from memory, together. Each may take half of what is left.
+  // The limit for all files that are copied from memory. One may take half of what is left.
   static constexpr uint64_t most_copied_bytes = uint64_t{512} << 20;
 
   explicit ImageStore(Access& access, uint64_t copy_budget = most_copied_bytes)
@@ -35,8 +35,8 @@ class ImageStore {
 
   MappedCode code_of(const Process& process, const ProcDirectory& proc, const Mapping& mapping);
 
-  // Lets go of the images that no process has had since the last call. Until then they pin their
-  // files, and the mounts that those are on.
+  // Frees the images that no process has used since the last call. An image keeps its file open,
+  // which also keeps the file system from being unmounted.
   void release_idle();
 
   std::vector<Advice> advice() const;
@@ -48,12 +48,13 @@ class ImageStore {
   };
   struct Entry {
     DatedImage dated;
-    size_t version = 0;  // Tells a file that was rewritten in place.
+    size_t version = 0;  // Changes when the file is rewritten in place.
     std::string path;
     uint64_t copied_bytes = 0;
     bool idle = false;
   };
-  // A device and an inode, which the image pins. A copy pins nothing, and has only a hash.
+  // Device, inode and hash. An open file is known by the first two, as its inode cannot be reused
+  // while we hold it. A copy from memory is known by the hash of its content and path.
   using Key = std::tuple<uint64_t, uint64_t, size_t>;
 
   Result<DatedImage> image_for(const Process& process, const ProcDirectory& proc,
@@ -65,7 +66,7 @@ class ImageStore {
   void note_if_rebuilt(uint64_t device, const std::string& path);
 
   Access& access_;
-  uint64_t copy_budget_;  // What is left of it.
+  uint64_t copy_budget_;  // The bytes that may still be copied.
   std::map<Key, Entry> images_;
   std::shared_ptr<ElfImage> vdso_;
   AdviceList advice_;

@@ -12,7 +12,7 @@ struct JobLabels {
   std::string rank;
 };
 
-// From the environment, which the process's owner controls.
+// Read from the process's environment, so the values are untrusted and are checked.
 JobLabels job_labels_of(const Process& process);
 
 }  // namespace hotline

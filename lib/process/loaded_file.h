@@ -22,7 +22,7 @@ class LoadedFile {
   static std::optional<LoadedFile> find(const TargetMemory& memory, const Mapping& code,
                                         std::span<const Mapping> parts);
 
-  // Of the file, up to the end of its last segment. The caller bounds it before it calls copy().
+  // The file's size up to the end of its last segment. It is untrusted: check it before copy().
   uint64_t size() const { return size_; }
 
   struct Copy {
@@ -36,7 +36,7 @@ class LoadedFile {
   TargetMemory memory_;
   Elf64_Ehdr header_{};
   std::vector<Elf64_Phdr> segments_;
-  uint64_t bias_ = 0;  // An address in the process, less the same in the image.
+  uint64_t bias_ = 0;  // The load bias: a run-time address minus its link-time address.
   uint64_t size_ = 0;
 };
 

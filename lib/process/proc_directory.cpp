@@ -22,19 +22,19 @@ Duration duration_of_ticks(uint64_t ticks) {
 
 }  // namespace
 
-bool ProcDirectory::should_ask(const Error& error) const {
+bool ProcDirectory::should_use_access(const Error& error) const {
   return access_ != nullptr && error.system_code == EACCES;
 }
 
 std::string ProcDirectory::read(const std::string& name) const {
   auto file = open_at(directory_.get(), name);
-  if (!file && should_ask(file.error())) file = access_->open_process_entry(pid_, name);
+  if (!file && should_use_access(file.error())) file = access_->open_process_entry(pid_, name);
   return file ? read_all(file->get()).value_or("") : "";
 }
 
 Result<std::string> ProcDirectory::read_link(const std::string& name) const {
   auto target = read_link_at(directory_.get(), name);
-  if (target || !should_ask(target.error())) return target;
+  if (target || !should_use_access(target.error())) return target;
   const auto place = access_->open_process_entry(pid_, name);
   if (!place) return place.error();
   return read_link_at(AT_FDCWD, fmt::format("/proc/self/fd/{}", place->get()));

@@ -13,12 +13,12 @@
 
 namespace hotline {
 
-// One process's directory in /proc. Once the process has ended, it has nothing to tell.
+// One process's directory in /proc. Once the process has ended, every read comes back empty.
 class ProcDirectory {
  public:
   ProcDirectory() = default;
   explicit ProcDirectory(UniqueFd directory) : directory_(std::move(directory)) {}
-  // Asks `access` for what the kernel refuses us.
+  // Entries that the kernel refuses to open for us are requested through `access`.
   ProcDirectory(UniqueFd directory, Access& access, pid_t pid)
       : directory_(std::move(directory)), access_(&access), pid_(pid) {}
 
@@ -37,7 +37,7 @@ class ProcDirectory {
 
  private:
   void await_end_of_exec() const;
-  bool should_ask(const Error& error) const;
+  bool should_use_access(const Error& error) const;
   std::string read(const std::string& name) const;
   std::string read_maps() const;
   Result<std::string> read_link(const std::string& name) const;

@@ -7,7 +7,7 @@
 
 #include "base/address.h"
 
-// Parsers for the files of /proc/PID. The target chooses parts of each.
+// Parsers for the files of /proc/PID. The target controls parts of their text, so it is untrusted.
 namespace hotline {
 
 inline constexpr std::string_view vdso_path = "[vdso]";

@@ -9,7 +9,7 @@
 
 namespace hotline {
 
-// The file system as a target sees it, in a container too, and still after the target has ended.
+// The file system as a target sees it. It works for a target in a container, and after its exit.
 class TargetFiles {
  public:
   enum class Links { Follow, Refuse };

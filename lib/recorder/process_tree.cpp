@@ -7,13 +7,14 @@ namespace hotline {
 namespace {
 
 // Longer than any event waits in a ring or a queue.
-constexpr Duration queue_lifetime = std::chrono::minutes(1);
+constexpr Duration max_event_delay = std::chrono::minutes(1);
 
 Process unknown_process(pid_t pid, const Host& host) {
   return {.pid = pid, .own_pid = pid, .host = &host};
 }
 
-// What a new program or a child starts with, until /proc says more.
+// A forked child, or a program after exec(), starts as a copy of what came before. /proc then
+// corrects that, if the process is still alive.
 Process successor_of(const Process& before, pid_t pid, std::string name) {
   Process process = before;
   process.pid = process.own_pid = pid;
@@ -21,7 +22,7 @@ Process successor_of(const Process& before, pid_t pid, std::string name) {
   return process;
 }
 
-// Another CPU has written it, and the unwinder would wait for each of its lines in turn.
+// Another CPU wrote the stack copy, so the unwinder would miss the cache on each line of it.
 void prefetch_stack_of(const Event& event) {
   constexpr size_t cache_line = 64;
   constexpr size_t innermost_bytes = 4096;
@@ -35,9 +36,9 @@ void prefetch_stack_of(const Event& event) {
 Result<void> ProcessTree::follow(pid_t pid, pid_t attached_as, FollowFrom from) {
   auto files = pipeline_.access.open_process(pid);
   if (!files) return files.error();
-  // Counters first: then whatever /proc does not show yet has a record.
-  const auto counters_of = pipeline_.sampler->follow(pid, from);
-  if (!counters_of) return counters_of.error();
+  // Open the counters before reading /proc. Whatever happens after that read then has a record.
+  const auto counters_owner = pipeline_.sampler->follow(pid, from);
+  if (!counters_owner) return counters_owner.error();
 
   if (!files->memory) {
     pipeline_.advice.add(
@@ -47,8 +48,8 @@ Result<void> ProcessTree::follow(pid_t pid, pid_t attached_as, FollowFrom from) 
   auto process = std::make_unique<FollowedProcess>(pipeline_, unknown_process(pid, pipeline_.host),
                                                    std::move(*files));
   if (from == FollowFrom::Now) process->read_current_state();
-  members_[pid] = {std::move(process), *counters_of, attached_as};
-  ++counter_users_[*counters_of];
+  members_[pid] = {std::move(process), *counters_owner, attached_as};
+  ++counter_users_[*counters_owner];
   detached_.erase(pid);
   return {};
 }
@@ -78,7 +79,7 @@ Result<void> ProcessTree::attach(pid_t pid) {
   if (const auto known = members_.find(pid); known != members_.end()) {
     known->second.attached_as = pid;
     if (!known->second.process->has_exited()) return {};
-    end(pid);  // Another process has its number now.
+    end(pid);  // Its pid has been reused.
   }
   if (auto followed = follow(pid, pid, FollowFrom::Now); !followed) return followed;
   attach_descendants(pid);
@@ -105,22 +106,24 @@ ProcessFiles ProcessTree::open_if_alive(pid_t pid) {
   return {};
 }
 
-ProcessTree::Member* ProcessTree::find_or_adopt(const Event& event) {
+ProcessTree::Member* ProcessTree::find_or_add(const Event& event) {
   const auto known = members_.find(event.pid);
-  return known != members_.end() ? &advance(known->second, event.time) : adopt(event.pid, 0);
+  return known != members_.end() ? &apply_lost_exec(known->second, event.time)
+                                 : add_without_fork(event.pid, 0);
 }
 
-// Once the stream has passed a new program without a word, the record of its exec() is lost.
-ProcessTree::Member& ProcessTree::advance(Member& member, Timestamp time) {
-  if (member.next_program && time > member.next_program->seen) {
-    replace_program(member, member.next_program->name);
+// If the events have passed the time at which /proc showed a new program, and no record of the
+// exec() has come, then that record was lost.
+ProcessTree::Member& ProcessTree::apply_lost_exec(Member& member, Timestamp time) {
+  if (member.pending_exec && time > member.pending_exec->noticed) {
+    replace_program(member, member.pending_exec->name);
     member.process->read_current_state();
   }
   return member;
 }
 
-// For a process whose fork went unrecorded. `parent_pid` is 0 if /proc must tell.
-ProcessTree::Member* ProcessTree::adopt(pid_t pid, pid_t parent_pid) {
+// For a process whose fork has no record. If `parent_pid` is 0, the parent is looked up in /proc.
+ProcessTree::Member* ProcessTree::add_without_fork(pid_t pid, pid_t parent_pid) {
   if (detached_.contains(pid)) return nullptr;
   if (parent_pid == 0) parent_pid = pipeline_.host.parent_of(pid);
   if (detached_.contains(parent_pid)) {
@@ -132,26 +135,26 @@ ProcessTree::Member* ProcessTree::adopt(pid_t pid, pid_t parent_pid) {
       pipeline_, unknown_process(pid, pipeline_.host), open_if_alive(pid));
   member.process->read_current_state();
   if (const auto parent = members_.find(parent_pid); parent != members_.end()) {
-    member.counters_of = parent->second.counters_of;
+    member.counters_owner = parent->second.counters_owner;
     member.attached_as = parent->second.attached_as;
     member.process->set_parent(*parent->second.process);
     on_child_(pid, parent_pid);
   }
-  ++counter_users_[member.counters_of];
+  ++counter_users_[member.counters_owner];
   return &member;
 }
 
 void ProcessTree::read_current_state(Member& member) {
-  if (member.next_program) return;
+  if (member.pending_exec) return;
   if (auto name = member.process->next_program()) {
-    member.next_program = {std::move(*name), pipeline_.host.now()};
+    member.pending_exec = {std::move(*name), pipeline_.host.now()};
   } else {
     member.process->read_current_state();
   }
 }
 
 void ProcessTree::replace_program(Member& member, std::string name) {
-  member.next_program.reset();
+  member.pending_exec.reset();
   member.process->end();
   Process& before = member.process->process();
   before.code = {};
@@ -167,10 +170,10 @@ void ProcessTree::end(pid_t pid) {
   const auto node = members_.extract(pid);
   if (!node) return;
   node.mapped().process->end();
-  const pid_t counters_of = node.mapped().counters_of;
-  if (--counter_users_[counters_of] > 0) return;
-  counter_users_.erase(counters_of);
-  if (counters_of != 0) pipeline_.sampler->unfollow(counters_of);
+  const pid_t counters_owner = node.mapped().counters_owner;
+  if (--counter_users_[counters_owner] > 0) return;
+  counter_users_.erase(counters_owner);
+  if (counters_owner != 0) pipeline_.sampler->unfollow(counters_owner);
 }
 
 void ProcessTree::apply(std::span<const Event> events) {
@@ -183,9 +186,9 @@ void ProcessTree::apply(std::span<const Event> events) {
 }
 
 void ProcessTree::apply(const Event& event, const Sample& /*sample*/) {
-  Member* member = find_or_adopt(event);
+  Member* member = find_or_add(event);
   if (member == nullptr) return;
-  if (member->next_program && member->next_program->may_have_begun) {
+  if (member->pending_exec && member->pending_exec->may_be_lost) {
     member->process->add_sample_of_unknown_program(event);
   } else {
     member->process->add_sample(event);
@@ -193,7 +196,7 @@ void ProcessTree::apply(const Event& event, const Sample& /*sample*/) {
 }
 
 void ProcessTree::apply(const Event& event, const CodeMapped& mapped) {
-  if (Member* member = find_or_adopt(event)) {
+  if (Member* member = find_or_add(event)) {
     member->process->map_code(
         {mapped.range, mapped.offset, mapped.device, mapped.inode, mapped.path});
   }
@@ -204,7 +207,7 @@ void ProcessTree::apply(const Event& event, const ThreadStarted& started) {
     detached_[event.pid] = pipeline_.host.now();
   const auto found = members_.find(started.parent_pid);
   if (found == members_.end()) return;
-  const Member& parent = advance(found->second, event.time);
+  const Member& parent = apply_lost_exec(found->second, event.time);
   auto& siblings = parent.process->threads();
   const auto creator = siblings.find(started.parent_tid);
   std::string name = creator != siblings.end() ? creator->second : parent.process->process().name;
@@ -213,7 +216,7 @@ void ProcessTree::apply(const Event& event, const ThreadStarted& started) {
     return;
   }
 
-  // Either attach() met the child in /proc first, or an older process had its number.
+  // We may know this pid already: attach() found the child in /proc, or an older process had it.
   end(event.pid);
   detached_.erase(event.pid);
   parent.process->advance_to(event.time);
@@ -221,13 +224,14 @@ void ProcessTree::apply(const Event& event, const ThreadStarted& started) {
       pipeline_, successor_of(parent.process->process(), event.pid, std::move(name)),
       open_if_alive(event.pid), parent.process->jit().fork());
   child->set_parent(*parent.process);
-  // The child may have changed folder by now, but its files keep the names that they have had.
+  // The child may have changed its directory by now. Keep the parent's, so that relative source
+  // paths resolve as they did before the fork.
   child->process().working_directory = parent.process->process().working_directory;
   for (const auto& runtime : pipeline_.runtimes) {
     runtime->forked(parent.process->process(), child->process(), *pipeline_.sampler);
   }
-  ++counter_users_[parent.counters_of];
-  members_[event.pid] = {std::move(child), parent.counters_of, parent.attached_as};
+  ++counter_users_[parent.counters_owner];
+  members_[event.pid] = {std::move(child), parent.counters_owner, parent.attached_as};
   on_child_(event.pid, started.parent_pid);
 }
 
@@ -237,7 +241,7 @@ void ProcessTree::apply(const Event& event, const ThreadRenamed& renamed) {
 }
 
 void ProcessTree::apply(const Event& event, const Executed& executed) {
-  if (Member* member = find_or_adopt(event)) replace_program(*member, executed.name);
+  if (Member* member = find_or_add(event)) replace_program(*member, executed.name);
 }
 
 void ProcessTree::apply(const Event& event, const ThreadExited& /*exited*/) {
@@ -249,26 +253,26 @@ void ProcessTree::apply(const Event& event, const ThreadExited& /*exited*/) {
 
 void ProcessTree::apply(const Event& event, const RanUnobserved& unobserved) {
   if (const auto known = members_.find(event.pid); known != members_.end()) {
-    read_current_state(advance(known->second, event.time));
+    read_current_state(apply_lost_exec(known->second, event.time));
   } else {
-    adopt(event.pid, unobserved.parent_pid);
+    add_without_fork(event.pid, unobserved.parent_pid);
   }
 }
 
 void ProcessTree::apply(const Event& event, const RecordsLost& /*lost*/) {
   for (Member& member : members_ | std::views::values) {
     if (!member.process->has_read_state_since(event.time)) read_current_state(member);
-    if (member.next_program) member.next_program->may_have_begun = true;
+    if (member.pending_exec) member.pending_exec->may_be_lost = true;
   }
 }
 
-void ProcessTree::recover() {
+void ProcessTree::reap() {
   for (const pid_t pid : pids()) {
     Member& member = members_.at(pid);
-    if (std::exchange(member.seen_exited, member.process->has_exited())) end(pid);
+    if (std::exchange(member.had_exited, member.process->has_exited())) end(pid);
   }
-  const Timestamp long_ago = pipeline_.host.now() - queue_lifetime;
-  // One that inherited its counters goes on sending events for as long as it lives.
+  const Timestamp long_ago = pipeline_.host.now() - max_event_delay;
+  // A detached process that inherited its counters goes on sending events until it exits.
   std::erase_if(detached_, [&](const auto& entry) {
     return entry.second < long_ago && !pipeline_.host.has_process(entry.first);
   });

@@ -28,40 +28,42 @@ class ProcessTree {
   void detach(pid_t pid);
 
   void apply(std::span<const Event> events);
-  // Ends the processes whose exit record was lost, and repairs what other lost records told.
-  // Call it now and then, with all events up to the previous call applied.
-  void recover();
+  // Ends the processes whose exit record was lost: those that had already exited at the previous
+  // call. Call it regularly, once all events from before the previous call have been applied.
+  void reap();
 
   void give_late_names();
   void end_all();
 
   std::vector<pid_t> pids() const;
-  // Of the live processes. The others have left theirs in the pipeline.
+  // Adds the advice of the live processes. One that ends puts its advice into the pipeline.
   void collect_advice(AdviceList& advice) const;
 
  private:
-  // A program that /proc has shown in a member's place. /proc is ahead of the event stream, which
-  // may yet tell of that exec() at its own time.
-  struct NextProgram {
+  // An exec() that /proc shows but the events have not reached. /proc is ahead of the events, so
+  // its record may still arrive.
+  struct PendingExec {
     std::string name;
-    Timestamp seen;
-    bool may_have_begun = false;  // Records have been lost, so no sample is sure of its program.
+    Timestamp noticed;
+    // Records were lost, perhaps the one of this exec(). Until `noticed`, a sample may then be of
+    // either program.
+    bool may_be_lost = false;
   };
 
   struct Member {
     std::unique_ptr<FollowedProcess> process;
-    pid_t counters_of = 0;  // The pid given to Sampler::follow() whose counters it has inherited.
-    pid_t attached_as = 0;  // The pid given to attach() that brought it in.
-    bool seen_exited = false;
-    std::optional<NextProgram> next_program;
+    pid_t counters_owner = 0;  // The process for which its counters were opened.
+    pid_t attached_as = 0;     // The argument of the attach() that led to it.
+    bool had_exited = false;   // At the last reap().
+    std::optional<PendingExec> pending_exec;
   };
 
   Result<void> follow(pid_t pid, pid_t attached_as, FollowFrom from);
   void attach_descendants(pid_t pid);
   ProcessFiles open_if_alive(pid_t pid);
-  Member* find_or_adopt(const Event& event);
-  Member& advance(Member& member, Timestamp time);
-  Member* adopt(pid_t pid, pid_t parent_pid);
+  Member* find_or_add(const Event& event);
+  Member& apply_lost_exec(Member& member, Timestamp time);
+  Member* add_without_fork(pid_t pid, pid_t parent_pid);
   void read_current_state(Member& member);
   void replace_program(Member& member, std::string name);
   void end(pid_t pid);
@@ -78,8 +80,8 @@ class ProcessTree {
   Pipeline& pipeline_;
   OnChild on_child_;
   std::map<pid_t, Member> members_;
-  std::map<pid_t, size_t> counter_users_;  // By Member::counters_of.
-  std::map<pid_t, Timestamp> detached_;    // Whose events are to be passed over.
+  std::map<pid_t, size_t> counter_users_;  // How many members each owner's counters serve.
+  std::map<pid_t, Timestamp> detached_;    // Since when each has had its events ignored.
 };
 
 }  // namespace hotline

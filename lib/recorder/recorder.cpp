@@ -9,11 +9,12 @@
 namespace hotline {
 namespace {
 
-constexpr Duration recovery_interval = std::chrono::seconds(1);
-// A build starts its compiler again and again, and should find its symbols still loaded.
+constexpr Duration reap_interval = std::chrono::seconds(1);
+// Unused images stay this long, so that a program that is run again and again is indexed once.
 constexpr Duration image_release_interval = std::chrono::seconds(20);
-// So long after the targets last did something new, they are expected to go on as they are.
-constexpr Duration time_to_calm = std::chrono::milliseconds(500);
+// Once the targets have started, mapped and compiled nothing for this long, samples are handled in
+// larger batches.
+constexpr Duration quiet_time = std::chrono::milliseconds(500);
 
 class LocalRecorder final : public Recorder {
  public:
@@ -27,19 +28,18 @@ class LocalRecorder final : public Recorder {
   void detach(pid_t pid) override { tree_.detach(pid); }
 
   void run_for(Duration timeout) override {
-    const bool is_calm = now() - pipeline_.last_change > time_to_calm;
+    const bool is_calm = now() - pipeline_.last_change > quiet_time;
     const std::vector<Event> events =
         pipeline_.sampler->take(timeout, is_calm ? Pace::Calm : Pace::Prompt);
     apply(events);
-    // Targets that have gone quiet send no event that would tell how far time has come.
-    const Duration longest_in_a_ring = calm_latency + 2 * pipeline_.options.sampler.latency;
-    if (events.empty()) pipeline_.attribution.advance_to(now() - longest_in_a_ring);
+    // Idle targets send no events, but the samples that attribution holds back must still come out.
+    const Duration max_ring_delay = calm_latency + 2 * pipeline_.options.sampler.latency;
+    if (events.empty()) pipeline_.attribution.advance_to(now() - max_ring_delay);
     request_snapshots();
-    const bool caught_up = events.empty() || events.back().time > last_recovery_;
-    if (caught_up &&
-        now() - last_recovery_ > recovery_interval + 2 * pipeline_.options.sampler.latency) {
-      tree_.recover();
-      last_recovery_ = now();
+    const bool caught_up = events.empty() || events.back().time > last_reap_;
+    if (caught_up && now() - last_reap_ > reap_interval + 2 * pipeline_.options.sampler.latency) {
+      tree_.reap();
+      last_reap_ = now();
     }
     if (now() - images_released_ > image_release_interval) release_idle_images();
   }
@@ -127,7 +127,7 @@ class LocalRecorder final : public Recorder {
   uint64_t samples_ = 0;
   SamplerTotals totals_;  // When the last profile was taken.
   std::optional<Timestamp> finished_;
-  Timestamp last_recovery_ = now();
+  Timestamp last_reap_ = now();
   Timestamp images_released_ = now();
 };
 

@@ -23,7 +23,8 @@ struct RecorderOptions {
   bool keep_source = true;  // Put the text of sampled lines into the profile.
   bool meanwhile = true;    // Put the work of other threads under a line that waits.
   OwnerOverrides owners;
-  // Hears of each descendant as it comes to be followed. It must not call the recorder.
+  // Called for each descendant when the recorder starts to follow it. It must not call the
+  // recorder.
   std::function<void(pid_t child, pid_t parent)> on_child = [](pid_t, pid_t) {};
 };
 
@@ -46,7 +47,7 @@ class Recorder {
   virtual Result<void> attach(pid_t pid) = 0;
   // Follows a child of ours from its exec() on.
   virtual Result<void> await_exec(pid_t pid) = 0;
-  // Stops following a process, and what attach(pid) began to follow with it.
+  // Stops following a process, and the descendants that attach(pid) led to.
   virtual void detach(pid_t pid) = 0;
 
   // Works through the events that are ready, after waiting at most `timeout` for some.
@@ -56,13 +57,13 @@ class Recorder {
 
   // The processes that are followed and alive.
   virtual std::vector<pid_t> processes() const = 0;
-  // Since the start.
+  // The counts since the recorder started.
   virtual RecorderProgress progress() const = 0;
   // Hands over what has been collected since the last call.
   virtual Profile take_profile() = 0;
 
   virtual SamplerSetup setup() const = 0;
-  // What would make the profile better, each point once.
+  // What made the profile poorer and what the user can do about it, without duplicates.
   virtual std::vector<Advice> advice() const = 0;
 };
 

@@ -39,6 +39,7 @@ std::vector<Event> events_through(const Capture& capture, const EventFilter& is_
     throw std::runtime_error(fmt::format("no stack goes through {}", fmt::join(patterns, ", ")));
   }
   std::vector<Event> found;
+  found.reserve(indices.size());
   for (const size_t index : indices) found.push_back(capture.events[index]);
   return found;
 }

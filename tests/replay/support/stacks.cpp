@@ -30,6 +30,7 @@ Stacks Stacks::where(Predicate is_selected) const {
 
 Stacks Stacks::through(const FramePatterns& patterns) const {
   std::vector<Pattern> compiled;
+  compiled.reserve(patterns.size());
   for (const std::string& text : patterns) compiled.push_back(Pattern::compile(text).value());
   return where([&](const Stack& stack) {
     auto next = compiled.begin();
