@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 
 #include "access/target_memory.h"
@@ -7,12 +8,18 @@
 
 namespace hotline {
 
+using LineOfFrame = std::function<uint32_t(const InterpreterFrame&)>;
+
 // What a sampler needs to give a process's samples their interpreter frames.
 struct InterpreterWatch {
   InterpreterLayout layout{};
   TargetMemory memory;
   // Called by the drain thread for each stack, to copy what the frames point at while it exists.
   std::function<void(const InterpreterStack&)> capture;
+  // Also called by the drain thread. By default, each instruction counts as a line of its own.
+  LineOfFrame line_of = [](const InterpreterFrame& frame) {
+    return static_cast<uint32_t>(frame.instruction);
+  };
 };
 
 }  // namespace hotline

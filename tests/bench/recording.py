@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 import statistics
 import subprocess
@@ -10,23 +11,49 @@ from pathlib import Path
 
 from measure import HOTLINE, WORKLOADS, compare, conda_program, run, scratch_directory
 
-SAMPLERS = ["perf", "bpf"]
+IS_ROOT = os.geteuid() == 0
+SAMPLERS = ["perf", "bpf"] if IS_ROOT else ["perf"]
 FLAT = 1.25  # Like runs differ by almost this much.
 PERF_RECORD = ["perf", "record", "-q", "-F", 999, "--call-graph", "dwarf,65528", "-o", "perf.data"]
+
+# Root runs as an ordinary user whatever works for one, as that is how it will be used.
+USER = 61001
+AS_USER = ["setpriv", "--reuid", USER, "--regid", USER, "--clear-groups"] if IS_ROOT else []
 
 
 @contextlib.contextmanager
 def numba_job(threads=1, functions=1):
-    command = [conda_program("numba"), WORKLOADS / "numba/numba_job.py",
-               str(threads), str(functions)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
+    command = [*AS_USER, conda_program("numba"), WORKLOADS / "numba/numba_job.py", threads,
+               functions]
+    with subprocess.Popen(map(str, command), stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
         job.stdout.readline()
         yield job.pid
 
 
+def record(sampler, frequency=999):
+    user = AS_USER if sampler == "perf" else []
+    return [*user, HOTLINE, "record", "--sampler", sampler, "-F", frequency]
+
+
+def peer_commands():
+    """Other profilers at 999 Hz. Each takes `-p PID` or a command after these words."""
+    py_spy, austin, samply = (conda_program("peers", name)
+                              for name in ("py-spy", "austin", "samply"))
+    commands = {
+        "py-spy --native": [*AS_USER, py_spy, "record", "--native", "-r", 999, "-o", "spy.svg"],
+        "py-spy --nonblocking": [*AS_USER, py_spy, "record", "--nonblocking", "-r", 999,
+                                 "-o", "spy.svg"],
+        "austin": [*AS_USER, austin, "-i", 1001, "-o", "austin.txt"],
+    }
+    if IS_ROOT:  # It refuses an ordinary user at the usual perf_event_paranoid of 2.
+        commands["samply, as root"] = [samply, "record", "--save-only", "-r", 999]
+    return commands
+
+
 def attach(pid, sampler, seconds, frequency=999):
     """Returns what hotline used, and how many samples it took."""
-    usage = run(HOTLINE, "record", "--sampler", sampler, "-F", frequency, "-d", seconds, "-p", pid)
+    Path("hotline.pb.gz").unlink(missing_ok=True)
+    usage = run(*record(sampler, frequency), "-d", seconds, "-p", pid)
     report = subprocess.check_output([HOTLINE, "report", "--json", "hotline.pb.gz"])
     return usage, json.loads(report)["samples"]
 
@@ -38,16 +65,25 @@ def lost_share():
 
 
 def cost():
-    def peer(pid):
-        recording = run(*PERF_RECORD, "-p", pid, "--", "sleep", 10)
-        return recording.cpu + run("perf", "script", "--no-inline", "-i", "perf.data").cpu
+    def perf_cpu(pid):
+        recording = run(*AS_USER, *PERF_RECORD, "-p", pid, "--", "sleep", 10)
+        return recording.cpu + run(*AS_USER, "perf", "script", "--no-inline", "-i", "perf.data").cpu
 
+    def peer_cpu(command, pid):
+        # They have no common option for a duration, and differ in their status after Ctrl-C.
+        return run("sh", "-c", 'timeout -s INT 10 "$@"; [ $? = 124 ]', "-", *command, "-p", pid).cpu
+
+    peers = peer_commands()
     with numba_job() as pid:
-        rounds = [[peer(pid), *(attach(pid, sampler, 10)[0].cpu for sampler in SAMPLERS)]
+        rounds = [[perf_cpu(pid), *(attach(pid, sampler, 10)[0].cpu for sampler in SAMPLERS)]
                   for _ in range(5)]
-    theirs, *ours = map(statistics.median, zip(*rounds))
-    for sampler, cpu in zip(SAMPLERS, ours):
-        compare(f"CPU time for 10 s of Numba, {sampler}", cpu, theirs, "s", "perf", 1 / 5)
+        theirs, *ours = map(statistics.median, zip(*rounds))
+        for sampler, cpu in zip(SAMPLERS, ours):
+            compare(f"CPU time for 10 s of Numba, hotline, {sampler}", cpu, theirs, "s", "perf",
+                    1 / 10 if sampler == "perf" else 1 / 5)
+        for name, command in peers.items():
+            cpu = statistics.median(peer_cpu(command, pid) for _ in range(3))
+            compare(f"CPU time for 10 s of Numba, {name}", cpu, theirs, "s", "perf")
     ours, theirs = (Path(name).stat().st_size / 1000 for name in ("hotline.pb.gz", "perf.data"))
     compare("Size of the recording", ours, theirs, "kB", "perf.data", 1 / 1000)
 
@@ -55,16 +91,14 @@ def cost():
 def slowdown():
     python = conda_program("peers")
     script = WORKLOADS / "python/many_calls.py"
-    ways = {
-        "alone": [python],
-        "perf": [*PERF_RECORD, "--", python],
-        **{f"hotline, {sampler}": [HOTLINE, "record", "-F", 999, "--sampler", sampler, "--", python]
-           for sampler in SAMPLERS},
-        "py-spy --native": [conda_program("peers", "py-spy"), "record", "--native", "-r", 999,
-                            "-o", "spy.svg", "--", python],
-        "pyinstrument": [python, "-m", "pyinstrument"],
-        "cProfile": [python, "-m", "cProfile"],
+    samplers = {
+        **{f"hotline, {sampler}": [*record(sampler), "--", python] for sampler in SAMPLERS},
+        **{name: [*command, "--", python] for name, command in peer_commands().items()},
     }
+    samplers["austin"].remove("--")
+    tracers = {name: [python, "-m", name] for name in ("pyinstrument", "cProfile")}
+    ways = {"alone": [python], "perf": [*AS_USER, *PERF_RECORD, "--", python], **samplers,
+            **tracers}
     times = {name: [] for name in ways}
     for _ in range(15):
         for name, command in ways.items():
@@ -80,9 +114,9 @@ def slowdown():
     # The first shows what tracing costs. Only the second is exact enough to compare the samplers.
     overall = relative(lambda took, _: took)
     held_up = relative(lambda took, undisturbed: took / undisturbed)
-    for name in list(ways)[2:]:
+    for name in samplers | tracers:
         compare(f"Call-heavy Python's time, {name}", overall[name], overall["perf"], "x", "perf")
-    for name in list(ways)[2:5]:
+    for name in samplers:
         compare(f"Its slowdown by interruptions, {name}", held_up[name], held_up["perf"], "x",
                 "perf", 1 if name.startswith("hotline") else None)
 
@@ -129,6 +163,9 @@ def scaling():
 
 PARTS = {part.__name__: part for part in (cost, slowdown, endurance, load, scaling)}
 
-with scratch_directory():
+with scratch_directory() as folder:
+    if IS_ROOT:
+        os.chown(folder, USER, USER)
+    os.environ["HOME"] = str(folder)
     for name in sys.argv[1:] or PARTS:
         PARTS[name]()

@@ -10,7 +10,7 @@ bench_packages=(
 dev_bench() {
   install_test_runtimes
   debian_packages "${bench_packages[@]}"
-  conda_environment peers python=3.11 py-spy pyinstrument
+  conda_environment peers python=3.11 py-spy pyinstrument austin samply
   dev_build all
   local name names=("$@")
   (($#)) || mapfile -t names < <(basename -s .py tests/bench/*.py | grep -vx measure)

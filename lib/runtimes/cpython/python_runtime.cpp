@@ -137,7 +137,8 @@ class PythonRuntime final : public Runtime {
     if (process.memory) {
       sampler.watch_interpreter(
           process.pid,
-          {python.walk, process.memory, std::bind_front(&PythonSites::capture, python.sites)});
+          {python.walk, process.memory, std::bind_front(&PythonSites::capture, python.sites),
+           std::bind_front(&PythonSites::line_of, python.sites)});
     }
     processes_.insert_or_assign(process.pid, std::move(python));
   }

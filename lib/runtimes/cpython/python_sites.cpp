@@ -65,6 +65,11 @@ void PythonSites::capture(const InterpreterStack& stack) {
   }
 }
 
+uint32_t PythonSites::line_of(const InterpreterFrame& frame) {
+  const MutexLock lock(mutex_);
+  return find(code_of(frame), frame.instruction).line();
+}
+
 std::vector<PythonFrame> PythonSites::frames_of(const InterpreterStack& stack) {
   const MutexLock lock(mutex_);
   std::vector<PythonFrame> frames;

@@ -48,6 +48,7 @@ class PythonSites {
   PythonSites(const PythonSites& parent, TargetMemory memory);
 
   void capture(const InterpreterStack& stack);
+  uint32_t line_of(const InterpreterFrame& frame);
   // Outermost first.
   std::vector<PythonFrame> frames_of(const InterpreterStack& stack);
   // For an instruction that no frame was found at.

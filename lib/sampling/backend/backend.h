@@ -29,8 +29,8 @@ class RecordSink {
 
 // How the drain thread waits between two passes over the rings.
 struct WaitPolicy {
-  // Whether it wakes as soon as the kernel signals a ring, or only when its time is up.
-  bool wakes_on_signal = false;
+  // For this long it ignores the rings' signals, so that one wake-up serves many samples.
+  Duration batch_time{};
   // Whether a signal means that the recorder must see the new records at once.
   bool signal_is_urgent = false;
   // How long it may wait while the targets run only known code, if longer than the usual latency.

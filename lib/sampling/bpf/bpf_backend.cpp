@@ -46,7 +46,7 @@ class BpfBackend final : public Backend {
 
   // The program signals only when its ring fills or a sample shows new code. All else can wait.
   WaitPolicy wait_policy(const InterpreterReaders& /*interpreters*/) const override {
-    return {.wakes_on_signal = true, .signal_is_urgent = true, .calm_interval = calm_latency};
+    return {.signal_is_urgent = true, .calm_interval = calm_latency};
   }
 
   void drain(RecordSink& sink) override {

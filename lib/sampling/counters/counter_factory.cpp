@@ -94,7 +94,7 @@ Result<RingLayout> CounterFactory::choose_layout(size_t threads) {
 }
 
 void CounterFactory::note_ring_size(size_t bytes) {
-  has_small_rings_ |= bytes < traffic_.bytes_in(4 * traffic_.latency);
+  longest_batch_time_ = std::min(longest_batch_time_, traffic_.longest_batch_time(bytes));
   if (bytes < ring_for_whole_copies && request_.stack_bytes > 0) {
     advice_.add({fmt::format("deep stacks are cut short, to stay within the limits on {}",
                              describe_resource_limits()),

@@ -84,8 +84,8 @@ class CounterFactory {
 
   // Calls PerfRing::drain() on each per-CPU ring.
   bool drain_cpu_rings(const RecordVisitor& visit);
-  // Whether some ring could overflow if it were read only once per latency.
-  bool has_small_rings() const { return has_small_rings_; }
+  // How long the smallest ring may be left unread.
+  Duration longest_batch_time() const { return longest_batch_time_; }
   bool has_thread_rings() const { return thread_ring_bytes_ != 0; }
   const std::vector<Advice>& advice() const { return advice_.points(); }
 
@@ -116,7 +116,7 @@ class CounterFactory {
 
   std::vector<CpuRing> cpu_rings_;  // Opened at their first use.
   size_t thread_ring_bytes_ = 0;
-  bool has_small_rings_ = false;
+  Duration longest_batch_time_ = Duration::max();
   AdviceList advice_;
 };
 

@@ -110,7 +110,8 @@ Timestamp RingReader::drain_and_poll() {
 
 WaitPolicy RingReader::wait_policy() const {
   WaitPolicy policy = backend_->wait_policy(interpreters_);
-  policy.wakes_on_signal |= factory_.has_small_rings() || !deep_stacks_.empty();
+  policy.batch_time = std::min(policy.batch_time, factory_.longest_batch_time());
+  if (!deep_stacks_.empty()) policy.batch_time = {};
   // Where counters are not inherited, a new thread goes unsampled until we read of its start.
   if (factory_.has_thread_rings()) policy.calm_interval = {};
   return policy;

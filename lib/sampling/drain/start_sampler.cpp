@@ -11,7 +11,7 @@ namespace {
 Result<std::unique_ptr<Backend>> choose_backend(Access& access, const Machine& machine,
                                                 const SamplerOptions& options,
                                                 SamplerSetup& setup) {
-  if (options.kind == SamplerKind::Perf) return make_perf_backend();
+  if (options.kind == SamplerKind::Perf) return make_perf_backend(setup);
   auto bpf = make_bpf_backend(access, machine, options, setup);
   if (bpf) {
     setup.kind = SamplerKind::Bpf;
@@ -24,7 +24,7 @@ Result<std::unique_ptr<Backend>> choose_backend(Access& access, const Machine& m
   }
   setup.advice.push_back(
       {"using the perf ring, which copies at most 64 KiB of a stack: " + error.cause, error.fix});
-  return make_perf_backend();
+  return make_perf_backend(setup);
 }
 
 }  // namespace

@@ -101,8 +101,7 @@ void ThreadedSampler::drain_until_stopped() {
   }
   bool is_urgent = false;
   while (const std::optional<Wait> wait = drain_once(is_urgent)) {
-    const bool was_signalled = wait->policy.wakes_on_signal ? poller_.wait_for_rings(wait->timeout)
-                                                            : poller_.sleep(wait->timeout);
+    const bool was_signalled = poller_.wait(wait->timeout, wait->policy.batch_time);
     is_urgent = was_signalled && wait->policy.signal_is_urgent;
   }
 }

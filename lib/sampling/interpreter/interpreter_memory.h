@@ -3,9 +3,11 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <utility>
 #include <vector>
 
+#include "access/scatter_reader.h"
 #include "access/target_memory.h"
 #include "base/hash_map.h"
 #include "sampling/interpreter/interpreter_walk.h"
@@ -27,10 +29,22 @@ struct InterpreterMemory {
   const std::byte* at(Address address);
   // Drops the copies, so that what follows sees the target as it is now.
   void refresh();
+  // The same, but copies these blocks at once, as far as they are mapped. That is much quicker than
+  // copying each when at() first needs it.
+  void refresh(std::span<const AddressRange> blocks, ScatterReader& reader);
+
+  // The blocks that at() has needed since the last refresh, in the order of their first use.
+  const std::vector<AddressRange>& used_blocks() const { return used_; }
 
  private:
+  struct Copy {
+    size_t number = 0;  // In `blocks_`.
+    bool is_used = false;
+  };
+
   TargetMemory target_;
-  HashMap<Address, size_t> block_numbers_;
+  HashMap<Address, Copy> copies_;
+  std::vector<AddressRange> used_;
   std::vector<std::array<std::byte, block_size>> blocks_;
 };
 

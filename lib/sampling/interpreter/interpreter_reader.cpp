@@ -17,6 +17,9 @@ constexpr Duration thread_list_lifetime = std::chrono::seconds(1);
 // A walk fails if the thread replaces its innermost frames during it, so it is tried again.
 constexpr int walk_attempts = 3;
 
+// A thread that has given no sample for this long no longer asks for prompt reads.
+constexpr Duration time_to_idle = std::chrono::seconds(1);
+
 // Reaches the interpreter from the deepest BLAS and LAPACK routines (228 KB) with room to spare.
 constexpr size_t max_later_stack = 512 << 10;
 
@@ -34,38 +37,77 @@ size_t with_same_page(size_t count, const InterpreterStack& stack) {
 
 }  // namespace
 
-InterpreterReader::InterpreterReader(const InterpreterWatch& watch)
-    : watch_(watch), memory_(watch.memory) {}
+InterpreterReader::InterpreterReader(pid_t pid, const InterpreterWatch& watch)
+    : pid_(pid), watch_(watch), scatter_(pid, watch.memory), memory_(watch.memory) {}
 
-void InterpreterReader::read(Sample& sample, Timestamp sampled, bool is_main) {
+void InterpreterReader::read(Sample& sample, Timestamp sampled, pid_t tid) {
+  if (reuse_last_read(sample, sampled, tid)) return;
+  InterpreterStack& stack = sample.interpreter;
+  ThreadHistory& history = history_of(tid);
+  read_frames(sample, sampled, tid, history);
+  if (!stack.frames.empty() && !scatter_.is_same_program()) stack = {};
+  if (sample.off_cpu) return;
+
+  history.path.add_read(stack.frames, watch_.line_of);
+  // The part of a deep stack that the sample lacks must be read before the native call returns.
+  if (stack.later_stack.size() > sample.stack.size()) history.path.restart();
+  last_read_.tid = 0;
+  if (history.path.is_steady() && !stack.frames.empty()) {
+    last_read_ = {tid, sampled + stack.delay, sample.registers.sp(), stack};
+  }
+}
+
+InterpreterReader::ThreadHistory& InterpreterReader::history_of(pid_t tid) {
+  return histories_.get(tid, [] { return ThreadHistory(); });
+}
+
+bool InterpreterReader::reuse_last_read(Sample& sample, Timestamp sampled, pid_t tid) const {
+  if (sample.off_cpu || tid != last_read_.tid || sampled >= last_read_.time) return false;
+  const Address sp = sample.registers.sp();
+  const size_t copied = last_read_.stack.later_stack.size();
+  if (sp < last_read_.sp || sp - last_read_.sp >= copied) return false;
+
+  InterpreterStack& stack = sample.interpreter = last_read_.stack;
+  stack.delay = last_read_.time - sampled;
+  const auto below_sample = static_cast<ptrdiff_t>(sp - last_read_.sp);
+  stack.later_stack.erase(stack.later_stack.begin(), stack.later_stack.begin() + below_sample);
+  stack.until_second_read = {};  // The time for which the frames were watched must count once.
+  return true;
+}
+
+void InterpreterReader::read_frames(Sample& sample, Timestamp sampled, pid_t tid,
+                                    ThreadHistory& history) {
   InterpreterStack& stack = sample.interpreter;
   const Address sp = sample.registers.sp();
-  const InterpreterThread* const thread = find_and_read(sp, is_main, stack);
+  const InterpreterThread* const thread = find_and_read(sp, tid == pid_, history.blocks, stack);
   if (thread == nullptr) return;
+  const size_t blocks_of_walk = memory_.used_blocks().size();
   for (InterpreterFrame& frame : stack.frames) {
     frame.code_identity = interpreter_code_identity(&memory_, &watch_.layout, frame.code);
   }
+  history.blocks = memory_.used_blocks();
   // SleepReader checks that a sleeping thread has not moved, so no second read is needed.
   if (sample.off_cpu) return;
   stack.delay = std::max(Duration(1), walked_ - sampled);
   copy_native_stack(*thread, sp, stack);
-  read_again(*thread, stack);
+  read_again(*thread, Blocks(history.blocks).first(std::min(blocks_of_walk, history.blocks.size())),
+             stack);
 }
 
 void InterpreterReader::copy_native_stack(const InterpreterThread& thread, Address sp,
-                                          InterpreterStack& stack) const {
+                                          InterpreterStack& stack) {
   thread_local std::vector<std::byte> buffer(max_later_stack);
   const Address top = thread.stack.end;
-  const auto wanted =
-      std::span(buffer).first(top ? std::min(top - sp, max_later_stack) : max_later_stack);
-  const auto copied = wanted.first(watch_.memory.read_some(sp, wanted));
+  const AddressRange wanted{sp, sp + (top ? std::min(top - sp, max_later_stack) : max_later_stack)};
+  const auto copied = std::span(buffer).first(scatter_.read({&wanted, 1}, buffer));
   stack.later_stack.assign(copied.begin(), copied.end());
 }
 
-void InterpreterReader::read_again(const InterpreterThread& thread, InterpreterStack& stack) {
+void InterpreterReader::read_again(const InterpreterThread& thread, Blocks expected,
+                                   InterpreterStack& stack) {
   const Timestamp walked = walked_;
   InterpreterStack second;
-  if (read_thread(thread, second)) stack.until_second_read = walked_ - walked;
+  if (read_thread(thread, expected, second)) stack.until_second_read = walked_ - walked;
   const auto [then, now] =
       std::ranges::mismatch(stack.frames | std::views::reverse, second.frames | std::views::reverse,
                             [](const InterpreterFrame& one, const InterpreterFrame& other) {
@@ -88,14 +130,14 @@ void InterpreterReader::read_again(const InterpreterThread& thread, InterpreterS
   stack.addresses.erase(stack.addresses.begin(), stack.addresses.begin() + doubtful);
 }
 
-const InterpreterThread* InterpreterReader::find_and_read(Address sp, bool is_main,
+const InterpreterThread* InterpreterReader::find_and_read(Address sp, bool is_main, Blocks expected,
                                                           InterpreterStack& stack) {
   const Timestamp now = Clock::now();
   if (now - listed_ > thread_list_lifetime) list_threads(now);
-  const InterpreterThread* thread = read_known_thread(sp, is_main, stack);
+  const InterpreterThread* thread = read_known_thread(sp, is_main, expected, stack);
   if (thread == nullptr && now - listed_ > pause_per_listed_thread * (threads_.size() + 1)) {
     list_threads(now);
-    thread = read_known_thread(sp, is_main, stack);
+    thread = read_known_thread(sp, is_main, expected, stack);
   }
   return thread;
 }
@@ -107,6 +149,7 @@ void InterpreterReader::list_threads(Timestamp now) {
 }
 
 const InterpreterThread* InterpreterReader::read_known_thread(Address sp, bool is_main,
+                                                              Blocks expected,
                                                               InterpreterStack& stack) {
   // The first thread of a forked child runs on the stack of the thread that forked.
   const bool on_pthread_stack = std::ranges::any_of(
@@ -114,14 +157,16 @@ const InterpreterThread* InterpreterReader::read_known_thread(Address sp, bool i
   for (const InterpreterThread& thread : threads_) {
     const bool matches =
         on_pthread_stack ? thread.stack.contains(sp) : is_main && thread.stack.empty();
-    if (matches && read_thread(thread, stack)) return &thread;
+    if (matches && read_thread(thread, expected, stack)) return &thread;
   }
   return nullptr;
 }
 
-bool InterpreterReader::read_thread(const InterpreterThread& thread, InterpreterStack& stack) {
+bool InterpreterReader::read_thread(const InterpreterThread& thread, Blocks expected,
+                                    InterpreterStack& stack) {
   for (int attempt = 0; attempt < walk_attempts; ++attempt) {
-    memory_.refresh();
+    walked_ = Clock::now();
+    memory_.refresh(expected, scatter_);
     const uint64_t owner =
         interpreter_pointer(&memory_, thread.state.value(), watch_.layout.thread_pthread);
     if (Address(owner) != thread.pthread) break;
@@ -133,7 +178,6 @@ bool InterpreterReader::read_thread(const InterpreterThread& thread, Interpreter
 
 bool InterpreterReader::walk(Address state, InterpreterStack& stack) {
   stack = {};
-  walked_ = Clock::now();
   InterpreterWalk walk{};
   begin_interpreter_walk(&memory_, &watch_.layout, state.value(), &walk);
   for (int steps = 0; walk.frame != 0; ++steps) {
@@ -153,7 +197,7 @@ bool InterpreterReader::walk(Address state, InterpreterStack& stack) {
 }
 
 void InterpreterReaders::watch(pid_t pid, const InterpreterWatch& watch) {
-  readers_.insert_or_assign(pid, InterpreterReader(watch));
+  readers_.insert_or_assign(pid, InterpreterReader(pid, watch));
 }
 
 void InterpreterReaders::add_frames(Event& event) {
@@ -161,7 +205,25 @@ void InterpreterReaders::add_frames(Event& event) {
   if (sample == nullptr || sample->registers.empty()) return;
   const auto watched = readers_.find(event.pid);
   if (watched == readers_.end()) return;
-  watched->second.read(*sample, event.time, event.tid == event.pid);
+  InterpreterReader& reader = watched->second;
+  reader.read(*sample, event.time, event.tid);
+  if (sample->off_cpu) return;
+
+  if (reader.is_steady(event.tid)) {
+    unsteady_threads_.erase(event.tid);
+  } else {
+    unsteady_threads_[event.tid] = event.time;
+  }
+  if (event.time >= next_cleanup_) {
+    absl::erase_if(unsteady_threads_,
+                   [&](const auto& thread) { return event.time - thread.second > time_to_idle; });
+    next_cleanup_ = event.time + time_to_idle;
+  }
+}
+
+bool InterpreterReaders::need_prompt_reads(Timestamp now) const {
+  return std::ranges::any_of(
+      unsteady_threads_, [&](const auto& thread) { return now - thread.second < time_to_idle; });
 }
 
 void InterpreterReaders::capture(const Event& event) const {

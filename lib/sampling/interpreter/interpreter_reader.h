@@ -3,12 +3,16 @@
 #include <sys/types.h>
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
+#include "access/scatter_reader.h"
+#include "base/bounded_cache.h"
 #include "base/hash_map.h"
 #include "sampling/event.h"
 #include "sampling/interpreter/interpreter_memory.h"
 #include "sampling/interpreter/interpreter_threads.h"
+#include "sampling/interpreter/steady_path.h"
 #include "sampling/interpreter_watch.h"
 
 namespace hotline {
@@ -16,28 +20,55 @@ namespace hotline {
 // Reads the frames of one process's threads from outside, while they run.
 class InterpreterReader {
  public:
-  explicit InterpreterReader(const InterpreterWatch& watch);
+  InterpreterReader(pid_t pid, const InterpreterWatch& watch);
 
-  // Fills in the sample's interpreter stack. `is_main` says that the thread's id is the process's.
-  void read(Sample& sample, Timestamp sampled, bool is_main);
+  // Fills in the interpreter stack of a sample of the thread `tid`.
+  void read(Sample& sample, Timestamp sampled, pid_t tid);
+  // Whether the thread's callers change so seldom that its samples can wait for their read.
+  bool is_steady(pid_t tid) { return history_of(tid).path.is_steady(); }
 
   const InterpreterWatch& watch() const { return watch_; }
 
  private:
-  const InterpreterThread* find_and_read(Address sp, bool is_main, InterpreterStack& stack);
-  const InterpreterThread* read_known_thread(Address sp, bool is_main, InterpreterStack& stack);
-  bool read_thread(const InterpreterThread& thread, InterpreterStack& stack);
+  using Blocks = std::span<const AddressRange>;
+
+  // What earlier reads have shown of one thread.
+  struct ThreadHistory {
+    // The memory that the last read needed, which the next will most likely need again.
+    std::vector<AddressRange> blocks;
+    SteadyPath path;
+  };
+
+  // The latest read, if its thread was steady. It serves all that thread's samples up to its time.
+  struct SharedRead {
+    pid_t tid = 0;
+    Timestamp time;
+    Address sp;
+    InterpreterStack stack;
+  };
+
+  ThreadHistory& history_of(pid_t tid);
+  bool reuse_last_read(Sample& sample, Timestamp sampled, pid_t tid) const;
+  void read_frames(Sample& sample, Timestamp sampled, pid_t tid, ThreadHistory& history);
+  const InterpreterThread* find_and_read(Address sp, bool is_main, Blocks expected,
+                                         InterpreterStack& stack);
+  const InterpreterThread* read_known_thread(Address sp, bool is_main, Blocks expected,
+                                             InterpreterStack& stack);
+  bool read_thread(const InterpreterThread& thread, Blocks expected, InterpreterStack& stack);
   bool walk(Address state, InterpreterStack& stack);
-  void copy_native_stack(const InterpreterThread& thread, Address sp,
-                         InterpreterStack& stack) const;
-  void read_again(const InterpreterThread& thread, InterpreterStack& stack);
+  void copy_native_stack(const InterpreterThread& thread, Address sp, InterpreterStack& stack);
+  void read_again(const InterpreterThread& thread, Blocks expected, InterpreterStack& stack);
   void list_threads(Timestamp now);
 
+  pid_t pid_;
   InterpreterWatch watch_;
+  ScatterReader scatter_;
   InterpreterMemory memory_;
   std::vector<InterpreterThread> threads_;
   Timestamp listed_;
   Timestamp walked_;  // When the last walk began.
+  BoundedCache<pid_t, ThreadHistory> histories_{max_interpreter_threads};
+  SharedRead last_read_;
 };
 
 // The readers of all watched processes.
@@ -54,8 +85,13 @@ class InterpreterReaders {
   // InterpreterWatch::capture.
   void capture(const Event& event) const;
 
+  // Whether some thread that was sampled lately needs its frames read at once after each sample.
+  bool need_prompt_reads(Timestamp now) const;
+
  private:
   HashMap<pid_t, InterpreterReader> readers_;
+  HashMap<pid_t, Timestamp> unsteady_threads_;  // With the time of each one's last sample.
+  Timestamp next_cleanup_;
 };
 
 }  // namespace hotline

@@ -1,5 +1,7 @@
 #include "sampling/perf/perf_backend.h"
 
+#include <algorithm>
+#include <chrono>
 #include <functional>
 
 #include "sampling/perf/perf_switch_source.h"
@@ -8,8 +10,14 @@
 namespace hotline {
 namespace {
 
+// How late the frames of a steady thread may be read. When it does change its callers, the samples
+// of this much time are read too late.
+constexpr Duration steady_batch_time = std::chrono::milliseconds(10);
+
 class PerfBackend final : public Backend {
  public:
+  explicit PerfBackend(Duration period) : period_(period) {}
+
   CounterOutput counter_output() const override {
     return {.stack_bytes = max_stack_copy, .has_switch_records = true};
   }
@@ -23,9 +31,16 @@ class PerfBackend final : public Backend {
     return std::make_unique<KernelNames>(access);
   }
 
-  // A perf ring signals every sample. Only an interpreter's frames are worth a wake-up for each.
+  // A perf ring signals every sample. Only interpreter frames that change are worth a wake-up for
+  // each.
   WaitPolicy wait_policy(const InterpreterReaders& interpreters) const override {
-    return {.wakes_on_signal = !interpreters.empty()};
+    if (interpreters.empty()) return {.batch_time = Duration::max()};
+    const Timestamp now = Clock::now();
+    // A thread that wakes from a pause may well do something new.
+    const bool samples_keep_coming =
+        period_ < steady_batch_time && now - last_sample_ < steady_batch_time;
+    const bool can_batch = samples_keep_coming && !interpreters.need_prompt_reads(now);
+    return {.batch_time = can_batch ? steady_batch_time : Duration()};
   }
 
   void drain(RecordSink& /*sink*/) override {}
@@ -38,6 +53,8 @@ class PerfBackend final : public Backend {
   void set_interpreter(pid_t /*pid*/, const InterpreterLayout* /*layout*/) override {}
 
   void add_interpreter_frames(Event& event, InterpreterReaders& interpreters) override {
+    if (std::holds_alternative<Sample>(event.what))
+      last_sample_ = std::max(last_sample_, event.time);
     interpreters.add_frames(event);
   }
 
@@ -48,10 +65,16 @@ class PerfBackend final : public Backend {
     return std::make_unique<PerfSwitchSource>(
         tracker, cpu_count, std::bind_front(&FollowedThreads::record_switches, &threads));
   }
+
+ private:
+  const Duration period_;
+  Timestamp last_sample_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_perf_backend() { return std::make_unique<PerfBackend>(); }
+std::unique_ptr<Backend> make_perf_backend(const SamplerSetup& setup) {
+  return std::make_unique<PerfBackend>(setup.period());
+}
 
 }  // namespace hotline

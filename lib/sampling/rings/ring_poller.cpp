@@ -33,6 +33,12 @@ void RingPoller::add(int ring) const {
 
 void RingPoller::interrupt() const { ::eventfd_write(eventfd_.get(), 1); }
 
+bool RingPoller::wait(Duration timeout, Duration batch_time) const {
+  if (batch_time >= timeout) return sleep(timeout);
+  return (batch_time > Duration::zero() && sleep(batch_time)) ||
+         wait_for_rings(timeout - batch_time);
+}
+
 bool RingPoller::sleep(Duration timeout) const {
   pollfd polled{.fd = eventfd_.get(), .events = POLLIN};
   eventfd_t interrupts = 0;

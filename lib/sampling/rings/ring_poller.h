@@ -12,18 +12,21 @@ class RingPoller {
  public:
   static Result<RingPoller> create();
 
-  // From now until it is closed, `ring` ends wait_for_rings() whenever the kernel signals it.
+  // From now until it is closed, `ring` ends wait() whenever the kernel signals it.
   void add(int ring) const;
-  // Ends the current sleep() or wait_for_rings(), or else the next one.
+  // Ends the current wait(), or else the next one.
   void interrupt() const;
 
-  // Both return false if the time ran out. sleep() ignores the rings.
-  bool sleep(Duration timeout) const;
-  bool wait_for_rings(Duration timeout) const;
+  // Returns false if the time ran out. A ring's signal during `batch_time` ends the wait only when
+  // that time is over.
+  bool wait(Duration timeout, Duration batch_time) const;
 
  private:
   RingPoller(UniqueFd eventfd, UniqueFd epoll)
       : eventfd_(std::move(eventfd)), epoll_(std::move(epoll)) {}
+
+  bool sleep(Duration timeout) const;
+  bool wait_for_rings(Duration timeout) const;
 
   UniqueFd eventfd_;  // For interrupt().
   UniqueFd epoll_;    // Holds the rings and `eventfd_`.

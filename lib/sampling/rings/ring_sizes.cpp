@@ -36,6 +36,13 @@ size_t RingTraffic::bytes_in(Duration span) const {
                                 (has_switches ? switch_bytes_per_second : 0));
 }
 
+Duration RingTraffic::longest_batch_time(size_t ring_bytes) const {
+  // In whole milliseconds, as the drain thread cannot wait for less.
+  const size_t bytes_per_millisecond = bytes_in(std::chrono::milliseconds(1));
+  if (bytes_per_millisecond == 0) return Duration::max();
+  return std::chrono::milliseconds(ring_bytes / 4 / bytes_per_millisecond);
+}
+
 size_t RingTraffic::ring_bytes(size_t rings, size_t lockable) const {
   const size_t least = stack_copies_per_second > 0 ? ring_for_whole_copies : ring_without_samples;
   const size_t wanted = std::min(std::bit_ceil(bytes_in(latency + longest_stall)), max_ring_bytes);

@@ -20,6 +20,8 @@ struct RingTraffic {
   Duration latency{};  // Between two reads.
 
   size_t bytes_in(Duration span) const;
+  // How long a ring of this size may be left unread: until it can be a quarter full.
+  Duration longest_batch_time(size_t ring_bytes) const;
   // The size for each of `rings` rings that may lock `lockable` bytes together. It is a power of
   // two, and is below `min_ring_bytes` if the limit allows no more.
   size_t ring_bytes(size_t rings, size_t lockable) const;

@@ -92,6 +92,12 @@ def test_a_helper_of_two_lines_is_not_put_under_the_wrong_one(user, python, call
     assert whole >= 90 or (user.sampler == "perf" and call_seconds < 2e-2), stacks
 
 
+def test_long_calls_keep_their_callers_though_they_are_read_less_often(user, python):
+    stacks = record_alternation(user, python, "c", 0.5, "shared", seconds=2)
+    innermost, whole, wrong = shares_of_lines(stacks, shared_lines)
+    assert innermost >= 95 and whole >= 90 and wrong <= 0.1, stacks
+
+
 def test_frames_that_change_during_the_read_are_not_mixed(user, python):
     stacks = user.launch(python, user.workspace.copy("python/tiny_calls.py"),
                          options=["-F", "2999"]).stacks

@@ -34,7 +34,8 @@ bool run_cpython(Bytes input) {
   const TargetMemory memory = memory_of(input);
   Sample sample;
   sample.registers.set(arch::stack_pointer, memory_start.value());
-  InterpreterReader({layout->walk, memory}).read(sample, Clock::now(), true);
+  const pid_t no_process = -1;  // So that all reads go through `memory`.
+  InterpreterReader(no_process, {layout->walk, memory}).read(sample, Clock::now(), no_process);
   InterpreterStack& stack = sample.interpreter;
   require(stack.frames.size() <= max_interpreter_frames);
 

@@ -156,6 +156,13 @@ TEST(Machine, FindsTheKindsOfCore) {
   EXPECT_THAT(machine.pmus_for(*find_counted_event("cpu-clock")), testing::ElementsAre(0));
 }
 
+TEST(RingSizes, ARingIsReadBeforeItCanBeAQuarterFull) {
+  const RingTraffic traffic{.stack_copies_per_second = 1000};
+  EXPECT_EQ(traffic.longest_batch_time(8 << 20), std::chrono::milliseconds(32));
+  EXPECT_EQ(traffic.longest_batch_time(128 << 10), Duration());
+  EXPECT_EQ(RingTraffic().longest_batch_time(128 << 10), Duration::max());
+}
+
 TEST(RingSizes, FollowTheRateWithinTheLimits) {
   const auto ring_kib = [](uint32_t rate, size_t rings, size_t lockable) {
     return RingTraffic{.stack_copies_per_second = rate}.ring_bytes(rings, lockable) >> 10;

@@ -36,8 +36,7 @@ class FakeInterpreter : public testing::Test {
     thread_.frame = &frames_.back();
   }
 
-  // As a sample of the calling thread would find it.
-  InterpreterStack read_here() {
+  InterpreterReaders make_readers() {
     InterpreterReaders readers;
     readers.watch(::getpid(), {{.interpreters = reinterpret_cast<uint64_t>(&head_),
                                 .interpreter_next = offsetof(FakeState, next),
@@ -52,7 +51,19 @@ class FakeInterpreter : public testing::Test {
                                 .frame_entry = offsetof(FakeFrame, owner),
                                 .entry_mark = entry_is_shim},
                                TargetMemory(*open_at(AT_FDCWD, "/proc/self/mem"))});
-    Event event{Clock::now(), ::getpid(), ::gettid(), Sample{}};
+    return readers;
+  }
+
+  // As a sample of the calling thread would find it.
+  InterpreterStack read_here() {
+    InterpreterReaders readers = make_readers();
+    return read_with(readers, Clock::now());
+  }
+
+  static InterpreterStack read_with(InterpreterReaders& readers, Timestamp sampled,
+                                    size_t stack_bytes = 1 << 20) {
+    Event event{sampled, ::getpid(), ::gettid(),
+                Sample{.stack = std::vector<std::byte>(stack_bytes)}};
     auto& sample = std::get<Sample>(event.what);
     sample.registers.set(arch::stack_pointer,
                          reinterpret_cast<uint64_t>(__builtin_frame_address(0)));
@@ -115,6 +126,40 @@ TEST_F(FakeInterpreter, ReadsALimitedPartOfTheNativeStackWithTheFrames) {
   call(1);
   static_cast<volatile char*>(alloca(600 << 10))[0] = 0;
   EXPECT_EQ(read_here().later_stack.size(), 512 << 10);
+}
+
+TEST_F(FakeInterpreter, SeesEachChangeThoughItFetchesTheLastReadsPagesAhead) {
+  InterpreterReaders readers = make_readers();
+  for (const size_t depth : {3, 900, 2, 500, 1}) {
+    call(depth);
+    EXPECT_EQ(read_with(readers, Clock::now()).frames.size(), depth);
+  }
+}
+
+TEST_F(FakeInterpreter, OnlyASteadyThreadsQueuedSamplesShareARead) {
+  InterpreterReaders readers = make_readers();
+  call(2);
+  const Timestamp queued = Clock::now();
+  for (uint64_t instruction = 10; instruction < 75; ++instruction) {
+    frames_[2].instruction = instruction;
+    EXPECT_EQ(read_with(readers, queued).frames[0].instruction, instruction);
+    EXPECT_EQ(readers.need_prompt_reads(queued), instruction < 74);
+  }
+  frames_[1].instruction = frames_[2].instruction = 99;
+  EXPECT_EQ(read_with(readers, queued).frames[0].instruction, 74);
+
+  const Timestamp later = Clock::now();
+  EXPECT_EQ(read_with(readers, later).frames[0].instruction, 99);
+  EXPECT_TRUE(readers.need_prompt_reads(later));
+  EXPECT_FALSE(readers.need_prompt_reads(later + std::chrono::seconds(1)));
+}
+
+TEST_F(FakeInterpreter, AStackDeeperThanItsSampleIsAlwaysReadPromptly) {
+  InterpreterReaders readers = make_readers();
+  call(2);
+  const Timestamp sampled = Clock::now();
+  for (int read = 0; read < 200; ++read) read_with(readers, sampled, 16);
+  EXPECT_TRUE(readers.need_prompt_reads(sampled));
 }
 
 TEST_F(FakeInterpreter, EndsOnCyclesAndWildPointers) {

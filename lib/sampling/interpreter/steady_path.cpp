@@ -1,0 +1,33 @@
+#include "sampling/interpreter/steady_path.h"
+
+#include <algorithm>
+
+namespace hotline {
+
+void SteadyPath::add_read(std::span<const InterpreterFrame> frames, const LineOfFrame& line_of) {
+  if (is_on_path(frames, line_of)) {
+    reads_on_path_ = std::min(reads_on_path_ + 1, most_reads_needed);
+    return;
+  }
+  path_.assign(frames.begin(), frames.end());
+  restart();
+}
+
+void SteadyPath::restart() {
+  // A thread that seemed steady may leave its path at intervals, and late reads would miss most of
+  // those visits. So it must stay for longer each time before it counts as steady again.
+  if (is_steady()) reads_needed_ = std::min(4 * reads_needed_, most_reads_needed);
+  reads_on_path_ = 0;
+}
+
+bool SteadyPath::is_on_path(std::span<const InterpreterFrame> frames,
+                            const LineOfFrame& line_of) const {
+  const auto is_same_call = [&](const InterpreterFrame& now, const InterpreterFrame& before) {
+    if (now.code != before.code || now.code_identity != before.code_identity) return false;
+    const bool is_innermost = &now == frames.data();
+    return is_innermost || now.instruction == before.instruction || line_of(now) == line_of(before);
+  };
+  return std::ranges::equal(frames, path_, is_same_call);
+}
+
+}  // namespace hotline
