@@ -40,7 +40,7 @@ size_t with_same_page(size_t count, const InterpreterStack& stack) {
 InterpreterReader::InterpreterReader(pid_t pid, const InterpreterWatch& watch)
     : pid_(pid), watch_(watch), scatter_(pid, watch.memory), memory_(watch.memory) {}
 
-void InterpreterReader::read(Sample& sample, Timestamp sampled, pid_t tid) {
+void InterpreterReader::read(pid_t tid, Timestamp sampled, Sample& sample) {
   if (reuse_last_read(sample, sampled, tid)) return;
   InterpreterStack& stack = sample.interpreter;
   ThreadHistory& history = history_of(tid);
@@ -206,7 +206,7 @@ void InterpreterReaders::add_frames(Event& event) {
   const auto watched = readers_.find(event.pid);
   if (watched == readers_.end()) return;
   InterpreterReader& reader = watched->second;
-  reader.read(*sample, event.time, event.tid);
+  reader.read(event.tid, event.time, *sample);
   if (sample->off_cpu) return;
 
   if (reader.is_steady(event.tid)) {

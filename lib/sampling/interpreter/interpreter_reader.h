@@ -23,7 +23,7 @@ class InterpreterReader {
   InterpreterReader(pid_t pid, const InterpreterWatch& watch);
 
   // Fills in the interpreter stack of a sample of the thread `tid`.
-  void read(Sample& sample, Timestamp sampled, pid_t tid);
+  void read(pid_t tid, Timestamp sampled, Sample& sample);
   // Whether the thread's callers change so seldom that its samples can wait for their read.
   bool is_steady(pid_t tid) { return history_of(tid).path.is_steady(); }
 

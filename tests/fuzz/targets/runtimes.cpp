@@ -35,7 +35,7 @@ bool run_cpython(Bytes input) {
   Sample sample;
   sample.registers.set(arch::stack_pointer, memory_start.value());
   const pid_t no_process = -1;  // So that all reads go through `memory`.
-  InterpreterReader(no_process, {layout->walk, memory}).read(sample, Clock::now(), no_process);
+  InterpreterReader(no_process, {layout->walk, memory}).read(no_process, Clock::now(), sample);
   InterpreterStack& stack = sample.interpreter;
   require(stack.frames.size() <= max_interpreter_frames);
 
