@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <atomic>
 #include <fstream>
 #include <latch>
 #include <mutex>
@@ -308,7 +309,13 @@ TEST_P(SamplerTest, TakesASnapshotOfASleepingThread) {
   ASSERT_TRUE(sampler->follow(child.pid(), FollowFrom::Now));
   std::this_thread::sleep_for(20ms);
   sampler->request_snapshot(child.pid(), child.pid());
-  sampler->request_snapshot(::getpid(), ::gettid());  // It is running.
+  std::atomic<pid_t> running = 0;
+  const std::jthread spinner([&](const std::stop_token& stop) {
+    const pid_t tid = ::gettid();
+    while (!stop.stop_requested()) running = tid;
+  });
+  while (running == 0) std::this_thread::yield();
+  sampler->request_snapshot(::getpid(), running);
   const std::vector<Event> events = sampler->finish();
   ASSERT_EQ(events.size(), 1);
   const auto& sample = std::get<Sample>(events[0].what);
