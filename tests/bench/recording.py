@@ -14,7 +14,9 @@ from measure import HOTLINE, WORKLOADS, compare, conda_program, run, scratch_dir
 IS_ROOT = os.geteuid() == 0
 SAMPLERS = ["perf", "bpf"] if IS_ROOT else ["perf"]
 FLAT = 1.25  # Like runs differ by almost this much.
-PERF_RECORD = ["perf", "record", "-q", "-F", 999, "--call-graph", "dwarf,65528", "-o", "perf.data"]
+# An ordinary user may sample only user space.
+PERF_RECORD = ["perf", "record", "-q", "--all-user", "--user-callchains", "-F", 999,
+               "--call-graph", "dwarf,65528", "-o", "perf.data"]
 
 # Root runs as an ordinary user whatever works for one, as that is how it will be used.
 USER = 61001
@@ -37,22 +39,31 @@ def record(sampler, frequency=999):
 
 def peer_commands():
     """Other profilers at 999 Hz. Each takes `-p PID` or a command after these words."""
-    py_spy, austin, samply = (conda_program("peers", name)
-                              for name in ("py-spy", "austin", "samply"))
+    py_spy, samply = (conda_program("peers", name) for name in ("py-spy", "samply"))
+    austin = conda_program("austin", "austin")
     commands = {
         "py-spy --native": [*AS_USER, py_spy, "record", "--native", "-r", 999, "-o", "spy.svg"],
         "py-spy --nonblocking": [*AS_USER, py_spy, "record", "--nonblocking", "-r", 999,
                                  "-o", "spy.svg"],
         "austin": [*AS_USER, austin, "-i", 1001, "-o", "austin.txt"],
     }
-    if IS_ROOT:  # It refuses an ordinary user at the usual perf_event_paranoid of 2.
-        commands["samply, as root"] = [samply, "record", "--save-only", "-r", 999]
+    paranoid = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+    if paranoid <= 1:
+        commands["samply"] = [*AS_USER, samply, "record", "--save-only", "-r", 999]
+    else:
+        print(f"samply is left out: it refuses to run at perf_event_paranoid={paranoid}")
     return commands
+
+
+def remove_recording():
+    """The ordinary user cannot overwrite one that root has made."""
+    for path in Path().glob("hotline.*"):
+        path.unlink()
 
 
 def attach(pid, sampler, seconds, frequency=999):
     """Returns what hotline used, and how many samples it took."""
-    Path("hotline.pb.gz").unlink(missing_ok=True)
+    remove_recording()
     usage = run(*record(sampler, frequency), "-d", seconds, "-p", pid)
     report = subprocess.check_output([HOTLINE, "report", "--json", "hotline.pb.gz"])
     return usage, json.loads(report)["samples"]
@@ -102,6 +113,7 @@ def slowdown():
     times = {name: [] for name in ways}
     for _ in range(15):
         for name, command in ways.items():
+            remove_recording()
             Path("took").unlink(missing_ok=True)
             # py-spy sometimes reports a failure when its target ends; `took` tells whether it ran.
             subprocess.run([*map(str, command), script], capture_output=True)

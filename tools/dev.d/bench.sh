@@ -10,7 +10,8 @@ bench_packages=(
 dev_bench() {
   install_test_runtimes
   debian_packages "${bench_packages[@]}"
-  conda_environment peers python=3.11 py-spy pyinstrument austin samply
+  conda_environment peers python=3.11 py-spy pyinstrument samply
+  conda_environment austin 'austin>=3.7'  # It is built for another Python.
   dev_build all
   local name names=("$@")
   (($#)) || mapfile -t names < <(basename -s .py tests/bench/*.py | grep -vx measure)
