@@ -48,6 +48,11 @@ std::string facts_of(const Profile& profile, std::string_view count_name) {
     facts +=
         fmt::format(", {:.1f}% in focus", 100 * profile.total().weight / profile.whole().weight);
   }
+  if (const IdleThreads& idle = metadata.set_aside; idle.count > 0) {
+    append_fact(facts, fmt::format("{} idle thread{} set aside ({} {})", with_commas(idle.count),
+                                   idle.count == 1 ? "" : "s",
+                                   decimal_with_commas(idle.sleep.samples), count_name));
+  }
   return facts;
 }
 

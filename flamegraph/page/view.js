@@ -67,7 +67,9 @@ export class View {
 
     this.stacks = callee >= 0 ? callersOf(profile, callee) : profile.stacks;
     if (mine) {
-      const stays = frames.map((frame, index) => frame.mine || frame.isProcess || index === callee);
+      // Without its marker, a line that waited would seem to call what ran meanwhile.
+      const stays = frames.map((frame, index) =>
+        frame.mine || frame.isProcess || frame.text === '[meanwhile]' || index === callee);
       this.stacks = this.stacks.map(({ path, before, after }) => ({
         path: path.filter((frame) => stays[frame]),
         before,

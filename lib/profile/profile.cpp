@@ -178,4 +178,9 @@ bool Profile::has_fractions() const {
   return is_fraction(out_of_focus) || std::ranges::any_of(entries_, is_fraction, &Entry::cost);
 }
 
+bool is_asleep(const Profile& profile, StackId stack) {
+  return stack != StackId::Empty &&
+         is_marker(profile.frame(profile.leaf_of(stack)), markers::off_cpu);
+}
+
 }  // namespace hotline

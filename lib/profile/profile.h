@@ -44,6 +44,12 @@ struct Quality {
   uint64_t counted_weight = 0;   // What the counters read, sampled or not; 0 when unknown.
 };
 
+// What a view leaves out; see operations/idle_threads.h. Files always keep it.
+struct IdleThreads {
+  size_t count = 0;
+  Cost sleep;
+};
+
 struct Metadata {
   std::string event;  // "cycles", "cpu-clock", ...; empty for folded input.
   std::string unit;   // Of the weight: "nanoseconds" or "count".
@@ -54,6 +60,7 @@ struct Metadata {
   std::string command;
   Quality quality;
   bool owners_from_text = false;  // Frame::mine was judged from names, not by the recorder.
+  IdleThreads set_aside;
 };
 
 // The sampled lines of one file and their neighbours, by line number.
@@ -165,5 +172,8 @@ class Profile {
   HashMap<Node, StackId> stack_ids_;  // Without the nodes that directly follow their caller.
   HashMap<std::pair<StackId, LabelsId>, uint32_t> entry_indices_;
 };
+
+// Whether the stack is of time off the CPU.
+bool is_asleep(const Profile& profile, StackId stack);
 
 }  // namespace hotline

@@ -1,6 +1,8 @@
 #include "report/callers.h"
 
 #include <algorithm>
+#include <span>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -8,12 +10,31 @@
 #include "report/source/source_lines.h"
 
 namespace hotline {
+namespace {
+
+// The frames that `is_wanted`, of those further out than a match, with the nearest first.
+std::vector<Step> callers_among(std::span<const FrameId> outwards, const Profile& profile,
+                                const std::function<bool(FrameId)>& is_wanted) {
+  std::vector<Step> callers;
+  bool waited = false;
+  for (const FrameId frame : outwards) {
+    if (is_marker(profile.frame(frame), markers::meanwhile)) {
+      waited = true;
+    } else if (is_wanted(frame)) {
+      callers.push_back({frame, std::exchange(waited, false)});
+    }
+  }
+  return callers;
+}
+
+}  // namespace
 
 Callers find_callers(const Profile& profile, const CallersQuery& query) {
   std::vector<bool> matching;
   for (const Frame& frame : profile.frames()) matching.push_back(query.matches(frame));
   const auto matches = [&](FrameId id) -> bool { return matching[static_cast<size_t>(id)]; };
-  const auto is_mine = [&](FrameId id) { return profile.frame(id).mine; };
+  const auto is_other = std::not_fn(matches);  // Recursion is no answer to who calls.
+  const auto is_mine = [&](FrameId id) { return is_other(id) && profile.frame(id).mine; };
   const SameText same_text(profile);
 
   Callers callers;
@@ -24,16 +45,20 @@ Callers find_callers(const Profile& profile, const CallersQuery& query) {
     const auto match = std::ranges::find_if(outwards, matches);
     if (match == outwards.end() || (query.own_only && match != outwards.begin())) continue;
 
-    outwards.erase(outwards.begin(), match);
-    std::erase_if(outwards, matches);  // Recursion is no answer to who calls.
-    if (std::ranges::any_of(outwards, is_mine)) std::erase_if(outwards, std::not_fn(is_mine));
-    outwards.resize(std::min(outwards.size(), query.max_depth));
-    std::ranges::transform(outwards, outwards.begin(), std::cref(same_text));
-    paths.push_back({std::move(outwards), entry.cost.weight});
+    const std::span<const FrameId> beyond(match + 1, outwards.end());
+    std::vector<Step> steps = callers_among(beyond, profile, is_mine);
+    if (steps.empty()) steps = callers_among(beyond, profile, is_other);
+    steps.resize(std::min(steps.size(), query.max_depth));
+    for (Step& step : steps) step.frame = same_text(step.frame);
+    paths.push_back({std::move(steps), entry.cost.weight});
     callers.weight += entry.cost.weight;
   }
   callers.outline = outline_of(std::move(paths), query.min_share * callers.weight, query.max_depth);
   return callers;
+}
+
+std::string_view relation_text(const Step& caller) {
+  return caller.waited ? "[meanwhile] under " : "from ";
 }
 
 std::string matches_text(const Profile& profile, const FrameTest& matches, const TextStyle& style) {
@@ -45,8 +70,13 @@ std::string matches_text(const Profile& profile, const FrameTest& matches, const
   sort_rows(rows, Measure::Total);
   std::string text;
   for (const Row& row : std::span(rows).first(std::min(rows.size(), most_shown))) {
-    text += fmt::format("{:8}{}  {}\n", "", style.share(share_of(profile, row.total)),
+    text += fmt::format("{:8}{}  {}", "", style.share(share_of(profile, row.total)),
                         style.frame(row.frame));
+    if (row.meanwhile > 0) {
+      text += fmt::format(", with {} {}", percent(share_of(profile, row.meanwhile)),
+                          markers::meanwhile);
+    }
+    text += '\n';
   }
   if (rows.size() <= most_shown) return text;
   const std::string more = counted(static_cast<double>(rows.size() - most_shown), "more function");
@@ -60,15 +90,17 @@ std::string callers_text(const Profile& profile, const Callers& callers, const T
   for (const Branch& branch : callers.outline) {
     const Frame& frame = profile.frame(branch.frame);
     if (branch.depth == 0) {
-      text +=
-          fmt::format("{}  {}  {}\n", style.share(branch.total / callers.weight),
-                      style.share(share_of(profile, branch.total)), sources.quote(frame, style));
+      text += fmt::format("{}  {}  {}{}\n", style.share(branch.total / callers.weight),
+                          style.share(share_of(profile, branch.total)),
+                          branch.waited ? relation_text(branch) : "", sources.quote(frame, style));
     } else {
-      // A share is news only where the callers part ways.
+      // A sole caller has the share of the row above, which is not repeated.
       const bool is_sole = above->depth < branch.depth && above->total == branch.total;
       const std::string share = is_sole ? "" : percent(branch.total / callers.weight) + ' ';
-      text += fmt::format("{:{}}{}\n", "", 16 + 2 * branch.depth,
-                          style.paint(Tone::Faint, share + "from " + frame_text(frame)));
+      text += fmt::format(
+          "{:{}}{}\n", "", 16 + 2 * branch.depth,
+          style.paint(Tone::Faint,
+                      fmt::format("{}{}{}", share, relation_text(branch), frame_text(frame))));
     }
     above = &branch;
   }

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "profile/profile.h"
@@ -28,6 +29,9 @@ struct Callers {
 };
 
 Callers find_callers(const Profile& profile, const CallersQuery& query);
+
+// What goes before a caller: "from ", or "[meanwhile] under " if it only waited.
+std::string_view relation_text(const Step& caller);
 
 // The heaviest few of the matching functions, so that a pattern that caught too much shows it.
 std::string matches_text(const Profile& profile, const FrameTest& matches, const TextStyle& style);

@@ -1,5 +1,8 @@
 #include "report/heading.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include <fmt/core.h>
 
 #include "base/text.h"
@@ -55,12 +58,28 @@ std::string heading_text(const Profile& profile, const TextStyle& style) {
   return text + '\n' + gaps_text(profile);
 }
 
-std::string ownership_text(const Profile& profile, const TextStyle& style) {
+std::string legend_text(const Profile& profile, const TextStyle& style) {
+  std::string text;
+  if (const IdleThreads& idle = profile.metadata.set_aside; idle.count > 0) {
+    text += fmt::format("Set aside: the sleep of {} ({}). Shares are of the rest.\n",
+                        counted(static_cast<double>(idle.count), "idle thread"),
+                        counted(std::round(idle.sleep.samples), "sample"));
+  }
+  const auto is_meanwhile = [](const Frame& frame) { return is_marker(frame, markers::meanwhile); };
+  if (std::ranges::any_of(profile.frames(), is_meanwhile)) {
+    text += style.paint(Tone::Faint,
+                        "[meanwhile] is what other threads or processes ran while a line waited.");
+    text += '\n';
+  }
+  return text;
+}
+
+std::string footer_text(const Profile& profile, const TextStyle& style) {
   const std::string_view rule =
       profile.metadata.owners_from_text
           ? "Your code is what does not look like a library, judged by file and module names alone."
           : "Your code is what the recorder found outside system, environment and package folders.";
-  return style.paint(Tone::Faint, rule) + '\n' +
+  return legend_text(profile, style) + style.paint(Tone::Faint, rule) + '\n' +
          style.paint(Tone::Faint, "--my-code and --library-code override that.") + '\n';
 }
 

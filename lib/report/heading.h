@@ -11,7 +11,11 @@ namespace hotline {
 // what the recording missed, if anything. Ends in a newline.
 std::string heading_text(const Profile& profile, const TextStyle& style);
 
-// A line that says by which rule frames are the user's.
-std::string ownership_text(const Profile& profile, const TextStyle& style);
+// What a reader must know to understand the shares: that idle threads are set aside, and what
+// [meanwhile] means. Empty if neither applies.
+std::string legend_text(const Profile& profile, const TextStyle& style);
+
+// The legend, and by which rule frames are the user's.
+std::string footer_text(const Profile& profile, const TextStyle& style);
 
 }  // namespace hotline

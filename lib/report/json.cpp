@@ -25,6 +25,7 @@ Json json_count(double count, bool with_fractions) {
 
 std::string to_json(const Profile& profile, std::span<const Row> rows) {
   const bool with_fractions = profile.has_fractions();
+  const bool with_meanwhile = has_meanwhile(rows);
   Json list = Json::array();
   for (const Row& row : rows) {
     const Frame& frame = row.frame;
@@ -33,6 +34,9 @@ std::string to_json(const Profile& profile, std::span<const Row> rows) {
                     {"line", frame.shows_line() ? frame.line : 0},
                     {"own", json_count(profile.count_of(row.own), with_fractions)},
                     {"total", json_count(profile.count_of(row.total), with_fractions)}});
+    if (with_meanwhile) {
+      list.back()["meanwhile"] = json_count(profile.count_of(row.meanwhile), with_fractions);
+    }
   }
   const Json document = {{"samples", json_count(profile.whole().samples, with_fractions)},
                          {"rows", std::move(list)}};

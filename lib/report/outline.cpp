@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <tuple>
 
 namespace hotline {
 namespace {
@@ -16,18 +17,18 @@ std::vector<Subtree> subtrees_at(size_t depth, std::span<const WeightedPath> pat
                                  double min_weight) {
   std::vector<Subtree> subtrees;
   for (const WeightedPath& path : paths) {
-    if (path.frames.size() <= depth) continue;
-    if (subtrees.empty() || subtrees.back().branch.frame != path.frames[depth]) {
-      subtrees.push_back({{path.frames[depth], depth}, {&path, 0}});
+    if (path.steps.size() <= depth) continue;
+    if (subtrees.empty() || subtrees.back().branch != path.steps[depth]) {
+      subtrees.push_back({{path.steps[depth], depth}, {&path, 0}});
     }
     auto& [branch, through] = subtrees.back();
     through = {through.data(), through.size() + 1};
     branch.total += path.weight;
-    if (path.frames.size() == depth + 1) branch.own += path.weight;
+    if (path.steps.size() == depth + 1) branch.own += path.weight;
   }
   std::erase_if(subtrees, [&](const Subtree& each) { return each.branch.total < min_weight; });
   std::ranges::sort(subtrees, std::greater(), [](const Subtree& each) {
-    return std::pair(-each.branch.total, each.branch.frame);
+    return std::tuple(-each.branch.total, each.branch.frame, each.branch.waited);
   });
   if (!subtrees.empty()) subtrees.front().branch.is_last = true;
   return subtrees;
@@ -48,7 +49,8 @@ SameText::SameText(const Profile& profile) {
 
 std::vector<Branch> outline_of(std::vector<WeightedPath> paths, double min_weight,
                                size_t max_depth) {
-  std::ranges::sort(paths, {}, &WeightedPath::frames);
+  std::erase_if(paths, [](const WeightedPath& path) { return path.weight == 0; });
+  std::ranges::sort(paths, {}, &WeightedPath::steps);
   std::vector<Branch> outline;
   // Without recursion, because a stack may be deeper than our own.
   std::vector<Subtree> pending = subtrees_at(0, paths, min_weight);

@@ -18,14 +18,21 @@ class SameText {
   std::vector<FrameId> first_;
 };
 
+// A frame at one place in a tree.
+struct Step {
+  FrameId frame{};
+  bool waited = false;  // In a tree of callers: it did not call the step before, but waited.
+
+  auto operator<=>(const Step&) const = default;
+};
+
 struct WeightedPath {
-  std::vector<FrameId> frames;
+  std::vector<Step> steps;
   double weight = 0;
 };
 
 // One line of a tree, written top down.
-struct Branch {
-  FrameId frame{};
+struct Branch : Step {
   size_t depth = 0;
   double own = 0;  // Of the paths that end here.
   double total = 0;

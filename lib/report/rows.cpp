@@ -19,11 +19,13 @@ class RowTable {
     return found->second;
   }
 
-  void add(size_t index, const Profile::Entry& entry, bool is_own) {
-    if (is_own) rows_[index].own += entry.cost.weight;
-    if (std::exchange(last_entries_[index], &entry) != &entry) {
-      rows_[index].total += entry.cost.weight;
-    }
+  // Call for an entry's frames from the innermost outwards.
+  void add(size_t index, const Profile::Entry& entry, bool is_own, bool has_waited = false) {
+    Row& row = rows_[index];
+    if (is_own) row.own += entry.cost.weight;
+    if (std::exchange(last_entries_[index], &entry) == &entry) return;
+    row.total += entry.cost.weight;
+    if (has_waited) row.meanwhile += entry.cost.weight;
   }
 
   std::vector<Row> finish(const Profile& profile) && {
@@ -43,7 +45,7 @@ class RowTable {
 Frame module_of(const Frame& frame) {
   if (frame.kind == FrameKind::Marker) return frame;
   if (frame.kind == FrameKind::Root) return {.name = "[process]", .kind = FrameKind::Root};
-  if (frame.kind == FrameKind::Kernel) return marker_frame("[kernel]");
+  if (frame.kind == FrameKind::Kernel) return marker_frame(markers::kernel);
   const std::string& name = frame.module.empty() ? frame.file : frame.module;
   return name.empty() ? marker_frame(markers::unknown) : Frame{.name = name, .mine = frame.mine};
 }
@@ -68,9 +70,14 @@ std::vector<Row> rows_by(const Profile& profile,
     row_of_frame.push_back(table.index_of(representative(frame)));
   }
   for (const Profile::Entry& entry : profile.entries()) {
+    bool is_past_meanwhile = false;
     for (StackId stack = entry.stack; stack != StackId::Empty; stack = profile.caller_of(stack)) {
-      table.add(row_of_frame[static_cast<size_t>(profile.leaf_of(stack))], entry,
-                stack == entry.stack);
+      const FrameId id = profile.leaf_of(stack);
+      const Frame& frame = profile.frame(id);
+      const bool is_code = frame.kind != FrameKind::Root && frame.kind != FrameKind::Marker;
+      table.add(row_of_frame[static_cast<size_t>(id)], entry, stack == entry.stack,
+                is_past_meanwhile && is_code);
+      is_past_meanwhile |= is_marker(frame, markers::meanwhile);
     }
   }
   return std::move(table).finish(profile);
@@ -91,6 +98,10 @@ std::vector<Row> rows_by(const Profile& profile, Label label) {
     table.add(table.index_of(label_frame(profile, entry, label)), entry, true);
   }
   return std::move(table).finish(profile);
+}
+
+bool has_meanwhile(std::span<const Row> rows) {
+  return std::ranges::any_of(rows, [](const Row& row) { return row.meanwhile > 0; });
 }
 
 void sort_rows(std::vector<Row>& rows, Measure measure) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,8 @@ struct Row {
   std::string text;  // Of that frame; no two rows share it.
   double own = 0;    // Of the samples whose innermost frame is in the group.
   double total = 0;  // Of those with any frame in it, each sample once.
+  // The part of `total` that other threads ran while the group only waited.
+  double meanwhile = 0;
 
   double weight(Measure measure) const { return measure == Measure::Own ? own : total; }
 };
@@ -31,6 +34,8 @@ std::vector<Row> rows_by(const Profile& profile, Label label);
 // Frames are one group if `representative` gives them the same text.
 std::vector<Row> rows_by(const Profile& profile,
                          const std::function<Frame(const Frame&)>& representative);
+
+bool has_meanwhile(std::span<const Row> rows);
 
 // The heaviest first; ties go by the other measure, and then by text.
 void sort_rows(std::vector<Row>& rows, Measure measure);

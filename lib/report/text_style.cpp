@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cmath>
 
 #include <fmt/core.h>
@@ -43,6 +44,10 @@ double share_of(const Profile& profile, double weight) {
 std::string count_text(double count, bool with_fractions) {
   if (with_fractions) return fmt::format("{:.2f}", count);
   return with_commas(static_cast<uint64_t>(std::round(std::min(count, 0x1p63))));
+}
+
+std::string capitalised(std::string_view word) {
+  return static_cast<char>(std::toupper(word.front())) + std::string(word.substr(1));
 }
 
 std::string counted(double count, std::string_view noun) {

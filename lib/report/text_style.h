@@ -32,6 +32,8 @@ double share_of(const Profile& profile, double weight);
 // "1,234", or "12.57" if `with_fractions`.
 std::string count_text(double count, bool with_fractions = false);
 
+std::string capitalised(std::string_view word);
+
 // "1 sample", "1,234 samples".
 std::string counted(double count, std::string_view noun);
 

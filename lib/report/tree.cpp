@@ -28,8 +28,10 @@ std::string tree_text(const Profile& profile, const TreeOptions& options, const 
   const SameText same_text(profile);
   std::vector<WeightedPath> paths;
   for (const Profile::Entry& entry : profile.entries()) {
-    paths.push_back({profile.frames_of(entry.stack), entry.cost.weight});
-    std::ranges::transform(paths.back().frames, paths.back().frames.begin(), std::cref(same_text));
+    WeightedPath& path = paths.emplace_back(WeightedPath{.weight = entry.cost.weight});
+    for (const FrameId frame : profile.frames_of(entry.stack)) {
+      path.steps.push_back({same_text(frame)});
+    }
   }
 
   std::string text = style.paint(Tone::Faint, " Total     Own  Call") + '\n';

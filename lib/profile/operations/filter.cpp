@@ -29,6 +29,7 @@ class FilterPass {
   struct Verdict {
     bool in_focus = false;
     bool passes = false;
+    bool hides_callers = false;
     std::optional<FrameId> shown;  // In the result.
   };
 
@@ -50,7 +51,9 @@ class FilterPass {
     const bool spared = filter_.spare && filter_.spare->found_in(frame_text(frame));
     Verdict verdict{.in_focus = any_matches(filter_.focus, frame),
                     .passes = spared || filter_.keeps(frame)};
-    if (verdict.passes || (frame.kind == FrameKind::Root && !any_matches(filter_.hide, frame))) {
+    const bool is_meanwhile = is_marker(frame, markers::meanwhile);
+    const bool stays_unless_hidden = is_meanwhile || frame.kind == FrameKind::Root;
+    if (verdict.passes || (stays_unless_hidden && !any_matches(filter_.hide, frame))) {
       Frame shown = frame;
       const auto renamed = filter_.renamed_files.find(frame.file);
       if (renamed != filter_.renamed_files.end()) shown.file = renamed->second;
@@ -59,22 +62,27 @@ class FilterPass {
       if (filter_.removes_frames()) shown.inlined = false;
       verdict.shown = result_.intern(shown);
     }
+    verdict.hides_callers = is_meanwhile && !verdict.shown;
     return verdict;
   }
 
   StackId rebuild(std::span<const FrameId> frames, const Labels& labels) {
-    const bool emptied =
-        std::ranges::none_of(frames, [&](FrameId id) { return verdict(id).passes; });
     const bool has_root = !frames.empty() && source_.frame(frames.front()).kind == FrameKind::Root;
-    const size_t roots = has_root ? 1 : 0;
-    StackId stack = append(StackId::Empty, frames.first(roots));
+    const std::span<const FrameId> root = frames.first(has_root ? 1 : 0);
+    const auto last_hidden = std::ranges::find_if(
+        frames.rbegin(), frames.rend(), [&](FrameId id) { return verdict(id).hides_callers; });
+    const std::span<const FrameId> calls(std::max(last_hidden.base(), root.end()), frames.end());
+
+    StackId stack = append(StackId::Empty, root);
     for (const Label label : filter_.split) {
       const std::string value = value_of(label, labels);
       stack = append_marker(
           stack, fmt::format("[{} {}]", name_of(label), value.empty() ? "unknown" : value));
     }
-    stack = append(stack, frames.subspan(roots));
-    return emptied ? append_marker(stack, markers::filtered) : stack;
+    const auto passes = [&](FrameId id) { return verdict(id).passes; };
+    const bool is_emptied =
+        std::ranges::none_of(root, passes) && std::ranges::none_of(calls, passes);
+    return is_emptied ? append_marker(stack, markers::filtered) : append(stack, calls);
   }
 
   StackId append(StackId stack, std::span<const FrameId> frames) {

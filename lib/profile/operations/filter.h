@@ -34,6 +34,9 @@ struct Filter {
 
 // The process name stays at the root unless it is hidden. A stack of which nothing passes ends in
 // markers::filtered, and the stacks out of focus move to Profile::out_of_focus: the whole stays.
+//
+// Without markers::meanwhile, a line that waited would seem to call what ran during its wait. So
+// the marker stays unless it is hidden, and then the frames of the thread that waited go with it.
 Profile filtered(const Profile& profile, const Filter& filter);
 
 }  // namespace hotline

@@ -29,7 +29,7 @@ double weight_through(const Profile& profile, std::string_view marker) {
 Gaps gaps_in(const Profile& profile) {
   const auto fraction = [](double part, double of) { return part > 0 && of > 0 ? part / of : 0; };
   const Quality& quality = profile.metadata.quality;
-  const Cost whole = profile.whole();
+  const Cost whole = profile.whole() + profile.metadata.set_aside.sleep;
   const auto lost = static_cast<double>(quality.lost_samples);
   const auto counted = static_cast<double>(quality.counted_weight);
   const auto share_through = [&](std::string_view marker) {

@@ -15,6 +15,7 @@ namespace {
 struct AnnotatedLine {
   double own = 0;
   double total = 0;
+  double meanwhile = 0;
   std::string function;
   std::vector<LibraryCall> calls;
 };
@@ -41,11 +42,11 @@ Frame file_alone(const Frame& frame) {
 // The user's files by total weight, then the libraries' by own weight.
 std::vector<AnnotatedFile> annotated_files(const Profile& profile) {
   std::map<std::string, AnnotatedFile> by_name;
-  for (const auto& [frame, text, own, total] : rows_by(profile, file_alone)) {
+  for (const auto& [frame, text, own, total, meanwhile] : rows_by(profile, file_alone)) {
     if (has_line(frame)) by_name[frame.file] = {frame.file, frame.mine, own, total};
   }
-  for (const auto& [frame, text, own, total] : rows_by(profile, line_alone)) {
-    if (has_line(frame)) by_name[frame.file].lines[frame.line] = {own, total};
+  for (const auto& [frame, text, own, total, meanwhile] : rows_by(profile, line_alone)) {
+    if (has_line(frame)) by_name[frame.file].lines[frame.line] = {own, total, meanwhile};
   }
   for (const Frame& frame : profile.frames()) {
     const auto file = by_name.find(frame.file);
@@ -112,6 +113,25 @@ class FilePrinter {
         file.mine ? "" : "; library", origin, faint("   Own   Total   Line"));
   }
 
+  // The note on [meanwhile] also counts the user's own code that ran in other threads, so that it
+  // explains the line's total.
+  std::vector<LibraryCall> calls_to_note(const AnnotatedLine& line) const {
+    constexpr double least_share_of_line = 0.1;
+    LibraryCall meanwhile{.callee = std::string(markers::meanwhile)};
+    std::vector<LibraryCall> calls;
+    for (const LibraryCall& call : line.calls) {
+      if (call.is_meanwhile()) {
+        meanwhile = call;
+      } else if (is_heavy(call.weight) &&
+                 call.weight >= least_share_of_line * (line.total - line.meanwhile)) {
+        calls.push_back(call);
+      }
+    }
+    meanwhile.weight = line.meanwhile;
+    if (is_heavy(meanwhile.weight)) calls.insert(calls.begin(), meanwhile);
+    return calls;
+  }
+
   std::string line_text(const AnnotatedFile& file, uint32_t number) {
     const std::optional<std::string> source = sources_.line(file.name, number);
     const auto found = file.lines.find(number);
@@ -123,9 +143,7 @@ class FilePrinter {
                                    style_.share(share_of(profile_, line.total)), number,
                                    source.value_or("(in " + printable(line.function) + ")"));
     const size_t indent = source ? std::min(source->find_first_not_of(' '), source->size()) : 0;
-    constexpr double least_share_of_line = 0.1;
-    for (const LibraryCall& call : line.calls) {
-      if (!is_heavy(call.weight) || call.weight < least_share_of_line * line.total) continue;
+    for (const LibraryCall& call : calls_to_note(line)) {
       text += fmt::format("{:21} │ {:{}}{}\n", "", "", indent,
                           style_.paint(Tone::Warm, "└ " + library_call_text(profile_, call)));
     }

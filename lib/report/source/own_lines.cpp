@@ -36,6 +36,9 @@ std::vector<OwnLine> own_lines_of(const Profile& profile) {
   };
   const auto is_mine = [&](FrameId id) { return profile.frame(id).mine; };
   const auto is_code = [&](FrameId id) { return profile.frame(id).kind != FrameKind::Marker; };
+  const auto is_meanwhile = [&](FrameId id) {
+    return is_marker(profile.frame(id), markers::meanwhile);
+  };
   const SameText same_text(profile);
 
   std::map<FrameId, LineTally> tallies;
@@ -46,8 +49,9 @@ std::vector<OwnLine> own_lines_of(const Profile& profile) {
     LineTally& tally = tallies[same_text(*line)];
     tally.weight += entry.cost.weight;
     if (line == frames.rbegin()) continue;
-    const FrameId callee = *std::find_if(line.base(), frames.end() - 1, is_code);
-    tally.leaves_by_callee[function(callee)][function(frames.back())] += entry.cost.weight;
+    auto callee = std::find_if(line.base(), frames.end(), is_meanwhile);
+    if (callee == frames.end()) callee = std::find_if(line.base(), frames.end() - 1, is_code);
+    tally.leaves_by_callee[function(*callee)][function(frames.back())] += entry.cost.weight;
   }
 
   std::vector<OwnLine> lines;
@@ -67,10 +71,11 @@ std::vector<OwnLine> own_lines_of(const Profile& profile) {
 
 std::string library_call_text(const Profile& profile, const LibraryCall& call) {
   constexpr double worth_naming = 0.25;
-  std::string text = fmt::format("{} in {}", percent(share_of(profile, call.weight)), call.callee);
-  const bool is_news =
+  std::string text = percent(share_of(profile, call.weight));
+  text += call.is_meanwhile() ? " [meanwhile] in other threads or processes" : " in " + call.callee;
+  const bool says_more =
       call.hottest != call.callee && call.hottest != markers::unknown_python_caller;
-  if (is_news && call.hottest_weight >= worth_naming * call.weight) {
+  if (says_more && call.hottest_weight >= worth_naming * call.weight) {
     text +=
         fmt::format(", {} of it in {}", percent(call.hottest_weight / call.weight), call.hottest);
   }
@@ -90,7 +95,8 @@ std::string own_lines_text(const Profile& profile, size_t limit, const TextStyle
     text += fmt::format("{}  {}\n", style.share(share_of(profile, line.weight)),
                         sources.quote(frame, style));
     for (const LibraryCall& call : line.calls) {
-      if (call.weight < least_share_of_line * line.weight) break;
+      const double least = call.is_meanwhile() ? least_share : least_share_of_line;
+      if (call.weight < least * line.weight) continue;
       text +=
           fmt::format("{:10}{}\n", "", style.paint(Tone::Faint, library_call_text(profile, call)));
     }

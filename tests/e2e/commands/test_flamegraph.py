@@ -209,6 +209,12 @@ def test_only_my_code(show):
     assert page.hover("score")["Own"] == ["60.0%", "600 samples"]
 
 
+def test_only_my_code_keeps_the_marker_under_a_line_that_waited(show):
+    page = show(folded=f"{MAIN};[meanwhile];run (stdlib/threading.py:9);score (fit.py:7) 10\n")
+    page.click(page.find("button.mine"))
+    assert [name for name, _ in page.boxes()] == ["score", "[meanwhile]", "main", "python", "all"]
+
+
 def test_the_url_keeps_the_state(show):
     page = show()
     page.hover("dgemm")

@@ -22,6 +22,7 @@ class AnnotateCommand final : public Command {
     if (input_.filter.no_lines) {
       return usage_failure("annotate needs the lines that --no-lines removes");
     }
+    input_.sets_idle_threads_aside = true;
     const auto loaded = input_.load();
     if (!loaded) return loaded.error();
     const Profile& profile = loaded->profile;
@@ -31,8 +32,7 @@ class AnnotateCommand final : public Command {
       return text.error().with_fix("Leave out the filters to see the lines that they remove.");
     }
     if (!text) return text.error();
-    return print_result(heading_text(profile, style) + *text + '\n' +
-                        ownership_text(profile, style));
+    return print_result(heading_text(profile, style) + *text + '\n' + footer_text(profile, style));
   }
 
  private:

@@ -49,7 +49,7 @@ class CallersCommand final : public Command {
         counted(std::round(profile.count_of(callers.weight)), "sample"),
         percent(share_of(profile, callers.weight)), printable(pattern->expression()),
         matches_text(profile, matches, style), callers_text(profile, callers, style),
-        ownership_text(profile, style)));
+        footer_text(profile, style)));
   }
 
  private:

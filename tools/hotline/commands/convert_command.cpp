@@ -25,6 +25,9 @@ class ConvertCommand final : public Command {
     }
     if (const auto usable = check_profile_outputs(outputs_); !usable) return usable.error();
     input_.options.with_timeline = std::ranges::any_of(outputs_, output_holds_times);
+    // The filters may remove the frames by which the graph's writer would know idle threads.
+    input_.sets_idle_threads_aside = std::ranges::all_of(
+        outputs_, [](const std::string& path) { return profile_extension_of(path) == ".svg"; });
     const auto loaded = input_.load();
     if (!loaded) return loaded.error();
     if (loaded->before) {

@@ -81,7 +81,7 @@ class DiffCommand final : public Command {
         "Before: {}After:  {}\n{}{}", heading_text(before, style), heading_text(after, style),
         changes_text(changes_between(before, after, *table_.grouping(), table_.measure), title,
                      table_.rows_to_show(), style),
-        input_.filter.mine ? '\n' + ownership_text(after, style) : "");
+        input_.filter.mine ? '\n' + footer_text(after, style) : "");
   }
 
   ProfileInput input_;

@@ -65,6 +65,7 @@ class FlameGraphCommand final : public Command {
     if (input_.operands.empty() && ::isatty(STDIN_FILENO) == 0) input_.operands = {"-"};
     if (const auto writable = check_output(output_); !writable) return writable.error();
     input_.options.keep_order = options_.flame_chart;
+    input_.sets_idle_threads_aside = true;
     const auto loaded = input_.load();
     if (!loaded) return loaded.error();
 

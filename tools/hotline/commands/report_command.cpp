@@ -27,6 +27,7 @@ class ReportCommand final : public Command {
     if (!label && !table_.grouping()) {
       return usage_failure("--by: '{}' is not {}", table_.by, groups);
     }
+    input_.sets_idle_threads_aside = !json_ && !label;
     const auto loaded = input_.load();
     if (!loaded) return loaded.error();
     const Profile& profile = loaded->profile;
@@ -35,7 +36,8 @@ class ReportCommand final : public Command {
     }
 
     std::vector<Row> rows = label ? rows_by(profile, *label) : frame_rows(profile);
-    if (!json_) return print_result(label ? label_text(profile, rows) : frame_table(profile, rows));
+    if (!json_)
+      return print_result(label ? label_text(profile, rows, *label) : frame_table(profile, rows));
     rows.resize(std::min(rows.size(), table_.limit.value_or(SIZE_MAX)));
     return print_result(to_json(profile, rows));
   }
@@ -55,9 +57,9 @@ class ReportCommand final : public Command {
     return rows;
   }
 
-  std::string label_text(const Profile& profile, std::span<const Row> rows) const {
+  std::string label_text(const Profile& profile, std::span<const Row> rows, Label label) const {
     return heading_text(profile, style_) + '\n' +
-           balance_text(profile, rows, table_.by, table_.rows_to_show(), style_);
+           balance_text(profile, rows, label, table_.rows_to_show(), style_);
   }
 
   // A long tail of light rows would push the heavy ones off the screen.
@@ -81,7 +83,7 @@ class ReportCommand final : public Command {
       const std::string lines = own_lines_text(profile, lines_to_change, style_);
       if (!lines.empty()) text += "\nYour lines, with the library time that they cause:\n" + lines;
     }
-    return text + '\n' + ownership_text(profile, style_);
+    return text + '\n' + footer_text(profile, style_);
   }
 
   ProfileInput input_;

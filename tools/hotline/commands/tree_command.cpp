@@ -25,7 +25,7 @@ class TreeCommand final : public Command {
     const TextStyle style = stdout_style();
     return print_result(heading_text(profile, style) + '\n' +
                         tree_text(profile, {min_share_, unless_zero(depth_)}, style) +
-                        (input_.filter.mine ? '\n' + ownership_text(profile, style) : ""));
+                        (input_.filter.mine ? '\n' + footer_text(profile, style) : ""));
   }
 
  private:

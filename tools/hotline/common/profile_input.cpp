@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "profile/operations/idle_threads.h"
 #include "report/source/source_lines.h"
 #include "tools/hotline/common/console.h"
 #include "tools/hotline/common/owner_options.h"
@@ -115,6 +116,10 @@ Result<LoadedProfile> ProfileInput::load(std::span<const std::string> paths) con
   auto loaded = load_profiles(paths, options);
   if (!loaded) return loaded;
   for (const Advice& advice : loaded->advice) print_advice(advice);
+  if (sets_idle_threads_aside && filter.focus.empty() && filter.split.empty()) {
+    auto rest = without_idle_threads(loaded->profile, filter.owners);
+    if (rest) loaded->profile = std::move(*rest);
+  }
   if (filter.changes_nothing()) return loaded;
 
   for (const Label label : filter.split) {

@@ -17,6 +17,8 @@ class ProfileInput {
   std::vector<std::string> operands;
   LoadOptions options;
   Filter filter;
+  // See without_idle_threads(). A user who gives --focus or --split sees every thread all the same.
+  bool sets_idle_threads_aside = false;
 
   void declare(CommandLine& line);
 

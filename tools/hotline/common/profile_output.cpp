@@ -8,6 +8,7 @@
 #include "profile/formats/gzip.h"
 #include "profile/formats/pprof_writer.h"
 #include "profile/formats/pstats_writer.h"
+#include "profile/operations/idle_threads.h"
 
 namespace hotline {
 namespace {
@@ -24,7 +25,10 @@ Result<std::string> to_gzipped_folded(const Profile& profile) {
   return gzip(*text);
 }
 
-std::string to_svg(const Profile& profile) { return render_flame_graph(profile); }
+std::string to_svg(const Profile& profile) {
+  const std::optional<Profile> rest = without_idle_threads(profile);
+  return render_flame_graph(rest ? *rest : profile);
+}
 
 template <auto Render>
 Result<std::string> infallibly(const Profile& profile) {

@@ -1,0 +1,90 @@
+#include "profile/operations/idle_threads.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "profile/operations/rewrite.h"
+
+namespace hotline {
+namespace {
+
+constexpr double least_idle_share = 0.9;
+
+// Without the name, which a thread may change.
+using ThreadId = std::tuple<std::string_view, uint32_t, uint32_t>;
+
+ThreadId thread_of(const Labels& labels) { return {labels.host, labels.pid, labels.tid}; }
+
+// Finds the entries that are sleep with nothing of the user's behind it.
+class LibrarySleep {
+ public:
+  LibrarySleep(const Profile& profile, const OwnerOverrides& owners)
+      : profile_(profile), may_matter_(profile.stack_count()) {
+    std::vector<bool> frame_may_matter;
+    for (Frame frame : profile.frames()) {
+      owners.apply_to(frame);
+      has_user_code_ |= frame.mine;
+      // A stack with a gap may hide the user's code, and a thread that waits for the GIL has work.
+      frame_may_matter.push_back(frame.mine || is_marker(frame, markers::truncated) ||
+                                 is_marker(frame, markers::unknown_python_caller) ||
+                                 is_marker(frame, markers::gil));
+    }
+    for (size_t id = 1; id < may_matter_.size(); ++id) {
+      const auto stack = static_cast<StackId>(id);
+      may_matter_[id] = may_matter_[static_cast<size_t>(profile.caller_of(stack))] ||
+                        frame_may_matter[static_cast<size_t>(profile.leaf_of(stack))];
+    }
+  }
+
+  bool includes(const Profile::Entry& entry) const {
+    const Labels& labels = profile_.labels(entry.labels);
+    // Where no code is the user's, the main threads are what they came to see.
+    if (labels.tid == 0 || (labels.tid == labels.pid && !has_user_code_)) return false;
+    return is_asleep(profile_, entry.stack) && !may_matter_[static_cast<size_t>(entry.stack)];
+  }
+
+ private:
+  const Profile& profile_;
+  std::vector<bool> may_matter_;  // By StackId.
+  bool has_user_code_ = false;
+};
+
+}  // namespace
+
+std::optional<Profile> without_idle_threads(const Profile& profile, const OwnerOverrides& owners) {
+  if (!profile.metadata.wall || profile.out_of_focus.weight > 0) return std::nullopt;
+  const LibrarySleep sleep(profile, owners);
+
+  struct Times {
+    double all = 0;
+    double asleep = 0;
+
+    bool is_idle() const { return asleep > 0 && asleep >= least_idle_share * all; }
+  };
+  std::map<ThreadId, Times> threads;
+  for (const Profile::Entry& entry : profile.entries()) {
+    Times& times = threads[thread_of(profile.labels(entry.labels))];
+    times.all += entry.cost.weight;
+    if (sleep.includes(entry)) times.asleep += entry.cost.weight;
+  }
+  const size_t idle_count =
+      std::ranges::count_if(threads, [](const auto& thread) { return thread.second.is_idle(); });
+  if (idle_count == 0 || idle_count == threads.size()) return std::nullopt;
+
+  Profile rest = profile.without_samples();
+  IdleThreads& set_aside = rest.metadata.set_aside;
+  set_aside.count += idle_count;
+  StackCopier copier(profile, rest);
+  rest.add_from(profile, [&](const Profile::Entry& entry) -> std::optional<Profile::Key> {
+    if (!sleep.includes(entry) || !threads[thread_of(profile.labels(entry.labels))].is_idle()) {
+      return copier.copy(entry);
+    }
+    set_aside.sleep += entry.cost;
+    return std::nullopt;
+  });
+  return rest;
+}
+
+}  // namespace hotline

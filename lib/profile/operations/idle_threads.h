@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+
+#include "profile/ownership/owner_overrides.h"
+#include "profile/profile.h"
+
+namespace hotline {
+
+// With --wall every thread weighs as much as the run is long, so a library's sleeping threads can
+// dwarf the user's program. A thread is idle if it spends nine tenths of its time asleep with none
+// of the user's code on its stack. The result lacks that sleep, and counts it in
+// Metadata::set_aside. There is none if no thread is idle, or if nothing else would be left.
+//
+// Call this before any filter that removes frames or stacks.
+std::optional<Profile> without_idle_threads(const Profile& profile,
+                                            const OwnerOverrides& owners = {});
+
+}  // namespace hotline
