@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <string_view>
 
@@ -72,6 +74,18 @@ uint64_t number_in(std::string_view bytes, Field field) {
     if (message.field() == field) number = message.number();
   }
   return number;
+}
+
+// The same for several fields, in one pass over the message.
+template <class Field, size_t Count>
+std::array<uint64_t, Count> numbers_in(std::string_view bytes,
+                                       const std::array<Field, Count>& fields) {
+  std::array<uint64_t, Count> numbers{};
+  for (Message<Field> message(bytes); message.next();) {
+    const auto wanted = std::ranges::find(fields, message.field());
+    if (wanted != fields.end()) numbers[wanted - fields.begin()] = message.number();
+  }
+  return numbers;
 }
 
 // Visits each message or string of a field.

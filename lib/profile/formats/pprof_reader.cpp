@@ -1,6 +1,7 @@
 #include "profile/formats/pprof_reader.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
 
@@ -308,20 +309,22 @@ class Reader {
 
   Frame read_function(std::string_view function, std::string_view binary) {
     using enum FunctionField;
-    Frame frame{.name = std::string(string_in(function, Name)),
-                .file = std::string(string_in(function, File)),
-                .function_line = line_number(number_in(function, StartLine))};
+    const auto [name, file, start_line, kind, module_name, mine, hides_line, path, binary_path] =
+        numbers_in(function,
+                   std::array{Name, File, StartLine, Kind, Module, Mine, HidesLine, Path, Binary});
+    Frame frame{.name = std::string(string_at(name)),
+                .file = std::string(string_at(file)),
+                .function_line = line_number(start_line)};
     if (frame.name.empty()) frame.name = string_in(function, SystemName);
-    const uint64_t kind = number_in(function, Kind);
     if (kind == 0) return foreign_frame(std::move(frame), binary);
 
     const bool is_known = kind - 1 <= static_cast<uint64_t>(FrameKind::Root);
     frame.kind = is_known ? static_cast<FrameKind>(kind - 1) : FrameKind::Native;
-    frame.module = string_in(function, Module);
-    frame.mine = number_in(function, Mine) != 0;
-    frame.hides_line = number_in(function, HidesLine) != 0;
-    frame.path = string_in(function, Path);
-    frame.binary = string_in(function, Binary);
+    frame.module = string_at(module_name);
+    frame.mine = mine != 0;
+    frame.hides_line = hides_line != 0;
+    frame.path = string_at(path);
+    frame.binary = string_at(binary_path);
     return frame;
   }
 
