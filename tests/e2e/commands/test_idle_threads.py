@@ -6,22 +6,22 @@ import re
 
 import pytest
 
-from harness import DEBIAN_PYTHON, ORDINARY_USER
+from harness import ORDINARY_USER
 
-OF_THE_SLEEP = r"(\d+\.\d)% +(?:from )?<module> \(idle_helpers\.py:9\)"
+OF_THE_SLEEP = r"(\d+\.\d)% +(?:from )?main \(idle_helpers\.c:8\)"
 
 
 def test_idle_threads_do_not_drown_the_line_that_sleeps(profiler, workspace):
     if profiler.sampler == "perf" and os.geteuid() == 0:
         profiler.become(ORDINARY_USER)
-    recording = profiler.launch(DEBIAN_PYTHON, workspace.copy("commands/idle_helpers.py"),
+    recording = profiler.launch(workspace.compile("commands/idle_helpers.c"),
                                 options=["--wall", "-o", "out.pb.gz", "-o", "out.svg"])
 
     def read(*words):
         return profiler.run(*words, "out.pb.gz").stdout
 
     data = json.loads(read("report", "--json", "--by", "line"))
-    [sleep] = [row for row in data["rows"] if (row["file"], row["line"]) == ("idle_helpers.py", 9)]
+    [sleep] = [row for row in data["rows"] if (row["file"], row["line"]) == ("idle_helpers.c", 8)]
     assert data["samples"] == pytest.approx(recording.stacks.total, abs=1)
     assert sleep["total"] > 1300 and data["samples"] > 3.7 * sleep["total"]
 
