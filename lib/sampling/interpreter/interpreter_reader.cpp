@@ -52,7 +52,7 @@ void InterpreterReader::read(pid_t tid, Timestamp sampled, Sample& sample) {
   // The part of a deep stack that the sample lacks must be read before the native call returns.
   if (stack.later_stack.size() > sample.stack.size()) history.path.restart();
   last_read_.tid = 0;
-  if (history.path.is_steady() && !stack.frames.empty()) {
+  if (history.path.can_share_reads() && !stack.frames.empty()) {
     last_read_ = {tid, sampled + stack.delay, sample.registers.sp(), stack};
   }
 }

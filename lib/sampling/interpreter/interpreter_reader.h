@@ -39,7 +39,7 @@ class InterpreterReader {
     SteadyPath path;
   };
 
-  // The latest read, if its thread was steady. It serves all that thread's samples up to its time.
+  // The latest read, if it can be shared. It serves all that thread's samples up to its time.
   struct SharedRead {
     pid_t tid = 0;
     Timestamp time;

@@ -18,11 +18,16 @@ class SteadyPath {
   // Starts counting reads again, as after a change of path.
   void restart();
 
+  // Whether samples that have queued up anyway can share one read.
+  bool can_share_reads() const { return reads_on_path_ >= reads_to_share; }
+  // Whether samples can be left to queue up. A change is then noticed late, which costs a batch of
+  // samples their callers, so this takes many more reads than a batch has samples.
   bool is_steady() const { return reads_on_path_ >= reads_needed_; }
 
  private:
-  static constexpr uint32_t fewest_reads_needed = 64;
-  static constexpr uint32_t most_reads_needed = 4096;
+  static constexpr uint32_t reads_to_share = 64;
+  static constexpr uint32_t fewest_reads_needed = 512;
+  static constexpr uint32_t most_reads_needed = 8192;
 
   bool is_on_path(std::span<const InterpreterFrame> frames, const LineOfFrame& line_of) const;
 

@@ -136,29 +136,41 @@ TEST_F(FakeInterpreter, SeesEachChangeThoughItFetchesTheLastReadsPagesAhead) {
   }
 }
 
-TEST_F(FakeInterpreter, OnlyASteadyThreadsQueuedSamplesShareARead) {
+TEST_F(FakeInterpreter, QueuedSamplesShareAReadOnlyWhileTheCallersStayTheSame) {
   InterpreterReaders readers = make_readers();
   call(2);
   const Timestamp queued = Clock::now();
   for (uint64_t instruction = 10; instruction < 75; ++instruction) {
     frames_[2].instruction = instruction;
     EXPECT_EQ(read_with(readers, queued).frames[0].instruction, instruction);
-    EXPECT_EQ(readers.need_prompt_reads(queued), instruction < 74);
   }
   frames_[1].instruction = frames_[2].instruction = 99;
   EXPECT_EQ(read_with(readers, queued).frames[0].instruction, 74);
 
   const Timestamp later = Clock::now();
   EXPECT_EQ(read_with(readers, later).frames[0].instruction, 99);
-  EXPECT_TRUE(readers.need_prompt_reads(later));
-  EXPECT_FALSE(readers.need_prompt_reads(later + std::chrono::seconds(1)));
+}
+
+TEST_F(FakeInterpreter, AThreadNeedsPromptReadsUntilItIsSteadyOrIdle) {
+  InterpreterReaders readers = make_readers();
+  call(2);
+  for (int read = 0; read <= 512; ++read) {
+    const Timestamp sampled = Clock::now();
+    read_with(readers, sampled);
+    ASSERT_EQ(readers.need_prompt_reads(sampled), read < 512);
+  }
+  call(3);
+  const Timestamp changed = Clock::now();
+  read_with(readers, changed);
+  EXPECT_TRUE(readers.need_prompt_reads(changed));
+  EXPECT_FALSE(readers.need_prompt_reads(changed + std::chrono::seconds(1)));
 }
 
 TEST_F(FakeInterpreter, AStackDeeperThanItsSampleIsAlwaysReadPromptly) {
   InterpreterReaders readers = make_readers();
   call(2);
   const Timestamp sampled = Clock::now();
-  for (int read = 0; read < 200; ++read) read_with(readers, sampled, 16);
+  for (int read = 0; read < 600; ++read) read_with(readers, sampled, 16);
   EXPECT_TRUE(readers.need_prompt_reads(sampled));
 }
 

@@ -34,14 +34,14 @@ class SteadyPathTest : public testing::Test {
 };
 
 TEST_F(SteadyPathTest, TheInnermostFunctionMayMoveFromLineToLine) {
-  EXPECT_EQ(reads_until_steady({{110, 210}, {110, 220}, {110, 230}}), 65);
+  EXPECT_EQ(reads_until_steady({{110, 210}, {110, 220}, {110, 230}}), 513);
 }
 
 TEST_F(SteadyPathTest, ACallerMayMoveWithinItsLine) {
-  EXPECT_EQ(reads_until_steady({{110, 210}, {115, 210}}), 65);
+  EXPECT_EQ(reads_until_steady({{110, 210}, {115, 210}}), 513);
 }
 
-TEST_F(SteadyPathTest, AThreadWithoutFramesIsSteady) { EXPECT_EQ(reads_until_steady({{}}), 64); }
+TEST_F(SteadyPathTest, AThreadWithoutFramesIsSteady) { EXPECT_EQ(reads_until_steady({{}}), 512); }
 
 TEST_F(SteadyPathTest, CallersThatTakeTurnsAreNot) {
   EXPECT_EQ(reads_until_steady({{110, 210}, {120, 210}}), never) << "one helper, two lines";
@@ -52,7 +52,7 @@ TEST_F(SteadyPathTest, CallersThatTakeTurnsAreNot) {
 }
 
 TEST_F(SteadyPathTest, EachSurpriseMakesTheProofLongerUpToALimit) {
-  for (const int reads : {64, 256, 1024, 4096, 4096}) {
+  for (const int reads : {512, 2048, 8192, 8192}) {
     EXPECT_EQ(reads_until_steady({{110, 210}}), reads + 1);
     add({120, 210});
     EXPECT_FALSE(path.is_steady());
