@@ -55,7 +55,7 @@ def test_threads_generators_coroutines_callbacks_and_forks(profiler, python):
     assert_stacks(stacks, r"\binterpreted ", "_bootstrap _bootstrap_inner run interpreted spin")
     assert_stacks(stacks, r"\bnative ", "_bootstrap _bootstrap_inner run native without_gil")
     assert_stacks(stacks, r"\bproduce ", "<module> generators relay produce spin")
-    assert_stacks(stacks, r"\binner ", "outer inner spin")
+    assert_stacks(stacks, r"\binner \(shapes", "outer inner spin")
     assert_stacks(stacks.through("^spin "), "called_back ", "callbacks call_back called_back spin")
     assert_stacks(stacks, "innermost ",
                   "<module> callbacks call_back called_back call_back innermost without_gil")
