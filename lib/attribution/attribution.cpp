@@ -4,6 +4,7 @@
 #include <ranges>
 #include <utility>
 
+#include "attribution/julia_tasks.h"
 #include "attribution/meanwhile.h"
 #include "attribution/worker_pools.h"
 
@@ -17,7 +18,10 @@ std::vector<std::unique_ptr<AttributionRule>> make_rules(StackTable& stacks,
                                                          const AttributionOptions& options) {
   std::vector<std::unique_ptr<AttributionRule>> rules;
   rules.push_back(std::make_unique<WorkerPools>(stacks, options.keeps_internals));
-  if (options.meanwhile) rules.push_back(std::make_unique<Meanwhile>(stacks, options.period));
+  if (options.meanwhile) {
+    rules.push_back(std::make_unique<JuliaTasks>(stacks, options.period));
+    rules.push_back(std::make_unique<Meanwhile>(stacks, options.period));
+  }
   return rules;
 }
 

@@ -21,6 +21,9 @@ struct ProcessId {
   auto operator<=>(const ProcessId&) const = default;
 };
 
+// The tid of a snapshot of the main program's task while that is suspended, and so on no thread.
+inline constexpr pid_t no_thread = 0;
+
 // Whom an observation is of, as things stood at its time.
 struct ObservedThread {
   ProcessId process;

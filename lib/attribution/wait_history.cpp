@@ -18,19 +18,6 @@ constexpr Duration longest_gap = std::chrono::seconds(1);
 // The same where only one of the two is a wait.
 constexpr Duration longest_gap_at_an_edge = std::chrono::milliseconds(100);
 
-// The stack up to the innermost of the user's frames that both have. Null if there is none.
-Stack common_line(const Stack& first, const Stack& second) {
-  const Stack* a = &first;
-  const Stack* b = &second;
-  while (*a && *b && (*a)->user_hash != (*b)->user_hash) {
-    const Stack*& deeper = (*a)->user_frames >= (*b)->user_frames ? a : b;
-    deeper = &(*deeper)->caller;
-  }
-  if (!*a || !*b || (*a)->user_frames == 0) return nullptr;
-  while ((*a)->caller->user_frames == (*a)->user_frames) a = &(*a)->caller;
-  return *a;
-}
-
 // The first wait among the sightings, unless the thread leaves their first line before it.
 const Sighting* wait_at_same_line(auto sightings) {
   for (const Sighting& each : sightings) {
@@ -67,6 +54,18 @@ bool is_steady(Sightings window) {
 }
 
 }  // namespace
+
+Stack common_line(const Stack& first, const Stack& second) {
+  const Stack* a = &first;
+  const Stack* b = &second;
+  while (*a && *b && (*a)->user_hash != (*b)->user_hash) {
+    const Stack*& deeper = (*a)->user_frames >= (*b)->user_frames ? a : b;
+    deeper = &(*deeper)->caller;
+  }
+  if (!*a || !*b || (*a)->user_frames == 0) return nullptr;
+  while ((*a)->caller->user_frames == (*a)->user_frames) a = &(*a)->caller;
+  return *a;
+}
 
 void WaitHistory::add(Sighting sighting) {
   if (sightings_.empty() || !sighting.is_at_line_of(sightings_.back())) {

@@ -7,6 +7,9 @@
 
 namespace hotline {
 
+// The stack up to the innermost of the user's frames that both have. Null if there is none.
+Stack common_line(const Stack& first, const Stack& second);
+
 // Where one thread has been seen lately, and from that, at which of the user's lines it was waiting
 // at a given time.
 class WaitHistory {

@@ -7,7 +7,7 @@ namespace hotline {
 namespace {
 
 constexpr auto label_names =
-    std::to_array<std::string_view>({"thread", "pid", "rank", "host", "job"});
+    std::to_array<std::string_view>({"thread", "pid", "rank", "host", "job", "command"});
 
 }  // namespace
 
@@ -33,6 +33,8 @@ std::string value_of(Label label, const Labels& labels) {
       return labels.host;
     case Label::Job:
       return labels.job;
+    case Label::Command:
+      return labels.command;
   }
   return {};
 }

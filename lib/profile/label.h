@@ -8,7 +8,7 @@
 
 namespace hotline {
 
-enum class Label : uint8_t { Thread, Pid, Rank, Host, Job };
+enum class Label : uint8_t { Thread, Pid, Rank, Host, Job, Command };
 
 // "thread", "pid", ...
 std::string_view name_of(Label label);

@@ -31,6 +31,7 @@ struct Labels {
   std::string host;
   std::string job;
   std::string rank;
+  std::string command;  // The program, with its script: "python fit.py".
 
   auto operator<=>(const Labels&) const = default;
 };

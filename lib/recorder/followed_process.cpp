@@ -4,6 +4,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "process/command_label.h"
 #include "process/job_labels.h"
 
 namespace hotline {
@@ -34,7 +35,8 @@ ObservedThread any_thread_of(const Process& process, uint64_t serial) {
           .labels = {.pid = static_cast<uint32_t>(process.pid),
                      .host = process.host->name(),
                      .job = std::move(place.job),
-                     .rank = std::move(place.rank)}};
+                     .rank = std::move(place.rank),
+                     .command = command_label_of(process.arguments)}};
 }
 
 Observation::Kind kind_of(const Sample& sample) {
@@ -120,6 +122,8 @@ void FollowedProcess::end_thread(pid_t tid, Timestamp time) {
 
 // With observe(), this is a sample's whole journey.
 void FollowedProcess::add_sample(const Event& event) {
+  add_main_task_snapshots_before(event.time);
+  has_new_samples_ = true;
   const auto& sample = std::get<Sample>(event.what);
   CallStack calls{.truncated = sample.off_cpu};
 
@@ -133,7 +137,8 @@ void FollowedProcess::add_sample(const Event& event) {
     for (const auto& runtime : pipeline_.runtimes) runtime->weave(process_, *unwound, calls);
   }
   pipeline_.markers.count(calls, unwound && unwound->outran_its_copy(), sample.weight);
-  observe(event, std::move(calls));
+  if (calls.awaiting_tasks.empty()) return observe(event, std::move(calls));
+  for (auto& [share, task] : task_shares_.divide(event, calls)) observe(share, std::move(task));
 }
 
 void FollowedProcess::observe(const Event& event, CallStack calls) {
@@ -168,9 +173,20 @@ void FollowedProcess::add_kernel_frames(const Sample& sample, CallStack& calls) 
   if (sample.off_cpu) calls.frames.push_back({off_cpu});
 }
 
+// The kernel's name stands if the program has set it, unless that was only to the first 15 bytes of
+// the runtime's.
+std::string FollowedProcess::thread_name(pid_t tid, const std::string& in_kernel) const {
+  if (tid == process_.pid) return in_kernel;
+  for (const auto& runtime : pipeline_.runtimes) {
+    const auto name = runtime->thread_name(process_, tid).value_or("");
+    if (!name.empty() && (in_kernel == process_.name || name.starts_with(in_kernel))) return name;
+  }
+  return in_kernel;
+}
+
 std::shared_ptr<const ObservedThread> FollowedProcess::observed_thread(pid_t tid) {
   const auto live = threads_.find(tid);
-  const std::string& name = live != threads_.end() ? live->second : process_.name;
+  const std::string name = thread_name(tid, live != threads_.end() ? live->second : process_.name);
   const auto known = observed_threads_.find(tid);
   if (known != observed_threads_.end() && known->second->labels.thread == name)
     return known->second;
@@ -185,6 +201,23 @@ std::shared_ptr<const ObservedThread> FollowedProcess::observed_thread(pid_t tid
 void FollowedProcess::end_batch() {
   if (jit_version_ != jit_.version()) pipeline_.last_change = pipeline_.host.now();
   jit_version_ = jit_.version();
+
+  if (!std::exchange(has_new_samples_, false) || !pipeline_.options.meanwhile) return;
+  for (const auto& runtime : pipeline_.runtimes) {
+    if (auto sample = runtime->read_waiting_main_task(process_)) {
+      main_task_snapshots_.push_back(
+          {pipeline_.host.now(), process_.pid, no_thread, std::move(*sample)});
+    }
+  }
+}
+
+// These were read ahead of the events, and have waited for their turn.
+void FollowedProcess::add_main_task_snapshots_before(Timestamp time) {
+  while (!main_task_snapshots_.empty() && main_task_snapshots_.front().time < time) {
+    const Event snapshot = std::move(main_task_snapshots_.front());
+    main_task_snapshots_.pop_front();
+    add_sample(snapshot);
+  }
 }
 
 void FollowedProcess::give_late_names() {

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <deque>
 #include <map>
 #include <memory>
 #include <optional>
@@ -14,6 +15,7 @@
 #include "recorder/naming/stack_interner.h"
 #include "recorder/pipeline.h"
 #include "recorder/stack_walker.h"
+#include "recorder/task_shares.h"
 
 namespace hotline {
 
@@ -63,6 +65,8 @@ class FollowedProcess {
   CallStack name_frames(const NativeStack& native);
   void observe(const Event& event, CallStack calls);
   void add_kernel_frames(const Sample& sample, CallStack& calls);
+  void add_main_task_snapshots_before(Timestamp time);
+  std::string thread_name(pid_t tid, const std::string& in_kernel) const;
   std::shared_ptr<const ObservedThread> observed_thread(pid_t tid);
 
   Pipeline& pipeline_;
@@ -75,6 +79,10 @@ class FollowedProcess {
   Timestamp state_read_;
 
   StackWalker walker_{pipeline_, process_, jit_};
+  bool has_new_samples_ = false;  // In this batch.
+  std::deque<Event> main_task_snapshots_;
+  TaskShares task_shares_{pipeline_.period};
+
   StackInterner stacks_;
   ObservedThread any_thread_;  // What its threads have in common.
   HashMap<pid_t, std::shared_ptr<const ObservedThread>> observed_threads_;

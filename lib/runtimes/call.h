@@ -76,6 +76,9 @@ struct CallStack {
   bool truncated = false;          // Its outer end is missing.
   // Of the first marker that a runtime has put among the frames.
   const MarkerCause* marker_cause = nullptr;
+  // For an event loop that sleeps: the frames of each task that it waits for, outermost first. They
+  // continue `frames`, and the tasks share the sample's time.
+  std::vector<std::vector<SharedCall>> awaiting_tasks;
 };
 
 }  // namespace hotline

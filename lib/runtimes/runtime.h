@@ -80,6 +80,18 @@ class Runtime {
   virtual void weave(const Process& /*process*/, const UnwoundSample& /*sample*/,
                      CallStack& /*stack*/) {}
 
+  // The name that the program has given to a thread, which the kernel may not have been told.
+  virtual std::optional<std::string> thread_name(const Process& /*process*/, pid_t /*tid*/) {
+    return std::nullopt;
+  }
+
+  // For a runtime that switches between tasks on its threads. If the task that runs the main
+  // program is waiting now, its registers and stack. Called after each batch of the process's
+  // samples.
+  virtual std::optional<Sample> read_waiting_main_task(const Process& /*process*/) {
+    return std::nullopt;
+  }
+
   // What the user could do for a better profile, going by what was seen.
   virtual std::vector<Advice> advice() const { return {}; }
 };

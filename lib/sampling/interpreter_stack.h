@@ -27,6 +27,10 @@ struct InterpreterStack {
   size_t unchanged_frames = 0;  // How many outer frames are the same in both reads.
   size_t coherent_frames = 0;   // How many outer frames certainly existed at the same moment.
   bool stood_still = false;     // The two reads are equal.
+
+  // If the thread sleeps in an event loop: the frames of each suspended task, outermost first.
+  std::vector<std::vector<InterpreterFrame>> tasks;
+  Timestamp tasks_read_at;  // They are of this sleep only if it lasted until then.
 };
 
 }  // namespace hotline

@@ -270,6 +270,7 @@ class Reader {
     if (key == "host") labels.host = value;
     if (key == "job") labels.job = value;
     if (key == "rank") labels.rank = value;
+    if (key == "command") labels.command = value;
   }
 
   void append_location(uint64_t id) {

@@ -207,6 +207,7 @@ class Writer {
     write_label("job", labels.job);
     write_label("host", labels.host);
     write_label("rank", labels.rank);
+    write_label("command", labels.command);
     if (labels.pid != 0) write_label("pid", std::to_string(labels.pid));
     write_label("thread", labels.thread);
     if (labels.tid != 0) write_label("tid", std::to_string(labels.tid));

@@ -66,7 +66,7 @@ NativeOutline::NativeOutline(const UnwoundSample& sample, const CallStack& stack
   for (size_t index = 0; index < frames_.size(); ++index) {
     const StackFrame& frame = frames_[index];
     const bool is_inlined = !loops_.empty() && loops_.back().stack.contains(frame.stack.start);
-    if (!frame.stack.end || is_inlined || is_foreign(index)) continue;
+    if (!frame.stack.end || is_inlined || is_external(index)) continue;
     if (is_evaluation_loop(frame.call->symbol)) {
       loops_.push_back({.frame = index, .stack = frame.stack});
     } else if (!loops_.empty() &&
@@ -80,7 +80,7 @@ NativeOutline::NativeOutline(const UnwoundSample& sample, const CallStack& stack
   }
 }
 
-bool NativeOutline::is_foreign(size_t frame) const {
+bool NativeOutline::is_external(size_t frame) const {
   const StackFrame& at = frames_[frame];
   return !is_compiled_bytecode(at) && !is_overhead_marker(at) &&
          (!at.call->internal || !interpreter_code_.contains(at.pc));
@@ -94,15 +94,15 @@ std::optional<size_t> NativeOutline::depth_of(Address address) const {
   return holder == frames_.begin() ? std::optional<size_t>(0) : std::nullopt;
 }
 
-bool NativeOutline::has_foreign(size_t from, size_t to) const {
-  while (from < to && !is_foreign(from)) ++from;
+bool NativeOutline::has_external(size_t from, size_t to) const {
+  while (from < to && !is_external(from)) ++from;
   return from < to;
 }
 
 bool NativeOutline::is_interpreting(size_t from) const {
   size_t end = size();
   while (end > from && is_c_library(frames_[end - 1].call->module)) --end;
-  return end > from && !has_foreign(from, end);
+  return end > from && !has_external(from, end);
 }
 
 bool NativeOutline::has_overhead_marker(size_t from) const {
@@ -144,12 +144,12 @@ std::string NativeOutline::suspended_bytes(size_t loop, Bytes copy) const {
   };
   const size_t next = loop + 1 < loops_.size() ? loops_[loop + 1].frame : size();
   size_t index = loops_[loop].frame + 1;
-  while (index < next && !is_foreign(index)) ++index;
+  while (index < next && !is_external(index)) ++index;
   if (index == next) return std::string(bytes_of_range(loops_[loop].stack));
 
-  const AddressRange foreign = frames_[index].stack;
+  const AddressRange external = frames_[index].stack;
   std::string bytes(bytes_of_range(
-      {std::max(foreign.start, foreign.end - saved_by_callee), loops_[loop].stack.end}));
+      {std::max(external.start, external.end - saved_by_callee), loops_[loop].stack.end}));
   for (; frames_[index].call->internal && index + 1 < next; ++index) {
     bytes += bytes_of_range(return_address_of(index + 1));
   }

@@ -12,8 +12,8 @@
 
 namespace hotline {
 
-// Where the interpreter is in a sample's native frames. Frames are counted from the outermost.
-// What is not the interpreter's own code is called foreign.
+// Finds the calls of CPython's evaluation loop among a sample's native frames. Frames are counted
+// from the outermost. Code that is not the interpreter's own is called external.
 class NativeOutline {
  public:
   // One call of the evaluation loop, as the sample shows it.
@@ -27,8 +27,10 @@ class NativeOutline {
     std::array<uint64_t, arch::register_count> registers{};  // Of that frame; zero if unknown.
 
     bool holds_in_register(Address value) const;
-    // In a register or a slot. What a loop needs again it must hold, but slots can be stale.
+    // Whether a register or a stack slot has the value. False rules a value out, but true does not
+    // prove it, as a slot can be left over from earlier.
     bool holds(Address value) const;
+    // The registers, and then the stack slots.
     std::vector<Address> words() const;
   };
 
@@ -37,14 +39,14 @@ class NativeOutline {
 
   size_t size() const { return frames_.size(); }
   bool is_truncated() const { return is_truncated_; }
-  // Without one in which the walk broke off, as its extent is unknown.
+  // Outermost first. A loop in which unwinding failed is left out, as its frame's size is unknown.
   const std::vector<Loop>& loops() const { return loops_; }
 
   // How many frames lie outside a stack address, the one that holds it included. Zero if the walk
   // did not get that far; nothing if the address is not in use as stack.
   std::optional<size_t> depth_of(Address address) const;
 
-  bool has_foreign(size_t from, size_t to) const;
+  bool has_external(size_t from, size_t to) const;
   // Whether frames from `from` on are the interpreter at its own work, which includes the C
   // library's allocating and copying for it.
   bool is_interpreting(size_t from) const;
@@ -56,13 +58,14 @@ class NativeOutline {
   bool is_thrown_through_generators(size_t loop) const;
   // The name of the first native frame below a loop that is shown. Empty if there is none.
   std::string_view callee_of(size_t loop) const;
-  // What cannot change on the stack while a loop's call lasts, as `copy` of the stack has it: the
-  // loop's own frame; and in a call of foreign code, the interpreter's frames in between, the
-  // registers that the foreign code saves, and the return addresses down to that callee.
+  // The bytes of `copy` that cannot change while the loop's current call lasts, so that comparing
+  // two copies shows whether it is still the same call. They are the loop's own frame; and in a
+  // call of external code also the interpreter's frames in between, the registers that the external
+  // code has saved, and the return addresses down to the callee.
   std::string suspended_bytes(size_t loop, Bytes copy) const;
 
  private:
-  bool is_foreign(size_t frame) const;
+  bool is_external(size_t frame) const;
   AddressRange return_address_of(size_t frame) const;
 
   std::span<const StackFrame> frames_;

@@ -47,8 +47,8 @@ std::vector<FrameRun> pair_by_anchor(std::span<const PythonFrame> frames,
   return runs;
 }
 
-// The first frame in a range that a loop runs. Up to 3.10, it holds the addresses of its one frame
-// and of that frame's code.
+// Which of `count` frames from `begin` on a loop runs. Up to 3.10 a loop runs one frame, and keeps
+// the addresses of that frame and of its code object.
 std::optional<size_t> frame_of(const NativeOutline::Loop& loop, std::span<const PythonFrame> frames,
                                size_t begin, size_t count) {
   for (size_t index = begin; index < frames.size() && index - begin < count; ++index) {
@@ -67,16 +67,19 @@ std::vector<FrameRun> pair_by_held_address(std::span<const PythonFrame> frames,
   size_t next = 0;
   size_t loop = 0;
   for (; loop < loops.size() && next < frames.size(); ++loop) {
-    const bool may_be_any = loop == 0 && native.is_truncated();
-    auto frame = frame_of(loops[loop], frames, next, may_be_any ? frames.size() : most_suspended);
-    // Some registers of a sleeping thread are unknown, but the frame that is due needs less proof.
-    const bool is_due = !may_be_any && (loop == 0 || !runs.empty());
-    if (!frame && is_due && loops[loop].holds(frames[next].site.code.address)) frame = next;
+    const bool may_run_any_frame = loop == 0 && native.is_truncated();
+    auto frame =
+        frame_of(loops[loop], frames, next, may_run_any_frame ? frames.size() : most_suspended);
+    // Most registers of a sleeping thread are unknown, so for the frame that is next in order the
+    // code object's address is enough.
+    const bool is_next_in_order = !may_run_any_frame && (loop == 0 || !runs.empty());
+    if (!frame && is_next_in_order && loops[loop].holds(frames[next].site.code.address))
+      frame = next;
     if (!frame && runs.empty()) continue;
     if (!frame) break;
 
     const bool lacks_callers = runs.empty() && loop > 0;
-    if (may_be_any && *frame > 0) {
+    if (may_run_any_frame && *frame > 0) {
       next = *frame;
       runs.push_back({.end = next});
     }
@@ -114,14 +117,14 @@ Pairing::Pairing(const PythonSample& python, const CallStack& stack)
   }
 }
 
-// throw() links them to the frames of the loop outside, but they belong after the native code that
-// called throw(), with the generator that then runs.
+// While throw() passes through suspended generators, CPython links them to the frames of the outer
+// loop. They belong below the native code that called throw(), with the generator that then runs.
 void Pairing::split_off_suspended_generators() {
   for (size_t index = 0; index + 1 < runs_.size(); ++index) {
     FrameRun& run = runs_[index];
     const FrameRun& next = runs_[index + 1];
     if (run.end - run.begin < 2 || !run.loop || next.loop != *run.loop + 1) continue;
-    if (sample_.was_read_late() ? !has_stayed(run) : !native_.has_foreign(run.depth, next.depth))
+    if (sample_.was_read_late() ? !is_unchanged(run) : !native_.has_external(run.depth, next.depth))
       continue;
     const SharedCall& running = sampled_site(*run.loop).call;
     size_t end = run.end;
@@ -145,7 +148,7 @@ const PythonSite& Pairing::sampled_site(size_t loop) const {
   return *site;
 }
 
-bool Pairing::has_stayed(const FrameRun& run) const {
+bool Pairing::is_unchanged(const FrameRun& run) const {
   return run.loop && run.end <= sample_.read().unchanged_frames &&
          native_.suspended_bytes(*run.loop, sample_.unwound.stack) ==
              native_.suspended_bytes(*run.loop, sample_.read().later_stack);

@@ -27,9 +27,9 @@ struct PythonSample {
 
 // Python frames that one call of the evaluation loop runs, and where that call is.
 struct FrameRun {
-  size_t begin = 0;  // Among the sample's Python frames.
+  size_t begin = 0;  // Indices into PythonSample::frames.
   size_t end = 0;
-  size_t depth = 0;            // How many native frames go before it. Zero beyond a broken walk.
+  size_t depth = 0;  // How many native frames go before it. Zero if unwinding did not get that far.
   std::optional<size_t> loop;  // Among the outline's loops, if it is one of them.
   bool lacks_callers = false;  // The chain of frames broke off at its outermost.
 };
@@ -60,8 +60,9 @@ class Pairing {
 
   PlacedCalls as_read(const FrameRun& run) const;
   const PythonSite& sampled_site(size_t loop) const;
-  // For a late read: both reads found the run, and between them its loop's stack was as sampled.
-  bool has_stayed(const FrameRun& run) const;
+  // For a late read: whether both reads found the run, and its loop's part of the native stack was
+  // still as sampled.
+  bool is_unchanged(const FrameRun& run) const;
 
  private:
   void split_off_suspended_generators();

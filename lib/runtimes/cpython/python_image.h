@@ -4,8 +4,8 @@
 #include <string_view>
 
 #include "code/code_image.h"
+#include "runtimes/cpython/objects/python_layout.h"
 #include "runtimes/cpython/overheads/collector.h"
-#include "runtimes/cpython/python_layout.h"
 
 namespace hotline {
 

@@ -5,11 +5,14 @@
 #include "base/advice_list.h"
 #include "base/bounded_cache.h"
 #include "runtimes/cpython/late_read/placement.h"
+#include "runtimes/cpython/late_read/sampled_instructions.h"
 #include "runtimes/cpython/late_read/sampled_sites.h"
 #include "runtimes/cpython/marker_causes.h"
 #include "runtimes/cpython/overheads/markers.h"
 #include "runtimes/cpython/plumbing.h"
 #include "runtimes/cpython/python_image.h"
+#include "runtimes/cpython/threads/awaiting.h"
+#include "runtimes/cpython/threads/python_threads.h"
 #include "runtimes/cpython/weave.h"
 #include "sampling/interpreter_watch.h"
 
@@ -24,11 +27,12 @@ struct PythonProcess {
   AddressRange code;
   InterpreterLayout walk;  // With its address in this process.
   std::shared_ptr<PythonSites> sites;
+  std::shared_ptr<PythonThreads> threads = std::make_shared<PythonThreads>(sites, walk);
 
   SampledSites sampled_sites;
   CallTree tree;
-  StandInQuota stand_ins;
-  // Frames that are read at the instant of the sample go into the tree only once one was broken.
+  SubstitutionQuota substitutions;
+  // Frames that BPF reads are exact, so the tree is kept only once a chain has been found broken.
   bool needs_tree = false;
 };
 
@@ -103,16 +107,21 @@ class PythonRuntime final : public Runtime {
     if (python.needs_tree && !is_broken) contexts = python.tree.add(sample.event, frames);
 
     const auto sampled_site = [&](const NativeOutline::Loop& loop) {
-      return python.sampled_sites.site_of(*python.sites,
-                                          pointers_.instructions_of(process, layout, loop), loop,
-                                          frames, sample.event.time);
+      return python.sampled_sites.site_of(*python.sites, instructions_.find(process, layout, loop),
+                                          loop, frames, sample.event.time);
     };
     weave_python_frames(
         {sample, python.code, layout.has_one_frame_a_loop(), frames, sampled_site, lacks_callees},
-        {python.tree, python.stand_ins, contexts}, stack);
+        {python.tree, python.substitutions, contexts}, stack);
     if (stack.marker_cause != nullptr && !process.memory) {
       stack.marker_cause = &python_memory_is_closed;
     }
+    add_awaiting_tasks(sample.event, *python.sites, internal_, stack);
+  }
+
+  std::optional<std::string> thread_name(const Process& process, pid_t tid) override {
+    const auto known = processes_.find(process.pid);
+    return known != processes_.end() ? known->second.threads->name_of(tid) : std::nullopt;
   }
 
   std::vector<Advice> advice() const override { return advice_.points(); }
@@ -135,10 +144,14 @@ class PythonRuntime final : public Runtime {
 
   void watch(const Process& process, PythonProcess python, Sampler& sampler) {
     if (process.memory) {
-      sampler.watch_interpreter(
-          process.pid,
-          {python.walk, process.memory, std::bind_front(&PythonSites::capture, python.sites),
-           std::bind_front(&PythonSites::line_of, python.sites)});
+      const auto capture = [sites = python.sites, threads = python.threads](const Event& event) {
+        sites->capture(std::get<Sample>(event.what).interpreter);
+        threads->read_name(event);
+      };
+      sampler.watch_interpreter(process.pid,
+                                {python.walk, process.memory, capture,
+                                 std::bind_front(&PythonSites::line_of, python.sites),
+                                 std::bind_front(&PythonThreads::read_tasks, python.threads)});
     }
     processes_.insert_or_assign(process.pid, std::move(python));
   }
@@ -147,7 +160,7 @@ class PythonRuntime final : public Runtime {
   PythonPlumbing plumbing_;
   InternalCopies internal_;
   HashMap<pid_t, PythonProcess> processes_;
-  BytecodePointers pointers_;
+  SampledInstructions instructions_;
   AdviceList advice_;
 };
 

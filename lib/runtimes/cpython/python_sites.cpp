@@ -4,7 +4,7 @@
 #include <chrono>
 
 #include "base/text.h"
-#include "runtimes/cpython/line_table.h"
+#include "runtimes/cpython/objects/line_table.h"
 
 namespace hotline {
 namespace {
@@ -86,6 +86,11 @@ std::vector<PythonFrame> PythonSites::frames_of(const InterpreterStack& stack) {
   return frames;
 }
 
+SharedCall PythonSites::call_of(const InterpreterFrame& frame) {
+  const MutexLock lock(mutex_);
+  return find(code_of(frame), frame.instruction).call;
+}
+
 PythonSite PythonSites::site_at(CodeId code, Address instruction) {
   const MutexLock lock(mutex_);
   if (!heap_.layout.has_one_frame_a_loop()) return find(code, instruction.value());
@@ -114,7 +119,7 @@ PythonSite PythonSites::find(CodeId id, uint64_t position) {
   PythonSite& site = sites_.get({id, position}, [] { return PythonSite(); });
   if (!site.call) site = locate(id, position);
   auto& [identity, changed] =
-      occupants_.get(id.address, [&] { return std::pair(id.identity, Timestamp()); });
+      code_at_address_.get(id.address, [&] { return std::pair(id.identity, Timestamp()); });
   if (std::exchange(identity, id.identity) != id.identity) changed = heap_.host->now();
   site.is_short_lived =
       changed != Timestamp() && heap_.host->now() - changed < std::chrono::seconds(1);

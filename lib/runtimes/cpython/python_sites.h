@@ -12,7 +12,7 @@
 #include "base/bounded_cache.h"
 #include "base/mutex.h"
 #include "runtimes/call.h"
-#include "runtimes/cpython/code_object.h"
+#include "runtimes/cpython/objects/code_object.h"
 #include "sampling/interpreter_stack.h"
 
 namespace hotline {
@@ -23,9 +23,10 @@ struct PythonSite {
   CodeId code;
   AddressRange instructions;  // All of the function's.
   Timestamp known_since;      // When the code object was first read.
-  bool finished = false;      // The frame is returning, or it has returned and its memory lingers.
+  bool finished = false;      // The frame is returning, or has returned and is not yet overwritten.
 
-  // Other code has lately had its address, as happens in a loop of eval() or exec().
+  // Another code object has had its address within the last second, as in a loop of eval() or
+  // exec().
   bool is_short_lived = false;
 
   uint32_t line() const { return call ? call->line : 0; }
@@ -51,6 +52,8 @@ class PythonSites {
   uint32_t line_of(const InterpreterFrame& frame);
   // Outermost first.
   std::vector<PythonFrame> frames_of(const InterpreterStack& stack);
+  // Null if its code object is gone.
+  SharedCall call_of(const InterpreterFrame& frame);
   // For an instruction that no frame was found at.
   PythonSite site_at(CodeId code, Address instruction);
 
@@ -74,7 +77,8 @@ class PythonSites {
   BoundedCache<CodeId, std::shared_ptr<const CodeObject>> codes_ ABSL_GUARDED_BY(mutex_);
   BoundedCache<std::pair<CodeId, uint64_t>, PythonSite> sites_ ABSL_GUARDED_BY(mutex_);
   // The identity that each address was last seen with, and when it was seen to change.
-  BoundedCache<Address, std::pair<uint64_t, Timestamp>> occupants_ ABSL_GUARDED_BY(mutex_){4096};
+  BoundedCache<Address, std::pair<uint64_t, Timestamp>> code_at_address_ ABSL_GUARDED_BY(mutex_){
+      4096};
 };
 
 // "numpy.linalg" for .../site-packages/numpy/linalg/__init__.py; "fit" for /home/me/fit.py.

@@ -8,9 +8,9 @@
 namespace hotline {
 namespace {
 
-// A stack that was too deep to copy goes on in bytes that were read late. They are the sampled ones
-// if they lead to a loop that is at the line where both reads of the frames found it, and the
-// sample's own outermost loop is still there too.
+// A stack that was too deep for the sample's copy has been continued from bytes that were read
+// later. Those are accepted if they lead to a loop that is at the line where both reads of the
+// Python frames found it, and if the read has the sample's own outermost loop too.
 bool confirms_later_stack(const Pairing& pairing) {
   const PythonSample& sample = pairing.sample();
   const auto is_late = [&](const NativeOutline::Loop& loop) {
@@ -71,7 +71,7 @@ std::vector<StackFrame> merged(std::span<StackFrame> native, const Placement& pl
   std::vector<StackFrame> frames;
   frames.reserve(placement.native_kept + python_frames + 1);
   size_t taken = 0;
-  bool ends_in_marker = false;  // One stands for all frames up to the next that is shown.
+  bool ends_in_marker = false;  // One marker is enough until the next frame that is shown.
   const auto add_native_up_to = [&](size_t depth) {
     for (; taken < depth; ++taken) {
       ends_in_marker &= native[taken].call->internal;

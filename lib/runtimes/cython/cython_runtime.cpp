@@ -44,7 +44,7 @@ class CythonRuntime final : public Runtime {
       describe_level(site, level, calls[level]);
       if (level == 0) continue;
       Call& outer = calls[level - 1];
-      // The C API's inline functions are to Cython what the interpreter is to Python.
+      // The C API's inline functions are hidden, as the interpreter's own frames are.
       calls[level].internal |=
           outer.language == Language::Cython && contains(calls[level].file, "/include/python3");
       if (calls[level].internal) calls[level].language = outer.language;
@@ -53,8 +53,8 @@ class CythonRuntime final : public Runtime {
     }
   }
 
-  // Without debug info a wrapper must stand for the function that may be inlined into it. Only a
-  // stack shows where it was not.
+  // Without debug info, a function may be inlined into its wrapper unseen, so the wrapper is shown
+  // under its name. If a stack has both, this hides the duplicate.
   void weave(const Process& /*process*/, const UnwoundSample& /*sample*/,
              CallStack& stack) override {
     for (size_t index = 1; index < stack.frames.size(); ++index) {
@@ -90,7 +90,8 @@ class CythonRuntime final : public Runtime {
     if (!line) advise(site, function->module, line.error());
   }
 
-  // Nobody wants to be told to rebuild SciPy.
+  // Advice to rebuild a module is only for the user's own, not for an installed package such as
+  // SciPy.
   void advise(const CodeSite& site, const std::string& module, const Error& error) {
     const std::string& path = site.region.path;
     if (contains(path, "/site-packages/") || contains(path, "/dist-packages/")) return;

@@ -144,7 +144,7 @@ CythonNames::CythonNames(std::string path, std::string_view content) : path_(std
     std::string_view name = without_specialisation(c_name_of(symbol));
     if (consume_prefix(name, wrapper_prefix)) wrappers_.emplace(name);
   };
-  // That a name is missing counts as evidence, so a part of them would mislead.
+  // Use all of the names or none, because a name's absence is taken as evidence.
   if (!for_each_string_with(content, stem_ + '.', add_traceback_name)) traceback_names_.clear();
   if (!for_each_string_with(content, wrapper_prefix, add_wrapper)) wrappers_.clear();
 }
@@ -194,8 +194,8 @@ size_t CythonNames::module_scope_count(const ScopedName& name) const {
   return std::find_if(scopes.begin() + 1, scopes.end(), is_named_like_class) - scopes.begin();
 }
 
-// Gives back the scopes that are really a counter and the start of the name. Only the first def
-// of a scope has no counter, and its wrapper has one.
+// Undoes the reading of a counter and the start of a name as one more scope. Each def has a counter
+// except the first of its scope, and even that one's wrapper has.
 void CythonNames::resolve_counter(ScopedName& name, size_t module_scopes,
                                   bool needs_counter) const {
   for (ScopedName reading = name;; reading.scopes.pop_back()) {

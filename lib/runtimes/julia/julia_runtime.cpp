@@ -6,6 +6,7 @@
 #include "runtimes/julia/object_registry.h"
 #include "runtimes/julia/overheads.h"
 #include "runtimes/julia/plumbing.h"
+#include "runtimes/julia/root_task.h"
 #include "runtimes/julia/top_level.h"
 
 namespace hotline {
@@ -27,6 +28,10 @@ class JuliaRuntime : public Runtime {
               Sampler& /*sampler*/) override {
     if (is_julia_library(region, "libjulia-internal.so")) {
       julias_[process.pid].share_folder = julia::find_share_folder(*process.files, region.path);
+    }
+    if (is_julia_library(region, "libjulia-internal.so") ||
+        is_julia_library(region, "libjulia.so")) {
+      julias_[process.pid].root_task.find_variables_in(region);
     }
     if (is_julia_library(region, "libjulia-codegen.so")) follow_registry(process, region, jit);
   }
@@ -59,6 +64,11 @@ class JuliaRuntime : public Runtime {
     julia::mark_overheads(stack, sample.sample().off_cpu, internal_);
   }
 
+  std::optional<Sample> read_waiting_main_task(const Process& process) override {
+    const auto found = julias_.find(process.pid);
+    return found != julias_.end() ? found->second.root_task.read(process) : std::nullopt;
+  }
+
   std::vector<Advice> advice() const override { return advice_.points(); }
 
  private:
@@ -66,6 +76,7 @@ class JuliaRuntime : public Runtime {
     std::string share_folder;
     bool has_registry_source = false;
     julia::TopLevelStatements statements;
+    julia::RootTask root_task;
   };
 
   void follow_registry(const Process& process, const CodeRegion& codegen, JitTracker& jit) {

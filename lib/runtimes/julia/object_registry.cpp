@@ -35,7 +35,7 @@ std::optional<std::vector<Node>> read_nodes(const TargetMemory& memory, Address 
     unread.emplace_back(node->left, place);
     unread.emplace_back(node->right, place);
   }
-  // There may be more by now, but never fewer.
+  // Julia may have added nodes since we read the size, but it never removes one.
   if (nodes.size() < tree.size) return std::nullopt;
   return nodes;
 }

@@ -21,7 +21,7 @@ bool is_runtime_code(const Call& call) {
 // collections, which is no cost of the collector's.
 bool is_collection(const Call& call, bool is_asleep) {
   if (call.name == "ijl_gc_collect" || call.name == "jl_safepoint_wait_gc") return true;
-  return !is_asleep && call.name.ends_with("_threadfun") && contains(call.name, "_gc_");
+  return !is_asleep && is_collector_thread(call);
 }
 
 // The allocator calls the collector, and a signal brings the other threads to a safepoint.
@@ -41,6 +41,10 @@ bool is_looking_up_method(std::span<const StackFrame> frames) {
 }
 
 }  // namespace
+
+bool is_collector_thread(const Call& call) {
+  return call.name.ends_with("_threadfun") && contains(call.name, "_gc_");
+}
 
 void mark_overheads(CallStack& stack, bool is_asleep, InternalCopies& internal) {
   std::vector<StackFrame>& frames = stack.frames;

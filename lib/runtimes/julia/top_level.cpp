@@ -101,7 +101,8 @@ void TopLevelStatements::weave(const Process& process, std::string_view share_fo
     const Call& call = *frames[index].call;
     const bool is_compiled = call.language == Language::Julia && call.name == top_level_scope;
     if (is_compiled) {
-      // It is internal where a macro's argument stands for it, at a line that is true.
+      // It is internal if the code of a macro's argument is shown in its place, whose line is
+      // right.
       SharedCall& compiled = frames[index].call;
       const auto correct = [&] { return with_true_line(*process.files, compiled, statement); };
       if (!call.internal) compiled = corrected_.get({compiled, statement}, correct);

@@ -47,8 +47,9 @@ std::optional<EnclosingFunction> find_enclosing_function(const Process& process,
   const std::vector<LoopHolder> holders =
       holders_of(process, fmt::format("__gufunc__.{}", body_symbol));
 
-  // Of those that call no other, the last to have been begun before the body. Serials alone do not
-  // tell: code from Numba's cache has those of the run that compiled it.
+  // Of the candidates that call no other candidate, take the last that Numba began to compile
+  // before the loop's body. Serial numbers alone are not enough, because cached code keeps those of
+  // the run that compiled it.
   const LoopHolder* best = nullptr;
   for (const LoopHolder& holder : holders) {
     if (holder.function.serial > body->serial) continue;

@@ -81,7 +81,7 @@ class NumbaRuntime final : public Runtime {
     }
   }
 
-  // NumPy and the thread pools only pass a call on to Numba's code. Elsewhere they are the work.
+  // Hides NumPy's and a thread pool's frames where they only pass a call on to Numba's code.
   void weave(const Process& /*process*/, const UnwoundSample& /*sample*/,
              CallStack& stack) override {
     auto frame = std::ranges::find_if(stack.frames, is_numba_frame);
@@ -124,7 +124,7 @@ class NumbaRuntime final : public Runtime {
     if (symbol.kernel.empty()) {
       return call_at(site, site.function->symbol, has_lines ? site.locations[0] : SourceLocation{});
     }
-    // A loop stands for its kernel wherever that has no frame of its own.
+    // Where the kernel has no frame of its own, the loop that applies it takes its name.
     if (site.locations.size() > 1 || !loop_holds_kernel(site, symbol)) {
       Call loop = call_at(site, symbol.kernel, {});
       loop.name.insert(0, "loop::");

@@ -144,6 +144,7 @@ void RingReader::receive(Record record) {
   backend_->add_interpreter_frames(record.event, interpreters_);
   deep_stacks_.add_rest(record.event);
   interpreters_.capture(record.event);
+  if (record.is_sleep_stack) interpreters_.capture_sleep(record.event);
   sorter_.add(std::move(record));
 }
 
@@ -198,6 +199,7 @@ void RingReader::read_sleepers() {
   drain();
   for (const ThreadId id : sleeps_->threads_to_read(drained_until_)) {
     if (auto event = read_sleeper(id)) {
+      interpreters_.capture_sleep(*event);
       sorter_.add({.event = std::move(*event), .is_sleep_stack = true});
     }
   }

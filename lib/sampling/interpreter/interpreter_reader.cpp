@@ -226,11 +226,20 @@ bool InterpreterReaders::need_prompt_reads(Timestamp now) const {
       unsteady_threads_, [&](const auto& thread) { return now - thread.second < time_to_idle; });
 }
 
-void InterpreterReaders::capture(const Event& event) const {
+const InterpreterWatch* InterpreterReaders::watch_for(const Event& event) const {
   const auto* const sample = std::get_if<Sample>(&event.what);
-  if (sample == nullptr || sample->interpreter.frames.empty()) return;
+  if (sample == nullptr || sample->interpreter.frames.empty()) return nullptr;
   const auto watched = readers_.find(event.pid);
-  if (watched != readers_.end()) watched->second.watch().capture(sample->interpreter);
+  return watched != readers_.end() ? &watched->second.watch() : nullptr;
+}
+
+void InterpreterReaders::capture(const Event& event) const {
+  if (const InterpreterWatch* const watch = watch_for(event)) watch->capture(event);
+}
+
+void InterpreterReaders::capture_sleep(Event& event) const {
+  const InterpreterWatch* const watch = watch_for(event);
+  if (watch != nullptr && watch->capture_sleep) watch->capture_sleep(event);
 }
 
 }  // namespace hotline

@@ -84,11 +84,16 @@ class InterpreterReaders {
   // Passes the interpreter stack of such a sample, however it was read, to
   // InterpreterWatch::capture.
   void capture(const Event& event) const;
+  // The same for InterpreterWatch::capture_sleep.
+  void capture_sleep(Event& event) const;
 
   // Whether some thread that was sampled lately needs its frames read at once after each sample.
   bool need_prompt_reads(Timestamp now) const;
 
  private:
+  // Null unless `event` is a sample with frames, of a watched process.
+  const InterpreterWatch* watch_for(const Event& event) const;
+
   HashMap<pid_t, InterpreterReader> readers_;
   HashMap<pid_t, Timestamp> unsteady_threads_;  // With the time of each one's last sample.
   Timestamp next_cleanup_;

@@ -52,9 +52,13 @@ def test_threads_tasks_images_the_collector_and_the_compiler(hotline, julia):
     threaded = relaxing.through(at(r"threaded\.<anonymous>", "threaded loop"), loop)
     spawned = relaxing.through(at(r"spawned\.<anonymous>", "task"), loop)
     assert threaded.total > 100 and spawned.total > 100, relaxing
-    # Each task's own code comes right under the root, and calls relax! in one frame.
-    direct = relaxing.where(lambda frames: frames[2].startswith("relax! ")
-                            and "relax!" not in "".join(frames[3:]) and "sums.jl" in frames[1])
+
+    # Each task starts with its own code, which calls relax! in one frame.
+    def is_direct(frames):
+        task = frames[frames.index("[meanwhile]") + 1 if "[meanwhile]" in frames else 1:]
+        return ("sums.jl" in task[0] and task[1].startswith("relax! ")
+                and "relax!" not in "".join(task[2:]))
+    direct = relaxing.where(is_direct)
     assert direct.total > 0.98 * relaxing.total, relaxing
 
     assert stacks.through(at("sorted", "system image"), r"\(julia/base/.*\.jl:\d+\)$").total > 50

@@ -6,7 +6,10 @@
 #include "base/text.h"
 #include "code/native_names.h"
 #include "runtimes/cpython/late_read/bytecode_pointer.h"
+#include "runtimes/cpython/objects/containers.h"
+#include "runtimes/cpython/objects/frames.h"
 #include "runtimes/cpython/python_sites.h"
+#include "runtimes/cpython/threads/asyncio_tasks.h"
 #include "runtimes/cython/generated_c.h"
 #include "runtimes/cython/names.h"
 #include "runtimes/julia/names.h"
@@ -114,6 +117,23 @@ Seeds cpython_seeds() {
   return seeds;
 }
 
+// The same memory, with its first words taken for the addresses of objects of every kind.
+bool run_python_objects(Bytes input) {
+  const auto layout = layout_in(input);
+  if (!layout) return false;
+  const PythonHeap heap{memory_of(input), *layout};
+  ObjectReader reader(heap);
+  for (size_t offset = 0; offset < 64; offset += sizeof(Address)) {
+    const Address object = load<Address>(input, offset).value_or(memory_start);
+    attribute_of(reader, object, "_name");
+    require(set_items(reader, object).size() <= max_set_slots);
+    require(awaiting_frames_of(reader, object).size() <= max_awaiting_frames);
+    AsyncioTasks::coroutine_of(reader, object);
+    AsyncioTasks().list(reader, memory_start, object);
+  }
+  return true;
+}
+
 // The input is the machine code of an evaluation loop.
 bool run_bytecode_pointer(Bytes input) {
   const MachineCode code = [&](Address at) {
@@ -200,6 +220,7 @@ Seeds julia_statement_seeds() {
 
 std::vector<Target> runtime_targets() {
   return {{"cpython", run_cpython, cpython_seeds},
+          {"python_objects", run_python_objects, cpython_seeds},
           {"bytecode_pointer", run_bytecode_pointer, bytecode_pointer_seeds},
           {"names", run_names, name_seeds},
           {"cython", run_cython, cython_seeds},

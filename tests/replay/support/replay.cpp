@@ -96,7 +96,7 @@ class Replay::CapturedSampler final : public Sampler {
     } else if (const auto* sample = std::get_if<Sample>(&event.what)) {
       totals_.counted_weight += sample->weight;
       const auto watch = interpreters_.find(event.pid);
-      if (watch != interpreters_.end()) watch->second.capture(sample->interpreter);
+      if (watch != interpreters_.end()) watch->second.capture(event);
     }
   }
 

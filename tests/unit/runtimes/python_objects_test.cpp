@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include "runtimes/cpython/line_table.h"
+#include "runtimes/cpython/objects/line_table.h"
 #include "runtimes/cpython/python_sites.h"
 #include "sampling/interpreter/interpreter_memory.h"
 

@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 // One sample, in words.
 struct Scene {
   // Outermost first. "glue" is a part of the interpreter, "@f:1" an evaluation loop that the sample
-  // shows at line 1 of f, "@" one that it does not, and any other word foreign code.
+  // shows at line 1 of f, "@" one that it does not, and any other word external code.
   std::string native;
   // The Python frames that were read, outermost first. "3=f:1" is the first that native frame 3
   // runs.
@@ -61,7 +61,7 @@ class PythonWeave : public testing::Test {
       return site(std::string_view(stack_.frames[loop.frame].call->name).substr(1));
     };
     weave_python_frames({whole, interpreter, one_frame_a_loop_, frames, sampled_site},
-                        {tree_, stand_ins_, contexts}, stack_);
+                        {tree_, substitutions_, contexts}, stack_);
 
     std::string text = stack_.truncated ? " [truncated]" : "";
     for (const StackFrame& frame : stack_.frames) {
@@ -136,7 +136,7 @@ class PythonWeave : public testing::Test {
 
   Event event_;
   CallTree tree_;
-  StandInQuota stand_ins_;
+  SubstitutionQuota substitutions_;
 };
 
 TEST_F(PythonWeave, PlacesFramesByAddressThoughALoopHasNoneYet) {
@@ -235,7 +235,7 @@ TEST_F(PythonWeave, CountsTheReadsOfSamplesThatQueuedUpAsOne) {
   }
 }
 
-TEST_F(PythonWeave, ForgetsThatACallerWasSteadyWhenItsPhaseEnds) {
+TEST_F(PythonWeave, ForgetsThatACallerWasStableWhenItsPhaseEnds) {
   repeat(1000, {{"@compile:7", "0=main:9 compile:7", 100us, true, 1}});
   repeat(2, {{"@apply:5 axpy", "0=main:1 apply:5"}, {"@apply:5 norm2", "0=main:2 apply:5"}});
   EXPECT_EQ(woven({"@apply:5 axpy", "0=main:2 apply:5"}), "[python?] apply:5 axpy");
@@ -277,7 +277,7 @@ TEST_F(PythonWeave, JoinsNoNativeCallToALineThatTheSampleDoesNotShow) {
   EXPECT_EQ(woven({"@ glue dgemm", "0=main:1 solve:2", 100us, false}), "[python?] dgemm");
 }
 
-TEST_F(PythonWeave, LetsALateReadStandInForASampleInTheInterpreter) {
+TEST_F(PythonWeave, SubstitutesALateReadForASampleInTheInterpreter) {
   EXPECT_EQ(woven({"@ glue malloc", "0=main:1 5=deeper:2"}), "main:1 deeper:2");
   EXPECT_EQ(woven({"@ glue", "0=main:1 other:3", 1s}), "[python?]");
 }
@@ -286,12 +286,12 @@ TEST_F(PythonWeave, TakesNoRunForTheOutermostThatHasOthersOutsideIt) {
   EXPECT_EQ(woven({"glue glue @", "0=main:1 2=module:5"}), "[python?]");
 }
 
-TEST_F(PythonWeave, DoesNotLetALineThatSleepsCollectStandIns) {
+TEST_F(PythonWeave, DoesNotLetALineThatSleepsCollectSubstitutions) {
   repeat(2, {{"@", "0=main:1 select:7"}, {"@main:2", "0=main:2"}});
   EXPECT_EQ(woven({"@", "0=main:1 select:7"}), "[python?]");
 }
 
-TEST_F(PythonWeave, DoesNotLetStandInsHideAFunctionThatReadsNeverFind) {
+TEST_F(PythonWeave, DoesNotLetSubstitutionsHideAFunctionThatReadsNeverFind) {
   const Scene brief{"@brief:5", "0=main:1", 100us, true, 0};
   repeat(2, {brief});
   EXPECT_EQ(woven(brief), "main:1");

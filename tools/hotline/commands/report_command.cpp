@@ -44,7 +44,7 @@ class ReportCommand final : public Command {
 
  private:
   static constexpr std::string_view groups =
-      "function, line, module, thread, pid, rank, host or job";
+      "function, line, module, thread, pid, command, rank, host or job";
 
   std::vector<Row> frame_rows(const Profile& profile) const {
     std::vector<Row> rows = rows_by(profile, *table_.grouping());

@@ -24,7 +24,7 @@ CommandLine::Parser pattern_into(std::vector<Pattern>& patterns) {
 CommandLine::Parser label_into(std::vector<Label>& labels) {
   return [&labels](const std::string& value) -> Result<void> {
     const std::optional<Label> label = label_named(value);
-    if (!label) return failure("'{}' is not thread, pid, rank, host or job", value);
+    if (!label) return failure("'{}' is not thread, pid, command, rank, host or job", value);
     labels.push_back(*label);
     return {};
   };
@@ -86,7 +86,7 @@ void declare_filter(CommandLine& line, Filter& filter) {
               "keep only the stacks through a matching frame");
   line.flag("no-lines", filter.no_lines, "one frame per function");
   line.option("split", "LABEL", label_into(filter.split),
-              "add the thread, pid, rank, host or job as a frame under the root");
+              "add the thread, pid, command, rank, host or job as a frame under the root");
 }
 
 Result<void> require_label(const Profile& profile, Label label) {

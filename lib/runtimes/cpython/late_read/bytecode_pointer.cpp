@@ -17,7 +17,7 @@ namespace {
 using arch::Instruction;
 using Traced = std::optional<MachineValue>;  // Empty once it is computed in some other way.
 
-// In machine instructions. The longest way to a dispatch, from a call that fails, takes about 200.
+// In machine instructions. The longest path to a dispatch, after a call that fails, has about 200.
 constexpr int dispatch_search_budget = 1000;
 // From the end of a jump's work to the fetch: a check for signals, and noting the new position.
 constexpr int dispatch_prologue = 8;
@@ -35,7 +35,7 @@ struct Fetch {
   int step = 0;
 };
 
-// One way through the machine code, and what it has made of the state that it began with.
+// One path through the machine code, with each register in terms of the state at its start.
 class TracedPath {
  public:
   TracedPath(Address start, bool after_call) : pc(start) {
@@ -180,8 +180,9 @@ std::optional<Address> constant_put_in_rax(const TargetMemory& memory, Bytes cod
 
 std::vector<BytecodePointer> find_bytecode_pointers(const MachineCode& code, Address pc,
                                                     bool after_call) {
-  // A dispatch after a jump tells nothing, but the way that makes no jump does. It must make no
-  // more calls than the first: one could be a call that never returns, with any code behind it.
+  // After a jump in the bytecode, the fetched address no longer tells where the loop was, so
+  // several paths are tried. None may make more calls than the first: an extra one could be a call
+  // that never returns, with unrelated code behind it.
   constexpr int most_dispatches = 4;
   std::optional<int> most_calls;
   HashSet<Address> visited;  // Paths that meet go on as one, except to finish a dispatch.

@@ -23,8 +23,8 @@ struct MachineValue {
 // Where the evaluation loop keeps its place in the bytecode, at one machine instruction.
 struct BytecodePointer {
   MachineValue next;  // The address of the bytecode instruction that follows the one in progress.
-  // Nothing is left to do but to start that one. A jump may just have led there, so the instruction
-  // before it need not have run.
+  // The instruction in progress has finished. It may have been a jump, so the instruction before
+  // `next` need not be the one that ran.
   bool is_between_instructions = false;
 };
 

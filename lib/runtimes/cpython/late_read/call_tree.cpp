@@ -12,33 +12,35 @@ constexpr size_t most_lines_of_a_context = 256;
 
 void note_line(CallContext& context, uint32_t line, uint64_t read, Timestamp time) {
   if (context.reads > 0 && context.last_read + 1 >= read && context.line == line) {
-    context.calm_reads += read - context.last_read;
+    context.reads_at_line += read - context.last_read;
     return;
   }
   context.line = line;
   context.at_line_since = time;
   if (std::ranges::count(context.lines, line, &std::pair<uint32_t, uint64_t>::first) > 0) {
-    context.calm_reads /= 2;
+    context.reads_at_line /= 2;
     return;
   }
-  // A new line may begin a phase that is quite unlike the last.
-  context.calm_reads = std::min(context.calm_reads, reads_of_a_calm_frame);
-  context.watched = {};
+  // A line that is new may begin another phase of the program, so what was measured no longer
+  // counts.
+  context.reads_at_line = std::min(context.reads_at_line, reads_to_be_stable);
+  context.time_seen_at_line = {};
   if (context.lines.size() < most_lines_of_a_context) context.lines.emplace_back(line, read);
 }
 
-// `depth` counts all of the thread's frames.
+// `depth` is the frame's index among all of the thread's, from the outermost.
 void note_second_read(CallContext& context, size_t depth, const InterpreterStack& python) {
-  constexpr uint64_t most_flicker = 4 * flicker_of_a_move;
-  if (context.flicker > 0) --context.flicker;
-  // A thread that stands still may be waiting for a CPU, which says nothing of its frames.
+  constexpr uint64_t most_volatility = 4 * volatility_of_a_move;
+  if (context.volatility > 0) --context.volatility;
+  // If nothing changed, the thread may have been waiting for a CPU, which says nothing of how long
+  // its frames stay at a line.
   if (python.stood_still || python.until_second_read == Duration::zero()) return;
   if (depth < python.unchanged_frames) {
-    context.watched += python.until_second_read;
+    context.time_seen_at_line += python.until_second_read;
   } else if (depth == python.unchanged_frames) {
-    context.flicker = std::min(context.flicker + flicker_of_a_move, most_flicker);
-    context.watched /= 2;
-    context.calm_reads /= 2;
+    context.volatility = std::min(context.volatility + volatility_of_a_move, most_volatility);
+    context.time_seen_at_line /= 2;
+    context.reads_at_line /= 2;
   }
 }
 
@@ -76,7 +78,7 @@ std::vector<const CallContext*> CallTree::add(const Event& sample,
   if (contexts_.size() > most_call_contexts || last_reads_.size() > most_threads_in_tree)
     *this = {};
   const InterpreterStack& python = std::get<Sample>(sample.what).interpreter;
-  // Samples that have queued up are read at what is one moment, which must count once.
+  // Samples that have queued up are all read at nearly the same moment, so that counts as one read.
   LastRead& last = last_reads_[sample.tid];
   if (sample.time >= last.time) last = {last.number + 1, sample.time + python.delay};
   const uint64_t read = last.number;

@@ -17,38 +17,41 @@
 
 namespace hotline {
 
-// A frame that is new gets the benefit of the doubt.
-inline constexpr uint64_t reads_of_a_calm_frame = 16;
-inline constexpr uint64_t flicker_of_a_move = 16;
+// A frame is stable once more reads than this in a row have found it at one line. A new frame
+// starts at this count, so its second read at the same line is enough.
+inline constexpr uint64_t reads_to_be_stable = 16;
+// What CallContext::volatility gains when a frame changes line between the two reads of a sample.
+inline constexpr uint64_t volatility_of_a_move = 16;
 
-// A function as one chain of callers calls it, within one call of the evaluation loop. Reads are
-// numbered for each thread.
+// A node of the calling context tree: a function, as called through one chain of callers within one
+// call of the evaluation loop. Each thread's reads are numbered from 1.
 struct CallContext {
   const CallContext* caller = nullptr;  // Null for the frame that the loop began with.
   SharedCall called_from;               // The caller at its line. Null if its name is unknown.
   uint32_t depth = 0;                   // The number of its callers.
-  Address anchor;                       // Of its loop.
+  Address anchor;                       // Identifies its loop; see InterpreterFrame.
   size_t entered_from = 0;  // The line_hash() of the frame outside that loop, if there is one.
-  Address frame;            // Zero once it has been seen at several addresses.
+  Address frame;  // Where its frame lies. Zero once it has been seen at several addresses.
 
   uint64_t reads = 0;  // How many found it.
   uint64_t first_read = 0;
   uint64_t last_read = 0;
 
-  std::vector<std::pair<uint32_t, uint64_t>>
-      lines;  // Each with the first read that found it there.
-  uint32_t line = 0;
+  // Each line that it has been at, with the first read that found it there.
+  std::vector<std::pair<uint32_t, uint64_t>> lines;
+  uint32_t line = 0;  // At the last read.
   Timestamp at_line_since;
 
   // Two measures of how long it stays at a line. Each grows while it is seen to stay, and is halved
   // when it is seen to move, so both follow the program's phases.
-  uint64_t calm_reads = reads_of_a_calm_frame;  // From one read to the next.
-  Duration watched{};  // In the microseconds between a read and its repetition.
-  // Rises when it moves within those microseconds, and falls with each other read.
-  uint64_t flicker = 0;
+  uint64_t reads_at_line = reads_to_be_stable;  // Counts from one sample's read to the next.
+  Duration time_seen_at_line{};                 // Adds up the time between a sample's two reads.
+  // High for a frame that changes line within microseconds. It rises when a sample's two reads
+  // differ at this frame, and falls by one with every read.
+  uint64_t volatility = 0;
 };
 
-// What the reads of one process's frames have found so far.
+// The calling context tree of all the reads of one process so far.
 class CallTree {
  public:
   // A function that has just raised an exception lingers in memory as if its caller, by now at

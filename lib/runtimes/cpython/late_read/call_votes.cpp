@@ -5,11 +5,12 @@
 namespace hotline {
 
 const CallContext* CallVotes::vote(const CallSignature& call, const CallContext* found,
-                                   bool needs_lead) {
+                                   bool needs_majority) {
   constexpr size_t most_contexts = 16;
   constexpr size_t least_votes = 8;
   Tally& tally = tallies_.get(call.place, [&] { return Tally{.callee = call.callee}; });
-  // If calls of different functions leave the same bytes, finding them proves nothing.
+  // If calls of different functions leave the same bytes on the stack, then unchanged bytes do not
+  // show that it is the same call.
   tally.has_other_callees |= call.callee != tally.callee;
   if (tally.has_other_callees) return nullptr;
 
@@ -23,14 +24,15 @@ const CallContext* CallVotes::vote(const CallSignature& call, const CallContext*
     }
     if (known != tally.votes.end()) votes_of_found = ++known->second;
   }
-  // A stray vote comes from a read just as the next call begins, before it has overwritten the
-  // stack.
+  // A few votes are wrong: the read came just as the next call began, before that had overwritten
+  // the stack. So 98% of the votes win, and a chain with a quarter of another's is not believed.
   for (const auto& [context, votes] : tally.votes) {
     if (votes >= least_votes && 50 * votes >= 49 * tally.total) return context;
     if (votes >= 4 * votes_of_found) found = nullptr;
   }
-  // Where reads often find the call ended, those that do not may have found the next one like it.
-  return !needs_lead && 4 * tally.total >= 3 * tally.samples ? found : nullptr;
+  // If over a quarter of the reads find the call ended, it is so short that the others may have
+  // found its next repetition, from another caller.
+  return !needs_majority && 4 * tally.total >= 3 * tally.samples ? found : nullptr;
 }
 
 }  // namespace hotline

@@ -12,18 +12,19 @@ struct CallContext;
 
 // What a sample shows of a call out of the evaluation loop, as two hashes.
 struct CallSignature {
-  size_t place = 0;   // The Python line, and the stack's bytes that stay the same during the call.
+  size_t place = 0;   // The Python line, and the stack bytes that cannot change during the call.
   size_t callee = 0;  // The native function that it leads to.
 };
 
-// Where several chains of callers share a function, this learns which of them makes which native
-// call. A read that finds the sampled stack still in place votes for the chain that it found.
+// Learns which chain of callers makes a native call, where the calling function has several. If the
+// native stack is still as sampled when the frames are read, the call is probably still in
+// progress, and that is one vote for the chain that was read.
 class CallVotes {
  public:
-  // `found` is null if the read found the call ended. Returns the context that made the call, or
-  // null if that is not known.
-  // With `needs_lead`, this one read is not enough.
-  const CallContext* vote(const CallSignature& call, const CallContext* found, bool needs_lead);
+  // Counts a vote for `found`, which is null if the call had ended by the read. Returns the context
+  // that made the call, or null if that is not known. With `needs_majority`, only a nearly
+  // unanimous vote decides, and never this read alone.
+  const CallContext* vote(const CallSignature& call, const CallContext* found, bool needs_majority);
 
  private:
   struct Tally {

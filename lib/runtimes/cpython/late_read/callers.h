@@ -13,32 +13,36 @@ namespace hotline {
 struct LoopEvidence {
   const Event& event;
   const NativeOutline::Loop& loop;
-  PythonSite sampled;  // The innermost, by the sample itself. It has no `call` if that is unknown.
+  // The innermost frame, as the sample shows it. It has no `call` if that is unknown.
+  PythonSite sampled;
   std::optional<size_t> entered_from;  // As in CallContext, if it is known.
 
   // What the read after the sample found in this loop, outermost first.
   std::span<const PythonFrame> read;
   std::span<const CallContext* const> contexts;
 
-  bool outer_loops_match = false;  // The read found those where the sample shows them.
-  // Both reads found these frames, and between them the stack that leads to the loop's callee was
-  // as in the sample.
+  // The loops outside this one are the same in the read and in the sample.
+  bool outer_loops_match = false;
+  // The thread is still in the sampled call: both reads found these frames, and the native stack
+  // down to the loop's callee was unchanged.
   bool is_in_same_call = false;
   CallSignature call;
-  // No native code lies below, so every caller that is seen to run the function is a true one.
+  // The sample is in the interpreter itself, not in a native call. Then any chain that has been
+  // seen to call the function makes a stack that really occurs.
   bool is_interpreting = false;
 };
 
-// The frames of a loop, outermost first. A null stands for those that are not established.
+// The frames of a loop, outermost first. A null stands for those that are unknown.
 //
 // From 3.11 on a loop runs many frames, and a sample shows only the innermost. Its callers are:
-//  1. the one chain that this read or recent ones have found for the function at this frame
-//  address;
-//  2. if several take turns, the one that reads have tied to the sampled native call;
-//  3. else only the outer frames that stay at a line for much longer than the read was late.
-std::vector<SharedCall> establish_frames(CallTree& tree, const LoopEvidence& evidence);
+//  1. the only chain that this read or recent ones have found for the function at this frame
+//     address;
+//  2. if there are several, the one that CallVotes has tied to the sampled native call;
+//  3. or else only the outer frames that are stable.
+std::vector<SharedCall> infer_frames(CallTree& tree, const LoopEvidence& evidence);
 
-// Whether a frame that a late read found was at the same line when the sample was taken.
-bool is_steady(const CallContext& context, const Event& sample);
+// Whether a frame stays at a line for so much longer than the read was late that it must have been
+// there at the sample too.
+bool is_stable(const CallContext& context, const Event& sample);
 
 }  // namespace hotline

@@ -11,9 +11,9 @@
 namespace hotline {
 namespace {
 
-// Frames that are read later than this are no fair stand-in for the sample's. Reads are about
-// 0.1 ms late, and a few of the scheduler's time slices on a crowded machine.
-constexpr Duration longest_fair_delay = std::chrono::milliseconds(10);
+// A read that is later than this is not substituted for the sample. Reads are about 0.1 ms late, or
+// a few of the scheduler's time slices on a crowded machine.
+constexpr Duration longest_delay_to_substitute = std::chrono::milliseconds(10);
 
 bool are_same_lines(const PlacedCalls& one, const PlacedCalls& other) {
   return std::ranges::equal(one.calls, other.calls, [](const auto& left, const auto& right) {
@@ -21,9 +21,9 @@ bool are_same_lines(const PlacedCalls& one, const PlacedCalls& other) {
   });
 }
 
-class LatePlacer {
+class LateReadPlacer {
  public:
-  LatePlacer(const Pairing& pairing, const ReadHistory& history)
+  LateReadPlacer(const Pairing& pairing, const ReadHistory& history)
       : pairing_(pairing),
         history_(history),
         sample_(pairing.sample()),
@@ -32,30 +32,31 @@ class LatePlacer {
 
   Placement place_all() const {
     Placement result{.native_kept = native_.size()};
-    size_t matching = 0;  // The loops that the read found as they were, from the outermost on.
+    // How many loops, from the outermost on, are the same in the read and the sample.
+    size_t matching = 0;
     for (size_t loop = 0; loop < loops_.size(); ++loop) {
-      const bool is_in_step = matching == loop && is_next_in_read(loop);
-      result.placed.push_back(place(loop, is_in_step));
-      if (is_in_step &&
+      const bool outer_loops_match = matching == loop && is_next_in_read(loop);
+      result.placed.push_back(place(loop, outer_loops_match));
+      if (outer_loops_match &&
           are_same_lines(result.placed.back(), pairing_.as_read(pairing_.run_in(loop)))) {
         ++matching;
       }
     }
-    stand_in(matching, result);
+    substitute_read(matching, result);
     if (native_.is_truncated() && !pairing_.runs().empty()) {
-      result.placed.insert(result.placed.begin(), beyond_the_walk());
+      result.placed.insert(result.placed.begin(), frames_beyond_walk());
     }
     return result;
   }
 
-  // `is_in_step` says that the read found the loops outside where the sample shows them.
-  PlacedCalls place(size_t loop, bool is_in_step) const {
-    const LoopEvidence evidence = evidence_on(loop, is_in_step);
+  // `outer_loops_match` is as in LoopEvidence.
+  PlacedCalls place(size_t loop, bool outer_loops_match) const {
+    const LoopEvidence evidence = evidence_on(loop, outer_loops_match);
     if (evidence.sampled.call && is_interpreter_leaf(loop)) {
-      history_.stand_ins.count_sample_at(evidence.sampled);
+      history_.substitutions.count_sample_at(evidence.sampled);
     }
     if (sample_.one_frame_a_loop) return {loops_[loop].frame + 1, only_frame_of(loop, evidence)};
-    PlacedCalls placed{loops_[loop].frame + 1, establish_frames(history_.tree, evidence)};
+    PlacedCalls placed{loops_[loop].frame + 1, infer_frames(history_.tree, evidence)};
     if (pairing_.run_in(loop).lacks_callers) placed.calls.insert(placed.calls.begin(), nullptr);
     return placed;
   }
@@ -72,28 +73,30 @@ class LatePlacer {
     return loop + 1 == loops_.size() && native_.is_interpreting(loops_[loop].frame);
   }
 
-  LoopEvidence evidence_on(size_t loop, bool is_in_step) const {
+  LoopEvidence evidence_on(size_t loop, bool outer_loops_match) const {
     const FrameRun& run = pairing_.run_in(loop);
     const size_t count = run.end - run.begin;
     const bool is_interpreting = native_.is_interpreting(loops_[loop].frame);
-    // Compiled bytecode notes its place only for calls out of the interpreter.
+    // Code from CPython's JIT records its bytecode position only before it calls out of the
+    // interpreter.
     const bool has_place = !loops_[loop].is_compiled || !is_interpreter_leaf(loop);
     PythonSite sampled = has_place ? pairing_.sampled_site(loop) : PythonSite();
-    // If the thread has left the lines outside, such code may have taken the sampled code's place.
+    // If the thread has left the outer lines, the sampled code object may have been freed, and new
+    // code may lie at its address.
     const bool may_be_newer =
         sampled.is_short_lived || sampled.known_since > sample_.unwound.event.time;
-    if (may_be_newer && !is_in_step && sample_.was_read_late() && loop > 0) sampled = {};
+    if (may_be_newer && !outer_loops_match && sample_.was_read_late() && loop > 0) sampled = {};
     // Native calls from different lines can leave the same bytes on the stack.
-    const bool stack_tells_line = sampled.call || (is_interpreting && is_in_step);
+    const bool stack_tells_line = sampled.call || (is_interpreting && outer_loops_match);
     return {.event = sample_.unwound.event,
             .loop = loops_[loop],
             .sampled = sampled,
             .entered_from =
-                is_in_step ? history_.contexts[run.begin]->entered_from : entered_from(loop),
+                outer_loops_match ? history_.contexts[run.begin]->entered_from : entered_from(loop),
             .read = sample_.frames.subspan(run.begin, count),
             .contexts = history_.contexts.subspan(run.begin, count),
-            .outer_loops_match = is_in_step,
-            .is_in_same_call = stack_tells_line && pairing_.has_stayed(run),
+            .outer_loops_match = outer_loops_match,
+            .is_in_same_call = stack_tells_line && pairing_.is_unchanged(run),
             .call = {absl::HashOf(sampled.line_hash(),
                                   native_.suspended_bytes(loop, sample_.unwound.stack)),
                      StringHash{}(native_.callee_of(loop))},
@@ -128,16 +131,18 @@ class LatePlacer {
     return loop == 0 ? native_.is_truncated() : std::prev(run)->loop == loop - 1;
   }
 
-  // With only the interpreter at work, a later moment of the same thread is as good a sample. So
-  // the read replaces the innermost loops if they have a marker.
-  void stand_in(size_t matching, Placement& result) const {
+  // If the sample is in the interpreter itself, a slightly later moment of the same thread is an
+  // equally good sample. So where the innermost loops would get [python?], this puts the frames of
+  // the read in their place. `matching` is as in place_all().
+  void substitute_read(size_t matching, Placement& result) const {
     size_t from = loops_.size();
     while (from > 0 && native_.is_interpreting(loops_[from - 1].frame)) --from;
-    // Up to 3.10 frames are scattered, and a read of moving ones can mix two moments.
+    // Up to 3.10 frames lie in different pages, so a read of several that are changing can mix two
+    // moments.
     if (sample_.one_frame_a_loop) from = std::max(from, loops_.size() - 1);
     if (from >= loops_.size() || from > matching || !is_next_in_read(from) ||
         std::ranges::all_of(std::span(result.placed).subspan(from), &PlacedCalls::is_whole) ||
-        sample_.read().delay > longest_fair_delay ||
+        sample_.read().delay > longest_delay_to_substitute ||
         native_.has_overhead_marker(loops_[from].frame) ||
         !sample_.unwound.sample().kernel_frames.empty()) {
       return;
@@ -155,7 +160,7 @@ class LatePlacer {
     // for its caller's own.
     if (!sampled.call && omits_new_code(rest)) return;
     if (sampled.is_short_lived && !read.is_short_lived) return;
-    if (!history_.stand_ins.allows(sampled, read, sample_.read().stood_still && !is_compiled)) {
+    if (!history_.substitutions.allows(sampled, read, sample_.read().stood_still && !is_compiled)) {
       return;
     }
     result.placed.resize(from);
@@ -169,9 +174,10 @@ class LatePlacer {
                                            : sample_.lacks_callees;
   }
 
-  // The frames whose loops the native walk did not reach. They still call the sampled ones if the
-  // outermost of those is there. Otherwise they must have been where they are for some time.
-  PlacedCalls beyond_the_walk() const {
+  // The Python frames outside the point where a truncated native stack begins. They are the
+  // sample's if the read also has the outermost loop that was sampled. Otherwise only the stable
+  // ones are.
+  PlacedCalls frames_beyond_walk() const {
     FrameRun beyond;
     for (const FrameRun& run : pairing_.runs()) {
       if (run.depth > 0) break;
@@ -181,7 +187,7 @@ class LatePlacer {
     const auto contexts = history_.contexts.first(beyond.end);
     if (loops_.empty() || !pairing_.run_in(0).loop) {
       const auto stays = [&](const auto* context) {
-        return is_steady(*context, sample_.unwound.event);
+        return is_stable(*context, sample_.unwound.event);
       };
       beyond.end = std::ranges::find_if_not(contexts, stays) - contexts.begin();
     }
@@ -203,11 +209,11 @@ class LatePlacer {
 }  // namespace
 
 Placement place_late_read(const Pairing& pairing, const ReadHistory& history) {
-  return LatePlacer(pairing, history).place_all();
+  return LateReadPlacer(pairing, history).place_all();
 }
 
 PlacedCalls place_unread_loop(const Pairing& pairing, const ReadHistory& history, size_t loop) {
-  return LatePlacer(pairing, history).place(loop, false);
+  return LateReadPlacer(pairing, history).place(loop, false);
 }
 
 PlacedCalls place_unlinked_run(const Pairing& pairing, const ReadHistory& history,
@@ -216,12 +222,12 @@ PlacedCalls place_unlinked_run(const Pairing& pairing, const ReadHistory& histor
   const NativeOutline::Loop& loop = pairing.loops()[*run.loop];
   PlacedCalls placed{
       run.depth,
-      establish_frames(history.tree,
-                       {.event = pairing.sample().unwound.event,
-                        .loop = loop,
-                        .sampled = frames.front().site,
-                        .entered_from = LatePlacer(pairing, history).entered_from(*run.loop),
-                        .is_interpreting = pairing.native().is_interpreting(loop.frame)})};
+      infer_frames(history.tree,
+                   {.event = pairing.sample().unwound.event,
+                    .loop = loop,
+                    .sampled = frames.front().site,
+                    .entered_from = LateReadPlacer(pairing, history).entered_from(*run.loop),
+                    .is_interpreting = pairing.native().is_interpreting(loop.frame)})};
   for (const PythonFrame& frame : frames.subspan(1)) placed.calls.push_back(frame.site.call);
   return placed;
 }

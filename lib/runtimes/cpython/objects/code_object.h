@@ -8,20 +8,11 @@
 #include <utility>
 #include <vector>
 
-#include "access/target_memory.h"
 #include "base/address.h"
 #include "base/clock.h"
-#include "process/host.h"
-#include "runtimes/cpython/python_layout.h"
+#include "runtimes/cpython/objects/object_reader.h"
 
 namespace hotline {
-
-// One CPython in a process's memory.
-struct PythonHeap {
-  TargetMemory memory;
-  PythonLayout layout;
-  const Host* host = &Host::local();
-};
 
 // A code object, as opposed to the others that have had its address.
 struct CodeId {
@@ -47,7 +38,6 @@ struct CodeObject {
   Timestamp read_at;
 };
 
-inline constexpr size_t max_python_name = 4096;             // Characters; as long as a path can be.
 inline constexpr size_t max_python_line_table = 256 << 10;  // Some 10,000 lines in one function.
 inline constexpr size_t max_searched_bytecode = 64 << 10;   // Some 2,000 lines.
 

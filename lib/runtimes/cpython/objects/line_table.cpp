@@ -1,6 +1,6 @@
 // CPython describes these formats in Objects/lnotab_notes.txt and Objects/locations.md.
 
-#include "runtimes/cpython/line_table.h"
+#include "runtimes/cpython/objects/line_table.h"
 
 #include <limits>
 

@@ -1,6 +1,6 @@
 // The figures are those of each version's headers, the same on every 64-bit Linux.
 
-#include "runtimes/cpython/python_layout.h"
+#include "runtimes/cpython/objects/python_layout.h"
 
 namespace hotline {
 namespace {

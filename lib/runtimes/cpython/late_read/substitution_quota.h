@@ -8,15 +8,18 @@
 
 namespace hotline {
 
-// Where a sample in the interpreter cannot be completed, the frames that were read a moment later
-// can stand in for it. Reads favour some lines and miss others, so this limits how much time moves.
-class StandInQuota {
+// If the callers of a sample in the interpreter are unknown, the frames that were read a moment
+// later can be substituted for it. But reads find some lines more often than their share, such as
+// one that sleeps, and never find others. This limits how many samples a line can gain or lose that
+// way.
+class SubstitutionQuota {
  public:
-  // For each sample that shows the interpreter itself at work at a line.
+  // Call for each sample in the interpreter itself whose line is known.
   void count_sample_at(const PythonSite& site) { account_of(site).may_gain += 2; }
 
-  // `sampled` has no `call` if the sample does not show its line. `may_be_waiting` says that the
-  // read may have found the thread asleep or in a native call.
+  // Whether the line `read` may take one more sample from the line `sampled`; if so, counts it.
+  // `sampled` has no `call` if it is unknown. `may_be_waiting` says that the read may have found
+  // the thread asleep or in a native call.
   bool allows(const PythonSite& sampled, const PythonSite& read, bool may_be_waiting) {
     if (sampled.call && account_of(sampled).may_lose == 0) return false;
     if (may_be_waiting && account_of(read).may_gain == 0) return false;
