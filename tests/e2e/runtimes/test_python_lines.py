@@ -95,7 +95,9 @@ def test_a_helper_of_two_lines_is_not_put_under_the_wrong_one(user, python, call
 def test_long_calls_keep_their_callers_though_they_are_read_less_often(user, python):
     stacks = record_alternation(user, python, "c", 0.5, "shared", seconds=2)
     innermost, whole, wrong = shares_of_lines(stacks, shared_lines)
-    assert innermost >= 95 and whole >= 90 and wrong <= 0.1, stacks
+    # A read is trusted for the samples of its last millisecond, which are three at most. The line
+    # changes three times in 4,000 samples.
+    assert innermost >= 95 and whole >= 90 and wrong <= 0.25, stacks
 
 
 def test_frames_that_change_during_the_read_are_not_mixed(user, python):
