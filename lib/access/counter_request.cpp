@@ -43,8 +43,14 @@ Result<void> fill_sampling(const CounterRequest& request, perf_event_attr& attri
   attributes.type = event->type;
   attributes.config = event->config;
   if (event->needs_pmu()) attributes.config |= uint64_t{request.pmu} << PERF_PMU_TYPE_SHIFT;
-  attributes.freq = 1;
-  attributes.sample_freq = request.frequency;
+  if ((request.flags & CounterRequest::every_event) == 0) {
+    attributes.freq = 1;
+    attributes.sample_freq = request.frequency;
+  } else if (event->config == PERF_COUNT_SW_PAGE_FAULTS && !event->needs_pmu()) {
+    attributes.sample_period = 1;
+  } else {
+    return failure("{} is too frequent to sample each", event->name).caused_by(EINVAL);
+  }
   attributes.wakeup_events = 1;
   attributes.sample_type |= PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER;
   attributes.sample_regs_user = arch::sampled_register_mask;

@@ -34,11 +34,12 @@ inline constexpr uint32_t max_stack_copy = 65528;
 // has only one thing to check: that the process may see `tid`.
 struct CounterRequest {
   enum Flag : uint32_t {
-    kernel = 1 << 0,     // Sample in the kernel too, with its call chain.
-    inherit = 1 << 1,    // Pass on to new threads and processes.
-    from_exec = 1 << 2,  // Enable itself at the next exec().
-    side_band = 1 << 3,  // Record mappings, names, forks and exits.
-    switches = 1 << 4,   // Record each time that the thread leaves or gets a CPU.
+    kernel = 1 << 0,       // Sample in the kernel too, with its call chain.
+    inherit = 1 << 1,      // Pass on to new threads and processes.
+    from_exec = 1 << 2,    // Enable itself at the next exec().
+    side_band = 1 << 3,    // Record mappings, names, forks and exits.
+    switches = 1 << 4,     // Record each time that the thread leaves or gets a CPU.
+    every_event = 1 << 5,  // Sample each event, not so many a second.
   };
 
   pid_t tid = 0;

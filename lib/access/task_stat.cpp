@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "access/process_status.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -12,6 +14,8 @@ namespace {
 // The kernel's PF_EXITING and PF_FORKNOEXEC.
 constexpr uint32_t flag_exiting = 0x4;
 constexpr uint32_t flag_only_forked = 0x40;
+// Over 20 years, and far from what would overflow a Duration.
+constexpr uint64_t most_ticks = uint64_t{1} << 36;
 
 // For a kernel built without the `children` files.
 std::vector<pid_t> children_by_search(pid_t parent) {
@@ -31,7 +35,17 @@ std::optional<TaskStat> parse_task_stat(std::string_view stat) {
   const size_t close = stat.rfind(") ");
   if (close == std::string_view::npos || open > close) return std::nullopt;
 
-  enum Field { State = 0, Parent = 1, Flags = 6, StartTime = 19, StartStack = 25 };
+  enum Field {
+    State = 0,
+    Parent = 1,
+    Flags = 6,
+    MinorFaults = 7,
+    KernelTicks = 12,
+    StartTime = 19,
+    StartStack = 25,
+    Cpu = 36
+  };
+  static const Duration tick = Duration(std::chrono::seconds(1)) / ::sysconf(_SC_CLK_TCK);
   const std::vector<std::string_view> fields = split(stat.substr(close + 2), ' ');
   if (fields.size() <= StartStack) return std::nullopt;
   const uint32_t flags = parse_integer<uint32_t>(fields[Flags]).value_or(0);
@@ -43,11 +57,21 @@ std::optional<TaskStat> parse_task_stat(std::string_view stat) {
       .has_executed = (flags & flag_only_forked) == 0,
       .start_ticks = parse_integer<uint64_t>(fields[StartTime]).value_or(0),
       .stack_start = parse_integer<uint64_t>(fields[StartStack]).value_or(0),
+      .is_runnable = fields[State] == "R",
+      .cpu = fields.size() > Cpu ? parse_integer<int>(fields[Cpu]).value_or(0) : 0,
+      .faults = parse_integer<uint64_t>(fields[MinorFaults]).value_or(0),
+      .kernel_time =
+          tick * static_cast<int64_t>(std::min(
+                     parse_integer<uint64_t>(fields[KernelTicks]).value_or(0), most_ticks)),
   };
 }
 
 std::optional<TaskStat> read_task_stat(pid_t id) {
   return parse_task_stat(read_file(fmt::format("/proc/{}/stat", id)).value_or(""));
+}
+
+std::optional<TaskStat> read_thread_stat(pid_t pid, pid_t tid) {
+  return parse_task_stat(read_file(fmt::format("/proc/{}/task/{}/stat", pid, tid)).value_or(""));
 }
 
 bool is_exiting_or_gone(pid_t pid, pid_t tid) {

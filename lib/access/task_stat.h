@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/clock.h"
+
 namespace hotline {
 
 // What /proc/ID/stat says of a process or a thread.
@@ -19,10 +21,16 @@ struct TaskStat {
   bool has_executed = false;  // Since its fork.
   uint64_t start_ticks = 0;   // Since boot.
   uint64_t stack_start = 0;   // Of the first stack; 0 for a reader who may not trace the task.
+  bool is_runnable = false;   // It has a CPU or waits for one.
+  int cpu = 0;                // Where it last ran.
+  uint64_t faults = 0;
+  Duration kernel_time{};  // In steps of 10 ms.
 };
 
 std::optional<TaskStat> parse_task_stat(std::string_view stat);
 std::optional<TaskStat> read_task_stat(pid_t id);
+// Its times and counts are of the one thread, where those of /proc/ID/stat are the whole process's.
+std::optional<TaskStat> read_thread_stat(pid_t pid, pid_t tid);
 
 // Becomes true before the kernel writes the thread's exit record.
 bool is_exiting_or_gone(pid_t pid, pid_t tid);

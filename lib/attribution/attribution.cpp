@@ -4,7 +4,9 @@
 #include <ranges>
 #include <utility>
 
+#include "attribution/cpu_time.h"
 #include "attribution/julia_tasks.h"
+#include "attribution/kernel_stacks.h"
 #include "attribution/meanwhile.h"
 #include "attribution/worker_pools.h"
 
@@ -17,6 +19,8 @@ constexpr Duration forget_interval = std::chrono::milliseconds(500);
 std::vector<std::unique_ptr<AttributionRule>> make_rules(StackTable& stacks,
                                                          const AttributionOptions& options) {
   std::vector<std::unique_ptr<AttributionRule>> rules;
+  if (!options.weights_are_time) rules.push_back(std::make_unique<CpuTime>(options.period));
+  rules.push_back(std::make_unique<KernelStacks>(stacks));
   rules.push_back(std::make_unique<WorkerPools>(stacks, options.keeps_internals));
   if (options.meanwhile) {
     rules.push_back(std::make_unique<JuliaTasks>(stacks, options.period));
@@ -36,7 +40,9 @@ void Attribution::process_started(ProcessId process) {
 
 void Attribution::add(Observation observation) {
   advance_to(observation.time);
-  for (const auto& rule : rules_) rule->learn(observation);
+  if (!observation.is_kernel_time) {
+    for (const auto& rule : rules_) rule->learn(observation);
+  }
   if (observation.kind == Observation::Kind::Snapshot) return;
 
   Held held{std::move(observation)};
@@ -51,6 +57,10 @@ void Attribution::add(Observation observation) {
   std::deque<Held>& queue = queues_[longest];
   queue.push_back(std::move(held));
   if (++held_ > most_held) release_oldest(queue);
+}
+
+void Attribution::cpu_time_used(ProcessId process, Timestamp time, Duration used) {
+  for (const auto& rule : rules_) rule->cpu_time_used(process, time, used);
 }
 
 void Attribution::thread_ended(ProcessId process, pid_t tid, Timestamp time) {

@@ -14,6 +14,7 @@ struct AttributionOptions {
   Duration period{};  // Between two samples of a running thread.
   bool keeps_internals = false;
   bool meanwhile = true;
+  bool weights_are_time = true;
 };
 
 // The stage between naming and the profile. It shows the observations of the whole process tree to
@@ -28,9 +29,10 @@ class Attribution {
   // Each observation but the snapshots reaches `sink` once, and not always in time order.
   Attribution(StackTable& stacks, const AttributionOptions& options, Sink sink);
 
-  // These four come in time order.
+  // These five come in time order.
   void process_started(ProcessId process);
   void add(Observation observation);
+  void cpu_time_used(ProcessId process, Timestamp time, Duration used);
   void thread_ended(ProcessId process, pid_t tid, Timestamp time);
   void process_ended(ProcessId process);
 

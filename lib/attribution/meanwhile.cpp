@@ -51,7 +51,7 @@ Meanwhile::MainThread& Meanwhile::main_thread_of(ProcessId process) {
 }
 
 void Meanwhile::learn(const Observation& observation) {
-  const auto& [time, thread, stack, values, kind, outer_tid] = observation;
+  const auto& [time, thread, stack, values, kind, is_kernel_time, outer_tid] = observation;
   if (kind == Observation::Kind::Running) {
     if (!thread->is_main()) main_thread_of(thread->process).last_other_work = time;
     for (const ProcessId ancestor : thread->ancestors) {

@@ -43,11 +43,16 @@ struct Observation {
     Snapshot,  // The thread is asleep here at `time`. It is evidence only, and has no values.
   };
 
+  // In Values::extra, if the profile has that column.
+  static constexpr size_t cpu_time_index = 0;
+
   Timestamp time;
   std::shared_ptr<const ObservedThread> thread;
   Stack stack;
   Values values;
   Kind kind = Kind::Running;
+  // Its leaf is "[kernel]". Its stack may lack inner frames, so no rule learns from it.
+  bool is_kernel_time = false;
   // The thread whose frames come first in the stack. That changes when a rule joins two stacks.
   pid_t outer_tid = thread->tid();
 };

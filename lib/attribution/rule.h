@@ -29,6 +29,8 @@ class AttributionRule {
   virtual void process_started(ProcessId /*process*/) {}
   // Sees every observation of the process tree as it was sampled, in time order.
   virtual void learn(const Observation& observation) = 0;
+  // What the process's observations since the last such call stand for.
+  virtual void cpu_time_used(ProcessId /*process*/, Timestamp /*time*/, Duration /*used*/) {}
   virtual void thread_ended(ProcessId /*process*/, pid_t /*tid*/, Timestamp /*time*/) {}
   // By exit() or exec(). The other threads end with it.
   virtual void process_ended(ProcessId process, Timestamp time) = 0;

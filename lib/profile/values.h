@@ -30,6 +30,9 @@ struct Column {
   bool operator==(const Column&) const = default;
 };
 
+// A recording has it unless its weight is CPU time already, as with cpu-clock without --wall.
+inline Column cpu_time_column() { return {"cpu", "nanoseconds"}; }
+
 inline constexpr size_t most_extra_columns = 6;
 
 // One value for each column of a profile. Values without weight, such as CPU time in which the

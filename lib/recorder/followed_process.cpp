@@ -6,6 +6,7 @@
 
 #include "process/command_label.h"
 #include "process/job_labels.h"
+#include "unwind/descent.h"
 
 namespace hotline {
 namespace {
@@ -44,10 +45,27 @@ Observation::Kind kind_of(const Sample& sample) {
   return sample.weight > 0 ? Observation::Kind::Slept : Observation::Kind::Snapshot;
 }
 
-Values values_of(const Sample& sample, Duration period) {
-  const auto weight = static_cast<double>(sample.weight);
-  // One event of sleep stands for many periods.
-  return {{sample.off_cpu ? std::round(weight / static_cast<double>(period.count())) : 1, weight}};
+// One event of sleep or of time in the kernel stands for many periods.
+Values values_of(uint64_t amount, bool is_one_sample, bool is_on_cpu, const Pipeline& pipeline) {
+  const auto weight = static_cast<double>(amount);
+  const auto period = static_cast<double>(pipeline.period.count());
+  Values values{{is_one_sample ? 1 : std::round(weight / period), weight}};
+  // If the sampled event is not time, attribution corrects one of the two.
+  if (is_on_cpu && pipeline.has_cpu_time_column) values.extra[Observation::cpu_time_index] = weight;
+  return values;
+}
+
+// Whether a thread whose stack shows the calls `seen` was still in the function that faulted. From
+// that function on, they may be left over from calls that have ended.
+bool is_still_at(const CallStack& fault, const CallStack& seen) {
+  if (fault.frames.empty()) return false;
+  auto next = seen.frames.begin();
+  for (const StackFrame& frame : fault.frames) {
+    if (next != seen.frames.end() && *frame.call == *next->call) ++next;
+  }
+  const StackFrame& faulted = fault.frames.back();
+  return next == seen.frames.end() ||
+         (next->stack.end == faulted.stack.end && next->call->symbol == faulted.call->symbol);
 }
 
 }  // namespace
@@ -146,11 +164,64 @@ void FollowedProcess::observe(const Event& event, CallStack calls) {
   add_kernel_frames(sample, calls);
   // Attribution may put the stack under another thread's. Then it hands the observation to
   // `pipeline_.profile`, which counts it by stack, thread and time.
+  pipeline_.attribution.add(
+      {.time = event.time,
+       .thread = observed_thread(event.tid),
+       .stack = stacks_.intern(calls),
+       .values = values_of(sample.weight, !sample.off_cpu, !sample.off_cpu, pipeline_),
+       .kind = kind_of(sample)});
+}
+
+void FollowedProcess::add_kernel_time(const Event& event, const KernelTime& kernel) {
+  static const SharedCall marker = marker_call(markers::kernel);
+  CallStack calls =
+      kernel.evidence ? stack_that_entered_kernel(event, *kernel.evidence) : CallStack();
+  calls.frames.push_back({marker});
   pipeline_.attribution.add({.time = event.time,
                              .thread = observed_thread(event.tid),
                              .stack = stacks_.intern(calls),
-                             .values = values_of(sample, pipeline_.period),
-                             .kind = kind_of(sample)});
+                             .values = values_of(kernel.time.count(), false, true, pipeline_),
+                             .is_kernel_time = true});
+}
+
+void FollowedProcess::add_cpu_time(Timestamp time, Duration used) {
+  pipeline_.attribution.cpu_time_used(any_thread_.process, time, used);
+}
+
+CallStack FollowedProcess::stack_that_entered_kernel(const Event& event,
+                                                     const KernelEvidence& evidence) {
+  advance_to(event.time);
+  CallStack seen;
+  for (const auto& runtime : pipeline_.runtimes) {
+    for (SharedCall& call : runtime->interpreter_calls(process_, evidence.interpreter)) {
+      seen.frames.push_back({std::move(call)});
+    }
+  }
+  if (evidence.earlier) {
+    const auto& [start, bytes] = evidence.stack;
+    Sample found{.registers =
+                     find_innermost_call(pipeline_.unwinder, process_, {start, bytes},
+                                         evidence.earlier->registers, evidence.earlier->stack)};
+    if (!found.registers.empty()) {
+      found.stack.assign(bytes.begin() + static_cast<ptrdiff_t>(found.registers.sp() - start),
+                         bytes.end());
+      seen = whole_stack_of(event, std::move(found));
+    }
+  }
+  // A page fault shows every frame, but the thread may have moved on since.
+  if (!evidence.fault || (evidence.earlier && seen.frames.empty())) return seen;
+  CallStack fault = whole_stack_of(event, *evidence.fault);
+  return is_still_at(fault, seen) ? std::move(fault) : std::move(seen);
+}
+
+// Empty if any part of it is in doubt.
+CallStack FollowedProcess::whole_stack_of(const Event& event, Sample sample) {
+  const Event sampled{event.time, event.pid, event.tid, std::move(sample)};
+  const std::optional<UnwoundSample> unwound = walker_.unwind(sampled);
+  if (!unwound) return {};
+  CallStack calls = name_frames(unwound->walk);
+  for (const auto& runtime : pipeline_.runtimes) runtime->weave(process_, *unwound, calls);
+  return calls.truncated || calls.marker_cause != nullptr ? CallStack() : std::move(calls);
 }
 
 CallStack FollowedProcess::name_frames(const NativeStack& native) {

@@ -53,6 +53,8 @@ class FollowedProcess {
   }
   void add_sample(const Event& event);
   void add_sample_of_unknown_program(const Event& event) { observe(event, {.truncated = true}); }
+  void add_kernel_time(const Event& event, const KernelTime& kernel);
+  void add_cpu_time(Timestamp time, Duration used);
   // Call after each batch of events.
   void end_batch();
 
@@ -63,6 +65,8 @@ class FollowedProcess {
 
  private:
   CallStack name_frames(const NativeStack& native);
+  CallStack stack_that_entered_kernel(const Event& event, const KernelEvidence& evidence);
+  CallStack whole_stack_of(const Event& event, Sample sample);
   void observe(const Event& event, CallStack calls);
   void add_kernel_frames(const Sample& sample, CallStack& calls);
   void add_main_task_snapshots_before(Timestamp time);

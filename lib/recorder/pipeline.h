@@ -30,6 +30,8 @@ struct Pipeline {
 
   std::unique_ptr<Sampler> sampler;
   Duration period = sampler->setup().period();
+  bool weights_are_time = sampler->setup().samples_time();
+  bool has_cpu_time_column = !weights_are_time || options.sampler.wall;
 
   ImageStore images{access};
   Unwinder unwinder;
@@ -44,11 +46,13 @@ struct Pipeline {
   FrameStore frames{options.keep_source, options.internals};
   StackTable stacks;
 
-  Attribution attribution{
-      stacks,
-      {.period = period, .keeps_internals = options.internals, .meanwhile = options.meanwhile},
-      [this](const Observation& observation) { profile.add(observation); }};
-  ProfileBuilder profile{host.now(), period, options.internals};
+  Attribution attribution{stacks,
+                          {.period = period,
+                           .keeps_internals = options.internals,
+                           .meanwhile = options.meanwhile,
+                           .weights_are_time = weights_are_time},
+                          [this](const Observation& observation) { profile.add(observation); }};
+  ProfileBuilder profile{host.now(), period, options.internals, has_cpu_time_column};
 
   AdviceList advice;
   uint64_t processes_followed = 0;

@@ -179,7 +179,7 @@ void ProcessTree::end(pid_t pid) {
 void ProcessTree::apply(std::span<const Event> events) {
   for (const Event& event : events) {
     if (&event != &events.back()) prefetch_stack_of((&event)[1]);
-    if (!std::holds_alternative<Sample>(event.what)) pipeline_.last_change = event.time;
+    if (!event.is_measurement()) pipeline_.last_change = event.time;
     std::visit([&](const auto& what) { apply(event, what); }, event.what);
   }
   for (const Member& member : members_ | std::views::values) member.process->end_batch();
@@ -193,6 +193,19 @@ void ProcessTree::apply(const Event& event, const Sample& /*sample*/) {
   } else {
     member->process->add_sample(event);
   }
+}
+
+void ProcessTree::apply(const Event& event, const KernelTime& kernel) {
+  const auto member = members_.find(event.pid);
+  if (member == members_.end()) return;
+  const bool is_known_program = !apply_lost_exec(member->second, event.time).pending_exec;
+  member->second.process->add_kernel_time(event,
+                                          is_known_program ? kernel : KernelTime{kernel.time});
+}
+
+void ProcessTree::apply(const Event& event, const CpuTimeUsed& used) {
+  const auto member = members_.find(event.pid);
+  if (member != members_.end()) member->second.process->add_cpu_time(event.time, used.time);
 }
 
 void ProcessTree::apply(const Event& event, const CodeMapped& mapped) {

@@ -69,6 +69,8 @@ class ProcessTree {
   void end(pid_t pid);
 
   void apply(const Event& event, const Sample& sample);
+  void apply(const Event& event, const KernelTime& kernel);
+  void apply(const Event& event, const CpuTimeUsed& used);
   void apply(const Event& event, const CodeMapped& mapped);
   void apply(const Event& event, const ThreadStarted& started);
   void apply(const Event& event, const ThreadRenamed& renamed);

@@ -38,7 +38,8 @@ size_t first_shown_internal(std::span<const Stack> frames) {
     const NamedFrame& named = *frames[i - 1]->frame;
     if (named.frame.kind == FrameKind::Root || named.is_marker(markers::meanwhile)) return i;
     const bool says_nothing = named.call->internal || named.frame.kind == FrameKind::Kernel ||
-                              named.is_marker(markers::truncated);
+                              named.is_marker(markers::truncated) ||
+                              named.is_marker(markers::kernel);
     if (!says_nothing) break;
   }
   return frames.size();
@@ -46,9 +47,11 @@ size_t first_shown_internal(std::span<const Stack> frames) {
 
 }  // namespace
 
-ProfileBuilder::ProfileBuilder(Timestamp start, Duration period, bool keeps_internals)
+ProfileBuilder::ProfileBuilder(Timestamp start, Duration period, bool keeps_internals,
+                               bool has_cpu_time_column)
     : start_(start), keeps_internals_(keeps_internals) {
   profile_.set_timeline(Timeline(period));
+  if (has_cpu_time_column) profile_.add_column(cpu_time_column());
 }
 
 void ProfileBuilder::add(const Observation& observation) {

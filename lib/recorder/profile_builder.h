@@ -15,7 +15,8 @@ namespace hotline {
 class ProfileBuilder {
  public:
   // Times count from `start`, in intervals of `period` at first.
-  ProfileBuilder(Timestamp start, Duration period, bool keeps_internals);
+  ProfileBuilder(Timestamp start, Duration period, bool keeps_internals,
+                 bool has_cpu_time_column = false);
 
   void add(const Observation& observation);
   // Call StackInterner::give_late_names() first. Of the metadata, only the counts of truncated and

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "profile/operations/gaps.h"
 #include "recorder/process_tree.h"
 
 namespace hotline {
@@ -64,11 +65,17 @@ class LocalRecorder final : public Recorder {
 
     const Timestamp began = pipeline_.profile.start();
     const Timestamp ended = finished_.value_or(now());
-    ProfileBuilder next(ended, pipeline_.period, pipeline_.options.internals);
+    ProfileBuilder next(ended, pipeline_.period, pipeline_.options.internals,
+                        pipeline_.has_cpu_time_column);
     Profile profile = std::exchange(pipeline_.profile, std::move(next)).finish();
     profile.metadata.start = pipeline_.host.wall_now() - (now() - began);
     profile.metadata.duration = ended - began;
     describe_sampling(profile.metadata);
+    // A clock counts in the kernel even where it gives no samples, but other events do not.
+    if (!pipeline_.weights_are_time) {
+      profile.metadata.quality.counted_weight +=
+          static_cast<uint64_t>(gaps_in(profile).kernel * profile.total().weight);
+    }
     return profile;
   }
 

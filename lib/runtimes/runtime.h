@@ -92,6 +92,13 @@ class Runtime {
     return std::nullopt;
   }
 
+  // Names an interpreter's frames that come without a native stack, outermost first. Empty if they
+  // are not this runtime's, or not all known.
+  virtual std::vector<SharedCall> interpreter_calls(const Process& /*process*/,
+                                                    const InterpreterStack& /*stack*/) {
+    return {};
+  }
+
   // What the user could do for a better profile, going by what was seen.
   virtual std::vector<Advice> advice() const { return {}; }
 };

@@ -4,6 +4,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -69,13 +71,47 @@ struct RanUnobserved {
   pid_t parent_pid = 0;
 };
 
+// Part of a thread's stack, copied from outside.
+struct StackBytes {
+  Address start;
+  std::vector<std::byte> bytes;
+};
+
+// What could be seen of a thread at a moment when it was in the kernel. Any part may be missing.
+struct KernelEvidence {
+  InterpreterStack interpreter;
+  std::optional<Sample> fault;  // A page fault from up to a few ticks before.
+  // For a thread without interpreter frames. Its registers cannot be read, so an earlier sample
+  // comes with its stack.
+  StackBytes stack;
+  std::optional<Sample> earlier;
+};
+
+// Time that the thread has spent in the kernel, where this user may not take samples.
+struct KernelTime {
+  Duration time{};                           // Whole periods.
+  std::shared_ptr<KernelEvidence> evidence;  // Null if nothing shows where.
+};
+
+// The CPU time that the process's samples since its last such event stand for. It is reported only
+// if the sampled event is not time.
+struct CpuTimeUsed {
+  Duration time{};
+};
+
 struct Event {
   Timestamp time;
   pid_t pid = 0;
   pid_t tid = 0;
   std::variant<Sample, CodeMapped, ThreadStarted, ThreadRenamed, Executed, ThreadExited,
-               RecordsLost, RanUnobserved>
+               RecordsLost, RanUnobserved, KernelTime, CpuTimeUsed>
       what;
+
+  // Whether it only says what a thread has used, so that no later event depends on it.
+  bool is_measurement() const {
+    return std::holds_alternative<Sample>(what) || std::holds_alternative<KernelTime>(what) ||
+           std::holds_alternative<CpuTimeUsed>(what);
+  }
 };
 
 }  // namespace hotline

@@ -54,9 +54,16 @@ struct SamplerSetup {
   SamplerKind kind = SamplerKind::Perf;
   bool sees_kernel = false;
   bool samples_cgroup = false;  // If so, even threads that live for less than a period are sampled.
-  std::vector<Advice> advice;   // Each fallback that was taken, and how to avoid it.
+  std::vector<Advice> advice;   // Each limit that makes the profile worse, and how to lift it.
+  // Why the event or the sampler is not the first choice. That is no fault of the profile.
+  std::vector<Advice> fallbacks;
 
   Duration period() const { return Duration(std::chrono::seconds(1)) / frequency; }
+  bool samples_time() const { return event == "cpu-clock"; }
+  // Whether there are KernelTime events. Only time and cycles pass at a known rate in the kernel.
+  bool infers_kernel_time() const {
+    return !sees_kernel && (samples_time() || event == "cycles" || event == "ref-cycles");
+  }
 };
 
 // Totals since the sampler started.

@@ -8,6 +8,8 @@
 #include <cereal/archives/binary.hpp>
 #include <cereal/types/chrono.hpp>
 #include <cereal/types/map.hpp>
+#include <cereal/types/memory.hpp>
+#include <cereal/types/optional.hpp>
 #include <cereal/types/string.hpp>
 #include <cereal/types/variant.hpp>
 #include <cereal/types/vector.hpp>
@@ -67,6 +69,12 @@ void serialize(auto& archive, Executed& executed) { archive(executed.name); }
 void serialize(auto& /*archive*/, ThreadExited& /*exited*/) {}
 void serialize(auto& archive, RecordsLost& lost) { archive(lost.count); }
 void serialize(auto& archive, RanUnobserved& unobserved) { archive(unobserved.parent_pid); }
+void serialize(auto& archive, KernelEvidence& evidence) {
+  archive(evidence.interpreter, evidence.fault, evidence.stack.start, evidence.earlier);
+  serialize_stack(archive, evidence.stack.bytes);
+}
+void serialize(auto& archive, KernelTime& kernel) { archive(kernel.time, kernel.evidence); }
+void serialize(auto& archive, CpuTimeUsed& used) { archive(used.time); }
 void serialize(auto& archive, Event& event) {
   archive(event.time, event.pid, event.tid, event.what);
 }

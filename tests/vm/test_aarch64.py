@@ -1,9 +1,11 @@
 """An Arm machine with a cycle counter and pointer authentication."""
 
+import json
+
 import pytest
 
 from guest import Platform, boot
-from harness import BUILD, DEBIAN_PYTHON, ROOT, program
+from harness import BUILD, DEBIAN_PYTHON, ORDINARY_USER, ROOT, program
 from harness.machine import CACHE
 from native.test_unwinding import assert_only_path
 from sampling.test_default_event import assert_default_event
@@ -57,6 +59,19 @@ def test_cycles_split_between_callers_without_frame_pointers(guest, name, sample
     recording.stacks.assert_split({("main", "heavy", "work"): 75, ("main", "light", "work"): 25})
     assert recording.stacks.through("^work").share("^_start") == 100
     recording.stacks.assert_absent(r"^\$", beside="^work")
+
+
+def test_a_users_cycles_give_the_kernel_its_share_of_the_time(guest):
+    cross_compile(guest.workspace, "turns", "kernel/turns.c")
+    guest.run("sysctl kernel.perf_event_paranoid=2")
+    as_user = f"/usr/bin/setpriv --reuid={ORDINARY_USER} --regid={ORDINARY_USER} --clear-groups"
+    recording = guest.record("kernel-time", "-F 199 -- ./turns 10", as_user)
+    assert "samples of cycles" in recording.stderr
+    spent = json.loads(recording.stdout)
+    in_kernel = 100 * spent["kernel"] / spent["all"]
+    assert in_kernel > 30
+    assert recording.stacks.share(r"^\[kernel\]$") == pytest.approx(in_kernel, abs=5)
+    assert recording.stacks.through(r"^\[kernel\]$").share("^compute ") < 5
 
 
 @each_sampler

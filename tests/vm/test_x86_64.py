@@ -51,7 +51,8 @@ def unit_capabilities():
 @pytest.mark.parametrize("sampler", ["perf", "bpf"])
 def test_root_falls_back_to_cpu_clock_and_says_so(guest, sampler):
     recording = guest.record(sampler, f"--sampler {sampler} -F 499 -- ./leaf_callers 3")
-    assert "sampling cpu-clock, as this machine cannot count cycles" in recording.stderr
+    assert "samples of cpu-clock" in recording.stderr
+    assert "as this machine cannot count cycles" in guest.run("hotline doctor").stdout
     assert f"with the {sampler} sampler" in recording.stderr
     recording.stacks.assert_split(SPLIT)
 

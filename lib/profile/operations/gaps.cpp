@@ -39,6 +39,7 @@ Gaps gaps_in(const Profile& profile) {
           .truncated = fraction(static_cast<double>(quality.truncated_samples), whole.samples),
           .unnamed = fraction(static_cast<double>(quality.unnamed_samples), whole.samples),
           .unknown_python = share_through(markers::unknown_python_caller),
+          .kernel = share_through(markers::kernel),
           .uncovered = fraction(counted - whole.weight, counted)};
 }
 

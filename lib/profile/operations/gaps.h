@@ -11,6 +11,7 @@ struct Gaps {
   double unnamed = 0;
   // Of the weight that is shown, what passes through [python?].
   double unknown_python = 0;
+  double kernel = 0;     // Likewise for [kernel].
   double uncovered = 0;  // Of what the counters read: counted, but in no sample.
 };
 

@@ -124,6 +124,18 @@ class PythonRuntime final : public Runtime {
     return known != processes_.end() ? known->second.threads->name_of(tid) : std::nullopt;
   }
 
+  std::vector<SharedCall> interpreter_calls(const Process& process,
+                                            const InterpreterStack& stack) override {
+    const auto known = processes_.find(process.pid);
+    if (known == processes_.end() || stack.cut) return {};
+    std::vector<SharedCall> calls;
+    for (const PythonFrame& frame : known->second.sites->frames_of(stack)) {
+      if (!frame.site.call) return {};
+      calls.push_back(frame.site.call);
+    }
+    return calls;
+  }
+
   std::vector<Advice> advice() const override { return advice_.points(); }
 
  private:

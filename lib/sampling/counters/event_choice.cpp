@@ -107,7 +107,8 @@ Result<SamplerSetup> choose_event(Access& access, const Machine& machine,
   SamplerSetup setup{.frequency = options.frequency};
   Result<bool> sees_kernel = probe_event(access, machine, *event);
   if (!sees_kernel && options.event.empty() && sees_kernel.error().system_code == EOPNOTSUPP) {
-    setup.advice.push_back({fmt::format("sampling cpu-clock, as {}", sees_kernel.error().cause)});
+    setup.fallbacks.push_back(
+        {fmt::format("sampling cpu-clock, as {}", sees_kernel.error().cause)});
     event = timer;
     sees_kernel = probe_event(access, machine, *event);
   }

@@ -10,6 +10,13 @@ namespace {
 constexpr size_t full_batch_bytes = size_t{1} << 20;
 
 size_t memory_of(const Event& event) {
+  const auto* kernel = std::get_if<KernelTime>(&event.what);
+  if (kernel != nullptr && kernel->evidence) {
+    const auto& [interpreter, fault, stack, earlier] = *kernel->evidence;
+    return sizeof event + sizeof(KernelEvidence) + std::span(interpreter.frames).size_bytes() +
+           (fault ? fault->stack.size() + fault->interpreter.later_stack.size() : 0) +
+           stack.bytes.size() + (earlier ? earlier->stack.size() : 0);
+  }
   if (const auto* sample = std::get_if<Sample>(&event.what)) {
     return sizeof event + sample->stack.size() + std::span(sample->kernel_frames).size_bytes() +
            std::span(sample->interpreter.frames).size_bytes() +
@@ -24,7 +31,7 @@ size_t memory_of(const Event& event) {
 }  // namespace
 
 void EventQueue::push(Event event) {
-  const bool is_sample = std::holds_alternative<Sample>(event.what);
+  const bool is_sample = event.is_measurement();
   const size_t reserve = is_sample ? 0 : capacity_ / 4;
   const size_t bytes = memory_of(event);
   const MutexLock lock(mutex_);
@@ -41,7 +48,7 @@ void EventQueue::push(Event event) {
 
 void EventQueue::drop(const Event& event) {
   ++dropped_;
-  if (std::holds_alternative<Sample>(event.what)) return;
+  if (event.is_measurement()) return;
   if (events_.empty() || !std::holds_alternative<RecordsLost>(events_.back().what)) {
     events_.push_back({.time = event.time, .what = RecordsLost{}});
   }

@@ -22,6 +22,13 @@ RingReader::RingReader(Access& access, const Machine& machine, const SamplerOpti
       factory_(access, machine, options, setup_, backend_->counter_output(), poller),
       sleep_reader_(access) {
   backend_->register_rings(poller);
+  if (CpuTimeTracker::is_needed(setup_)) {
+    cpu_time_.emplace(access, setup_, std::bind_front(&FollowedThreads::contains, &threads_),
+                      std::bind_front(&EventQueue::push, &queue_));
+  }
+  if (cpu_time_ && setup_.samples_time()) {
+    cpu_time_->limit_to([this] { return Duration(threads_.read_counters().count); });
+  }
   if (!options.wall) return;
   sleeps_.emplace(setup_.period(), backend_->sleep_stacks(),
                   std::bind_front(&EventQueue::push, &queue_));
@@ -45,6 +52,7 @@ void RingReader::unfollow(pid_t pid) {
 void RingReader::watch_interpreter(pid_t pid, const InterpreterWatch& watch) {
   backend_->set_interpreter(pid, &watch.layout);
   interpreters_.watch(pid, watch);
+  if (cpu_time_) cpu_time_->set_interpreter(pid, std::make_shared<InterpreterWatch>(watch));
   if (sleeps_) {
     // A thread that slept before the attach may have been read already, without Python's frames.
     drain();
@@ -55,6 +63,7 @@ void RingReader::watch_interpreter(pid_t pid, const InterpreterWatch& watch) {
 void RingReader::forget_interpreter(pid_t pid) {
   backend_->set_interpreter(pid, nullptr);
   interpreters_.forget(pid);
+  if (cpu_time_) cpu_time_->set_interpreter(pid, nullptr);
 }
 
 void RingReader::take_snapshot(ThreadId id) {
@@ -68,6 +77,7 @@ void RingReader::finish() {
   if (sleeps_) read_sleepers();
   drain();  // Delivers the sleepers' stacks, and the records that the sorter held back.
   if (sleeps_) sleeps_->flush(end);
+  if (cpu_time_) cpu_time_->finish(end);
 }
 
 SamplerSetup RingReader::setup() const {
@@ -101,6 +111,7 @@ Timestamp RingReader::drain_and_poll() {
     read_sleepers();
     next_sleep_read_ = now + sleeps_->read_interval();
   }
+  if (cpu_time_) cpu_time_->poll(now);
   if (now >= next_cgroup_check_ && threads_.samples_cgroups()) {
     threads_.check_cgroups();
     next_cgroup_check_ = now + cgroup_check_interval;
@@ -119,15 +130,18 @@ WaitPolicy RingReader::wait_policy() const {
 
 // One pass over all rings.
 void RingReader::drain() {
-  time_sleep_of_attached_threads();
+  start_timing_attached_threads();
   const Timestamp start = Clock::now();
   const bool had_room =
       threads_.drain_rings([this](Bytes bytes) { receive_from_perf_ring(bytes); });
   if (!had_room) backend_->on_full_perf_ring(start, *this);
   backend_->drain(*this);
+  if (cpu_time_) {
+    for (Event& hit : cpu_time_->take_hits()) sorter_.add({.event = std::move(hit)});
+  }
   for (Record& record : sorter_.end_round(start)) deliver(record);
   rescan_.rescan_pending();
-  time_sleep_of_attached_threads();
+  start_timing_attached_threads();
   if (sleeps_) sleeps_->advance_to(start);
   drained_until_ = start;
 }
@@ -160,7 +174,7 @@ void RingReader::deliver(Record& record) {
     if (sleeps_) sleeps_->set_stack(event.tid, event.time, std::get<Sample>(std::move(event.what)));
     return;
   }
-  if (!threads_.accept(record)) return;
+  if (!threads_.accept(record) || (cpu_time_ && !cpu_time_->accept(event))) return;
 
   if (const auto* lost = std::get_if<RecordsLost>(&event.what)) {
     reported_lost_ += lost->count;
@@ -180,13 +194,14 @@ void RingReader::deliver(Record& record) {
   }
   queue_.push(std::move(event));
   for (const RecordGap& gap : threads_.take_gaps()) rescan_.note(gap);
-  time_sleep_of_attached_threads();
+  start_timing_attached_threads();
 }
 
 // A thread that got its counters after its start may be asleep already, and no record says so.
-void RingReader::time_sleep_of_attached_threads() {
+void RingReader::start_timing_attached_threads() {
   for (const ThreadId id : threads_.take_newly_attached()) {
     if (switches_) switches_->resync(id);
+    if (cpu_time_) cpu_time_->attach(id);
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "sampling/backend/backend.h"
 #include "sampling/counters/counter_factory.h"
+#include "sampling/cpu_time/cpu_time_tracker.h"
 #include "sampling/drain/deep_stack_reader.h"
 #include "sampling/drain/event_queue.h"
 #include "sampling/drain/record_sorter.h"
@@ -59,7 +60,7 @@ class RingReader final : private RecordSink {
   void receive(const Switch& change) override;
   void deliver(Record& record);
 
-  void time_sleep_of_attached_threads();
+  void start_timing_attached_threads();
   void read_sleepers();
   std::optional<Event> read_sleeper(ThreadId id);
 
@@ -78,6 +79,8 @@ class RingReader final : private RecordSink {
   Timestamp drained_until_;
   uint64_t reported_lost_ = 0;
   uint64_t throttles_ = 0;
+
+  std::optional<CpuTimeTracker> cpu_time_;  // Only if samples do not show all CPU time.
 
   SleepReader sleep_reader_;
   // These are set only for wall-clock time.

@@ -22,8 +22,7 @@ Result<std::unique_ptr<Backend>> choose_backend(Access& access, const Machine& m
     return error.within("cannot use --sampler bpf")
         .with_fix(error.fix + (error.fix.empty() ? "" : " ") + "`--sampler perf` does without it.");
   }
-  setup.advice.push_back(
-      {"using the perf ring, which copies at most 64 KiB of a stack: " + error.cause, error.fix});
+  setup.fallbacks.push_back({"using the perf sampler: " + error.cause, error.fix});
   return make_perf_backend(setup);
 }
 

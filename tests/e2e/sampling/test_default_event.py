@@ -5,7 +5,7 @@ def assert_default_event(recording):
     """For a recording of tests/workloads/sampling/counts_cycles.c."""
     event = recording.stdout.strip()
     assert f"samples of {event} in" in recording.stderr
-    assert ("sampling cpu-clock, as" in recording.stderr) == (event == "cpu-clock")
+    assert "sampling cpu-clock, as" not in recording.stderr  # `hotline doctor` says why.
     return event
 
 

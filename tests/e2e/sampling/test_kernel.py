@@ -27,7 +27,8 @@ def test_cycles_are_the_default_where_they_count_and_an_error_elsewhere(hotline,
         assert "samples of cycles" in default
     else:
         assert "cannot count cycles" in explicit.stderr and "-e cpu-clock" in explicit.stderr
-        assert "samples of cpu-clock" in default and "cannot count cycles" in default
+        assert "samples of cpu-clock" in default
+        assert "cannot count cycles" in hotline.run("doctor").stdout
 
 
 def test_another_event_is_sampled_where_it_happens(profiler):
@@ -90,16 +91,19 @@ def test_a_containers_filter_is_named(hotline, code):
     assert status == 1 and "seccomp filter" in said and "--cap-add PERFMON" in said
 
 
-def test_auto_takes_bpf_where_it_loads_and_says_why_not_elsewhere(hotline):
+def test_auto_takes_bpf_where_it_loads_and_perf_elsewhere(hotline):
     need_root()
     assert "with the bpf sampler" in hotline.launch("true").stderr
     status, said = without_syscall(hotline, "bpf", errno.EPERM, "record", "-o", "-", "true")
-    assert status == 0 and "with the perf sampler" in said and "forbids loading BPF" in said
+    assert status == 0 and "with the perf sampler" in said
+    status, said = without_syscall(hotline, "bpf", errno.EPERM, "record", "--sampler", "bpf",
+                                   "true")
+    assert status == 1 and "forbids loading BPF" in said
 
     (hotline.workspace / "out.folded").unlink()
     hotline.become(ORDINARY_USER)
     said = hotline.launch("true").stderr
-    assert "with the perf sampler" in said and "BPF takes root" in said
+    assert "with the perf sampler" in said and "sudo" not in said
     assert "BPF takes root" in hotline.run("record", "--sampler", "bpf", "true", status=1).stderr
 
 

@@ -39,9 +39,18 @@ class Scene {
   }
 
   // A stack is written "app;main;GOMP_parallel@libgomp.so.1". A frame is a library's if it names a
-  // module, a marker if it is in brackets, and else the user's.
-  void runs(const Thread& thread, std::string_view stack) {
-    attribution.add({now, thread, parse(stack), {{1, 1}}});
+  // module, a marker if it is in brackets, and else the user's. One that ends in ".py" is Python's.
+  void runs(const Thread& thread, std::string_view stack, double weight = 1) {
+    attribution.add({now, thread, parse(stack), {{1, weight}}});
+  }
+  void is_in_kernel(const Thread& thread, std::string_view stack, Duration time = period) {
+    const auto nanoseconds = static_cast<double>(time.count());
+    attribution.add(
+        {.time = now,
+         .thread = thread,
+         .stack = parse(stack),
+         .values = {{seconds_in(time) / seconds_in(period), nanoseconds}, {nanoseconds}},
+         .is_kernel_time = true});
   }
   void is_asleep(const Thread& thread, std::string_view stack) {
     attribution.add({now, thread, parse(stack), {}, Observation::Kind::Snapshot});
@@ -55,6 +64,11 @@ class Scene {
   const Counts& result() {
     attribution.advance_to(now + 2 * AttributionRule::longest_delay);
     return counts_;
+  }
+
+  Values values_of(const std::string& stack) {
+    result();
+    return values_[stack];
   }
 
   Timestamp now{std::chrono::hours(1)};
@@ -74,9 +88,10 @@ class Scene {
     if (is_root || text.starts_with('[')) return named_marker(text);
     const std::string name(take_until(text, '@'));
     Call call{.name = name, .module = std::string(text), .symbol = name};
+    const FrameKind kind = name.ends_with(".py") ? FrameKind::Interpreted : FrameKind::Native;
     call.pool_role = pool_role_of(call);
-    return std::make_shared<const NamedFrame>(
-        NamedFrame{std::make_shared<const Call>(call), {.name = name, .mine = text.empty()}});
+    return std::make_shared<const NamedFrame>(NamedFrame{
+        std::make_shared<const Call>(call), {.name = name, .kind = kind, .mine = text.empty()}});
   }
 
   void count(const Observation& observation) {
@@ -85,11 +100,13 @@ class Scene {
       text += (text.empty() ? "" : ";") + frame->call().name;
     }
     ++counts_[text];
+    values_[text] += observation.values;
   }
 
   StackTable stacks_;
   std::map<std::string, SharedFrame> frames_;
   Counts counts_;
+  std::map<std::string, Values> values_;
   uint64_t processes_ = 0;
 
  public:

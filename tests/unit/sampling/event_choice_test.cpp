@@ -58,7 +58,7 @@ class EventChoice : public testing::Test {
     const SamplerSetup setup = choose({}).value();
     EXPECT_EQ(setup.event, "cpu-clock");
     EXPECT_EQ(setup.unit, "nanoseconds");
-    EXPECT_THAT(setup.advice.at(0).problem, HasSubstr(reason));
+    EXPECT_THAT(setup.fallbacks.at(0).problem, HasSubstr(reason));
     const Error error = choose({.event = "cycles"}).error();
     EXPECT_THAT(error.cause, HasSubstr(reason));
     EXPECT_THAT(error.fix, HasSubstr("-e cpu-clock"));
@@ -121,7 +121,7 @@ TEST_F(EventChoice, RefusesWallClockTimeUnderAShiftedClock) {
 TEST_F(EventChoice, FallsBackFromBpfOnlyIfItMayAndSaysWhy) {
   const SamplerSetup setup = start_sampler(access, {}, machine).value()->setup();
   EXPECT_EQ(setup.kind, SamplerKind::Perf);
-  EXPECT_THAT(setup.advice.at(0).problem, HasSubstr("no BPF today"));
+  EXPECT_THAT(setup.fallbacks.at(0).problem, HasSubstr("no BPF today"));
   EXPECT_THAT(start_sampler(access, {.kind = SamplerKind::Bpf}, machine).error().fix,
               HasSubstr("Ask tomorrow."));
 }

@@ -61,8 +61,8 @@ void check_kernel_frames(Access& access, const SamplerSetup& setup, Findings& fi
   if (!setup.sees_kernel) {
     findings.limited(
         "kernel frames",
-        Advice{"time in the kernel gets no samples; its share is reported",
-               "Run `sudo sysctl kernel.perf_event_paranoid=1`, or run hotline with sudo."});
+        Advice{"time in the kernel is shown as [kernel], without its functions",
+               "An administrator can change that with `sysctl kernel.perf_event_paranoid=1`."});
   } else if (setup.kind != SamplerKind::Bpf && KernelSymbols::load(access).empty()) {
     findings.limited(
         "kernel frames",
@@ -105,6 +105,7 @@ void check_machine(Findings& findings) {
   const SamplerSetup setup = (*sampler)->setup();
   findings.works("sampling", fmt::format("{}, at up to {} Hz", setup.event,
                                          with_commas(machine.max_frequency)));
+  for (const Advice& advice : setup.fallbacks) findings.limited("sampling", advice);
   for (const Advice& advice : setup.advice) findings.limited("sampling", advice);
   const auto bpf = start_sampler(access, {.kind = SamplerKind::Bpf});
   check_kernel_frames(access, bpf ? (*bpf)->setup() : setup, findings);

@@ -16,6 +16,8 @@ namespace hotline {
 namespace {
 
 constexpr double worth_a_note = 0.05;
+// Every thread ends partway through a period, so a few samples are always missing.
+constexpr double few_missing = 10;
 
 std::vector<Advice> advice_on(const Profile& profile, const Gaps& gaps, const SamplerSetup& setup) {
   const Quality& quality = profile.metadata.quality;
@@ -35,13 +37,13 @@ std::vector<Advice> advice_on(const Profile& profile, const Gaps& gaps, const Sa
          "Lower -F."});
   }
   std::ranges::move(advice_on_stacks(gaps), std::back_inserter(advice));
-  if (gaps.uncovered >= 2 * worth_a_note && quality.lost_samples == 0) {
+  const double missing_samples = profile.whole().samples * gaps.uncovered / (1 - gaps.uncovered);
+  if (gaps.uncovered >= 2 * worth_a_note && quality.lost_samples == 0 && quality.throttles == 0 &&
+      missing_samples >= few_missing) {
     advice.push_back(
         {fmt::format("{:.0f}% of the target's {} is in no sample", 100 * gaps.uncovered,
                      setup.event),
-         setup.sees_kernel
-             ? "Threads shorter than one period get none: raise -F."
-             : "Time in the kernel needs root, and threads shorter than one period a higher -F."});
+         "Threads and processes that run for less than one period get none: raise -F."});
   }
   return advice;
 }

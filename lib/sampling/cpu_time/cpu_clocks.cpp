@@ -1,0 +1,63 @@
+#include "sampling/cpu_time/cpu_clocks.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <ctime>
+
+namespace hotline {
+namespace {
+
+// The kernel's CPUCLOCK_PROF, CPUCLOCK_VIRT and CPUCLOCK_SCHED. The C library names only the last.
+enum class ProcessClock : uint32_t { UserAndKernel, User, Exact };
+
+Duration duration_of(timespec time) {
+  return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
+}
+
+std::optional<Duration> read_clock(clockid_t clock) {
+  timespec time{};
+  if (::clock_gettime(clock, &time) != 0) return std::nullopt;
+  return duration_of(time);
+}
+
+std::optional<Duration> read_clock(pid_t pid, ProcessClock clock) {
+  return read_clock(
+      static_cast<clockid_t>(~static_cast<uint32_t>(pid) << 3 | static_cast<uint32_t>(clock)));
+}
+
+// The coarse clock moves only at a tick. Returns the last moment at which it had not.
+Timestamp spin_until_tick() {
+  const auto coarse = read_clock(CLOCK_MONOTONIC_COARSE);
+  Timestamp before = Clock::now();
+  for (Timestamp now = before; read_clock(CLOCK_MONOTONIC_COARSE) == coarse; now = Clock::now()) {
+    before = now;
+  }
+  return before;
+}
+
+}  // namespace
+
+std::optional<TickedTime> ticked_time_of(pid_t pid) {
+  // A tick in user space between the two reads would pass for one in the kernel in the other order.
+  const auto both = read_clock(pid, ProcessClock::UserAndKernel);
+  const auto user = read_clock(pid, ProcessClock::User);
+  if (!both || !user) return std::nullopt;
+  return TickedTime{*user, *both - *user};
+}
+
+std::optional<Duration> exact_cpu_time_of(pid_t pid) {
+  return read_clock(pid, ProcessClock::Exact);
+}
+
+std::optional<TickSchedule> measure_ticks() {
+  constexpr Duration tolerance = std::chrono::microseconds(20);
+  timespec resolution{};
+  if (::clock_getres(CLOCK_MONOTONIC_COARSE, &resolution) != 0) return std::nullopt;
+  const TickSchedule schedule{spin_until_tick(), duration_of(resolution)};
+  const Timestamp second = spin_until_tick();
+  const Duration error =
+      std::min(second - schedule.last_at(second), schedule.next_after(second) - second);
+  return error <= tolerance ? std::optional(schedule) : std::nullopt;
+}
+
+}  // namespace hotline

@@ -1,0 +1,260 @@
+#include "sampling/cpu_time/cpu_time_tracker.h"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "access/task_stat.h"
+
+namespace hotline {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration poll_interval = 25ms;
+// With very many threads, polls are spaced out to take at most 2% of a CPU.
+constexpr int interval_per_time_spent_in_a_poll = 50;
+constexpr Duration cpu_time_interval = 100ms;
+
+// A thread with less of its time in the kernel is not worth disturbing.
+constexpr double least_share_to_probe = 0.025;
+// A thread with this share has been in the kernel within the last second or so.
+constexpr double least_noticeable_share = 0.005;
+
+// How long time in the kernel waits for a stack, for each thread that takes turns with the probe.
+constexpr Duration patience_per_thread = 400ms;
+constexpr Duration longest_patience = 10s;
+
+Duration kernel_time_in(const std::optional<TaskStat>& stat) {
+  return stat ? stat->kernel_time : Duration();
+}
+
+}  // namespace
+
+bool CpuTimeTracker::is_needed(const SamplerSetup& setup) {
+  return setup.infers_kernel_time() || !setup.samples_time();
+}
+
+CpuTimeTracker::CpuTimeTracker(Access& access, const SamplerSetup& setup,
+                               std::function<bool(pid_t)> is_followed,
+                               std::function<void(Event)> deliver)
+    : access_(access),
+      period_(setup.period()),
+      reports_kernel_time_(setup.infers_kernel_time()),
+      reports_cpu_time_(!setup.samples_time()),
+      is_followed_(std::move(is_followed)),
+      deliver_(std::move(deliver)) {}
+
+void CpuTimeTracker::attach(ThreadId id) { add(id, Clock::now(), /*is_new=*/false); }
+
+CpuTimeTracker::Thread& CpuTimeTracker::add(ThreadId id, Timestamp now, bool is_new) {
+  auto found = processes_.find(id.pid);
+  if (found == processes_.end()) {
+    Process process{.ended_threads = {period_, {}, now}, .reported = now};
+    if (!is_new) {
+      process.kernel_time_of_threads = kernel_time_in(read_task_stat(id.pid));
+      process.reported_ticks = ticked_time_of(id.pid).value_or(TickedTime());
+      process.reported_cpu_time = exact_cpu_time_of(id.pid).value_or(Duration());
+    }
+    found = processes_.emplace(id.pid, std::move(process)).first;
+  }
+  auto& threads = found->second.threads;
+  if (const auto known = threads.find(id.tid); known != threads.end()) return known->second;
+  const Duration spent = is_new ? Duration() : kernel_time_in(read_thread_stat(id.pid, id.tid));
+  return threads.emplace(id.tid, Thread{.account = {period_, spent, now}}).first->second;
+}
+
+void CpuTimeTracker::set_interpreter(pid_t pid, std::shared_ptr<const InterpreterWatch> watch) {
+  const auto process = processes_.find(pid);
+  if (process != processes_.end()) process->second.interpreter = std::move(watch);
+}
+
+bool CpuTimeTracker::accept(Event& event) {
+  const ThreadId id{event.pid, event.tid};
+  if (auto* const hit = std::get_if<KernelTime>(&event.what)) return accept_hit(event, *hit);
+  if (const auto* const sample = std::get_if<Sample>(&event.what)) note_sample(event, *sample);
+  if (std::holds_alternative<ThreadStarted>(event.what)) add(id, event.time, /*is_new=*/true);
+  if (std::holds_alternative<ThreadExited>(event.what)) end_thread(id, event.time);
+  if (std::holds_alternative<Executed>(event.what)) {
+    // The new program's stacks must not get the old one's time.
+    Thread& thread = add(id, event.time, /*is_new=*/false);
+    report_unplaced(id, thread.account.take_rest(event.time), event.time);
+    thread.stack_pointer = {};
+    thread.native_sample.reset();
+    set_interpreter(id.pid, nullptr);
+  }
+  return true;
+}
+
+void CpuTimeTracker::note_sample(const Event& event, const Sample& sample) {
+  if (time_on_cpus_ && !sample.off_cpu) shown_ += Duration(sample.weight);
+  const auto process = processes_.find(event.pid);
+  if (!reports_kernel_time_ || process == processes_.end() || sample.registers.empty()) return;
+  const auto found = process->second.threads.find(event.tid);
+  if (found == process->second.threads.end()) return;
+  Thread& thread = found->second;
+  thread.stack_pointer = sample.registers.sp();
+  // A thread that goes into the kernel for good gives no more samples, so one is always kept.
+  const bool wants_sample =
+      !thread.native_sample || thread.account.recent_share(event.time) > least_noticeable_share;
+  if (wants_sample && sample.interpreter.frames.empty()) {
+    thread.native_sample =
+        std::make_shared<Sample>(Sample{.registers = sample.registers, .stack = sample.stack});
+  }
+}
+
+bool CpuTimeTracker::accept_hit(const Event& event, KernelTime& hit) {
+  const auto found = processes_.find(event.pid);
+  if (found == processes_.end() || !found->second.threads.contains(event.tid)) return false;
+  Process& process = found->second;
+  KernelTimeAccount& account = process.threads.at(event.tid).account;
+  process.kernel_time_of_threads += account.update(hit.time, event.time);
+  hit.time = within_limit(account.take_up_to(hit.time, event.time));
+  if (hit.time == Duration()) return false;
+  if (process.interpreter) {
+    process.interpreter->capture(hit.evidence->interpreter);
+    if (hit.evidence->fault) process.interpreter->capture(hit.evidence->fault->interpreter);
+  }
+  return true;
+}
+
+void CpuTimeTracker::end_thread(ThreadId id, Timestamp now) {
+  const auto found = processes_.find(id.pid);
+  if (found == processes_.end() || !found->second.threads.contains(id.tid)) return;
+  Process& process = found->second;
+  if (process.threads.size() == 1) {
+    report_rest(id.pid, process, now);
+    processes_.erase(found);
+    return;
+  }
+  report_unplaced(id, process.threads.at(id.tid).account.take_rest(now), now);
+  process.threads.erase(id.tid);
+  process.last_ended = id.tid;
+}
+
+void CpuTimeTracker::poll(Timestamp now) {
+  if (now < next_poll_) return;
+  const Duration cpu_time_before = thread_cpu_time();
+  for (auto& [pid, process] : processes_) {
+    std::erase_if(process.threads, [&](const auto& entry) { return !is_followed_(entry.first); });
+    if (process.threads.empty()) continue;
+    if (now - process.reported >= cpu_time_interval) report_cpu_time(pid, process, now);
+    read_threads(pid, process, now);
+    report_overdue(pid, process, now);
+  }
+  std::erase_if(processes_, [](const auto& entry) { return entry.second.threads.empty(); });
+  const Duration cost = thread_cpu_time() - cpu_time_before;
+  next_poll_ = now + std::max(poll_interval, interval_per_time_spent_in_a_poll * cost);
+  choose_probe_target(now);
+}
+
+void CpuTimeTracker::finish(Timestamp now) {
+  probe_.reset();
+  for (auto& [pid, process] : processes_) report_rest(pid, process, now);
+  processes_.clear();
+}
+
+// Only if a tick has found the process in the kernel since the last time.
+void CpuTimeTracker::read_threads(pid_t pid, Process& process, Timestamp now) {
+  const auto ticked = reports_kernel_time_ ? ticked_time_of(pid) : std::nullopt;
+  if (!ticked || ticked->kernel <= process.kernel_time_when_read) return;
+  process.kernel_time_when_read = ticked->kernel;
+
+  // The process first, so that what its threads spend meanwhile does not pass for an ended one's.
+  const Duration of_process =
+      process.last_ended != 0 ? kernel_time_in(read_task_stat(pid)) : Duration();
+  for (auto& [tid, thread] : process.threads) {
+    process.kernel_time_of_threads +=
+        thread.account.update(kernel_time_in(read_thread_stat(pid, tid)), now);
+  }
+  process.ended_threads.update(of_process - process.kernel_time_of_threads, now);
+}
+
+void CpuTimeTracker::report_cpu_time(pid_t pid, Process& process, Timestamp now) {
+  if (!reports_cpu_time_) return;
+  const auto ticked = ticked_time_of(pid);
+  const auto exact = exact_cpu_time_of(pid);
+  if (!ticked || !exact || *exact <= process.reported_cpu_time) return;
+
+  process.reported = now;
+  Duration used = *exact - std::exchange(process.reported_cpu_time, *exact);
+  const auto [user, kernel] = *ticked - std::exchange(process.reported_ticks, *ticked);
+  if (reports_kernel_time_ && kernel > Duration()) {
+    const double in_user_space = seconds_in(user) / seconds_in(user + kernel);
+    used = std::chrono::duration_cast<Duration>(used * in_user_space);
+  }
+  deliver_({now, pid, pid, CpuTimeUsed{used}});
+}
+
+Duration CpuTimeTracker::within_limit(Duration time) {
+  if (!time_on_cpus_ || time == Duration()) return time;
+  // Reading the counters interrupts every running thread.
+  if (const Timestamp now = Clock::now(); now >= next_limit_check_) {
+    excess_ = std::max(shown_ + time - time_on_cpus_(), Duration()) / period_ * period_;
+    next_limit_check_ = now + cpu_time_interval;
+  }
+  const Duration withheld = std::min(time, excess_);
+  excess_ -= withheld;
+  shown_ += time - withheld;
+  return time - withheld;
+}
+
+void CpuTimeTracker::report_unplaced(ThreadId id, Duration time, Timestamp now) {
+  time = within_limit(time);
+  if (time > Duration()) deliver_({now, id.pid, id.tid, KernelTime{time}});
+}
+
+void CpuTimeTracker::report_overdue(pid_t pid, Process& process, Timestamp now) {
+  const auto turns = static_cast<int64_t>(std::max<size_t>(probed_threads_, 1));
+  const Duration patience = std::min(turns * patience_per_thread, longest_patience);
+  for (auto& [tid, thread] : process.threads) {
+    report_unplaced({pid, tid}, thread.account.take_overdue(patience, now), now);
+  }
+  report_unplaced({pid, process.last_ended}, process.ended_threads.take_overdue({}, now), now);
+}
+
+void CpuTimeTracker::report_rest(pid_t pid, Process& process, Timestamp now) {
+  report_cpu_time(pid, process, now);
+  read_threads(pid, process, now);
+  for (auto& [tid, thread] : process.threads) {
+    report_unplaced({pid, tid}, thread.account.take_rest(now), now);
+  }
+  report_unplaced({pid, process.last_ended}, process.ended_threads.take_rest(now), now);
+}
+
+// Each thread gets turns in proportion to its time in the kernel.
+void CpuTimeTracker::choose_probe_target(Timestamp now) {
+  std::optional<ThreadId> chosen;
+  double best_claim = 0;
+  probed_threads_ = 0;
+  for (const auto& [pid, process] : processes_) {
+    for (const auto& [tid, thread] : process.threads) {
+      const double share = thread.account.recent_share(now);
+      if (share < least_share_to_probe) continue;
+      ++probed_threads_;
+      const double claim = share * seconds_in(now - thread.last_turn);
+      if (claim <= best_claim) continue;
+      best_claim = claim;
+      chosen = {pid, tid};
+    }
+  }
+  if (!chosen) {
+    if (probe_) probe_->set_target(std::nullopt);
+    return;
+  }
+
+  Process& process = processes_.at(chosen->pid);
+  Thread& thread = process.threads.at(chosen->tid);
+  thread.last_turn = now;
+  // The others may have a twentieth of the ticks that are taken for this thread's.
+  double others = process.ended_threads.recent_share(now);
+  for (const Thread& each : process.threads | std::views::values) {
+    if (&each != &thread) others += each.account.recent_share(now);
+  }
+  if (!probe_) probe_.emplace(access_, period_);
+  probe_->set_target(ProbeTarget{*chosen, process.interpreter, thread.stack_pointer,
+                                 thread.native_sample,
+                                 20 * others <= thread.account.recent_share(now)});
+}
+
+}  // namespace hotline

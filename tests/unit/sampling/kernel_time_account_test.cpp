@@ -1,0 +1,55 @@
+#include "sampling/cpu_time/kernel_time_account.h"
+
+#include <random>
+
+#include <gtest/gtest.h>
+
+namespace hotline {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Timestamp account_opened{1h};
+
+TEST(KernelTimeAccount, LeavesOutTheTimeFromBeforeTheRecording) {
+  KernelTimeAccount account(5ms, 7s, account_opened);
+  EXPECT_EQ(account.update(7s + 10ms, account_opened), 10ms);
+  EXPECT_EQ(account.take_rest(account_opened), 10ms);
+}
+
+TEST(KernelTimeAccount, AHitThatComesLateGetsNoneOfTheTimeAfterIt) {
+  KernelTimeAccount account(5ms, {}, account_opened);
+  account.update(50ms, account_opened);
+  EXPECT_EQ(account.update(20ms, account_opened), 0ms);
+  EXPECT_EQ(account.take_up_to(20ms, account_opened), 20ms);
+  EXPECT_EQ(account.take_overdue(1s, account_opened + 1s), 0ms);
+  EXPECT_EQ(account.take_overdue(1s, account_opened + 2s), 30ms);
+}
+
+TEST(KernelTimeAccount, ReportsAllTimeOnceInWholePeriods) {
+  constexpr Duration period = Duration(1s) / 199;
+  std::mt19937 random(1);
+  KernelTimeAccount account(period, {}, account_opened);
+  Duration spent{};
+  Duration reported{};
+  Timestamp now = account_opened;
+  for (int i = 0; i < 10'000; ++i, now += 25ms) {
+    account.update(spent += static_cast<int>(random() % 3) * 10ms, now);
+    const Duration taken =
+        random() % 8 == 0 ? account.take_up_to(spent - static_cast<int>(random() % 3) * 10ms, now)
+                          : account.take_overdue(200ms, now);
+    ASSERT_EQ(taken % period, 0ms);
+    ASSERT_LE(reported += taken, spent);
+  }
+  EXPECT_LE(std::chrono::abs(reported + account.take_rest(now) - spent), period / 2);
+}
+
+TEST(KernelTimeAccount, KnowsTheRecentShare) {
+  KernelTimeAccount account(5ms, {}, account_opened);
+  for (int i = 1; i <= 100; ++i) account.update(i * 10ms, account_opened + i * 40ms);
+  EXPECT_NEAR(account.recent_share(account_opened + 4s), 0.25, 0.02);
+  EXPECT_LT(account.recent_share(account_opened + 7s), 0.001);
+}
+
+}  // namespace
+}  // namespace hotline
