@@ -43,8 +43,9 @@ def assert_steps_have_their_shares(recording):
     shares = {step: (round(recording.stacks.share(f"^{step} "), 1), round(100 * time / whole, 1))
               for step, time in spent.items()}
     print(f"sampled and timed shares: {shares}")
-    assert all(abs(sampled - timed) <= 5 for sampled, timed in shares.values()), \
-        f"{shares}\n{recording.stacks}"
+    for step in STEPS:
+        sampled, timed = shares[step]
+        assert sampled == pytest.approx(timed, abs=5), f"{shares}\n{recording.stacks}"
 
 
 def assert_kernel_is_where_it_was_entered(stacks):
@@ -113,7 +114,7 @@ def cpu_seconds_in(workspace, recording):
 def test_another_event_comes_with_a_column_of_cpu_time(profiler):
     recording = python_turns(profiler, 1, "page_faults",
                              options=["-e", "page-faults", "-o", "out.pb.gz"])
-    assert not recording.stacks.through(KERNEL).total
+    assert recording.stacks.share("^page_faults ") > 50 and recording.stacks.share(KERNEL) == 0
     assert cpu_seconds_in(profiler.workspace, "out.pb.gz") == \
         pytest.approx(json.loads(recording.stdout)["all"], rel=0.25)
 
@@ -121,4 +122,4 @@ def test_another_event_comes_with_a_column_of_cpu_time(profiler):
 def test_root_sees_the_kernel_itself(profiler):
     need_root()
     stacks = python_turns(profiler, 0.3, "long_read").stacks
-    assert stacks.share("^long_read ", r"_\[k\]$") > 50 and not stacks.through(KERNEL).total
+    assert stacks.share("^long_read ", r"_\[k\]$") > 50 and stacks.share(KERNEL) == 0
