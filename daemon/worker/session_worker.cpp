@@ -2,7 +2,7 @@
 
 #include "daemon/worker/user_recorder.h"
 #include "daemon/worker_protocol.h"
-#include "profile/formats/pprof_writer.h"
+#include "profile/formats/pprof/pprof_writer.h"
 
 namespace hotline {
 namespace {

@@ -9,8 +9,8 @@
 #include "daemon/worker/process_folders.h"
 #include "daemon/worker/user_recorder.h"
 #include "daemon/worker_protocol.h"
-#include "profile/formats/folded_writer.h"
-#include "profile/formats/pprof_writer.h"
+#include "profile/formats/folded/folded_writer.h"
+#include "profile/formats/pprof/pprof_writer.h"
 #include "profile/operations/merge.h"
 
 namespace hotline {

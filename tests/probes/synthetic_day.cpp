@@ -11,7 +11,7 @@
 #include <fmt/core.h>
 
 #include "base/atomic_file.h"
-#include "profile/formats/pprof_writer.h"
+#include "profile/formats/pprof/pprof_writer.h"
 #include "profile/profile.h"
 
 namespace hotline {

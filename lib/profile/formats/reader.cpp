@@ -8,10 +8,10 @@
 
 #include <protozero/pbf_reader.hpp>
 
-#include "profile/formats/folded_reader.h"
+#include "profile/formats/folded/folded_reader.h"
 #include "profile/formats/gzip.h"
 #include "profile/formats/limits.h"
-#include "profile/formats/pprof_reader.h"
+#include "profile/formats/pprof/pprof_reader.h"
 #include "profile/formats/text_encoding.h"
 
 namespace hotline {

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <utility>
 
-#include "profile/formats/folded_writer.h"
+#include "profile/formats/folded/folded_writer.h"
 #include "profile/formats/gzip.h"
-#include "profile/formats/pprof_reader.h"
-#include "profile/formats/pprof_writer.h"
+#include "profile/formats/pprof/pprof_reader.h"
+#include "profile/formats/pprof/pprof_writer.h"
 #include "profile/formats/reader.h"
 #include "profile/operations/merge.h"
 #include "tests/fuzz/target.h"

@@ -3,10 +3,10 @@
 
 #include <gmock/gmock.h>
 
-#include "profile/formats/folded_writer.h"
+#include "profile/formats/folded/folded_writer.h"
 #include "profile/formats/gzip.h"
 #include "profile/formats/limits.h"
-#include "profile/formats/pprof_writer.h"
+#include "profile/formats/pprof/pprof_writer.h"
 #include "tests/unit/support/profiles.h"
 
 namespace hotline {

@@ -4,8 +4,8 @@
 
 #include <gmock/gmock.h>
 
-#include "profile/formats/folded_writer.h"
-#include "profile/formats/pprof_writer.h"
+#include "profile/formats/folded/folded_writer.h"
+#include "profile/formats/pprof/pprof_writer.h"
 #include "profile/operations/merge.h"
 #include "tests/unit/support/profiles.h"
 #include "tests/unit/support/scratch_directory.h"

@@ -4,11 +4,11 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "base/file.h"
-#include "profile/formats/folded_writer.h"
+#include "profile/formats/folded/folded_writer.h"
 #include "profile/formats/gzip.h"
 #include "profile/formats/limits.h"
-#include "profile/formats/pprof_reader.h"
-#include "profile/formats/pprof_writer.h"
+#include "profile/formats/pprof/pprof_reader.h"
+#include "profile/formats/pprof/pprof_writer.h"
 #include "profile/operations/gaps.h"
 #include "tests/unit/support/profiles.h"
 

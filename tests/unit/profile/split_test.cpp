@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "profile/formats/folded_writer.h"
+#include "profile/formats/folded/folded_writer.h"
 
 namespace hotline {
 namespace {

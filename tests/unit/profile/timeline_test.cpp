@@ -7,12 +7,12 @@
 #include <protozero/pbf_builder.hpp>
 
 #include "base/file.h"
-#include "profile/formats/folded_writer.h"
+#include "profile/formats/folded/folded_writer.h"
 #include "profile/formats/limits.h"
-#include "profile/formats/pprof_reader.h"
-#include "profile/formats/pprof_schema.h"
-#include "profile/formats/pprof_timeline.h"
-#include "profile/formats/pprof_writer.h"
+#include "profile/formats/pprof/pprof_reader.h"
+#include "profile/formats/pprof/pprof_schema.h"
+#include "profile/formats/pprof/pprof_timeline.h"
+#include "profile/formats/pprof/pprof_writer.h"
 #include "profile/loading/loader.h"
 #include "profile/operations/filter.h"
 #include "profile/operations/merge.h"

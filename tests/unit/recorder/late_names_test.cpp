@@ -2,7 +2,7 @@
 
 #include "code/announced_image.h"
 #include "jit/jit_source.h"
-#include "profile/formats/folded_writer.h"
+#include "profile/formats/folded/folded_writer.h"
 #include "recorder/naming/stack_interner.h"
 #include "recorder/profile_builder.h"
 #include "tests/unit/support/own_process.h"

@@ -1,6 +1,6 @@
 #include "base/atomic_file.h"
 #include "flamegraph/flamegraph.h"
-#include "profile/formats/folded_writer.h"
+#include "profile/formats/folded/folded_writer.h"
 #include "profile/operations/merge.h"
 #include "report/changes.h"
 #include "report/heading.h"

@@ -4,9 +4,9 @@
 
 #include "base/atomic_file.h"
 #include "flamegraph/flamegraph.h"
-#include "profile/formats/folded_writer.h"
+#include "profile/formats/folded/folded_writer.h"
 #include "profile/formats/gzip.h"
-#include "profile/formats/pprof_writer.h"
+#include "profile/formats/pprof/pprof_writer.h"
 #include "profile/formats/pstats_writer.h"
 #include "profile/operations/idle_threads.h"
 

@@ -1,4 +1,4 @@
-#include "profile/formats/folded_batch.h"
+#include "profile/formats/folded/folded_batch.h"
 
 #include <span>
 

@@ -1,4 +1,4 @@
-#include "profile/formats/pprof_writer.h"
+#include "profile/formats/pprof/pprof_writer.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,8 +8,8 @@
 
 #include "base/text.h"
 #include "profile/formats/gzip.h"
-#include "profile/formats/pprof_schema.h"
-#include "profile/formats/pprof_timeline.h"
+#include "profile/formats/pprof/pprof_schema.h"
+#include "profile/formats/pprof/pprof_timeline.h"
 
 namespace hotline {
 namespace pprof {

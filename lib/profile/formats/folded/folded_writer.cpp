@@ -1,4 +1,4 @@
-#include "profile/formats/folded_writer.h"
+#include "profile/formats/folded/folded_writer.h"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "profile/formats/pprof_timeline.h"
+#include "profile/formats/pprof/pprof_timeline.h"
 
 #include <algorithm>
 #include <vector>
@@ -8,8 +8,8 @@
 
 #include "base/text.h"
 #include "profile/formats/limits.h"
-#include "profile/formats/pprof_message.h"
-#include "profile/formats/pprof_schema.h"
+#include "profile/formats/pprof/pprof_message.h"
+#include "profile/formats/pprof/pprof_schema.h"
 
 namespace hotline::pprof {
 namespace {

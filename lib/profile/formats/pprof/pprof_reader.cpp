@@ -1,4 +1,4 @@
-#include "profile/formats/pprof_reader.h"
+#include "profile/formats/pprof/pprof_reader.h"
 
 #include <algorithm>
 #include <array>
@@ -7,9 +7,9 @@
 
 #include "base/text.h"
 #include "profile/formats/limits.h"
-#include "profile/formats/pprof_message.h"
-#include "profile/formats/pprof_schema.h"
-#include "profile/formats/pprof_timeline.h"
+#include "profile/formats/pprof/pprof_message.h"
+#include "profile/formats/pprof/pprof_schema.h"
+#include "profile/formats/pprof/pprof_timeline.h"
 #include "profile/ownership/ownership.h"
 
 namespace hotline {

@@ -1,4 +1,4 @@
-#include "profile/formats/folded_reader.h"
+#include "profile/formats/folded/folded_reader.h"
 
 #include <algorithm>
 #include <future>
@@ -10,7 +10,7 @@
 #include <re2/re2.h>
 
 #include "base/text.h"
-#include "profile/formats/folded_batch.h"
+#include "profile/formats/folded/folded_batch.h"
 #include "profile/formats/limits.h"
 
 namespace hotline {
