@@ -15,6 +15,9 @@ Result<void> check_recording(const control::Recording& recording) {
   if (recording.frequency > highest_frequency) {
     return failure("hotlined samples at up to {} Hz", highest_frequency);
   }
+  if ((recording.flags.bits & ~control::Recording::AllFlags) != 0) {
+    return failure("this hotlined is too old for one of the options").with_fix("Upgrade it.");
+  }
   return {};
 }
 

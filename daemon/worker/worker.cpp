@@ -46,7 +46,7 @@ RecorderOptions options_for(const control::Recording& recording) {
                       .wall = recording.wall},
           .internals = recording.internals,
           .keep_source = recording.keep_source,
-          .meanwhile = !recording.no_meanwhile.is_set};
+          .meanwhile = !recording.has(control::Recording::NoMeanwhile)};
 }
 
 // Exits with the channel still open, because the supervisor kills a worker that closes it.

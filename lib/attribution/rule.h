@@ -18,7 +18,7 @@ struct SnapshotRequests {
 
 // One way of putting an observation under another stack than the one that was sampled. A rule keeps
 // a short history of what the threads did, and judges each observation by what came before and
-// after it.
+// after it. It sees internal frames too, as only the profile leaves those out.
 class AttributionRule {
  public:
   // No rule may ask for more.
@@ -38,6 +38,7 @@ class AttributionRule {
   // How long after the observation evidence on it can still come. Zero if the rule leaves it alone.
   virtual Duration delay_for(const Observation& observation) = 0;
   // Called after that delay, or sooner if the recording ends. Earlier rules have had their turn.
+  // A rule that puts the stack under another thread's must set Observation::outer_tid.
   virtual void apply(Observation& observation) = 0;
   // No observation from before `time` will be passed to apply() any more.
   virtual void forget_before(Timestamp time) = 0;

@@ -30,12 +30,14 @@ struct Recording {
   bool wall = false;
   bool internals = false;
   bool keep_source = true;
-  wire::TrailingFlag no_meanwhile;
+  enum Flag : uint32_t { NoMeanwhile = 1, AllFlags = NoMeanwhile };
+  wire::LaterFlags flags;
+
+  bool has(Flag flag) const { return (flags.bits & flag) != 0; }
 
   bool operator==(const Recording&) const = default;
   static auto fields(auto& m) {
-    return std::tie(m.event, m.frequency, m.sampler, m.wall, m.internals, m.keep_source,
-                    m.no_meanwhile);
+    return std::tie(m.event, m.frequency, m.sampler, m.wall, m.internals, m.keep_source, m.flags);
   }
 };
 

@@ -20,11 +20,11 @@
 namespace hotline {
 namespace wire {
 
-// The last field of a message, added after a release. It takes a byte only when it is set, so
-// programs of both ages understand each other until someone uses it.
-struct TrailingFlag {
-  bool is_set = false;
-  bool operator==(const TrailingFlag&) const = default;
+// The last field of a message, for flags that are added after a release. It takes no bytes while
+// none is set, so programs of both ages understand each other until someone uses a new flag.
+struct LaterFlags {
+  uint32_t bits = 0;
+  bool operator==(const LaterFlags&) const = default;
 };
 
 template <class T, template <class...> class Template>
@@ -50,8 +50,8 @@ template <class T>
 void put(std::string& out, const T& value) {
   if constexpr (std::is_integral_v<T>) {
     out += text_of(std::as_bytes(std::span(&value, 1)));
-  } else if constexpr (std::is_same_v<T, TrailingFlag>) {
-    if (value.is_set) put(out, true);
+  } else if constexpr (std::is_same_v<T, LaterFlags>) {
+    if (value.bits != 0) put(out, value.bits);
   } else if constexpr (std::is_same_v<T, std::string>) {
     put(out, static_cast<uint32_t>(value.size()));
     out += value;
@@ -82,9 +82,8 @@ bool take(ByteReader& in, T& value) {
     value = in.read<uint8_t>() != 0;
   } else if constexpr (std::is_integral_v<T>) {
     value = in.read<T>();
-  } else if constexpr (std::is_same_v<T, TrailingFlag>) {
-    value.is_set = !in.rest().empty();
-    if (value.is_set && in.read<uint8_t>() != 1) return false;
+  } else if constexpr (std::is_same_v<T, LaterFlags>) {
+    if (!in.rest().empty()) return take(in, value.bits) && value.bits != 0;
   } else if constexpr (std::is_same_v<T, std::string>) {
     value = text_of(in.take(in.read<uint32_t>()));
   } else if constexpr (is_a<T, std::vector>) {

@@ -11,8 +11,8 @@
 namespace hotline {
 namespace {
 
-// A script's child may be a shell, whose child is a launcher, and so on. A chain of daemons has no
-// such end.
+// Enough for a script that runs a shell that runs a launcher, and so on. There must be a limit,
+// since a program that keeps forking and exiting has ever more ancestors.
 constexpr size_t most_ancestors = 8;
 
 Process with_current_facts(Process process, const ProcDirectory& proc, ProcessFiles& files) {
@@ -78,7 +78,7 @@ FollowedProcess::FollowedProcess(Pipeline& pipeline, Process known, ProcessFiles
       process_(with_current_facts(std::move(known), proc_, files)),
       jit_(std::move(jit)),
       threads_{{process_.pid, process_.name}},
-      stacks_(process_, pipeline.style, pipeline.frames, pipeline.stacks),
+      interner_(process_, pipeline.style, pipeline.frames, pipeline.stacks),
       any_thread_(any_thread_of(process_, ++pipeline.processes_followed)) {
   pipeline_.attribution.process_started(any_thread_.process);
 }
@@ -113,7 +113,8 @@ void FollowedProcess::read_current_state() {
 void FollowedProcess::map_code(const Mapping& mapping) {
   const auto [region, valid_from] = pipeline_.images.code_of(process_, proc_, mapping);
   const bool is_known = process_.code.has_mapping(region);
-  // A known image may be valid from a later time now, if another build has had its turn.
+  // A file that has just changed may have been another build for a while, so even a mapping that we
+  // know is added again, to get its names only from the time of that change.
   if (!is_known || valid_from != Timestamp()) {
     process_.code.add_from(valid_from, region, mapping.offset);
   }
@@ -143,13 +144,14 @@ void FollowedProcess::add_sample(const Event& event) {
   add_main_task_snapshots_before(event.time);
   has_new_samples_ = true;
   const auto& sample = std::get<Sample>(event.what);
+  // Without registers, a running thread has no user stack, but a sleeping one has an unread one.
   CallStack calls{.truncated = sample.off_cpu};
 
   // Registers and stack bytes become return addresses.
   advance_to(event.time);
   const std::optional<UnwoundSample> unwound = walker_.unwind(event);
   if (unwound) {
-    // Addresses become functions and lines.
+    // Addresses become functions and lines, which the runtimes may rename in describe().
     calls = name_frames(unwound->walk);
     // Each language runtime adds its own frames, such as Python's, and hides its machinery.
     for (const auto& runtime : pipeline_.runtimes) runtime->weave(process_, *unwound, calls);
@@ -167,7 +169,7 @@ void FollowedProcess::observe(const Event& event, CallStack calls) {
   pipeline_.attribution.add(
       {.time = event.time,
        .thread = observed_thread(event.tid),
-       .stack = stacks_.intern(calls),
+       .stack = interner_.intern(calls),
        .values = values_of(sample.weight, !sample.off_cpu, !sample.off_cpu, pipeline_),
        .kind = kind_of(sample)});
 }
@@ -179,7 +181,7 @@ void FollowedProcess::add_kernel_time(const Event& event, const KernelTime& kern
   calls.frames.push_back({marker});
   pipeline_.attribution.add({.time = event.time,
                              .thread = observed_thread(event.tid),
-                             .stack = stacks_.intern(calls),
+                             .stack = interner_.intern(calls),
                              .values = values_of(kernel.time.count(), false, true, pipeline_),
                              .is_kernel_time = true});
 }
@@ -293,7 +295,7 @@ void FollowedProcess::add_main_task_snapshots_before(Timestamp time) {
 
 void FollowedProcess::give_late_names() {
   jit_.catch_up(process_);
-  stacks_.give_late_names(pipeline_.symbolizer);
+  interner_.give_late_names(pipeline_.symbolizer);
 }
 
 void FollowedProcess::end() {

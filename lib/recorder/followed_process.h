@@ -87,7 +87,7 @@ class FollowedProcess {
   std::deque<Event> main_task_snapshots_;
   TaskShares task_shares_{pipeline_.period};
 
-  StackInterner stacks_;
+  StackInterner interner_;
   ObservedThread any_thread_;  // What its threads have in common.
   HashMap<pid_t, std::shared_ptr<const ObservedThread>> observed_threads_;
 };

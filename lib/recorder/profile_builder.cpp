@@ -55,7 +55,8 @@ ProfileBuilder::ProfileBuilder(Timestamp start, Duration period, bool keeps_inte
 }
 
 void ProfileBuilder::add(const Observation& observation) {
-  const Entered& entered = stacks_.get(observation.stack, [&] { return enter(observation.stack); });
+  const Entered& entered =
+      entered_.get(observation.stack, [&] { return enter(observation.stack); });
   const LabelsId labels = labels_ids_.get(
       observation.thread, [&] { return profile_.intern(observation.thread->labels); });
   profile_.add(entered.id, labels, observation.values, observation.time - start_);
@@ -145,7 +146,7 @@ void ProfileBuilder::replace_placeholders() {
   std::erase_if(placeholders_, is_named);
 
   // The profile's ids have changed.
-  stacks_.clear();
+  entered_.clear();
   frame_ids_.clear();
   labels_ids_.clear();
   stacks_after_replacing_ = profile_.stack_count();

@@ -48,7 +48,7 @@ class ProfileBuilder {
   Timestamp start_;
   bool keeps_internals_;
   Profile profile_;
-  BoundedCache<Stack, Entered> stacks_{size_t{1} << 12};
+  BoundedCache<Stack, Entered> entered_{size_t{1} << 12};
   BoundedCache<SharedFrame, FrameId> frame_ids_{size_t{1} << 14};
   BoundedCache<std::shared_ptr<const ObservedThread>, LabelsId> labels_ids_{size_t{1} << 10};
   StringMap<ShownFile> shown_files_;

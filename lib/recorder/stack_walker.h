@@ -28,7 +28,8 @@ class StackWalker {
  private:
   struct DeepThread {
     DeepStackHistory history;
-    Address top;  // As the sampler was last told.
+    // The last call of Sampler::watch_deep_stack() for the thread: its argument, and its time.
+    Address top;
     Timestamp told;
   };
 

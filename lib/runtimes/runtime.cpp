@@ -12,6 +12,8 @@
 
 namespace hotline {
 
+// Order matters where one runtime works on another's frames: Numba's and Cython's must be named
+// before Python's are woven in around them, and forked workers are known by Python frames.
 std::vector<std::unique_ptr<Runtime>> make_runtimes() {
   std::vector<std::unique_ptr<Runtime>> runtimes;
   runtimes.push_back(make_numba_runtime());

@@ -17,7 +17,8 @@ namespace hotline {
 
 // What an image says of one address.
 struct CodeSite {
-  const Process& process;  // The first one seen there.
+  // The first process to be sampled at this address. The answer is reused for all the others.
+  const Process& process;
   const CodeRegion& region;
   std::optional<Function> function;
   std::vector<SourceLocation> locations;  // Outermost first.
@@ -43,8 +44,9 @@ struct UnwoundSample {
 struct HookVariable {
   std::string name;
   std::string value;
-  bool is_search_path =
-      false;  // `value` joins the existing list; otherwise an existing value wins.
+  // For a variable that holds a list, such as ':' for a search path or ' ' for options: `value` is
+  // appended to it. Without a separator, a value that the user has set wins.
+  std::optional<char> separator;
 };
 
 // What Hotline knows of one language runtime. Each step does nothing unless overridden. All calls

@@ -70,7 +70,7 @@ SourceLocation inlined_kernel(const CodeSite& site) {
 class NumbaRuntime final : public Runtime {
  public:
   std::vector<HookVariable> hooks(const std::filesystem::path& data) const override {
-    return {{.name = "PYTHONPATH", .value = data / "python", .is_search_path = true}};
+    return {{.name = "PYTHONPATH", .value = data / "python", .separator = ':'}};
   }
 
   void describe(const CodeSite& site, std::vector<Call>& calls) override {

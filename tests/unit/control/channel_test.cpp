@@ -43,7 +43,7 @@ TEST(Wire, ARequestThatUsesNothingNewIsAsTheFirstReleaseWroteIt) {
   EXPECT_EQ(encode(sample_request), released);
 
   Record newer = std::get<Record>(sample_request);
-  newer.recording.no_meanwhile.is_set = true;
+  newer.recording.flags.bits = Recording::NoMeanwhile;
   EXPECT_EQ(std::get<Record>(decode<Request>(encode(Request(newer))).value()).recording,
             newer.recording);
 }

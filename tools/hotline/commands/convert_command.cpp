@@ -14,7 +14,7 @@ class ConvertCommand final : public Command {
 
   void declare(CommandLine& line) override {
     line.option("output,o", "FILE", outputs_,
-                "repeatable; .folded, .pb.gz, .pstats or .svg; - is folded on stdout");
+                "repeatable; " + output_extensions() + "; - is folded on stdout");
     input_.declare(line);
   }
 

@@ -46,8 +46,9 @@ class CtlCommand final : public Command {
                 fmt::format("the daemon's socket (default: $HOTLINE_SOCKET, or {})",
                             control::default_socket));
     line.option("output,o", "FILE", outputs_,
-                "for `profile`: a .folded, .pb.gz, .pstats or .svg file; repeatable (default: "
-                "folded on stdout)");
+                "for `profile`: a " + output_extensions() +
+                    " file; repeatable (default: "
+                    "folded on stdout)");
     line.operands(words_);
   }
 

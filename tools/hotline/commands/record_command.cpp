@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "tools/hotline/commands/command.h"
 #include "tools/hotline/common/console.h"
+#include "tools/hotline/common/profile_output.h"
 #include "tools/hotline/launch/launched_command.h"
 #include "tools/hotline/launch/runtime_hooks.h"
 #include "tools/hotline/launch/signal_inbox.h"
@@ -49,11 +50,11 @@ class RecordCommand final : public Command {
     options_.declare(line);
     line.option("duration,d", "SECONDS", parsed_into(duration_, parse_duration),
                 "stop after this long (default: when the target ends, or at Ctrl-C)");
-    line.option(
-        "output,o", "FILE", output_patterns_,
-        "a .folded, .pb.gz, .pstats or .svg file, or - for folded on stdout; repeatable; %p is the "
-        "pid, %h the host, %j the job, %r the rank (default: hotline.folded, "
-        "hotline.pb.gz and hotline.svg)");
+    line.option("output,o", "FILE", output_patterns_,
+                "a " + output_extensions() +
+                    " file, or - for folded on stdout; repeatable; %p is the "
+                    "pid, %h the host, %j the job, %r the rank (default: hotline.folded, "
+                    "hotline.pb.gz and hotline.svg)");
     line.flag_against("no-source", options_.recorder.keep_source,
                       "keep source text out of the recording");
     line.flag("no-runtime-hooks", no_hooks_, "leave COMMAND's environment untouched");

@@ -45,17 +45,25 @@ constexpr auto output_formats = std::to_array<OutputFormat>({
 });
 
 Result<OutputFormat> output_format_of(const std::string& path) {
-  std::string known;
   for (const OutputFormat& format : output_formats) {
     if (path.ends_with(format.extension)) return format;
-    known += fmt::format("{}, ", format.extension);
   }
   if (is_folded_output(path)) return output_formats.front();
   return usage_failure("cannot tell the format of '{}' from its name", path)
-      .with_fix(fmt::format("End it in one of {}or give - for folded stacks on stdout.", known));
+      .with_fix(
+          fmt::format("End it in {}, or give - for folded stacks on stdout.", output_extensions()));
 }
 
 }  // namespace
+
+std::string output_extensions() {
+  std::string list(output_formats.front().extension);
+  for (const OutputFormat& format : std::span(output_formats).subspan(1)) {
+    list +=
+        fmt::format("{}{}", &format == &output_formats.back() ? " or " : ", ", format.extension);
+  }
+  return list;
+}
 
 Result<void> check_profile_output(const std::string& path) {
   if (const auto format = output_format_of(path); !format) return format.error();

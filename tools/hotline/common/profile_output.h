@@ -8,6 +8,9 @@
 
 namespace hotline {
 
+// ".folded, .pb.gz, ... or .pstats", for --help.
+std::string output_extensions();
+
 // Says beforehand what write_profile() would fail on: an unknown extension, an unwritable path.
 Result<void> check_profile_output(const std::string& path);
 

@@ -24,10 +24,10 @@ std::vector<HookVariable> runtime_hooks() {
 std::string hooked_value(const HookVariable& hook) {
   const char* existing = std::getenv(hook.name.c_str());
   if (existing == nullptr || *existing == '\0') return hook.value;
-  if (!hook.is_search_path || contains(fmt::format(":{}:", existing), ':' + hook.value + ':')) {
+  if (!hook.separator || std::ranges::count(split(existing, *hook.separator), hook.value) > 0) {
     return existing;
   }
-  return fmt::format("{}:{}", existing, hook.value);
+  return existing + (*hook.separator + hook.value);
 }
 
 }  // namespace hotline

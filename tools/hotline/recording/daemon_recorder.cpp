@@ -88,14 +88,14 @@ Result<std::unique_ptr<Recorder>> start_daemon_recorder(control::Client daemon,
                                                         const RecorderOptions& options) {
   if (!daemon.sees_daemon()) return failure("it runs outside this PID namespace");
   const SamplerOptions& sampler = options.sampler;
-  auto state =
-      daemon.ask<control::RecorderState>(control::Record{{sampler.event,
-                                                          sampler.frequency,
-                                                          std::string(name_of(sampler.kind)),
-                                                          sampler.wall,
-                                                          options.internals,
-                                                          options.keep_source,
-                                                          {!options.meanwhile}}});
+  auto state = daemon.ask<control::RecorderState>(
+      control::Record{{sampler.event,
+                       sampler.frequency,
+                       std::string(name_of(sampler.kind)),
+                       sampler.wall,
+                       options.internals,
+                       options.keep_source,
+                       {options.meanwhile ? 0U : control::Recording::NoMeanwhile}}});
   if (!state) return state.error();
   return std::make_unique<DaemonRecorder>(std::move(daemon), std::move(*state), options.owners);
 }
