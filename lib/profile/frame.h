@@ -5,6 +5,8 @@
 #include <string_view>
 #include <utility>
 
+#include "base/markers.h"
+
 namespace hotline {
 
 enum class FrameKind : uint8_t {
@@ -60,23 +62,5 @@ inline Frame marker_frame(std::string_view name) {
 inline bool is_marker(const Frame& frame, std::string_view name) {
   return frame.kind == FrameKind::Marker && frame.name == name;
 }
-
-namespace markers {
-inline constexpr std::string_view truncated = "[truncated]";
-inline constexpr std::string_view unknown_python_caller = "[python?]";
-// Between a caller and the work that a pool's thread did for it.
-inline constexpr std::string_view worker = "[worker]";
-// Between a line that waited and what another thread or a child process ran during that wait.
-inline constexpr std::string_view meanwhile = "[meanwhile]";
-// A leaf: time in the kernel, where this user may not take samples.
-inline constexpr std::string_view kernel = "[kernel]";
-// Each of these three stands for all the frames of a runtime's internals.
-inline constexpr std::string_view gc = "[gc]";
-inline constexpr std::string_view gil = "[gil]";            // Waiting for Python's global lock.
-inline constexpr std::string_view dispatch = "[dispatch]";  // Choosing a method or an overload.
-inline constexpr std::string_view off_cpu = "[off-cpu]";
-inline constexpr std::string_view unknown = "[unknown]";
-inline constexpr std::string_view filtered = "[filtered]";  // The filters left no frame.
-}  // namespace markers
 
 }  // namespace hotline

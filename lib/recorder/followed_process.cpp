@@ -6,7 +6,7 @@
 
 #include "process/command_label.h"
 #include "process/job_labels.h"
-#include "unwind/descent.h"
+#include "recorder/kernel_entry.h"
 
 namespace hotline {
 namespace {
@@ -53,19 +53,6 @@ Values values_of(uint64_t amount, bool is_one_sample, bool is_on_cpu, const Pipe
   // If the sampled event is not time, attribution corrects one of the two.
   if (is_on_cpu && pipeline.has_cpu_time_column) values.extra[Observation::cpu_time_index] = weight;
   return values;
-}
-
-// Whether a thread whose stack shows the calls `seen` was still in the function that faulted. From
-// that function on, they may be left over from calls that have ended.
-bool is_still_at(const CallStack& fault, const CallStack& seen) {
-  if (fault.frames.empty()) return false;
-  auto next = seen.frames.begin();
-  for (const StackFrame& frame : fault.frames) {
-    if (next != seen.frames.end() && *frame.call == *next->call) ++next;
-  }
-  const StackFrame& faulted = fault.frames.back();
-  return next == seen.frames.end() ||
-         (next->stack.end == faulted.stack.end && next->call->symbol == faulted.call->symbol);
 }
 
 }  // namespace
@@ -176,8 +163,13 @@ void FollowedProcess::observe(const Event& event, CallStack calls) {
 
 void FollowedProcess::add_kernel_time(const Event& event, const KernelTime& kernel) {
   static const SharedCall marker = marker_call(markers::kernel);
-  CallStack calls =
-      kernel.evidence ? stack_that_entered_kernel(event, *kernel.evidence) : CallStack();
+  CallStack calls;
+  if (kernel.evidence) {
+    advance_to(event.time);
+    calls = stack_that_entered_kernel(
+        pipeline_, process_, *kernel.evidence,
+        [&](Sample sample) { return whole_stack_of(event, std::move(sample)); });
+  }
   calls.frames.push_back({marker});
   pipeline_.attribution.add({.time = event.time,
                              .thread = observed_thread(event.tid),
@@ -188,32 +180,6 @@ void FollowedProcess::add_kernel_time(const Event& event, const KernelTime& kern
 
 void FollowedProcess::add_cpu_time(Timestamp time, Duration used) {
   pipeline_.attribution.cpu_time_used(any_thread_.process, time, used);
-}
-
-CallStack FollowedProcess::stack_that_entered_kernel(const Event& event,
-                                                     const KernelEvidence& evidence) {
-  advance_to(event.time);
-  CallStack seen;
-  for (const auto& runtime : pipeline_.runtimes) {
-    for (SharedCall& call : runtime->interpreter_calls(process_, evidence.interpreter)) {
-      seen.frames.push_back({std::move(call)});
-    }
-  }
-  if (evidence.earlier) {
-    const auto& [start, bytes] = evidence.stack;
-    Sample found{.registers =
-                     find_innermost_call(pipeline_.unwinder, process_, {start, bytes},
-                                         evidence.earlier->registers, evidence.earlier->stack)};
-    if (!found.registers.empty()) {
-      found.stack.assign(bytes.begin() + static_cast<ptrdiff_t>(found.registers.sp() - start),
-                         bytes.end());
-      seen = whole_stack_of(event, std::move(found));
-    }
-  }
-  // A page fault shows every frame, but the thread may have moved on since.
-  if (!evidence.fault || (evidence.earlier && seen.frames.empty())) return seen;
-  CallStack fault = whole_stack_of(event, *evidence.fault);
-  return is_still_at(fault, seen) ? std::move(fault) : std::move(seen);
 }
 
 // Empty if any part of it is in doubt.

@@ -65,7 +65,6 @@ class FollowedProcess {
 
  private:
   CallStack name_frames(const NativeStack& native);
-  CallStack stack_that_entered_kernel(const Event& event, const KernelEvidence& evidence);
   CallStack whole_stack_of(const Event& event, Sample sample);
   void observe(const Event& event, CallStack calls);
   void add_kernel_frames(const Sample& sample, CallStack& calls);

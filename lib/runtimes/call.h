@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/address.h"
+#include "base/markers.h"
 
 namespace hotline {
 

@@ -7,8 +7,8 @@
 namespace hotline {
 
 const SharedCall& marker_of(Overhead overhead) {
-  static const std::array calls{marker_call("[gc]"), marker_call("[gil]"),
-                                marker_call("[dispatch]")};
+  static const std::array calls{marker_call(markers::gc), marker_call(markers::gil),
+                                marker_call(markers::dispatch)};
   return calls[static_cast<size_t>(overhead)];
 }
 

@@ -67,7 +67,7 @@ class PythonRuntime final : public Runtime {
     if (processes_.erase(process.pid) > 0) sampler.forget_interpreter(process.pid);
   }
 
-  bool hides(const Process& process, const CodeRegion& region) override {
+  bool skips_debug_info(const Process& process, const CodeRegion& region) override {
     return is_python_binary(region.image->module()) && python_in(process, region) != nullptr;
   }
 

@@ -67,7 +67,7 @@ const MarkerCause& cause_of_marker(const PythonSample& sample) {
 
 std::vector<StackFrame> merged(std::span<StackFrame> native, const Placement& placement,
                                size_t python_frames) {
-  static const SharedCall marker = marker_call(python_marker);
+  static const SharedCall marker = marker_call(markers::unknown_python_caller);
   std::vector<StackFrame> frames;
   frames.reserve(placement.native_kept + python_frames + 1);
   size_t taken = 0;

@@ -27,7 +27,7 @@ void add_awaiting_tasks(const Event& event, PythonSites& sites, InternalCopies& 
   }
   if (stack.awaiting_tasks.empty()) return;
 
-  static const SharedCall marker = marker_call("[awaiting]");
+  static const SharedCall marker = marker_call(markers::awaiting);
   for (StackFrame& frame : std::span(select.base(), stack.frames.end())) internal.hide(frame);
   stack.frames.push_back({marker});
 }

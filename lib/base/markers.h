@@ -1,0 +1,26 @@
+// The names of the frames that stand for no code. docs/formats.md explains each to users.
+#pragma once
+
+#include <string_view>
+
+namespace hotline::markers {
+
+inline constexpr std::string_view truncated = "[truncated]";
+inline constexpr std::string_view unknown_python_caller = "[python?]";
+// Between a caller and the work that a pool's thread did for it.
+inline constexpr std::string_view worker = "[worker]";
+// Between a line that waited and what another thread or a child process ran during that wait.
+inline constexpr std::string_view meanwhile = "[meanwhile]";
+// Between an event loop that slept and a task that was waiting in it.
+inline constexpr std::string_view awaiting = "[awaiting]";
+// A leaf: time in the kernel, where this user may not take samples.
+inline constexpr std::string_view kernel = "[kernel]";
+// Each of these three stands for all the frames of a runtime's internals.
+inline constexpr std::string_view gc = "[gc]";
+inline constexpr std::string_view gil = "[gil]";            // Waiting for Python's global lock.
+inline constexpr std::string_view dispatch = "[dispatch]";  // Choosing a method or an overload.
+inline constexpr std::string_view off_cpu = "[off-cpu]";
+inline constexpr std::string_view unknown = "[unknown]";
+inline constexpr std::string_view filtered = "[filtered]";  // The filters left no frame.
+
+}  // namespace hotline::markers
