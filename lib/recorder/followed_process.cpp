@@ -166,9 +166,9 @@ void FollowedProcess::add_kernel_time(const Event& event, const KernelTime& kern
   CallStack calls;
   if (kernel.evidence) {
     advance_to(event.time);
-    calls = stack_that_entered_kernel(
-        pipeline_, process_, *kernel.evidence,
-        [&](Sample sample) { return whole_stack_of(event, std::move(sample)); });
+    calls = stack_that_entered_kernel(pipeline_, process_, *kernel.evidence, [&](Sample sample) {
+      return whole_stack_of(event, std::move(sample));
+    });
   }
   calls.frames.push_back({marker});
   pipeline_.attribution.add({.time = event.time,

@@ -71,7 +71,9 @@ class Runtime {
   // Whether describe() marks all the region's code internal, so that its debug info can stay
   // unread. For an interpreter built with LTO, reading it takes longer than all else in a
   // recording.
-  virtual bool skips_debug_info(const Process& /*process*/, const CodeRegion& /*region*/) { return false; }
+  virtual bool skips_debug_info(const Process& /*process*/, const CodeRegion& /*region*/) {
+    return false;
+  }
 
   // Called once for each distinct address of an image, or without debug info for each function.
   // `calls` comes as native code would be named, outermost first, at least one; if the code is this

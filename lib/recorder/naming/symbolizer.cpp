@@ -69,7 +69,9 @@ SharedCall Symbolizer::share(Call call) {
 Symbolizer::Calls Symbolizer::describe(const Process& process, const CodeRegion& region,
                                        ImageAddress address) {
   CodeSite site{process, region, region.image->function_at(address)};
-  const auto skips = [&](const auto& runtime) { return runtime->skips_debug_info(process, region); };
+  const auto skips = [&](const auto& runtime) {
+    return runtime->skips_debug_info(process, region);
+  };
   // Every profile has the C library in it, and its DWARF takes 30 ms and 12 MB to inflate.
   if (keeps_internals_ ||
       (!is_c_library(region.image->module()) && std::ranges::none_of(runtimes_, skips))) {

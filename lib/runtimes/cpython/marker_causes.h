@@ -9,7 +9,8 @@ inline constexpr MarkerCause python_was_read_late{
     markers::unknown_python_caller, "a call ended before its Python callers could be read",
     "Callers are learned during the run, so a longer one or a higher -F leaves fewer unknown."};
 inline constexpr MarkerCause python_was_not_read{
-    markers::unknown_python_caller, "the process or thread was starting or ending, and its frames were not read",
+    markers::unknown_python_caller,
+    "the process or thread was starting or ending, and its frames were not read",
     "This touches the first and last few milliseconds of each."};
 inline constexpr MarkerCause python_memory_is_closed{
     markers::unknown_python_caller, "the memory of the Python process could not be read",

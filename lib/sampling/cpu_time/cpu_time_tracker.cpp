@@ -107,14 +107,19 @@ bool CpuTimeTracker::accept_hit(const Event& event, KernelTime& hit) {
   const auto found = processes_.find(event.pid);
   if (found == processes_.end() || !found->second.threads.contains(event.tid)) return false;
   Process& process = found->second;
-  KernelTimeAccount& account = process.threads.at(event.tid).account;
+  Thread& thread = process.threads.at(event.tid);
+  KernelTimeAccount& account = thread.account;
   process.kernel_time_of_threads += account.update(hit.time, event.time);
   hit.time = within_limit(account.take_up_to(hit.time, event.time));
   if (hit.time == Duration()) return false;
-  if (process.interpreter) {
-    process.interpreter->capture(hit.evidence->interpreter);
-    if (hit.evidence->fault) process.interpreter->capture(hit.evidence->fault->interpreter);
-  }
+  const auto capture = [&](const InterpreterStack& stack) {
+    if (!process.interpreter || stack.frames.empty()) return;
+    Sample sample{.interpreter = stack};
+    sample.registers.set(arch::stack_pointer, thread.stack_pointer.value());
+    process.interpreter->capture({event.time, event.pid, event.tid, std::move(sample)});
+  };
+  capture(hit.evidence->interpreter);
+  if (hit.evidence->fault) capture(hit.evidence->fault->interpreter);
   return true;
 }
 

@@ -12,9 +12,9 @@ constexpr const char* meanwhile_marker = R"(^\[meanwhile\]$)";
 TEST(Meanwhile, EachStepIsUnderItsOwnWaitAndNoOther) {
   const Stacks stacks(replay(FamilyRun().capture));
   SCOPED_TRACE(stacks);
-  for (const auto& [wait, work] : {std::pair("^wait_for_thread ", "^in_thread "),
-                                   std::pair("^wait_for_child ", "^in_child "),
-                                   std::pair("^wait_for_program ", "^before_exec ")}) {
+  for (const auto& [wait, work] :
+       {std::pair("^wait_for_thread ", "^in_thread "), std::pair("^wait_for_child ", "^in_child "),
+        std::pair("^wait_for_program ", "^before_exec ")}) {
     const Stacks step = stacks.through({work});
     expect_step(step);
     EXPECT_GT(step.share({wait, meanwhile_marker, work}), 0.7) << wait;

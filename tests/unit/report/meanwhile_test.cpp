@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "profile/formats/folded_writer.h"
+#include "profile/formats/folded/folded_writer.h"
 #include "profile/operations/filter.h"
 #include "report/callers.h"
 #include "report/json.h"

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "profile/formats/folded_writer.h"
+#include "profile/formats/folded/folded_writer.h"
 #include "profile/operations/gaps.h"
 #include "profile/operations/idle_threads.h"
 #include "profile/operations/rewrite.h"
