@@ -69,7 +69,8 @@ void StackWalker::continue_if_unchanged(UnwoundSample& unwound) {
   joined.insert(joined.end(), rest.begin(), rest.end());
   const size_t last_sampled = unwound.walk.frames.size() - 1;
   const NativeStack& whole = walk(sample, joined);
-  if (whole.end == NativeStack::End::EntryPoint && whole.frames.size() > last_sampled) {
+  // The stack of a thread that has ended reads as zeros, which add no frame.
+  if (whole.end == NativeStack::End::EntryPoint && whole.frames.size() > last_sampled + 1) {
     watch_deep_stack(event, whole.frames.back().stack.start + entry_frame_size);
     const Address place = whole.frames[last_sampled].stack.start;
     const size_t callers = hash_of(std::span(whole.frames).subspan(last_sampled + 1));

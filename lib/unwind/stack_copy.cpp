@@ -1,5 +1,6 @@
 #include "unwind/stack_copy.h"
 
+#include <algorithm>
 #include <bit>
 
 namespace hotline {
@@ -12,6 +13,15 @@ void CallerRegisters::apply_to(Registers& registers) const {
   }
   registers.set(arch::stack_pointer, sp.value());
   registers.set(arch::program_counter, pc.value());
+}
+
+bool StackCopy::has_blank_page_at(Address address) const {
+  constexpr uint64_t smallest_page = 4096;
+  const Address page = address - address.value() % smallest_page;
+  if (page < start_ || page - start_ >= bytes_.size()) return false;
+  const Bytes rest = bytes_.subspan(page - start_);
+  return std::ranges::all_of(rest.first(std::min(rest.size(), smallest_page)),
+                             [](std::byte each) { return each == std::byte(); });
 }
 
 StackCopy::Step StackCopy::step(const UnwindRule& rule, const Registers& callee,

@@ -47,6 +47,10 @@ class StackCopy {
     return load<uint64_t>(bytes_, address - start_);
   }
 
+  // Whether the copy has only zeros of that page. So does one that could not be read, or that was
+  // read after its thread had ended.
+  bool has_blank_page_at(Address address) const;
+
   Step step(const UnwindRule& rule, const Registers& callee, CallerRegisters& caller) const;
 
  private:

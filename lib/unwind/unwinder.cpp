@@ -125,7 +125,7 @@ class Walk {
     if (step == StackCopy::Step::Cut) return Outcome::Cut;
     if (step == StackCopy::Step::Failed) return Outcome::Missed;
     if (is_caller_ && caller.sp == registers_.sp()) return Outcome::Missed;
-    if (!caller.pc) return Outcome::Null;
+    if (!caller.pc) return stack_.has_blank_page_at(caller.sp - 1) ? Outcome::Cut : Outcome::Null;
 
     const bool was_interrupted = rule.kind == UnwindRule::Kind::Signal;
     Address pc = was_interrupted ? caller.pc : caller.pc - 1;

@@ -73,12 +73,15 @@ def test_deep_recursion_is_whole(profiler):
 
 
 @pytest.mark.parametrize("array", ["touched", "untouched"])
-def test_a_large_array_is_crossed_by_bpf_and_reported_by_perf(profiler, array):
+def test_a_large_array_is_crossed(profiler, array):
     recording = record(profiler, array)
+    whole = f"{FROM_MAIN};large_array;hot"
     if profiler.sampler == "bpf":
-        assert_only_path(recording.stacks, "hot", f"{FROM_MAIN};large_array;hot")
+        assert_only_path(recording.stacks, "hot", whole)
     else:
-        assert_only_path(recording.stacks, "hot", r"\[truncated\];large_array;hot")
+        # Its first samples come before Hotline knows that it must read the rest of the stack.
+        assert_only_path(recording.stacks, "hot", rf"{whole}|\[truncated\];large_array;hot")
+        assert recording.stacks.through("^hot ").share("^main ") > 25, recording.stacks
         reported = re.search(r"([\d.]+)% truncated", recording.stderr)
         assert float(reported[1]) == pytest.approx(recording.stacks.truncated_share, abs=1)
 

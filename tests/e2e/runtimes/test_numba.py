@@ -42,6 +42,7 @@ def test_callers_of_library_code_with_no_settings(hotline, python, user, where):
 
     stacks.assert_split({(r"^heavy \(__main__\)_\[j\]$", library): 75,
                          (r"^light \(__main__\)_\[j\]$", library): 25})
+    stacks = stacks.where(lambda frames: frames[-1] != "[kernel]")  # Those are not unwound.
     whole = stacks.where(lambda frames: re.search(THREAD_ENTRY, frames[1]))
     print(f"{whole.total} of {stacks.total} stacks reach the thread's entry point")
     assert whole.total >= 0.99 * stacks.total, stacks

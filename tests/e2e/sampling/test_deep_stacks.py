@@ -28,7 +28,7 @@ def test_the_rest_of_any_threads_stack_is_read_later(user):
 
 @pytest.mark.limit
 def test_a_stack_past_the_limit_keeps_its_inner_frames(user):
-    depth, kept = {"perf": (700, 50), "bpf": (1200, 450)}[user.sampler]
+    depth, kept = {"perf": (1200, 50), "bpf": (1700, 450)}[user.sampler]
     assert record_depth(user, depth, 0.1).share(TRUNCATED, *["^descend "] * kept) == 100
 
 

@@ -216,6 +216,15 @@ TEST_F(UnwinderTest, KeepsTheLeavesOfACutStack) {
   }
 }
 
+TEST_F(UnwinderTest, TakesANullReturnAddressForAnEntryPointUnlessItsWholePageIsBlank) {
+  Snapshot snapshot = single_step(call_back, do_nothing).front();
+  snapshot.registers.set(arch::stack_pointer, 0x7000'0000);
+  snapshot.stack.assign(4096, std::byte());
+  EXPECT_EQ(walk(snapshot).end, End::StackCut);
+  snapshot.stack[100] = std::byte{1};
+  EXPECT_EQ(walk(snapshot).end, End::EntryPoint);
+}
+
 TEST_F(UnwinderTest, StopsAtTheLimitOfFrames) {
   // A stack of nothing but return addresses into one routine.
   const std::vector<Snapshot> steps = single_step(routine_without_return().start, do_nothing);
