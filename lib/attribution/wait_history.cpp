@@ -109,7 +109,10 @@ Stack WaitHistory::waiting_line_at(Timestamp time) const {
 
   const Sightings window(earlier.begin(), later.end());
   if (!line || is_steady(window)) return line;
-  for (const Sighting& each : window) line = common_line(line, each.stack);
+  for (const Sighting& each : window) {
+    // A runtime's start-up and exit are at no line, and take no turns with the user's.
+    if (each.waits() || each.stack->user_frames > 0) line = common_line(line, each.stack);
+  }
   return line;
 }
 

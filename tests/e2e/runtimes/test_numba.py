@@ -10,7 +10,8 @@ from harness import DEBIAN_PYTHON, ORDINARY_USER, conda_program, every
 from harness.marked_lines import frame_at
 
 LINES_HINT = "Numba code has no line numbers"
-THREAD_ENTRY = r"^(_start|clone3?|__clone3?) "
+# A forked worker starts where `multiprocessing` takes over from the fork.
+THREAD_ENTRY = r"^(_start|clone3?|__clone3?|BaseProcess\._bootstrap) "
 QUIET = {"OPENBLAS_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"}
 
 
