@@ -9,7 +9,6 @@
 #include <array>
 
 #include "base/file.h"
-#include "base/text.h"
 
 namespace hotline {
 namespace {
@@ -18,8 +17,6 @@ using namespace std::chrono_literals;
 
 // If a look begins this soon after a tick, that tick's interrupt has led straight to it.
 constexpr Duration longest_wake_up = 150us;
-// A thread that wakes another on its own CPU gives way within this time, or else much later.
-constexpr Duration longest_hand_over = 50us;
 // Two looks that come on time are at most this far apart.
 constexpr Duration short_time = 500us;
 // With so many faults in that time, the thread has had little time for anything else.
@@ -28,10 +25,21 @@ constexpr size_t most_places = 4096;
 // How much deeper than at its last sample a thread may be.
 constexpr size_t stack_margin = 16 << 10;
 
-long own_context_switches() {
+rusage own_usage() {
   rusage usage{};
   ::getrusage(RUSAGE_THREAD, &usage);
-  return usage.ru_nvcsw + usage.ru_nivcsw;
+  return usage;
+}
+
+// Whether the thread whose CPU we took at `start` has run none of its own code since. If it was in
+// mmap() or munmap(), our read of its memory has waited for its lock, and it got its CPU back. It
+// woke us from within that call, and gave way either at once or only at the end of its time slice.
+bool has_held_thread(Timestamp start, const rusage& at_start, bool is_alone) {
+  constexpr Duration shortest_time_slice = 1ms;
+  const rusage now = own_usage();
+  if (now.ru_nivcsw != at_start.ru_nivcsw) return false;
+  return now.ru_nvcsw == at_start.ru_nvcsw ||
+         (is_alone && Clock::now() - start < shortest_time_slice);
 }
 
 // For a thread that has had no sample. glibc keeps a thread's descriptor at the top of its stack,
@@ -69,7 +77,6 @@ ThreadProbe::ThreadProbe(Access& access, ProbeTarget target, TickSchedule ticks)
       ticks_(ticks),
       stat_(open_at(AT_FDCWD, fmt::format("/proc/{}/task/{}/stat", target_.id.pid, target_.id.tid))
                 .value_or(UniqueFd())),
-      own_schedstat_(open_at(AT_FDCWD, "/proc/thread-self/schedstat").value_or(UniqueFd())),
       faults_(FaultSampler::open(access, target_.id.tid)) {
   if (target_.interpreter) {
     interpreter_.emplace(target_.id.pid, *target_.interpreter);
@@ -90,8 +97,7 @@ std::optional<int> ThreadProbe::cpu() const {
 
 std::optional<Event> ThreadProbe::look() {
   const Timestamp now = Clock::now();
-  const long switches = own_context_switches();
-  const Duration queued = own_time_in_run_queue();
+  const rusage usage = own_usage();
   const std::optional<TickedTime> process = ticked_time_of(target_.id.pid);
   std::optional<TaskStat> thread = read_stat();
   const std::optional<Look> before = std::exchange(last_, std::nullopt);
@@ -101,8 +107,8 @@ std::optional<Event> ThreadProbe::look() {
   const bool is_hit = before && was_in_kernel(*before, after);
   const bool is_prompt = now - ticks_.last_at(now) < longest_wake_up;
   if (is_hit || !is_prompt) read_stack(after);
-  const bool is_exact = is_hit && is_prompt && after.thread.cpu == ::sched_getcpu() &&
-                        has_held_thread(switches, queued);
+  const bool is_exact = is_prompt && after.thread.cpu == ::sched_getcpu() &&
+                        has_held_thread(now, usage, target_.is_alone);
 
   std::optional<KernelEvidence> evidence =
       is_hit ? evidence_of(*before, after, is_exact) : std::nullopt;
@@ -114,23 +120,6 @@ std::optional<Event> ThreadProbe::look() {
   return Event{
       now, target_.id.pid, target_.id.tid,
       KernelTime{after.thread.kernel_time, std::make_shared<KernelEvidence>(std::move(*evidence))}};
-}
-
-Duration ThreadProbe::own_time_in_run_queue() const {
-  std::array<std::byte, 128> buffer;
-  const size_t size = read_at(own_schedstat_.get(), FileOffset(0), buffer).value_or(0);
-  std::string_view text = text_of(Bytes(buffer).first(size));
-  take_until(text, ' ');
-  return Duration(parse_integer<int64_t>(take_until(text, ' ')).value_or(0));
-}
-
-// Whether the thread, whose CPU we have taken, has run no code of its own since these readings. If
-// it was in mmap() or munmap(), a read of its memory has waited for its lock, and it has got its
-// CPU back. It was still in that call when it woke us.
-bool ThreadProbe::has_held_thread(long switches_before, Duration queued_before) const {
-  if (own_context_switches() == switches_before) return true;
-  const Duration wake_up = own_time_in_run_queue() - queued_before;
-  return target_.is_alone && wake_up > Duration() && wake_up < longest_hand_over;
 }
 
 std::optional<TaskStat> ThreadProbe::read_stat() const {

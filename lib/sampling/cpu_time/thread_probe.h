@@ -52,8 +52,6 @@ class ThreadProbe {
   };
 
   std::optional<TaskStat> read_stat() const;
-  Duration own_time_in_run_queue() const;
-  bool has_held_thread(long switches_before, Duration queued_before) const;
   void read_stack(Look& look);
   bool was_in_kernel(const Look& before, const Look& after) const;
   bool stood_still(const Look& before, const Look& after) const;
@@ -62,7 +60,6 @@ class ThreadProbe {
   ProbeTarget target_;
   TickSchedule ticks_;
   UniqueFd stat_;
-  UniqueFd own_schedstat_;
   TargetMemory memory_;
   std::optional<InterpreterReader> interpreter_;
   std::optional<FaultSampler> faults_;
