@@ -49,11 +49,16 @@ std::optional<Duration> exact_cpu_time_of(pid_t pid) {
   return read_clock(pid, ProcessClock::Exact);
 }
 
+Duration tick_interval() {
+  timespec resolution{};
+  ::clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+  return duration_of(resolution);
+}
+
 std::optional<TickSchedule> measure_ticks() {
   constexpr Duration tolerance = std::chrono::microseconds(20);
-  timespec resolution{};
-  if (::clock_getres(CLOCK_MONOTONIC_COARSE, &resolution) != 0) return std::nullopt;
-  const TickSchedule schedule{spin_until_tick(), duration_of(resolution)};
+  if (tick_interval() == Duration()) return std::nullopt;
+  const TickSchedule schedule{spin_until_tick(), tick_interval()};
   const Timestamp second = spin_until_tick();
   const Duration error =
       std::min(second - schedule.last_at(second), schedule.next_after(second) - second);

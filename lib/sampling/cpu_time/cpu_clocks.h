@@ -34,6 +34,8 @@ struct TickSchedule {
   Timestamp next_after(Timestamp time) const { return last_at(time) + interval; }
 };
 
+// Zero if the kernel does not say.
+Duration tick_interval();
 // Spins for two ticks to see when they come. Fails if it was preempted at the wrong moment.
 std::optional<TickSchedule> measure_ticks();
 

@@ -110,7 +110,7 @@ bool CpuTimeTracker::accept_hit(const Event& event, KernelTime& hit) {
   Thread& thread = process.threads.at(event.tid);
   KernelTimeAccount& account = thread.account;
   process.kernel_time_of_threads += account.update(hit.time, event.time);
-  hit.time = within_limit(account.take_up_to(hit.time, event.time));
+  hit.time = within_limit(account.take_for_tick(tick_, hit.time, event.time));
   if (hit.time == Duration()) return false;
   const auto capture = [&](const InterpreterStack& stack) {
     if (!process.interpreter || stack.frames.empty()) return;

@@ -18,8 +18,8 @@ namespace hotline {
 // Reports the CPU time that samples do not show, from the scheduler's own accounts:
 //
 // - KernelTime, where samples leave the kernel out. Threads that spend much time there take turns
-//   with the ProbeThread, and each time that it finds one in the kernel, that stack gets the time
-//   since the previous find.
+//   with the ProbeThread, and each time that it finds one in the kernel, that stack gets a share of
+//   the thread's time there.
 // - CpuTimeUsed, where the sampled event is not time.
 //
 // Its only cost for a process that stays out of the kernel is to read two clocks now and then.
@@ -85,6 +85,7 @@ class CpuTimeTracker {
 
   Access& access_;
   const Duration period_;
+  const Duration tick_ = tick_interval();
   const bool reports_kernel_time_;
   const bool reports_cpu_time_;
   const std::function<bool(pid_t)> is_followed_;

@@ -20,6 +20,17 @@ Duration KernelTimeAccount::update(Duration spent, Timestamp now) {
   return growth;
 }
 
+// The time of the ticks that were missed is spread over several finds. Given to the next alone, it
+// would go to whichever line comes first after a stretch outside the kernel.
+Duration KernelTimeAccount::take_for_tick(Duration tick, Duration spent, Timestamp now) {
+  constexpr int finds_to_catch_up = 4;
+  const Duration missed = spent - reported_ - earned_ - tick;
+  earned_ += std::max(tick + missed / finds_to_catch_up, Duration());
+  const Duration taken = take_up_to(reported_ + earned_, now);
+  earned_ -= taken;
+  return taken;
+}
+
 Duration KernelTimeAccount::take_up_to(Duration spent, Timestamp now) {
   const Duration taken = std::max(spent - reported_, Duration()) / period_ * period_;
   reported_ += taken;

@@ -16,8 +16,9 @@ class KernelTimeAccount {
 
   // Takes the thread's total, and returns by how much it has grown. Readings may come out of order.
   Duration update(Duration spent, Timestamp now);
-  // The time up to this total that is yet to be reported. It counts as reported from now on.
-  Duration take_up_to(Duration spent, Timestamp now);
+  // The time for a stack that one tick has found in the kernel, when the total was `spent`.
+  // Whatever is taken counts as reported from now on.
+  Duration take_for_tick(Duration tick, Duration spent, Timestamp now);
   // All that is left, to the nearest period.
   Duration take_rest(Timestamp now) { return take_up_to(spent_ + period_ / 2, now); }
   // All that is left, if it has waited for longer than `patience`, and either is half that long
@@ -28,9 +29,12 @@ class KernelTimeAccount {
   double recent_share(Timestamp now) const;
 
  private:
+  Duration take_up_to(Duration spent, Timestamp now);
+
   Duration period_;
   Duration spent_;
   Duration reported_;
+  Duration earned_{};  // By ticks, but too little to report.
   std::optional<Timestamp> waiting_since_;
   double share_ = 0;  // As of `updated_`.
   Timestamp updated_;

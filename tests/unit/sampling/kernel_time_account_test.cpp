@@ -1,5 +1,6 @@
 #include "sampling/cpu_time/kernel_time_account.h"
 
+#include <array>
 #include <random>
 
 #include <gtest/gtest.h>
@@ -21,7 +22,7 @@ TEST(KernelTimeAccount, AHitThatComesLateGetsNoneOfTheTimeAfterIt) {
   KernelTimeAccount account(5ms, {}, account_opened);
   account.update(50ms, account_opened);
   EXPECT_EQ(account.update(20ms, account_opened), 0ms);
-  EXPECT_EQ(account.take_up_to(20ms, account_opened), 20ms);
+  EXPECT_EQ(account.take_for_tick(20ms, 20ms, account_opened), 20ms);
   EXPECT_EQ(account.take_overdue(1s, account_opened + 1s), 0ms);
   EXPECT_EQ(account.take_overdue(1s, account_opened + 2s), 30ms);
 }
@@ -36,12 +37,32 @@ TEST(KernelTimeAccount, ReportsAllTimeOnceInWholePeriods) {
   for (int i = 0; i < 10'000; ++i, now += 25ms) {
     account.update(spent += static_cast<int>(random() % 3) * 10ms, now);
     const Duration taken =
-        random() % 8 == 0 ? account.take_up_to(spent - static_cast<int>(random() % 3) * 10ms, now)
-                          : account.take_overdue(200ms, now);
+        random() % 8 == 0
+            ? account.take_for_tick(4ms, spent - static_cast<int>(random() % 3) * 10ms, now)
+            : account.take_overdue(200ms, now);
     ASSERT_EQ(taken % period, 0ms);
-    ASSERT_LE(reported += taken, spent);
+    // The total moves in steps of 10 ms, so ticks may run a little ahead of it.
+    ASSERT_LE(reported += taken, spent + 12ms);
   }
   EXPECT_LE(std::chrono::abs(reported + account.take_rest(now) - spent), period / 2);
+}
+
+TEST(KernelTimeAccount, SpreadsMissedTicksOverTheFindsThatFollow) {
+  KernelTimeAccount account(1ms, {}, account_opened);
+  Duration spent{};
+  std::array<Duration, 2> of_line{};
+  for (int round = 0; round < 1000; ++round) {
+    spent += 8ms;  // Missed, always just before the first line.
+    for (Duration& line : of_line) {
+      for (int tick = 0; tick < 2; ++tick) {
+        account.update(spent += 4ms, account_opened);
+        line += account.take_for_tick(4ms, spent, account_opened);
+      }
+    }
+  }
+  EXPECT_NEAR(seconds_in(of_line[0] + of_line[1]), seconds_in(spent), 0.02);
+  // All of it would give the first line two thirds.
+  EXPECT_LT(seconds_in(of_line[0]) / seconds_in(spent), 0.56);
 }
 
 TEST(KernelTimeAccount, KnowsTheRecentShare) {
