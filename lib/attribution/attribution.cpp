@@ -52,7 +52,8 @@ void Attribution::add(Observation observation) {
     if (delay > Duration()) held.rules |= 1U << i;
     longest = std::max(longest, delay);
   }
-  if (held.rules == 0) return release(held);
+  // Time in the kernel can be reported so late that all evidence on it has come.
+  if (held.rules == 0 || held.observation.time + longest < time_) return release(held);
 
   std::deque<Held>& queue = queues_[longest];
   queue.push_back(std::move(held));

@@ -18,10 +18,15 @@ constexpr Duration longest_gap = std::chrono::seconds(1);
 // The same where only one of the two is a wait.
 constexpr Duration longest_gap_at_an_edge = std::chrono::milliseconds(100);
 
-// The first wait among the sightings, unless the thread leaves their first line before it.
+// A library that polls is back to waiting within this time.
+constexpr Duration longest_turn_between_waits = std::chrono::milliseconds(200);
+
+// The first wait among the sightings, unless the thread leaves their first line or runs for long
+// before it.
 const Sighting* wait_at_same_line(auto sightings) {
   for (const Sighting& each : sightings) {
     if (!each.is_at_line_of(sightings.front())) break;
+    if (std::chrono::abs(each.time - sightings.front().time) > longest_turn_between_waits) break;
     if (each.waits()) return &each;
   }
   return nullptr;
@@ -102,8 +107,9 @@ Stack WaitHistory::waiting_line_at(Timestamp time) const {
     if (wait.is_at_line_of(other) || is_clear_of_other) line = common_line(wait.stack, wait.stack);
   } else if (before.is_at_line_of(after)) {
     // A library that polls wakes between its waits, and the line still waits for it.
-    const Sighting* last_wait = wait_at_same_line(earlier | std::views::reverse);
-    const Sighting* next_wait = wait_at_same_line(later);
+    const Sighting* last_wait =
+        wait_at_same_line(Sightings(sightings_.begin(), next) | std::views::reverse);
+    const Sighting* next_wait = wait_at_same_line(Sightings(next, sightings_.end()));
     if (last_wait && next_wait) line = common_line(last_wait->stack, next_wait->stack);
   }
 

@@ -171,7 +171,7 @@ void FollowedProcess::add_kernel_time(const Event& event, const KernelTime& kern
     });
   }
   calls.frames.push_back({marker});
-  pipeline_.attribution.add({.time = event.time,
+  pipeline_.attribution.add({.time = event.time - kernel.age,
                              .thread = observed_thread(event.tid),
                              .stack = interner_.intern(calls),
                              .values = values_of(kernel.time.count(), false, true, pipeline_),

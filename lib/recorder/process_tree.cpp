@@ -199,8 +199,8 @@ void ProcessTree::apply(const Event& event, const KernelTime& kernel) {
   const auto member = members_.find(event.pid);
   if (member == members_.end()) return;
   const bool is_known_program = !apply_lost_exec(member->second, event.time).pending_exec;
-  member->second.process->add_kernel_time(event,
-                                          is_known_program ? kernel : KernelTime{kernel.time});
+  member->second.process->add_kernel_time(
+      event, is_known_program ? kernel : KernelTime{.time = kernel.time, .age = kernel.age});
 }
 
 void ProcessTree::apply(const Event& event, const CpuTimeUsed& used) {

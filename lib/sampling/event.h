@@ -91,6 +91,7 @@ struct KernelEvidence {
 struct KernelTime {
   Duration time{};                           // Whole periods.
   std::shared_ptr<KernelEvidence> evidence;  // Null if nothing shows where.
+  Duration age{};                            // How long before the event it was spent.
 };
 
 // The CPU time that the process's samples since its last such event stand for. It is reported only

@@ -73,7 +73,9 @@ void serialize(auto& archive, KernelEvidence& evidence) {
   archive(evidence.interpreter, evidence.fault, evidence.stack.start, evidence.earlier);
   serialize_stack(archive, evidence.stack.bytes);
 }
-void serialize(auto& archive, KernelTime& kernel) { archive(kernel.time, kernel.evidence); }
+void serialize(auto& archive, KernelTime& kernel) {
+  archive(kernel.time, kernel.evidence, kernel.age);
+}
 void serialize(auto& archive, CpuTimeUsed& used) { archive(used.time); }
 void serialize(auto& archive, Event& event) {
   archive(event.time, event.pid, event.tid, event.what);

@@ -22,8 +22,9 @@ constexpr double least_share_to_probe = 0.025;
 constexpr double least_noticeable_share = 0.005;
 
 // How long time in the kernel waits for a stack, for each thread that takes turns with the probe.
-constexpr Duration patience_per_thread = 400ms;
-constexpr Duration longest_patience = 10s;
+// After the longest, attribution still knows at which line another thread was waiting for it.
+constexpr Duration patience_per_thread = 500ms;
+constexpr Duration longest_patience = 1500ms;
 
 Duration kernel_time_in(const std::optional<TaskStat>& stat) {
   return stat ? stat->kernel_time : Duration();
@@ -78,7 +79,7 @@ bool CpuTimeTracker::accept(Event& event) {
   if (std::holds_alternative<Executed>(event.what)) {
     // The new program's stacks must not get the old one's time.
     Thread& thread = add(id, event.time, /*is_new=*/false);
-    report_unplaced(id, thread.account.take_rest(event.time), event.time);
+    report_unplaced(id, thread.account.take_rest(), event.time);
     thread.stack_pointer = {};
     thread.native_sample.reset();
     set_interpreter(id.pid, nullptr);
@@ -132,7 +133,7 @@ void CpuTimeTracker::end_thread(ThreadId id, Timestamp now) {
     processes_.erase(found);
     return;
   }
-  report_unplaced(id, process.threads.at(id.tid).account.take_rest(now), now);
+  report_unplaced(id, process.threads.at(id.tid).account.take_rest(), now);
   process.threads.erase(id.tid);
   process.last_ended = id.tid;
 }
@@ -204,27 +205,32 @@ Duration CpuTimeTracker::within_limit(Duration time) {
   return time - withheld;
 }
 
-void CpuTimeTracker::report_unplaced(ThreadId id, Duration time, Timestamp now) {
-  time = within_limit(time);
-  if (time > Duration()) deliver_({now, id.pid, id.tid, KernelTime{time}});
+void CpuTimeTracker::report_unplaced(ThreadId id, std::span<const KernelTimeAccount::Entry> entries,
+                                     Timestamp now) {
+  for (const auto& [when, spent] : entries) {
+    const Duration time = within_limit(spent);
+    if (time == Duration()) continue;
+    deliver_(
+        {now, id.pid, id.tid, KernelTime{.time = time, .age = std::max(now - when, Duration())}});
+  }
 }
 
 void CpuTimeTracker::report_overdue(pid_t pid, Process& process, Timestamp now) {
   const auto turns = static_cast<int64_t>(std::max<size_t>(probed_threads_, 1));
   const Duration patience = std::min(turns * patience_per_thread, longest_patience);
   for (auto& [tid, thread] : process.threads) {
-    report_unplaced({pid, tid}, thread.account.take_overdue(patience, now), now);
+    report_unplaced({pid, tid}, thread.account.take_spent_until(now - patience), now);
   }
-  report_unplaced({pid, process.last_ended}, process.ended_threads.take_overdue({}, now), now);
+  report_unplaced({pid, process.last_ended}, process.ended_threads.take_spent_until(now), now);
 }
 
 void CpuTimeTracker::report_rest(pid_t pid, Process& process, Timestamp now) {
   report_cpu_time(pid, process, now);
   read_threads(pid, process, now);
   for (auto& [tid, thread] : process.threads) {
-    report_unplaced({pid, tid}, thread.account.take_rest(now), now);
+    report_unplaced({pid, tid}, thread.account.take_rest(), now);
   }
-  report_unplaced({pid, process.last_ended}, process.ended_threads.take_rest(now), now);
+  report_unplaced({pid, process.last_ended}, process.ended_threads.take_rest(), now);
 }
 
 // Each thread gets turns in proportion to its time in the kernel.

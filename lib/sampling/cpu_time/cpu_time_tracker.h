@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "sampling/cpu_time/cpu_clocks.h"
@@ -78,7 +79,8 @@ class CpuTimeTracker {
   void read_threads(pid_t pid, Process& process, Timestamp now);
   void report_cpu_time(pid_t pid, Process& process, Timestamp now);
   Duration within_limit(Duration time);
-  void report_unplaced(ThreadId id, Duration time, Timestamp now);
+  void report_unplaced(ThreadId id, std::span<const KernelTimeAccount::Entry> entries,
+                       Timestamp now);
   void report_overdue(pid_t pid, Process& process, Timestamp now);
   void report_rest(pid_t pid, Process& process, Timestamp now);
   void choose_probe_target(Timestamp now);

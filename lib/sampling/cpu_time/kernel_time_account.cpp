@@ -16,33 +16,43 @@ Duration KernelTimeAccount::update(Duration spent, Timestamp now) {
   spent_ = spent;
   share_ = recent_share(now) + seconds_in(growth) / seconds_remembered;
   updated_ = std::max(updated_, now);
-  if (!waiting_since_ && spent_ - reported_ >= period_) waiting_since_ = now;
+  totals_.push_back({updated_, spent});
   return growth;
 }
 
-// The time of the ticks that were missed is spread over several finds. Given to the next alone, it
-// would go to whichever line comes first after a stretch outside the kernel.
+// The time of the ticks that were just missed is spread over several finds. Given to the next
+// alone, it would go to whichever line comes first after a stretch outside the kernel.
 Duration KernelTimeAccount::take_for_tick(Duration tick, Duration spent, Timestamp now) {
   constexpr int finds_to_catch_up = 4;
+  constexpr Duration longest_catch_up = std::chrono::milliseconds(100);
   const Duration missed = spent - reported_ - earned_ - tick;
   earned_ += std::max(tick + missed / finds_to_catch_up, Duration());
-  const Duration taken = take_up_to(reported_ + earned_, now);
+  for (; !totals_.empty() && totals_.front().when < now - longest_catch_up; totals_.pop_front()) {
+    earned_ = std::max(earned_, totals_.front().time - reported_);
+  }
+  const Duration taken = take_up_to(reported_ + earned_);
   earned_ -= taken;
   return taken;
 }
 
-Duration KernelTimeAccount::take_up_to(Duration spent, Timestamp now) {
-  const Duration taken = std::max(spent - reported_, Duration()) / period_ * period_;
-  reported_ += taken;
-  waiting_since_ = spent_ - reported_ >= period_ ? std::optional(now) : std::nullopt;
-  return taken;
+std::vector<KernelTimeAccount::Entry> KernelTimeAccount::take_spent_until(Timestamp moment) {
+  std::vector<Entry> entries;
+  for (; !totals_.empty() && totals_.front().when <= moment; totals_.pop_front()) {
+    const Duration taken = take_up_to(totals_.front().time);
+    if (taken > Duration()) entries.push_back({totals_.front().when, taken});
+  }
+  return entries;
 }
 
-Duration KernelTimeAccount::take_overdue(Duration patience, Timestamp now) {
-  // A thread that gets little of a CPU is found less often, so it may wait for longer.
-  const bool is_overdue = waiting_since_ && now - *waiting_since_ > patience &&
-                          (now - updated_ > patience || spent_ - reported_ > patience / 2);
-  return is_overdue ? take_up_to(spent_, now) : Duration();
+std::vector<KernelTimeAccount::Entry> KernelTimeAccount::take_rest() {
+  totals_.push_back({updated_, spent_ + period_ / 2});
+  return take_spent_until(updated_);
+}
+
+Duration KernelTimeAccount::take_up_to(Duration spent) {
+  const Duration taken = std::max(spent - reported_, Duration()) / period_ * period_;
+  reported_ += taken;
+  return taken;
 }
 
 double KernelTimeAccount::recent_share(Timestamp now) const {

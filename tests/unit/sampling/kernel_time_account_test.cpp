@@ -3,7 +3,7 @@
 #include <array>
 #include <random>
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 namespace hotline {
 namespace {
@@ -12,10 +12,32 @@ using namespace std::chrono_literals;
 
 constexpr Timestamp account_opened{1h};
 
+Duration sum_of(const std::vector<KernelTimeAccount::Entry>& entries) {
+  Duration sum{};
+  for (const auto& entry : entries) sum += entry.time;
+  return sum;
+}
+
+TEST(KernelTimeAccount, SaysWhenTimeWithoutAStackWasSpent) {
+  KernelTimeAccount account(5ms, {}, account_opened);
+  account.update(10ms, account_opened + 1s);
+  account.update(30ms, account_opened + 2s);
+  account.update(40ms, account_opened + 3s);
+  EXPECT_THAT(account.take_spent_until(account_opened + 2s),
+              testing::ElementsAre(testing::FieldsAre(account_opened + 1s, 10ms),
+                                   testing::FieldsAre(account_opened + 2s, 20ms)));
+}
+
+TEST(KernelTimeAccount, ARareFindGetsAllThatHasWaitedLong) {
+  KernelTimeAccount account(5ms, {}, account_opened);
+  account.update(200ms, account_opened + 1s);
+  EXPECT_EQ(account.take_for_tick(4ms, 200ms, account_opened + 1400ms), 200ms);
+}
+
 TEST(KernelTimeAccount, LeavesOutTheTimeFromBeforeTheRecording) {
   KernelTimeAccount account(5ms, 7s, account_opened);
   EXPECT_EQ(account.update(7s + 10ms, account_opened), 10ms);
-  EXPECT_EQ(account.take_rest(account_opened), 10ms);
+  EXPECT_EQ(sum_of(account.take_rest()), 10ms);
 }
 
 TEST(KernelTimeAccount, AHitThatComesLateGetsNoneOfTheTimeAfterIt) {
@@ -23,8 +45,7 @@ TEST(KernelTimeAccount, AHitThatComesLateGetsNoneOfTheTimeAfterIt) {
   account.update(50ms, account_opened);
   EXPECT_EQ(account.update(20ms, account_opened), 0ms);
   EXPECT_EQ(account.take_for_tick(20ms, 20ms, account_opened), 20ms);
-  EXPECT_EQ(account.take_overdue(1s, account_opened + 1s), 0ms);
-  EXPECT_EQ(account.take_overdue(1s, account_opened + 2s), 30ms);
+  EXPECT_EQ(sum_of(account.take_rest()), 30ms);
 }
 
 TEST(KernelTimeAccount, ReportsAllTimeOnceInWholePeriods) {
@@ -39,12 +60,12 @@ TEST(KernelTimeAccount, ReportsAllTimeOnceInWholePeriods) {
     const Duration taken =
         random() % 8 == 0
             ? account.take_for_tick(4ms, spent - static_cast<int>(random() % 3) * 10ms, now)
-            : account.take_overdue(200ms, now);
+            : sum_of(account.take_spent_until(now - 200ms));
     ASSERT_EQ(taken % period, 0ms);
     // The total moves in steps of 10 ms, so ticks may run a little ahead of it.
     ASSERT_LE(reported += taken, spent + 12ms);
   }
-  EXPECT_LE(std::chrono::abs(reported + account.take_rest(now) - spent), period / 2);
+  EXPECT_LE(std::chrono::abs(reported + sum_of(account.take_rest()) - spent), period / 2);
 }
 
 TEST(KernelTimeAccount, SpreadsMissedTicksOverTheFindsThatFollow) {
