@@ -125,7 +125,15 @@ class Runner:
 
     def profile_julia(self, program: Path, log: Path) -> None:
         julia, script = self.command(program)
-        self.run([julia, JULIA_TRACER, script], REFERENCE_SECONDS, ACCURACY_CALLS=str(log))
+        command: Words = ["timeout", "--signal=KILL", "90", julia, JULIA_TRACER, script]
+        # Julia's own profiler deadlocks now and then.
+        for tries_left in reversed(range(3)):
+            try:
+                self.run(command, REFERENCE_SECONDS, ACCURACY_CALLS=str(log))
+                return
+            except ProgramFailed:
+                if not tries_left:
+                    raise
 
     def record_with_bpf(self, program: Path, output: Path) -> None:
         self.run(self.recorded(program, output, REFERENCE_HERTZ, "bpf"), REFERENCE_SECONDS)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from harness import DEBIAN_PYTHON, Workspace, conda_program
+from harness import DEBIAN_PYTHON, Workspace, conda_program, need
 from harness.marked_lines import frame_at
 
 SOURCE = "cython_work.pyx"
@@ -162,6 +162,19 @@ def test_libc_calls_are_under_the_lines_that_make_them(profiler, build, options)
     for call in ("fwrite", "fread"):
         line = stacks.through(at("copy_file", call))
         assert line.share(at("copy_file", call), rf"^(_IO_)?{call} \(libc\.so") >= 90, line
+
+
+@pytest.mark.full
+def test_brief_waits_for_small_files_are_under_their_calls(user, build):
+    readable = shutil.copytree(build("3").folder.path, user.workspace / "module")
+    readable.chmod(0o755)
+    module = Module(build("3").python, Workspace(readable))
+    stacks = module.record(user, "small_files=1", options=["--wall"]).stacks
+    sleep = stacks.through(r"^\[off-cpu\]$")
+    need(sleep.total > 300, "a file system that waits for its disk")
+    placed = sum(sleep.share(at("rewrite_file", call), call) for call in ("fopen", "fclose"))
+    print(f"{placed:.1f}% of {sleep.total} samples of sleep are under fopen and fclose")
+    assert placed >= 90, sleep
 
 
 def test_wall_time_is_under_the_libc_call_and_the_line_that_wait(profiler, build):

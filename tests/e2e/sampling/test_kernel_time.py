@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import DEBIAN_PYTHON, need, need_root, program
+from harness import DEBIAN_PYTHON, conda_program, need, need_root, program
 from harness.marked_lines import frame_at
 
 KERNEL = r"^\[kernel\]$"
@@ -66,6 +66,20 @@ def test_native_steps_that_take_turns_get_their_shares(user):
     recording = user.launch(user.workspace.compile("kernel/turns.c"), 5)
     assert_steps_have_their_shares(recording)
     assert_kernel_is_where_it_was_entered(recording.stacks)
+
+
+@pytest.mark.full
+def test_large_temporaries_have_the_time_of_their_page_faults(user):
+    recording = user.launch(conda_program("numba"), user.workspace.copy("kernel/temporaries.py"))
+    spent = json.loads(recording.stdout)
+    recording.stacks.assert_split(
+        {f"^{step} ": 100 * time / sum(spent.values()) for step, time in spent.items()})
+    assert recording.stacks.through("^temporaries ").share(KERNEL) > 20, recording.stacks
+
+
+def test_an_ordinary_run_gets_no_notes(user):
+    said = python_turns(user, 0.5, "compute").stderr
+    assert "hotline: wrote" in said and "note" not in said and "sudo" not in said, said
 
 
 @pytest.mark.full

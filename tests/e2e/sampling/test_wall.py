@@ -1,10 +1,11 @@
 """With --wall, sleep counts under the stack that slept, in the same unit as running."""
 
+import re
 import time
 
 import pytest
 
-from harness import DEBIAN_PYTHON, ORDINARY_USER, need_root
+from harness import DEBIAN_PYTHON, ORDINARY_USER, conda_program, need_root
 
 WALL = ["--wall"]
 OFF_CPU = r"^\[off-cpu\]$"
@@ -44,6 +45,24 @@ def test_brief_naps_keep_their_total_and_with_bpf_their_stack(profiler, sleeper)
     stacks.assert_never("^compute ", OFF_CPU)
     if profiler.sampler == "bpf":
         assert located_sleep(stacks).share("^nap ") > 95
+
+
+@pytest.mark.full
+def test_an_ordinary_user_gets_the_caller_of_brief_naps(hotline, sleeper):
+    hotline.drop_root()
+    sleep = hotline.launch(sleeper, "naps", 0.0001, options=WALL).stacks.through(OFF_CPU)
+    placed = sleep.share("^main ", "^nap ")
+    print(f"{placed:.1f}% of {sleep.total} samples of sleep have their caller")
+    assert sleep.total > 1000 and placed >= 90, sleep
+
+
+def test_an_idle_thread_of_blas_leaves_nothing_uncovered(hotline):
+    hotline.drop_root()
+    recording = hotline.launch(conda_program("numba"), "-c", "import numpy, time; time.sleep(1)",
+                               options=WALL, env={"OPENBLAS_NUM_THREADS": "2"})
+    assert float(re.search(r"([\d.]+)% not covered", recording.stderr)[1]) < 10, recording.stderr
+    assert "in no sample" not in recording.stderr
+    assert recording.stacks.through(r"^<module> \(<string>:1\)", OFF_CPU).total > 900
 
 
 def test_without_wall_sleep_does_not_count(profiler, sleeper):

@@ -16,6 +16,7 @@ PARTS = {
     "recursion": lambda: work.recurse(2, COUNT),
     "class": lambda: work.Grid().run(COUNT),
     "files": lambda: work.copy_file(b"blocks", 64),
+    "small_files": lambda: work.rewrite_file(b"line", 100),
 }
 
 for argument in sys.argv[1:]:

@@ -87,6 +87,15 @@ def copy_file(bytes path, long blocks):
     return size
 
 
+def rewrite_file(bytes path, long times):
+    """Most disk file systems wait a moment when a file is cut short and written again."""
+    cdef FILE *stream
+    for _ in range(times):
+        stream = fopen(path, b"w")  # line: fopen
+        fwrite(b"one line", 1, 8, stream)
+        fclose(stream)  # line: fclose
+
+
 def relay(int source, int sink, size_t size):
     """Waits for a byte from one pipe, and then until another has taken `size` bytes."""
     cdef bytes data = bytes(size)
