@@ -26,8 +26,8 @@ def script_functions(stack: Stack, script: str) -> set[str]:
 
 
 def is_spinning(stack: Stack) -> bool:
-    code = [frame for frame in stack.frames
-            if frame.kind != Kind.MARKER and not SYSTEM_MODULE.match(frame.module)]
+    code = [frame for frame in stack.frames if frame.kind not in (Kind.MARKER, Kind.KERNEL)
+            and not SYSTEM_MODULE.match(frame.module)]
     if not code or stack.in_main_thread:
         return False
     return bool(IDLE_MODULE.match(code[-1].module) or IDLE_FUNCTION.fullmatch(code[-1].name)
