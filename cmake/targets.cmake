@@ -26,6 +26,15 @@ function(hotline_library name)
   target_link_libraries(hotline_${name} PUBLIC ${arg_USES} ${arg_LINKS})
 endfunction()
 
+# Adds a program that users run. A static one is still loaded at a random address, and the linker's
+# warning of a function that needs glibc's modules is an error.
+function(hotline_program name)
+  add_executable(${name} ${ARGN})
+  if(HOTLINE_STATIC)
+    target_link_options(${name} PRIVATE -static-pie LINKER:--fatal-warnings)
+  endif()
+endfunction()
+
 # Shows clang-tidy the given targets as the one target NAME, so that it checks the headers that
 # they share once. NAME is never built.
 function(hotline_lint_together name)

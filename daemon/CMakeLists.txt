@@ -1,14 +1,12 @@
-pkg_check_modules(libsystemd REQUIRED IMPORTED_TARGET libsystemd)
-
 hotline_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
 list(REMOVE_ITEM sources main.cpp)
 add_library(hotline_daemon STATIC ${sources})
 add_library(hotline::daemon ALIAS hotline_daemon)
 target_link_libraries(hotline_daemon
   PUBLIC hotline::control hotline::recorder
-  PRIVATE absl::strings absl::time PkgConfig::libsystemd spdlog::spdlog)
+  PRIVATE absl::strings absl::time spdlog::spdlog_header_only)
 
-add_executable(hotlined main.cpp)
+hotline_program(hotlined main.cpp)
 target_link_libraries(hotlined PRIVATE hotline::cli hotline::daemon)
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_DEFINITIONS HOTLINE_VERSION="${PROJECT_VERSION}")

@@ -1,6 +1,7 @@
 #include "daemon/log.h"
 
 #include <sys/stat.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,7 +9,6 @@
 
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
-#include <spdlog/sinks/systemd_sink.h>
 
 #include "base/text.h"
 
@@ -22,25 +22,26 @@ bool stderr_is_journal() {
          fmt::format("{}:{}", status.st_dev, status.st_ino) == stream;
 }
 
-spdlog::sink_ptr choose_sink() {
-  if (stderr_is_journal()) return std::make_shared<spdlog::sinks::systemd_sink_st>();
-  auto sink = std::make_shared<spdlog::sinks::stderr_sink_st>();
-  sink->set_pattern("%Y-%m-%d %T %n: %l: %v");
-  return sink;
+spdlog::logger make_logger(bool to_journal) {
+  spdlog::logger logger("hotlined", std::make_shared<spdlog::sinks::stderr_sink_st>());
+  logger.set_pattern(to_journal ? "%v" : "%Y-%m-%d %T %n: %l: %v");
+  return logger;
 }
 
-void write_log(spdlog::level::level_enum level, std::string_view text) {
-  static spdlog::logger logger("hotlined", choose_sink());
-  logger.log(level, printable(text));
+// The journal adds the time and the name itself, and reads a line's priority from its start.
+void write_log(spdlog::level::level_enum level, int priority, std::string_view text) {
+  static const bool to_journal = stderr_is_journal();
+  static spdlog::logger logger = make_logger(to_journal);
+  logger.log(level, (to_journal ? fmt::format("<{}>", priority) : "") + printable(text));
 }
 
 }  // namespace
 
-void log_info(std::string_view text) { write_log(spdlog::level::info, text); }
+void log_info(std::string_view text) { write_log(spdlog::level::info, LOG_INFO, text); }
 
-void log_warning(std::string_view text) { write_log(spdlog::level::warn, text); }
+void log_warning(std::string_view text) { write_log(spdlog::level::warn, LOG_WARNING, text); }
 
-void log_error(const Error& error) { write_log(spdlog::level::err, one_line(error)); }
+void log_error(const Error& error) { write_log(spdlog::level::err, LOG_ERR, one_line(error)); }
 
 std::string one_line(const Error& error) {
   std::string line = error.fix.empty() ? error.cause : error.cause + ". " + error.fix;

@@ -7,10 +7,9 @@
 #include <csignal>
 #include <functional>
 
-#include <systemd/sd-daemon.h>
-
 #include "daemon/config/recording.h"
 #include "daemon/log.h"
+#include "daemon/service_manager.h"
 #include "daemon/supervisor/requests.h"
 #include "sampling/counters/event_choice.h"
 #include "sampling/counters/resource_limits.h"
@@ -82,7 +81,7 @@ class Supervisor {
   void run() {
     tick();
     publish_metrics();
-    ::sd_notify(0, "READY=1");
+    notify_systemd("READY=1");
     while (!stop_requested_) {
       Poller poller;
       poller.watch(signals_.get(), POLLIN, [this] { take_signal(); });
@@ -103,11 +102,11 @@ class Supervisor {
   }
 
   void reload() {
-    ::sd_notify(0, "RELOADING=1");
+    notify_systemd("RELOADING=1");
     if (const auto configured = configure(); !configured) {
       log_error(configured.error().within("keeping the old configuration"));
     }
-    ::sd_notify(0, "READY=1");
+    notify_systemd("READY=1");
   }
 
   // Runs once a second. Windows end at multiples of their length, so all nodes end them together.
@@ -124,9 +123,9 @@ class Supervisor {
       profilers_.review_cpu_use(now - std::exchange(last_review_, now));
     }
     if (now >= next_watchdog_ping_) {
-      uint64_t microseconds = 0;
-      if (::sd_watchdog_enabled(0, &microseconds) > 0) ::sd_notify(0, "WATCHDOG=1");
-      next_watchdog_ping_ = now + std::chrono::microseconds(microseconds / 4);
+      const Duration timeout = watchdog_timeout();
+      if (timeout > Duration::zero()) notify_systemd("WATCHDOG=1");
+      next_watchdog_ping_ = now + timeout / 4;
     }
   }
 
@@ -139,7 +138,7 @@ class Supervisor {
   }
 
   void stop() {
-    ::sd_notify(0, "STOPPING=1");
+    notify_systemd("STOPPING=1");
     server_.reset();
     profilers_.shut_down();
     const Timestamp deadline = Clock::now() + time_to_stop;

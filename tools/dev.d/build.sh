@@ -16,7 +16,6 @@ library_packages=(
   libprotozero-dev
   libre2-dev
   libspdlog-dev
-  libsystemd-dev
   libzstd-dev
   nlohmann-json3-dev
   zlib1g-dev
@@ -53,7 +52,15 @@ compile() {
   cmake --build "$1" --parallel "$(nproc)" ${2:+--target "${@:2}"}
 }
 
+# is_static FOLDER
+is_static() { grep -q '^HOTLINE_STATIC:BOOL=ON' "$1/CMakeCache.txt"; }
+
+# The build is static wherever it can be, so that the tests run the programs that are released.
 dev_build() {
   configure build
+  install_archives
+  if has_archives && ! is_static build; then
+    configure build -DHOTLINE_STATIC=ON -DCMAKE_LIBRARY_PATH="$cache/archives"
+  fi
   compile build "$@"
 }

@@ -1,5 +1,5 @@
 hotline_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
-add_executable(hotline ${sources})
+hotline_program(hotline ${sources})
 target_link_libraries(hotline PRIVATE
   hotline::cli
   hotline::control

@@ -109,9 +109,7 @@ Result<LoadedProfile> read_any_format(const ChunkSource& source, const ReadOptio
     return failure("this is {}, not a profile", name).with_fix(std::string(fix));
   }
   if (looks_like_pprof(*head)) return read_pprof_chunks(whole, options);
-  const auto text = as_utf8(*head, whole);
-  if (!text) return text.error();
-  return read_folded(*text, options, is_inflated);
+  return read_folded(as_utf8(*head, whole), options, is_inflated);
 }
 
 }  // namespace

@@ -8,6 +8,6 @@ namespace hotline {
 
 // Converts `text` if its first chunk, `head`, starts with the byte order mark of UTF-16, as a file
 // from PowerShell's `>` does. Other text passes through.
-Result<ChunkSource> as_utf8(std::string_view head, ChunkSource text);
+ChunkSource as_utf8(std::string_view head, ChunkSource text);
 
 }  // namespace hotline

@@ -114,9 +114,11 @@ TEST(Folded, Utf16WithoutAByteOrderMarkIsRefused) {
 }
 
 TEST(Folded, DamagedUtf16IsRefused) {
-  const auto loaded = parse_profile(as_utf16(u"\uFEFFa 1\na;\xDC00 2\n", false));
-  ASSERT_FALSE(loaded);
-  EXPECT_THAT(loaded.error().cause, HasSubstr("not valid UTF-16"));
+  for (const std::u16string halves : {u"\xDC00", u"\xD800", u"\xD800\xD800\xDC00"}) {
+    const auto loaded = parse_profile(as_utf16(u"\uFEFFa 1\na;" + halves + u" 2\n", false));
+    ASSERT_FALSE(loaded);
+    EXPECT_THAT(loaded.error().cause, HasSubstr("not valid UTF-16"));
+  }
 }
 
 TEST(Folded, LinesAndCharactersMayStraddleChunks) {

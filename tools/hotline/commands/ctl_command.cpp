@@ -1,9 +1,8 @@
-#include <pwd.h>
-
 #include <array>
 
 #include "base/atomic_file.h"
 #include "base/text.h"
+#include "base/user_database.h"
 #include "control/client.h"
 #include "profile/loading/loader.h"
 #include "profile/operations/split.h"
@@ -15,10 +14,10 @@ namespace hotline {
 namespace {
 
 std::string user_status_text(const control::UserStatus& user) {
-  const passwd* account = ::getpwuid(user.uid);
-  std::string text = account != nullptr
-                         ? fmt::format("user {} ({})", user.uid, printable(account->pw_name))
-                         : fmt::format("user {}", user.uid);
+  std::string text = fmt::format("user {}", user.uid);
+  if (const auto entry = look_up_user(std::to_string(user.uid)).value_or(std::nullopt)) {
+    text += fmt::format(" ({})", printable(entry->name));
+  }
   text += user.worker != 0 ? fmt::format(": worker {}", user.worker) : ": no worker";
   if (!user.setup.event.empty()) {
     text += printable(fmt::format(", {} at {} Hz, {} sampler", user.setup.event,

@@ -1,5 +1,6 @@
 #include "tools/hotline/top/screen.h"
 
+#include <langinfo.h>
 #include <unistd.h>
 
 #include <clocale>
@@ -34,6 +35,8 @@ attr_t attributes_of(Tone tone) {
 
 Result<Screen> Screen::open() {
   std::setlocale(LC_CTYPE, "");
+  // Our text is UTF-8. For any other encoding glibc would load a module, which a static one cannot.
+  if (std::string_view(::nl_langinfo(CODESET)) != "UTF-8") std::setlocale(LC_CTYPE, "C");
   SCREEN* const terminal = ::newterm(nullptr, stdout, stdin);
   if (terminal == nullptr) {
     return failure("this system does not know the terminal that TERM names")
