@@ -37,8 +37,8 @@ void ProcessFolders::keep_only(std::span<const pid_t> sorted_pids) {
 
 std::string ProcessFolders::folder_of(const Labels& labels) {
   const auto assigned = folders_.find(static_cast<pid_t>(labels.pid));
-  if (assigned != folders_.end()) assigned->second.job = labels.job;
-  if (!labels.job.empty()) return job_folder(labels.job);
+  if (assigned != folders_.end()) assigned->second.job = labels.job_id;
+  if (!labels.job_id.empty()) return job_folder(labels.job_id);
   return assigned != folders_.end() ? assigned->second.folder : std::string(overflow_folder);
 }
 

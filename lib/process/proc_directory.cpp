@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "process/environment.h"
 
 namespace hotline {
 namespace {
@@ -66,12 +67,15 @@ void ProcDirectory::describe(Process& process) const {
     process.arguments = parse_string_list(text);
   }
   if (const std::string text = read("environ"); !text.empty()) {
-    process.environment.clear();
-    for (std::string_view entry : parse_string_list(text)) {
-      const std::string_view key = take_until(entry, '=');
-      process.environment.emplace(key, entry);
-    }
+    const std::vector<std::string> entries = parse_string_list(text);
+    // What a title has overwritten stays as the process inherited it.
+    if (std::ranges::all_of(entries, is_variable)) process.environment.clear();
+    set_variables(process, entries);
   }
+}
+
+bool ProcDirectory::shows_overwritten_environment() const {
+  return !std::ranges::all_of(parse_string_list(read("environ")), is_variable);
 }
 
 std::string ProcDirectory::read_maps() const {

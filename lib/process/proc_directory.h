@@ -24,6 +24,8 @@ class ProcDirectory {
 
   // Fills in who the process is and how it was started. What cannot be read stays as it was.
   void describe(Process& process) const;
+  // Whether the process has written its title over the environment that it started with.
+  bool shows_overwritten_environment() const;
 
   std::vector<Mapping> code_mappings() const;
   // All the mappings of the file that `mapping` is of, its data included.

@@ -32,6 +32,7 @@ struct Labels {
   std::string job;
   std::string rank;
   std::string command;  // The program, with its script: "python fit.py".
+  std::string job_id;   // What names the job's files; see process/job_labels.h. It is not saved.
 
   auto operator<=>(const Labels&) const = default;
 };

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "process/command_label.h"
+#include "process/environment.h"
 #include "process/job_labels.h"
 #include "recorder/kernel_entry.h"
 
@@ -15,7 +16,8 @@ namespace {
 // since a program that keeps forking and exiting has ever more ancestors.
 constexpr size_t most_ancestors = 8;
 
-Process with_current_facts(Process process, const ProcDirectory& proc, ProcessFiles& files) {
+Process with_current_facts(Process process, const ProcDirectory& proc, ProcessFiles& files,
+                           ImageStore& images) {
   // An event's name is that of its own time; /proc may be one exec() further.
   const std::string name_from_event = process.name;
   proc.describe(process);
@@ -26,6 +28,7 @@ Process with_current_facts(Process process, const ProcDirectory& proc, ProcessFi
     process.files = std::make_shared<const TargetFiles>(std::move(files.root),
                                                         std::move(files.mount_namespace));
   }
+  recover_environment(process, proc, images);
   return process;
 }
 
@@ -37,7 +40,8 @@ ObservedThread any_thread_of(const Process& process, uint64_t serial) {
                      .host = process.host->name(),
                      .job = std::move(place.job),
                      .rank = std::move(place.rank),
-                     .command = command_label_of(process.arguments)}};
+                     .command = command_label_of(process.arguments),
+                     .job_id = std::move(place.job_id)}};
 }
 
 Observation::Kind kind_of(const Sample& sample) {
@@ -62,7 +66,7 @@ FollowedProcess::FollowedProcess(Pipeline& pipeline, Process known, ProcessFiles
     : pipeline_(pipeline),
       pidfd_(std::move(files.pidfd)),
       proc_(std::move(files.proc), pipeline.access, known.pid),
-      process_(with_current_facts(std::move(known), proc_, files)),
+      process_(with_current_facts(std::move(known), proc_, files, pipeline.images)),
       jit_(std::move(jit)),
       threads_{{process_.pid, process_.name}},
       interner_(process_, pipeline.style, pipeline.frames, pipeline.stacks),

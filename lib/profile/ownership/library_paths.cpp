@@ -96,7 +96,7 @@ bool is_library_module(std::string_view module) {
   static const RE2 library(
       // Installed libraries carry a version; compiled helpers of packages are private by name.
       R"(.*\.so(\.\d+)+|lib.*-[0-9a-f]{8}.*\.so|_[a-z].*|\[.*\]|ld-.*|(linux-)?vdso.*|anonymous)"
-      R"(|lib(c|m|LLVM|llvmlite|(scipy_)?openblas|mkl|blis|[gi]?omp|tbb|torch))"
+      R"(|lib(c|m|LLVM|llvmlite|(scipy_)?openblas|mkl|blis|(g|i|nv|fj)?omp|craymp|tbb|torch))"
       R"(([-_\d.p].*)?\.so)"
       R"(|(c?math|array|select|zlib|omppool|tbbpool|workqueue)\..*so)"
       R"(|(mtrand|bit_generator|cython_blas|cython_lapack)(\..*so)?)"

@@ -11,8 +11,16 @@ namespace hotline {
 namespace {
 
 // By the start of the file's name: wheels add a hash to it. Most are stripped.
-constexpr std::array<std::string_view, 7> pool_modules = {
-    "libgomp", "libomp", "libiomp5", "libtbb.", "omppool.", "tbbpool.", "workqueue."};
+constexpr auto pool_modules = std::to_array<std::string_view>({
+    "libgomp",                             // GCC's OpenMP.
+    "libomp",                              // LLVM's, AMD's and Arm's.
+    "libiomp5",                            // Intel's.
+    "libnvomp",                            // NVIDIA's.
+    "libcraymp",                           // Cray's.
+    "libfjomp",                            // Fujitsu's.
+    "libtbb.", "libtbb-",                  // Not libtbbmalloc, which is an allocator.
+    "omppool.", "tbbpool.", "workqueue.",  // Numba's.
+});
 // By the start of the symbol, for OpenMP runtimes that are linked into the program.
 constexpr std::array<std::string_view, 3> pool_functions = {"GOMP_", "gomp_", "__kmp"};
 // What starts a thread and what a pool waits in, for a C library that is linked in too.

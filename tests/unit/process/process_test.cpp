@@ -105,6 +105,39 @@ TEST(JobLabels, OnlySafeValuesCount) {
   EXPECT_EQ(job_labels_of(process).rank, "3");
 }
 
+JobLabels labels_in(decltype(Process::environment) environment) {
+  return job_labels_of({.environment = std::move(environment)});
+}
+
+TEST(JobLabels, EachSchedulerNamesItsJobsAndArrays) {
+  const std::vector<std::pair<decltype(Process::environment), std::string>> cases = {
+      {{{"PBS_JOBID", "12[3].head"}}, "12_3.head"},
+      {{{"LSB_JOBID", "12"}, {"LSB_JOBINDEX", "0"}}, "12"},
+      {{{"LSB_JOBID", "12"}, {"LSB_JOBINDEX", "3"}}, "12_3"},
+      {{{"JOB_ID", "12"}, {"SGE_TASK_ID", "undefined"}}, "12"},
+      {{{"JOB_ID", "12"}, {"SGE_TASK_ID", "3"}}, "12_3"},
+      {{{"JOB_ID", "12"}, {"USER", "alice"}}, ""},
+      {{{"LSB_JOBINDEX", "3"}}, ""},
+      {{{"FLUX_JOB_ID", "ƒ3ETx"}}, "f3ETx"},
+      {{{"FLUX_ENCLOSING_ID", "fD2e"}, {"FLUX_JOB_ID", "f3ETx"}}, "fD2e"},
+      {{{"FLUX_JOB_ID_PATH", "/ƒTop/ƒD2e/ƒ3ETx"}, {"FLUX_ENCLOSING_ID", "ƒD2e"}}, "fTop"},
+      {{{"FLUX_JOB_ID", "ƒ/../x"}}, ""},
+      {{{"SLURM_JOB_ID", "7"}, {"FLUX_JOB_ID", "ƒ3ETx"}}, "7"},
+  };
+  for (const auto& [environment, job] : cases) {
+    EXPECT_EQ(labels_in(environment).job, job);
+    EXPECT_EQ(labels_in(environment).job_id, job);
+  }
+  EXPECT_EQ(labels_in({{"SLURM_PROCID", "0"}, {"FLUX_TASK_RANK", "5"}}).rank, "5");
+}
+
+TEST(JobLabels, ATaskOfASlurmArrayKeepsItsOwnIdForFiles) {
+  const JobLabels labels = labels_in(
+      {{"SLURM_JOB_ID", "104"}, {"SLURM_ARRAY_JOB_ID", "100"}, {"SLURM_ARRAY_TASK_ID", "0"}});
+  EXPECT_EQ(labels.job, "100_0");
+  EXPECT_EQ(labels.job_id, "104");
+}
+
 TEST(AddressSpace, ANewMappingSplitsAnOldOne) {
   AddressSpace space;
   space.add({.range = {Address(0x1000), Address(0x4000)},

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 
+#include "access/direct_access.h"
 #include "base/file.h"
+#include "process/environment.h"
+#include "process/image_store.h"
 #include "process/job_labels.h"
 #include "process/proc_directory.h"
 #include "tools/hotline/common/profile_output.h"
@@ -13,9 +16,19 @@ namespace hotline {
 namespace {
 
 JobLabels job_labels_for(pid_t pid) {
-  Process process;
-  if (auto proc = open_at(AT_FDCWD, fmt::format("/proc/{}", pid), O_PATH | O_DIRECTORY)) {
-    ProcDirectory(std::move(*proc)).describe(process);
+  Process process{.pid = pid};
+  auto folder = open_at(AT_FDCWD, fmt::format("/proc/{}", pid), O_PATH | O_DIRECTORY);
+  if (!folder) return {};
+  const ProcDirectory proc(std::move(*folder));
+  proc.describe(process);
+
+  DirectAccess access;
+  if (auto files = access.open_process(pid)) {
+    process.memory = TargetMemory(std::move(files->memory));
+    process.files = std::make_shared<const TargetFiles>(std::move(files->root),
+                                                        std::move(files->mount_namespace));
+    ImageStore images(access);
+    recover_environment(process, proc, images);
   }
   return job_labels_of(process);
 }
@@ -24,7 +37,7 @@ Result<std::string> placeholder_value(std::string_view placeholder, pid_t pid) {
   const auto or_none = [](const std::string& label) { return label.empty() ? "none" : label; };
   if (placeholder == "%p") return std::to_string(pid);
   if (placeholder == "%h") return Host::local().name();
-  if (placeholder == "%j") return or_none(job_labels_for(pid).job);
+  if (placeholder == "%j") return or_none(job_labels_for(pid).job_id);
   if (placeholder == "%r") return or_none(job_labels_for(pid).rank);
   if (placeholder == "%%") return std::string("%");
   return usage_failure("unknown placeholder '{}'", placeholder)
