@@ -1,5 +1,6 @@
 install(FILES hotlined.service DESTINATION lib/systemd/system)
 install(FILES hotlined.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/hotline)
+install(PROGRAMS slurm-task-prolog DESTINATION ${CMAKE_INSTALL_DATADIR}/hotline)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 # Man pages and completions are made from what the programs say with --help, so they must run here.

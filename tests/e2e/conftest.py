@@ -1,5 +1,6 @@
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -11,7 +12,9 @@ pytest.register_assert_rewrite("harness")
 
 from harness import BUILD, Profiler, Workspace, need  # noqa: E402
 from harness.caps import CAPS  # noqa: E402
+from harness.container import Container  # noqa: E402
 from harness.daemon import Node, scratch_cgroup  # noqa: E402
+from harness.packages import build_packages  # noqa: E402
 
 SAMPLERS = ["perf", "bpf"]
 
@@ -88,6 +91,34 @@ def node(prefix, workspace, caps):
     """A PID namespace to run hotlined in."""
     with contextlib.closing(Node(prefix, workspace, caps)) as node:
         yield node
+
+
+@pytest.fixture(scope="session")
+def package(tmp_path_factory):
+    return build_packages("package", tmp_path_factory.mktemp("package"))[".deb"]
+
+
+@pytest.fixture(scope="session")
+def release(tmp_path_factory):
+    """The files of a release, by their last suffix."""
+    return build_packages("release", tmp_path_factory.mktemp("release"))
+
+
+@pytest.fixture
+def container(cgroup, workspace):
+    """A booted system with the users alice (1000) and bob."""
+    with contextlib.closing(Container(cgroup, workspace)) as container:
+        container.run("useradd -m alice; useradd -m bob; echo 127.0.0.1 node >> /etc/hosts; "
+                      "rm /usr/sbin/policy-rc.d")
+        yield container
+
+
+@pytest.fixture
+def debian(package, container, workspace):
+    """That system with the Debian package installed."""
+    shutil.copy(package, workspace / "hotline.deb")
+    container.run("dpkg -i hotline.deb; systemctl is-active hotlined")
+    return container
 
 
 @pytest.hookimpl(hookwrapper=True)

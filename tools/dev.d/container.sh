@@ -5,6 +5,7 @@
 container_packages=(
   dbus
   iproute2
+  libnss-extrausers
   libpmix-dev
   munge
   openmpi-bin
@@ -12,20 +13,11 @@ container_packages=(
   prometheus
   python3-mpi4py
   python3-numba
+  rpm
   slurm-client
   slurmctld
   slurmd
   systemd
-  # What the .deb depends on: the container has no network to fetch it from.
-  libabsl20220623
-  libboost-program-options1.74.0
-  libbpf1
-  libdeflate0
-  libdw1
-  libncursesw6
-  libre2-9
-  libspdlog1.10
-  libzydis4.0
 )
 
 install_container() {

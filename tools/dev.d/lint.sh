@@ -57,7 +57,7 @@ lint_python() {
   project_files '*.py' | xargs /usr/bin/python3 -m flake8
   # Numba and IPython come without types, so they are not read.
   /usr/bin/python3 -m mypy --strict --python-version 3.9 --no-site-packages \
-    --ignore-missing-imports --cache-dir build/mypy tools/python tools/lint packaging/manuals
+    --ignore-missing-imports --cache-dir build/mypy tools/python tools/lint packaging
 }
 
 lint_javascript() {
@@ -76,7 +76,8 @@ lint_shell() {
   debian_packages shellcheck
   # The parts of tools/dev share variables, which shellcheck sees when it reads them as one.
   cat tools/dev tools/dev.d/*.sh | shellcheck -
-  project_files .ci/run 'packaging/debian/p*' '*.sh' ':!tools/dev.d' | xargs shellcheck
+  project_files .ci/run 'packaging/debian/p*' packaging/slurm-task-prolog '*.sh' ':!tools/dev.d' |
+    xargs shellcheck
 }
 
 dev_lint() {

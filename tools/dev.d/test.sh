@@ -40,6 +40,8 @@ install_test_runtimes() {
 install_every_runtime() {
   install_test_runtimes
   install_container
+  install_release_tools
+  install_old_system
   install_science_libraries
   conda_environment julia1.10 julia=1.10
   local version
@@ -58,6 +60,7 @@ install_release() {
     return
   fi
   say "building the release of commit $1"
+  debian_packages libsystemd-dev
   tree=$(mktemp -d)
   git archive "$1" | tar -x -C "$tree"
   (cd "$tree" && configure build -DHOTLINE_TESTS=OFF -DHOTLINE_WERROR=OFF && compile build)

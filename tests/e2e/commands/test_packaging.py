@@ -1,7 +1,6 @@
-"""Hotline as it is installed: its manuals, the Debian package under systemd, and Slurm."""
+"""Hotline as it is installed: its manuals, and the Debian package under systemd."""
 
 import contextlib
-import json
 import re
 import shutil
 import subprocess
@@ -9,8 +8,8 @@ import time
 
 import pytest
 
-from harness import DEBIAN_PYTHON, ROOT, Profiler, Stacks, program
-from harness.container import Container
+from harness import DEBIAN_PYTHON, ROOT, Profiler, program
+from harness.packages import assert_fit_was_profiled
 
 
 def flags_in(text):
@@ -52,32 +51,6 @@ def test_the_shipped_configuration_is_valid_and_shows_every_key(prefix, workspac
     flags = set(re.findall(r"^  --([\w-]+)", table, re.M))
     assert set(re.findall(r"^([\w-]+) =", every_line, re.M)) == \
         flags - {"config", "check-config", "version"}
-
-
-@pytest.fixture(scope="module")
-def package(tmp_path_factory):
-    return subprocess.run([ROOT / "tools/dev", "package", tmp_path_factory.mktemp("package")],
-                          check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
-
-
-@pytest.fixture
-def debian(package, cgroup, workspace):
-    """A booted system with the package installed, and the users alice (1000) and bob."""
-    shutil.copy(package, workspace / "hotline.deb")
-    with contextlib.closing(Container(cgroup, workspace)) as container:
-        container.run("useradd -m alice; useradd -m bob; echo 127.0.0.1 node >> /etc/hosts; "
-                      "rm /usr/sbin/policy-rc.d; dpkg -i hotline.deb; systemctl is-active hotlined")
-        yield container
-
-
-def configure(debian, *lines):
-    debian.run("".join(f"echo '{line}' >> /etc/hotline/hotlined.conf; " for line in lines)
-               + "systemctl reload hotlined")
-
-
-def assert_fit_was_profiled(folded):
-    stacks = Stacks.parse(folded)
-    assert stacks.through(r"\(fit.py:\d+\)$", r"\(fit.py:\d+\)_\[j\]", "numba/").total > 100, stacks
 
 
 @pytest.mark.full
@@ -137,54 +110,6 @@ def test_the_unit_is_hardened_watched_and_removable(debian):
     debian.run("hotline ctl status; dpkg --purge hotline")
     assert debian.run("pgrep hotlined || ls -d /etc/hotline /var/lib/hotline /usr/share/hotline",
                       check=False).stdout == ""
-
-
-SLURM_CONF = """\
-ClusterName=test
-SlurmctldHost=node(127.0.0.1)
-SlurmUser=slurm
-StateSaveLocation=/var/lib/slurm/slurmctld
-SlurmdSpoolDir=/var/lib/slurm/slurmd
-ProctrackType=proctrack/linuxproc
-SlurmdParameters=config_overrides
-MpiDefault=pmix
-TaskProlog=/etc/slurm/task-prolog
-NodeName=node NodeAddr=127.0.0.1 CPUs=2
-PartitionName=all Nodes=node Default=YES
-"""
-
-
-@pytest.mark.full
-def test_the_ranks_of_a_slurm_job_show_their_imbalance(debian, workspace):
-    workspace.copy("daemon/ranks.py")
-    (workspace / "slurm.conf").write_text(SLURM_CONF)
-    (workspace / "task-prolog").write_text("#!/bin/sh\nexec /usr/bin/hotline env\n")
-    # No cgroup is used, but version 2's plugin refuses a host that has both versions.
-    (workspace / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
-    debian.run("mkdir /var/lib/prometheus/node-exporter; systemctl restart hotlined")
-    configure(debian, "frequency = 199", "window = 5", "cpu-budget = 100",
-              "metrics-file = /var/lib/prometheus/node-exporter/hotlined.prom")
-    # With no address but 127.0.0.1, getaddrinfo() tells Slurm that there is no IPv4.
-    debian.run("ip address add 127.0.0.2/8 dev lo; install *.conf task-prolog /etc/slurm; "
-               "systemctl start munge slurmctld slurmd")
-    debian.wait_for("sinfo | grep idle")
-    assert debian.output("srun printenv PYTHONPATH", "alice") == "/usr/share/hotline/python"
-
-    def share_of_rank_1(profiles):
-        report = debian.output(f"hotline report --by rank --focus '^solve ' --json {profiles}",
-                               "alice")
-        rows = {row["name"]: row["total"] for row in json.loads(report)["rows"]}
-        print(rows)
-        return 100 * rows["1"] / (rows["0"] + rows["1"])
-
-    debian.run("srun -n 2 python3 /mnt/ranks.py; hotline ctl flush", "alice")
-    assert share_of_rank_1("/var/lib/hotline/1000/job-2") == pytest.approx(75, abs=5)
-    debian.run("srun -n 2 hotline record -o prof.%j.%r.pb.gz -- python3 /mnt/ranks.py", "alice")
-    assert share_of_rank_1("prof.3.0.pb.gz prof.3.1.pb.gz") == pytest.approx(75, abs=5)
-
-    metrics = "/var/lib/prometheus/node-exporter/hotlined.prom"
-    debian.run(f"promtool check metrics < {metrics}")
-    debian.wait_for(f"grep '^hotlined_samples_total [1-9]' {metrics}")
 
 
 @pytest.mark.full

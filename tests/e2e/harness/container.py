@@ -57,6 +57,10 @@ class Container:
     def wait_for(self, script, user=None):
         wait_until(lambda: self.run(script, user, check=False).returncode == 0, script, timeout=300)
 
+    def configure_daemon(self, *lines):
+        self.run("".join(f"echo '{line}' >> /etc/hotline/hotlined.conf; " for line in lines)
+                 + "systemctl reload hotlined")
+
     def close(self):
         print(self.run("journalctl --no-pager -n 60", check=False).stdout)
         self._process.kill()
