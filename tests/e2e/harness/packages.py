@@ -21,4 +21,5 @@ def build_packages(command, folder, revision=1):
 def assert_fit_was_profiled(folded):
     """A recording of examples/fit.py has lines in Python, in Numba and in Numba's library."""
     stacks = Stacks.parse(folded)
-    assert stacks.through(r"\(fit.py:\d+\)$", r"\(fit.py:\d+\)_\[j\]", "numba/").total > 100, stacks
+    line = r"[(/]fit.py:\d+\)"
+    assert stacks.through(line + "$", line + r"_\[j\]", "numba/").total > 100, stacks

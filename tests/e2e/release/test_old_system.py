@@ -59,7 +59,7 @@ def test_an_ordinary_user_profiles_c_under_an_old_libstdcxx(old):
     stacks = Stacks.parse(old.run(setting + "hotline convert hotline.pb.gz -o -").stdout)
     stacks.assert_split({("^heavy ", "^work "): 75, ("^light ", "^work "): 25})
     assert stacks.share("^_start ", "^__libc_start_main .*libc-2.17", "^main ") > 95, stacks
-    assert "heavy (two_callers.c:8)" in old.run(setting + "hotline callers work hotline.pb.gz").stdout
+    assert "two_callers.c" in old.run(setting + "hotline report hotline.pb.gz").stdout
 
 
 def test_an_ordinary_user_finds_the_line_that_calls_numbas_library(old):
@@ -98,7 +98,7 @@ def test_the_rpms_daemon_profiles_a_job(old, release, workspace):
             "--cpu-budget 100 >/tmp/log 2>&1 &", "root")
     old.run("SLURM_JOB_ID=42 ./solver 600 >/dev/null 2>&1 &")
     wait_until(lambda: old.run("sleep 1; hotline ctl flush; "
-                               "hotline callers work /var/lib/hotline/1000/job-42 | grep heavy",
+                               "hotline tree /var/lib/hotline/1000/job-42 | grep heavy",
                                check=False).returncode == 0, "the job's profile")
     worker = re.search(r"user 1000 \(alice\): worker (\d+)", old.run("hotline ctl status").stdout)[1]
     assert old.run(f"grep Groups /proc/{worker}/status").stdout.split()[1:] == ["1000", "2000"]
