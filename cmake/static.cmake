@@ -37,7 +37,7 @@ endforeach()
 
 # Unlike a shared library, an archive does not bring what it needs.
 target_link_libraries(PkgConfig::libbpf INTERFACE PkgConfig::libdw)
-target_link_libraries(PkgConfig::libdw INTERFACE ZLIB::ZLIB)
+target_link_libraries(PkgConfig::libdw INTERFACE ZLIB::ZLIB PkgConfig::decompressors bz2)
 # Of Zycore, the decoder uses only headers.
 if(instruction_decoder)
   set_property(TARGET ${instruction_decoder} PROPERTY INTERFACE_LINK_LIBRARIES)

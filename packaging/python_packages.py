@@ -57,7 +57,7 @@ def conda_info(files: dict[str, bytes], revision: int) -> dict[str, bytes]:
     """A package for one platform that is marked "noarch: python" fits every version of Python."""
     index = {"name": FIELDS["Name"], "version": FIELDS["Version"], "build": f"py_{revision}",
              "build_number": revision, "depends": [f"python {FIELDS['Requires-Python']}"],
-             "noarch": "python", "subdir": "linux-64" if MACHINE == "x86_64" else f"linux-{MACHINE}",
+             "noarch": "python", "subdir": f"linux-{MACHINE}".replace("x86_64", "64"),
              "timestamp": int(time.time() * 1000)}
     paths = [{"_path": name, "path_type": "hardlink", "size_in_bytes": len(content),
               "sha256": hashlib.sha256(content).hexdigest()} for name, content in files.items()]

@@ -2,21 +2,18 @@
 
 #include "base/text.h"
 #include "base/user_database.h"
-#include "daemon/log.h"
 
 namespace hotline {
 
 Account account_of(uid_t uid, gid_t group_if_unknown) {
-  const auto with_one_group = [uid](gid_t gid, const Error* why) {
-    if (why != nullptr) log_warning(fmt::format("user {} gets one group: {}", uid, one_line(*why)));
-    return Account{uid, gid, {gid}};
-  };
+  Account account{uid, group_if_unknown, {group_if_unknown}};
   const auto found = look_up_user(std::to_string(uid));
-  if (!found || !*found) return with_one_group(group_if_unknown, found ? nullptr : &found.error());
+  if (!found) account.lookup_failure = found.error();
+  if (!found || !*found) return account;
 
   const UserEntry& user = **found;
   auto groups = look_up_groups(user);
-  if (!groups) return with_one_group(user.gid, &groups.error());
+  if (!groups) return {uid, user.gid, {user.gid}, groups.error()};
   return {uid, user.gid, std::move(*groups)};
 }
 

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -14,7 +15,8 @@ namespace hotline {
 struct Account {
   uid_t uid = 0;
   gid_t gid = 0;
-  std::vector<gid_t> groups;  // Includes `gid`.
+  std::vector<gid_t> groups;            // Includes `gid`.
+  std::optional<Error> lookup_failure;  // Why groups may be missing. A worker is not told.
 
   static auto fields(auto& m) { return std::tie(m.uid, m.gid, m.groups); }
 };

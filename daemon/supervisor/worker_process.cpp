@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "daemon/log.h"
 #include "daemon/privilege/access_server.h"
 
 namespace hotline {
@@ -61,6 +62,9 @@ std::string describe_failure(int status) {
 
 Result<std::unique_ptr<WorkerProcess>> WorkerProcess::start(const worker_protocol::Start& begin,
                                                             OnReply on_reply, int client) {
+  if (const auto& why = begin.account.lookup_failure) {
+    log_warning(fmt::format("user {} gets only one group: {}", begin.account.uid, one_line(*why)));
+  }
   SocketPair channel(SOCK_STREAM);
   SocketPair access(SOCK_SEQPACKET);
   const pid_t pid = channel.ours && access.ours ? ::fork() : -1;

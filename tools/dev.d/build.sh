@@ -28,6 +28,7 @@ build_packages=(
   clang-14
   cmake
   g++
+  libbz2-dev
   libcereal-dev
   libgmock-dev
   libgtest-dev

@@ -69,7 +69,7 @@ def test_a_user_reads_their_job_and_nobody_else_does(debian, workspace):
     print(debian.output("hotline ctl status"))
 
     callers = debian.output(f"hotline callers array_sum {folder} --since 2h", "alice")
-    assert re.search(r"heavy \(.*job.py:18\)", callers), callers
+    assert re.search(r"heavy \(.*job.py:\d+\).* total \+= np.sum", callers), callers
     assert "heavy" in debian.output(f"hotline flamegraph {folder} --since 2h", "alice")
     everything = debian.output("hotline convert /var/lib/hotline -o -")
     assert not re.search("setuid|secret_work", everything)

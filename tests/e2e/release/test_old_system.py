@@ -91,14 +91,33 @@ def test_top_uses_the_systems_terminfo_and_locales(old, workspace, encoding, sho
         terminal.tmux("kill-server")
 
 
+def await_profile_of_job(old):
+    script = "sleep 1; hotline ctl flush; hotline tree /var/lib/hotline/1000/job-42 | grep heavy"
+    # The RPM's programs come first, if it is installed.
+    path = 'PATH="$PATH:$HOME/my tools/bin"; '
+    wait_until(lambda: old.run(path + script, check=False).returncode == 0, "the job's profile")
+
+
 def test_the_rpms_daemon_profiles_a_job(old, release, workspace):
     workspace.run(program("rpm"), "--root", old.root, "--install", "--nodeps", release[".rpm"])
     # Its user is named, so that it must ask the old getent.
     old.run("hotlined --config /etc/hotline/hotlined.conf --user alice --frequency 199 "
             "--cpu-budget 100 >/tmp/log 2>&1 &", "root")
     old.run("SLURM_JOB_ID=42 ./solver 600 >/dev/null 2>&1 &")
-    wait_until(lambda: old.run("sleep 1; hotline ctl flush; "
-                               "hotline tree /var/lib/hotline/1000/job-42 | grep heavy",
-                               check=False).returncode == 0, "the job's profile")
-    worker = re.search(r"user 1000 \(alice\): worker (\d+)", old.run("hotline ctl status").stdout)[1]
+    await_profile_of_job(old)
+    status = old.run("hotline ctl status").stdout
+    worker = re.search(r"user 1000 \(alice\): worker (\d+)", status)[1]
     assert old.run(f"grep Groups /proc/{worker}/status").stdout.split()[1:] == ["1000", "2000"]
+
+
+@pytest.mark.parametrize("getent, cause", [
+    ("rm /usr/bin/getent", "there is no /usr/bin/getent"),
+    ("printf '#!/bin/sh\\nexec sleep 600\\n' > /usr/bin/getent", "getent gave no answer in 5 s"),
+], ids=["missing", "hangs"])
+def test_the_daemon_goes_on_without_the_user_database(old, getent, cause):
+    old.run(getent, "root")
+    assert cause in old.run(ON_PATH + "hotlined --user alice --check-config", check=False).stderr
+    old.run(ON_PATH + "mkdir -p /var/lib; hotlined --cpu-budget 100 >/tmp/log 2>&1 &", "root")
+    old.run("SLURM_JOB_ID=42 ./solver 600 >/dev/null 2>&1 &")
+    await_profile_of_job(old)
+    assert f"user 1000 gets only one group: {cause}" in old.run("cat /tmp/log").stdout

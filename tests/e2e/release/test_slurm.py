@@ -48,7 +48,7 @@ def test_the_ranks_of_a_job_show_their_imbalance(slurm, workspace):
 
     def share_of_rank_1(profiles):
         report = slurm.output(f"hotline report --by rank --focus '^solve ' --json {profiles}",
-                               "alice")
+                              "alice")
         rows = {row["name"]: row["total"] for row in json.loads(report)["rows"]}
         print(rows)
         return 100 * rows["1"] / (rows["0"] + rows["1"])

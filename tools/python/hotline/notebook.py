@@ -94,6 +94,7 @@ def _number_of_running_cell(shell: Any) -> int:
 
 
 def _program() -> str:
+    # That is PREFIX/bin, from share/hotline/python as from lib/python3.N/site-packages.
     beside_package = Path(__file__).resolve().parent / "../../../../bin"
     path = shutil.which("hotline", path=beside_package) or shutil.which("hotline")
     if path is None:
