@@ -4,11 +4,16 @@
 # Packages of one version upgrade each other in the order of this number.
 package_revision=${HOTLINE_REVISION:-1}
 
-# Every package whose code goes into the static programs.
-bundled_packages() {
-  printf '%s\n' "${library_packages[@]}" libboost1.74-dev libc6-dev libelf-dev libgcc-12-dev \
-    libstdc++-12-dev libzycore-dev libzydis-dev
-}
+# With library_packages, every package whose code goes into the static programs.
+other_bundled_packages=(
+  libboost1.74-dev
+  libc6-dev
+  libelf-dev
+  libgcc-12-dev
+  libstdc++-12-dev
+  libzycore-dev
+  libzydis-dev
+)
 
 built_version() { build/bin/hotline --version | cut -d' ' -f2; }
 
@@ -22,8 +27,8 @@ third_party_notices() {
     files+=("/usr/share/doc/$package/copyright")
     printf '\n======== %s %s ========\n\n' "$source" "$version"
     cat "${files[-1]}"
-  done < <(bundled_packages | xargs dpkg-query -Wf '${source:Package} ${source:Version} ${Package}\n' |
-    sort -u -k1,1)
+  done < <(dpkg-query -Wf '${source:Package} ${source:Version} ${Package}\n' \
+    "${library_packages[@]}" "${other_bundled_packages[@]}" | sort -u -k1,1)
   for licence in /usr/share/common-licenses/*; do
     grep -qE "$licence(\.?$|\.?[^-.[:alnum:]])" "${files[@]}" || continue
     printf '\n======== %s ========\n\n' "$licence"

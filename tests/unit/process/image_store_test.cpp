@@ -1,7 +1,6 @@
 #include "process/image_store.h"
 
 #include <dlfcn.h>
-#include <zlib.h>
 
 #include <filesystem>
 #include <thread>
@@ -34,8 +33,11 @@ class ImageStoreTest : public testing::Test {
     process.memory = TargetMemory(std::move(files.memory));
     process.files = std::make_shared<const TargetFiles>(std::move(files.root), UniqueFd());
 
+    // The zlib that this program links may be an archive.
+    void* const installed = ::dlopen("libz.so.1", RTLD_NOW);
+    ASSERT_NE(installed, nullptr);
     Dl_info zlib{};
-    ASSERT_NE(::dladdr(::zlibVersion(), &zlib), 0);
+    ASSERT_NE(::dladdr(::dlsym(installed, "inflate"), &zlib), 0);
     content = read_file(zlib.dli_fname).value();
     written = Clock::now();
     path = folder.write("libcopy.so", content);
