@@ -65,7 +65,7 @@ struct Reply {
 
 // The descriptors in the order in which they travel.
 inline std::vector<UniqueFd*> descriptors_of(ProcessFiles& files) {
-  return {&files.pidfd, &files.proc, &files.memory, &files.root, &files.mount_namespace};
+  return {&files.stat, &files.proc, &files.memory, &files.root, &files.mount_namespace};
 }
 
 inline std::vector<UniqueFd*> descriptors_of(BpfFiles& files) {

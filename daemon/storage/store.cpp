@@ -54,7 +54,8 @@ std::string unused_stem(int folder, Store::Time start) {
   for (int number = 1;; ++number) {
     std::string stem = window_stem(start, number);
     const std::string file = stem + std::string(pprof_extension);
-    if (::faccessat(folder, file.c_str(), F_OK, 0) != 0) return stem;
+    // Not faccessat(), which fails under seccomp filters from before Linux 5.8.
+    if (struct stat status{}; ::fstatat(folder, file.c_str(), &status, 0) != 0) return stem;
   }
 }
 

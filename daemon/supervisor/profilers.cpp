@@ -116,6 +116,11 @@ void Profilers::register_with(Poller& poller) {
   std::erase_if(users_, [](const auto& entry) { return entry.second.is_idle(); });
 }
 
+void Profilers::reap_workers() {
+  for (const auto& session : sessions_) session->reap();
+  for (UserProfiler& user : users_ | std::views::values) user.reap_worker();
+}
+
 UserProfiler* Profilers::find(uid_t user) {
   const auto found = users_.find(user);
   return found == users_.end() ? nullptr : &found->second;

@@ -30,6 +30,8 @@ class Profilers {
 
   // Registers all workers for one round of the event loop.
   void register_with(Poller& poller);
+  // Call it after each round.
+  void reap_workers();
 
   UserProfiler* find(uid_t user);
   // The profilers that `viewer` may see: all for root, and otherwise only their own.

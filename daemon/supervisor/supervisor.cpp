@@ -31,7 +31,7 @@ UniqueFd take_over_signals() {
   std::signal(SIGCHLD, SIG_DFL);
   sigset_t signals;
   ::sigemptyset(&signals);
-  for (const int number : {SIGTERM, SIGINT, SIGHUP}) ::sigaddset(&signals, number);
+  for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGCHLD}) ::sigaddset(&signals, number);
   ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   return UniqueFd(::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
 }
@@ -84,10 +84,8 @@ class Supervisor {
     notify_systemd("READY=1");
     while (!stop_requested_) {
       Poller poller;
-      poller.watch(signals_.get(), POLLIN, [this] { take_signal(); });
       server_->register_with(poller, handler_);
-      profilers_.register_with(poller);
-      poller.run_round(seconds(1) - system_clock::now().time_since_epoch() % seconds(1));
+      run_round(poller);
       if (std::exchange(reload_requested_, false)) reload();
       if (wall_second() != last_tick_) tick();
     }
@@ -95,9 +93,18 @@ class Supervisor {
   }
 
  private:
+  // Lasts until the next whole second at most.
+  void run_round(Poller& poller) {
+    poller.watch(signals_.get(), POLLIN, [this] { take_signal(); });
+    profilers_.register_with(poller);
+    poller.run_round(seconds(1) - system_clock::now().time_since_epoch() % seconds(1));
+    profilers_.reap_workers();
+  }
+
   void take_signal() {
     signalfd_siginfo signal{};
     if (::read(signals_.get(), &signal, sizeof signal) != sizeof signal) return;
+    if (signal.ssi_signo == SIGCHLD) return;  // It has ended the round, which is all it is for.
     (signal.ssi_signo == SIGHUP ? reload_requested_ : stop_requested_) = true;
   }
 
@@ -144,8 +151,7 @@ class Supervisor {
     const Timestamp deadline = Clock::now() + time_to_stop;
     while (profilers_.has_workers() && Clock::now() < deadline) {
       Poller poller;
-      profilers_.register_with(poller);
-      poller.run_round(seconds(1));
+      run_round(poller);
     }
     if (profilers_.has_workers()) log_warning("some workers did not hand in their last window");
     publish_metrics();

@@ -194,6 +194,10 @@ bool UserProfiler::needs_worker() const {
          });
 }
 
+void UserProfiler::reap_worker() {
+  if (worker_) worker_->reap();
+}
+
 void UserProfiler::register_with(Poller& poller) {
   if (worker_ && worker_->has_ended()) handle_worker_exit();
   if (!worker_ && Clock::now() >= next_start_ && needs_worker()) start_worker();

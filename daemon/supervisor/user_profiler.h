@@ -51,6 +51,7 @@ class UserProfiler {
   std::optional<double> take_cpu_use();
   void review_rate(double own_use, const CpuUse& use);
 
+  void reap_worker();
   // Replaces the worker if it has exited, and registers it for one round of the event loop.
   void register_with(Poller& poller);
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -71,10 +70,8 @@ Result<std::unique_ptr<WorkerProcess>> WorkerProcess::start(const worker_protoco
   if (pid < 0) return system_failure("cannot start a worker");
   if (pid == 0) exec_worker(channel.theirs.get(), access.theirs.get(), client);
 
-  channel.theirs.reset();  // Leaves room for the pidfd.
   std::unique_ptr<WorkerProcess> worker(
       new WorkerProcess(begin.account, pid, std::move(channel.ours), std::move(access.ours)));
-  if (!worker->pidfd_) return failure("cannot watch a worker").with_fix("Linux 5.3 is needed.");
   worker->send_request(begin, std::move(on_reply));
   return worker;
 }
@@ -82,7 +79,6 @@ Result<std::unique_ptr<WorkerProcess>> WorkerProcess::start(const worker_protoco
 WorkerProcess::WorkerProcess(const Account& account, pid_t pid, UniqueFd channel, UniqueFd access)
     : user_(account.uid),
       pid_(pid),
-      pidfd_(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))),
       channel_(std::in_place, std::move(channel), worker_protocol::longest_response),
       access_socket_(std::move(access)),
       access_(account, pid) {}
@@ -106,12 +102,7 @@ void WorkerProcess::register_with(Poller& poller) {
     kill(fmt::format("gave no answer for {} s", worker_protocol::reply_timeout.count()));
   }
   if (access_socket_) poller.watch(access_socket_.get(), POLLIN, [this] { take_access_call(); });
-  // Read all that the worker has sent before reaping it.
-  if (channel_) {
-    poller.watch(channel_->fd(), channel_->events(), [this] { take_response(); });
-  } else {
-    poller.watch(pidfd_.get(), POLLIN, [this] { reap(); });
-  }
+  if (channel_) poller.watch(channel_->fd(), channel_->events(), [this] { take_response(); });
 }
 
 void WorkerProcess::take_access_call() {
@@ -151,7 +142,8 @@ void WorkerProcess::kill(std::string why) {
 
 void WorkerProcess::reap() {
   int status = 0;
-  if (::waitpid(pid_, &status, WNOHANG) == 0) return;
+  // All that the worker has sent is read first.
+  if (has_ended_ || channel_ || ::waitpid(pid_, &status, WNOHANG) == 0) return;
   has_ended_ = true;
   if (fault_.empty() && status != 0) fault_ = describe_failure(status);
   for (const PendingRequest& pending : std::exchange(pending_, {})) pending.on_reply(exit_error());

@@ -36,6 +36,8 @@ class WorkerProcess {
   void send_request(const worker_protocol::Request& request, OnReply on_reply,
                     OnFiles on_files = {});
 
+  // Notes the worker's end, if it has come. Call it after each round; SIGCHLD must end a round.
+  void reap();
   // Registers its descriptors for one round of the event loop.
   void register_with(Poller& poller);
 
@@ -57,12 +59,10 @@ class WorkerProcess {
   void take_response();
   void take_access_call();
   void kill(std::string why);
-  void reap();
   Error exit_error() const;
 
   uid_t user_;
   pid_t pid_;
-  UniqueFd pidfd_;
   std::optional<Channel> channel_;
   UniqueFd access_socket_;
   CheckedAccess access_;

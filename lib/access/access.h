@@ -13,7 +13,7 @@ namespace hotline {
 // The descriptors for looking into one process. They keep referring to that process even if its PID
 // is reused. `memory` refers to the program that it ran when they were opened.
 struct ProcessFiles {
-  UniqueFd pidfd;
+  UniqueFd stat;             // /proc/PID/stat, which shows when the process has ended.
   UniqueFd proc;             // Its directory in /proc.
   UniqueFd memory;           // /proc/PID/mem, read-only.
   UniqueFd root;             // Its root directory.

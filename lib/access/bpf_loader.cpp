@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <bit>
@@ -109,6 +110,11 @@ Result<BpfFiles> load_bpf_sampler(const BpfRequest& request) {
   if (!std::has_single_bit(request.ring_bytes) || request.ring_bytes > max_bpf_ring_bytes) {
     return failure("a BPF ring of {} bytes", request.ring_bytes).caused_by(EINVAL);
   }
+  utsname system{};
+  ::uname(&system);
+  if (auto risk = bpf_freeze_risk(system.release, system.version)) return std::move(*risk);
+
+  // Vendors backport features, so only the attempt to load shows whether a kernel has them.
   libbpf_set_print(nullptr);
   const BpfObject object(
       bpf_object__open_mem(&hotline_bpf_start, &hotline_bpf_end - &hotline_bpf_start, nullptr),

@@ -88,8 +88,7 @@ Result<UniqueFd> open_if_regular(int place) {
 
 Result<ProcessFiles> DirectAccess::open_process(pid_t pid) {
   ProcessFiles files;
-  files.pidfd.reset(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
-  const int pidfd_code = errno;
+  auto stat = open_at(AT_FDCWD, fmt::format("/proc/{}/stat", pid));
   const auto status = read_process_status(pid);
   if (!status) {
     const int code = status.error().system_code;
@@ -100,7 +99,8 @@ Result<ProcessFiles> DirectAccess::open_process(pid_t pid) {
         .with_fix(fmt::format("Use `-p {}`; `hotline report --by thread` tells its threads apart.",
                               status->pid));
   }
-  if (!files.pidfd) return failure("cannot open process {}", pid).caused_by(pidfd_code);
+  if (!stat) return stat.error();
+  files.stat = std::move(*stat);
   const auto thread = find_live_thread(*status);
   if (!thread) return thread.error();
 

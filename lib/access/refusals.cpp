@@ -3,6 +3,8 @@
 #include <linux/capability.h>
 #include <unistd.h>
 
+#include <array>
+
 #include "base/file.h"
 #include "base/text.h"
 
@@ -17,6 +19,16 @@ Error refusal(int code, std::string cause, std::string fix) {
 }
 
 bool is_denial(int code) { return code == EACCES || code == EPERM; }
+
+using KernelVersion = std::array<int, 3>;
+
+// From the start of "6.1.0-37-amd64" or "5.14.0-427.el9.x86_64".
+KernelVersion parse_kernel_version(std::string_view text) {
+  text = text.substr(0, text.find_first_not_of("0123456789."));
+  KernelVersion version{};
+  for (int& number : version) number = parse_integer<int>(take_until(text, '.')).value_or(0);
+  return version;
+}
 
 }  // namespace
 
@@ -62,7 +74,7 @@ Error explain_counter_refusal(int code, const Permissions& permissions) {
                  fmt::format("a security module or the kernel's lockdown refuses perf events, "
                              "though kernel.perf_event_paranoid is {}",
                              level),
-                 "ThreadState for a denial by SELinux or AppArmor with `sudo dmesg | tail`, or run "
+                 "Look for a denial by SELinux or AppArmor with `sudo dmesg | tail`, or run "
                  "hotline with sudo.");
 }
 
@@ -109,6 +121,25 @@ Error explain_memory_refusal(int code, pid_t pid, const Permissions& permissions
   return failure("cannot read the memory of {}", target).caused_by(code);
 }
 
+// These kernels check a BPF program's copy from user memory under a lock that the interrupted code
+// may hold. A probe for that would be the freeze itself, so the version must tell.
+std::optional<Error> bpf_freeze_risk(std::string_view release, std::string_view build) {
+  using V = KernelVersion;
+  V version = parse_kernel_version(release);
+  // Debian's release is always 6.1.0, and its build has the true version: "#1 SMP
+  // Debian 6.1.140-1".
+  constexpr std::string_view vendor = " Debian ";
+  if (const size_t at = build.find(vendor); at != std::string_view::npos) {
+    const V stated = parse_kernel_version(build.substr(at + vendor.size()));
+    if (stated[0] == version[0] && stated[1] == version[1]) version = stated;
+  }
+  const auto is_between = [&](V first, V fixed) { return version >= first && version < fixed; };
+  if (!is_between({5, 19, 0}, {6, 1, 36}) && !is_between({6, 2, 0}, {6, 3, 10})) return {};
+  return failure("a fault in Linux {}.{}.{} lets a BPF profiler freeze the machine", version[0],
+                 version[1], version[2])
+      .with_fix("It is fixed in Linux 6.1.36, 6.3.10 and 6.4.");
+}
+
 Error explain_bpf_refusal(int code, bool has_btf, const Permissions& permissions) {
   if (!permissions.has_capability(CAP_SYS_ADMIN) &&
       !(permissions.has_capability(CAP_BPF) && permissions.has_capability(CAP_PERFMON))) {
@@ -125,7 +156,7 @@ Error explain_bpf_refusal(int code, bool has_btf, const Permissions& permissions
   }
   return failure("the kernel rejects the BPF program")
       .caused_by(code)
-      .with_fix("It needs Linux 6.1 or newer.");
+      .with_fix("It needs the BPF features of Linux 6.1.");
 }
 
 }  // namespace hotline

@@ -27,6 +27,10 @@ struct Permissions {
 // Why Yama forbids reading the memory of `target`, which is not our descendant, if it does.
 std::optional<Error> yama_refusal(const Permissions& permissions, std::string_view target);
 
+// Why the BPF sampler could freeze this kernel, if it could. The arguments are what `uname -r` and
+// `uname -v` print.
+std::optional<Error> bpf_freeze_risk(std::string_view release, std::string_view build);
+
 // Each takes the errno of the call that failed, and keeps it in the error.
 Error explain_counter_refusal(int code, const Permissions& permissions);
 Error explain_process_refusal(int code, const ProcessStatus& target,

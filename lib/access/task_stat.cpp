@@ -41,6 +41,9 @@ std::optional<TaskStat> parse_task_stat(std::string_view stat) {
     Flags = 6,
     MinorFaults = 7,
     KernelTicks = 12,
+    ChildrenUserTicks = 13,
+    ChildrenKernelTicks = 14,
+    Threads = 17,
     StartTime = 19,
     StartStack = 25,
     Cpu = 36
@@ -49,10 +52,15 @@ std::optional<TaskStat> parse_task_stat(std::string_view stat) {
   const std::vector<std::string_view> fields = split(stat.substr(close + 2), ' ');
   if (fields.size() <= StartStack) return std::nullopt;
   const uint32_t flags = parse_integer<uint32_t>(fields[Flags]).value_or(0);
+  const auto time_in = [&](Field field) {
+    const uint64_t ticks = parse_integer<uint64_t>(fields[field]).value_or(0);
+    return tick * static_cast<int64_t>(std::min(ticks, most_ticks));
+  };
   return TaskStat{
       .name = std::string(stat.substr(open + 1, close - open - 1)),
       .is_exiting = (flags & flag_exiting) != 0,
       .exited = fields[State] == "Z" || fields[State] == "X",
+      .threads = parse_integer<uint32_t>(fields[Threads]).value_or(0),
       .parent = parse_integer<pid_t>(fields[Parent]).value_or(0),
       .has_executed = (flags & flag_only_forked) == 0,
       .start_ticks = parse_integer<uint64_t>(fields[StartTime]).value_or(0),
@@ -60,9 +68,8 @@ std::optional<TaskStat> parse_task_stat(std::string_view stat) {
       .is_runnable = fields[State] == "R",
       .cpu = fields.size() > Cpu ? parse_integer<int>(fields[Cpu]).value_or(0) : 0,
       .faults = parse_integer<uint64_t>(fields[MinorFaults]).value_or(0),
-      .kernel_time =
-          tick * static_cast<int64_t>(std::min(
-                     parse_integer<uint64_t>(fields[KernelTicks]).value_or(0), most_ticks)),
+      .kernel_time = time_in(KernelTicks),
+      .time_of_children = time_in(ChildrenUserTicks) + time_in(ChildrenKernelTicks),
   };
 }
 

@@ -17,6 +17,7 @@ struct TaskStat {
   std::string name;
   bool is_exiting = false;
   bool exited = false;
+  uint32_t threads = 0;  // Of its process. A main thread that has exited counts to the end.
   pid_t parent = 0;
   bool has_executed = false;  // Since its fork.
   uint64_t start_ticks = 0;   // Since boot.
@@ -24,7 +25,8 @@ struct TaskStat {
   bool is_runnable = false;   // It has a CPU or waits for one.
   int cpu = 0;                // Where it last ran.
   uint64_t faults = 0;
-  Duration kernel_time{};  // In steps of 10 ms.
+  Duration kernel_time{};       // In steps of 10 ms, like the next.
+  Duration time_of_children{};  // The CPU time of the descendants that have been waited for.
 };
 
 std::optional<TaskStat> parse_task_stat(std::string_view stat);

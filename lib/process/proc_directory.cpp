@@ -1,9 +1,9 @@
 #include "process/proc_directory.h"
 
-#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 #include <thread>
 
@@ -135,9 +135,11 @@ bool ProcDirectory::shows_another_program(const Process& process) const {
          });
 }
 
-bool has_exited(const UniqueFd& pidfd) {
-  pollfd exit{.fd = pidfd.get(), .events = POLLIN};
-  return !pidfd || ::poll(&exit, 1, 0) == 1;
+bool has_exited(const UniqueFd& stat) {
+  std::array<std::byte, 4096> buffer;
+  const size_t size = read_at(stat.get(), FileOffset(0), buffer).value_or(0);
+  const auto process = parse_task_stat(text_of(std::span(buffer).first(size)));
+  return !process || (process->exited && process->threads <= 1);
 }
 
 }  // namespace hotline

@@ -49,7 +49,8 @@ class ProcDirectory {
   pid_t pid_ = 0;
 };
 
-// True without a descriptor too: the process was gone before one could be opened.
-bool has_exited(const UniqueFd& pidfd);
+// Whether all threads of the process with this ProcessFiles::stat have ended. True without a
+// descriptor too: the process was gone before one could be opened.
+bool has_exited(const UniqueFd& stat);
 
 }  // namespace hotline

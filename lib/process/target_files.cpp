@@ -1,14 +1,18 @@
 #include "process/target_files.h"
 
-#include <linux/openat2.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
+
+#include <climits>
+#include <vector>
 
 #include "base/file.h"
 
 namespace hotline {
 namespace {
+
+constexpr int most_links_in_a_path = 40;  // As in the kernel.
+constexpr size_t deepest_folder = 128;    // Each level holds a descriptor while a path is resolved.
 
 bool may_read(uid_t user, const UniqueFd& file) {
   if (user == ::geteuid()) return true;
@@ -22,16 +26,40 @@ bool may_read(uid_t user, const UniqueFd& file) {
 TargetFiles::TargetFiles(UniqueFd root, UniqueFd mount_namespace)
     : root_(std::move(root)), mount_namespace_(std::move(mount_namespace)) {}
 
+// Takes one name at a time, as the kernel would resolve an absolute link, or "..", in our own root.
+// openat2() can prevent that, but only from Linux 5.6 on.
 Result<UniqueFd> TargetFiles::resolve(const std::string& path, Links links) const {
-  const int flags = O_PATH | O_CLOEXEC | (links == Links::Refuse ? O_NOFOLLOW : 0);
-  const open_how how{.flags = static_cast<uint64_t>(flags),
-                     .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-  UniqueFd fd(
-      static_cast<int>(::syscall(SYS_openat2, root_.get(), path.c_str(), &how, sizeof how)));
-  if (fd) return fd;
-  if (errno != ENOSYS) return system_failure("cannot open {}", path);
-  // Before Linux 5.6, an absolute link in a container resolves in our own root.
-  return open_at(root_.get(), "./" + path, flags);
+  const auto refuse = [&](int code) { return failure("cannot open {}", path).caused_by(code); };
+  if (path.empty() || path.size() >= PATH_MAX) return refuse(path.empty() ? ENOENT : ENAMETOOLONG);
+
+  std::vector<UniqueFd> entered;  // The folders from the root down.
+  std::string rest = path;
+  for (int links_left = most_links_in_a_path;;) {
+    const size_t slash = rest.find('/');
+    const bool is_last = slash == std::string::npos;
+    std::string name = rest.substr(0, slash);
+    rest.erase(0, is_last ? slash : slash + 1);
+    if (name == ".." && !entered.empty()) entered.pop_back();
+    if (name == ".." || name.empty()) name = ".";
+    if (name == "." && !is_last) continue;
+
+    // O_DIRECTORY also makes the automounter mount a folder.
+    const int folder = entered.empty() ? root_.get() : entered.back().get();
+    auto entry = open_at(folder, name, O_PATH | O_NOFOLLOW | (is_last ? 0 : O_DIRECTORY));
+    if (entry && !is_last) {
+      if (entered.size() == deepest_folder) return refuse(ENAMETOOLONG);
+      entered.push_back(std::move(*entry));
+      continue;
+    }
+    if (!entry && entry.error().system_code != ENOTDIR) return refuse(entry.error().system_code);
+    if (entry && links == Links::Refuse) return entry;
+
+    const auto link = read_link_at(folder, name);
+    if (!link) return entry ? std::move(entry) : refuse(ENOTDIR);
+    if (--links_left < 0) return refuse(ELOOP);
+    if (link->starts_with('/')) entered.clear();
+    rest.insert(0, is_last ? *link : *link + '/');
+  }
 }
 
 Result<UniqueFd> TargetFiles::open(const std::string& path, Links links) const {

@@ -64,7 +64,7 @@ Values values_of(uint64_t amount, bool is_one_sample, bool is_on_cpu, const Pipe
 FollowedProcess::FollowedProcess(Pipeline& pipeline, Process known, ProcessFiles files,
                                  JitTracker jit)
     : pipeline_(pipeline),
-      pidfd_(std::move(files.pidfd)),
+      stat_(std::move(files.stat)),
       proc_(std::move(files.proc), pipeline.access, known.pid),
       process_(with_current_facts(std::move(known), proc_, files, pipeline.images)),
       jit_(std::move(jit)),
@@ -85,7 +85,7 @@ void FollowedProcess::set_previous_program(const FollowedProcess& previous) {
   any_thread_.ancestors = previous.any_thread_.ancestors;
 }
 
-bool FollowedProcess::has_exited() const { return hotline::has_exited(pidfd_); }
+bool FollowedProcess::has_exited() const { return hotline::has_exited(stat_); }
 
 std::optional<std::string> FollowedProcess::next_program() const {
   if (!proc_.shows_another_program(process_)) return {};

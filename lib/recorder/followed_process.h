@@ -73,7 +73,7 @@ class FollowedProcess {
   std::shared_ptr<const ObservedThread> observed_thread(pid_t tid);
 
   Pipeline& pipeline_;
-  UniqueFd pidfd_;
+  UniqueFd stat_;
   ProcDirectory proc_;
   Process process_;
   JitTracker jit_;

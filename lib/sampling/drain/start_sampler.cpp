@@ -1,3 +1,4 @@
+#include "base/thread_start.h"
 #include "sampling/bpf/bpf_backend.h"
 #include "sampling/counters/event_choice.h"
 #include "sampling/drain/threaded_sampler.h"
@@ -40,6 +41,7 @@ Result<std::unique_ptr<Sampler>> start_sampler(Access& access, const SamplerOpti
   if (!backend) return backend.error();
   auto poller = RingPoller::create();
   if (!poller) return poller.error();
+  prepare_to_start_threads();
   return std::make_unique<ThreadedSampler>(access, machine, options, std::move(*setup),
                                            std::move(*backend), std::move(*poller));
 }

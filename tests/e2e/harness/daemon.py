@@ -78,6 +78,7 @@ class Node:
         self.socket = workspace / "control"
         self.output = workspace / "profiles"
         self.steps_program = workspace.compile("daemon/steps.c")
+        self.launcher = []  # A command that runs the daemon.
         self._children = []
         self._keeper = subprocess.Popen(
             [program("unshare"), "--pid", "--fork", "--mount-proc", "--kill-child",
@@ -122,8 +123,8 @@ class Node:
         return target
 
     def daemon_command(self, *options):
-        return [self.bin / "hotlined", "--socket", self.socket, "--output-dir", self.output,
-                "--cpu-budget", 100, *options]
+        return [*self.launcher, self.bin / "hotlined", "--socket", self.socket,
+                "--output-dir", self.output, "--cpu-budget", 100, *options]
 
     def start_daemon(self, *options, user=0):
         with open(self.workspace / "log", "a") as log:

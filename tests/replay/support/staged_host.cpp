@@ -1,6 +1,5 @@
 #include "tests/replay/support/staged_host.h"
 
-#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -74,7 +73,6 @@ void StagedHost::stage_file(const std::string& path, const CapturedFile& file) {
 
 void StagedHost::stage_process(pid_t pid, const CapturedProcess& state) {
   StagedProcess& process = processes_[pid];
-  if (!process.exit) process.exit.reset(::eventfd(0, EFD_CLOEXEC));
   if (!process.memory || process.state.execs != state.execs) {
     if (process.memory) resize(process.memory, 0);
     process.memory.reset(::memfd_create("memory", MFD_CLOEXEC));
@@ -104,7 +102,7 @@ void StagedHost::stage_process(pid_t pid, const CapturedProcess& state) {
 void StagedHost::end_process(pid_t pid) {
   const StagedProcess process = std::move(processes_.extract(pid).mapped());
   resize(process.memory, 0);
-  check_call(::eventfd_write(process.exit.get(), 1) == 0, "eventfd_write");
+  rewrite(fs::path(proc_path(pid)) / "stat", {});  // The recorder has it open.
   fs::remove_all(proc_path(pid));
 }
 
@@ -157,7 +155,7 @@ Result<ProcessFiles> StagedHost::open_process(pid_t pid) {
   if (!has_process(pid)) return failure("there is no process {}", pid).caused_by(ESRCH);
   if (refused_processes.contains(pid)) return refused_processes.at(pid);
   const StagedProcess& process = processes_.at(pid);
-  ProcessFiles files{.pidfd = duplicate(process.exit),
+  ProcessFiles files{.stat = open_at(AT_FDCWD, fs::path(proc_path(pid)) / "stat").value(),
                      .proc = open_at(AT_FDCWD, proc_path(pid), O_RDONLY | O_DIRECTORY).value(),
                      .root = open_at(AT_FDCWD, folder_ / "root", O_PATH | O_DIRECTORY).value()};
   if (refuses_memory) {

@@ -50,7 +50,6 @@ class StagedHost final : public Host, public Access {
   struct StagedProcess {
     CapturedProcess state;
     UniqueFd memory;
-    UniqueFd exit;  // Becomes readable when the process exits, as a pidfd does.
   };
 
   WallClock::time_point wall_time_of(Timestamp time) const {

@@ -81,6 +81,20 @@ TEST(Refusals, BpfNamesWhatItLacks) {
   EXPECT_THAT(explain_bpf_refusal(EINVAL, true, permissions).fix, HasSubstr("Linux 6.1"));
 }
 
+TEST(Refusals, BpfIsKeptFromTheKernelsThatItCanFreeze) {
+  for (const char* release : {"5.19.0-46-generic", "6.0.18", "6.1.35", "6.1.0-1035-oem",
+                              "6.1.27-43.48.amzn2023.x86_64", "6.2.0-39-generic", "6.3.9-arch1"}) {
+    EXPECT_TRUE(bpf_freeze_risk(release, "#1 SMP")) << release;
+  }
+  for (const char* release : {"4.18.0-553.el8_10.x86_64", "5.14.0-427.el9.x86_64", "5.18.19",
+                              "6.1.36", "6.1.140+", "6.3.10", "6.4", "6.12.48+deb13-amd64", ""}) {
+    EXPECT_FALSE(bpf_freeze_risk(release, "#1 SMP")) << release;
+  }
+  EXPECT_FALSE(bpf_freeze_risk("6.1.0-37-amd64", "#1 SMP Debian 6.1.140-1 (2025-05-22)"));
+  EXPECT_THAT(bpf_freeze_risk("6.1.0-9-amd64", "#1 SMP Debian 6.1.27-1 (2023-05-08)")->cause,
+              HasSubstr("Linux 6.1.27"));
+}
+
 TEST(CounterRequest, NoBytesAskForMoreThanOurEventsOnOneThread) {
   std::mt19937 random(1);
   const auto small = [&] { return static_cast<uint32_t>(random() % 12); };

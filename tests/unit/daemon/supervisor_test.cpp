@@ -64,7 +64,7 @@ class ServedAccess {
 TEST(CheckedAccess, HandsAWorkerItsUsersProcess) {
   ServedAccess access(::getuid());
   const ProcessFiles files = access->open_process(::getpid()).value();
-  EXPECT_TRUE(files.pidfd && files.memory && files.root);
+  EXPECT_TRUE(files.stat && files.memory && files.root);
   EXPECT_THAT(read_file_at(files.proc.get(), "comm").value(), testing::HasSubstr("daemon_test"));
   EXPECT_TRUE(access->open_process_entry(::getpid(), "maps"));
 }

@@ -1,14 +1,17 @@
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
 #include <random>
+#include <thread>
 
 #include <gmock/gmock.h>
 
 #include "access/direct_access.h"
+#include "access/task_stat.h"
 #include "base/file.h"
 #include "process/job_labels.h"
 #include "process/proc_directory.h"
@@ -86,12 +89,29 @@ TEST(ProcDirectory, ShowsAnotherProgramFromAnExecUntilTheExit) {
   EXPECT_TRUE(read_all(begun.get()));
   proc.describe(process);  // Waits for the end of the exec().
   EXPECT_TRUE(proc.shows_another_program(process));
-  EXPECT_FALSE(has_exited(files.pidfd));
+  EXPECT_FALSE(has_exited(files.stat));
 
   ::kill(child, SIGKILL);
   ::waitpid(child, nullptr, 0);
   EXPECT_FALSE(proc.shows_another_program(process));
-  EXPECT_TRUE(has_exited(files.pidfd));
+  EXPECT_TRUE(has_exited(files.stat));
+}
+
+TEST(ProcDirectory, AProcessHasExitedOnceItsLastThreadHas) {
+  const pid_t child = ::fork();
+  if (child == 0) {
+    std::thread(::pause).detach();
+    ::syscall(SYS_exit, 0);
+  }
+  while (!read_task_stat(child).value().exited) std::this_thread::yield();
+  const ProcessFiles files = DirectAccess().open_process(child).value();
+  EXPECT_FALSE(has_exited(files.stat));
+
+  ::kill(child, SIGKILL);
+  siginfo_t ended{};
+  ::waitid(P_PID, child, &ended, WEXITED | WNOWAIT);
+  EXPECT_TRUE(has_exited(files.stat)) << "though it is still a zombie";
+  ::waitpid(child, nullptr, 0);
 }
 
 TEST(JobLabels, OnlySafeValuesCount) {
@@ -162,6 +182,27 @@ TEST(TargetFiles, LinksStayInsideTheRootAndAFifoIsRefused) {
               HasSubstr("symbolic link"));
   EXPECT_THAT(files.open("/fifo").error().cause, HasSubstr("not a regular file"));
   EXPECT_EQ(files.read("/link", 3).error().system_code, EFBIG);
+}
+
+TEST(TargetFiles, ResolvesPathsAsTheTargetsKernelWould) {
+  const ScratchDirectory root;
+  root.write("opt/v2/lib/a", "right");
+  root.write("opt/v2/b", "beside");
+  std::filesystem::create_symlink("/opt/v2/lib", root / "absolute");
+  std::filesystem::create_symlink("v2/./lib/", root / "opt/relative");
+  std::filesystem::create_symlink("loop", root / "loop");
+  const TargetFiles files(*open_at(AT_FDCWD, root.path(), O_PATH), {});
+
+  for (const char* path : {"/absolute/a", "opt//relative/a", "/../../opt/v2/lib/../lib/a"}) {
+    EXPECT_EQ(files.read(path, 100).value_or(""), "right") << path;
+  }
+  EXPECT_EQ(files.read("/absolute/../b", 100).value_or(""), "beside");
+  EXPECT_TRUE(files.open("/absolute/a", TargetFiles::Links::Refuse));
+  EXPECT_TRUE(files.exists("/absolute/") && files.exists("/"));
+  EXPECT_EQ(files.open("/loop").error().system_code, ELOOP);
+  EXPECT_EQ(files.open("/opt/v2/b/").error().system_code, ENOTDIR);
+  EXPECT_EQ(files.open("/opt/v2/b/../b").error().system_code, ENOTDIR);
+  EXPECT_EQ(files.open("").error().system_code, ENOENT);
 }
 
 }  // namespace

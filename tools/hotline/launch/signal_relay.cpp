@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "base/thread_start.h"
+
 namespace hotline {
 namespace {
 
@@ -23,6 +25,7 @@ Result<std::unique_ptr<SignalRelay>> SignalRelay::start(pid_t pid,
   if (!in_group) return in_group.error();
   auto outside_group = SignalWitness::start(SignalWitness::Group::ItsOwn, command);
   if (!outside_group) return outside_group.error();
+  prepare_to_start_threads();
   return std::make_unique<SignalRelay>(pid, std::move(*in_group), std::move(*outside_group));
 }
 

@@ -10,6 +10,7 @@
 #include <re2/re2.h>
 
 #include "base/text.h"
+#include "base/thread_start.h"
 #include "profile/formats/folded/folded_batch.h"
 #include "profile/formats/limits.h"
 
@@ -244,6 +245,7 @@ class FoldedReader {
   }
 
   void hand_over_batch(std::launch policy) {
+    if (policy != std::launch::deferred && !building_.valid()) prepare_to_start_threads();
     if (building_.valid()) building_.get();
     splitter_.move_batch_to(handed_over_);
     building_ = std::async(policy, [this] { builder_.add(handed_over_); });
