@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "profile/loading/window_file.h"
 
 namespace hotline {
 namespace {
@@ -40,12 +42,48 @@ size_t take_extension(std::string_view& name) {
   return rank;
 }
 
+struct ListedFile {
+  size_t rank = 0;
+  std::string path;
+  WallTime written;
+
+  auto operator<=>(const ListedFile&) const = default;
+};
+
+std::vector<FoundProfile> best_of_each(
+    const std::map<std::string_view, std::set<ListedFile>>& by_stem) {
+  std::vector<WindowFile> merged;
+  for (const auto& [stem, files] : by_stem) {
+    const auto window = WindowFile::named(stem, files.begin()->written);
+    if (window && window->span.count() > 0) merged.push_back(*window);
+  }
+
+  std::vector<FoundProfile> found;
+  for (const auto& [stem, files] : by_stem) {
+    const ListedFile& best = *files.begin();
+    FoundProfile profile{best.path, best.rank < profile_extensions.size()};
+    if (const auto window = WindowFile::named(stem, best.written)) {
+      const auto includes_it = [&](const WindowFile& each) { return each.includes(*window); };
+      if (std::ranges::any_of(merged, includes_it)) continue;
+      profile.start = window->start;
+      profile.merged_span = window->span;
+    }
+    const auto next = std::next(files.begin());
+    if (next != files.end() && next->rank < profile_extensions.size()) profile.twin = next->path;
+    if (!found.empty() && found.back().start < profile.start) {
+      found.back().next_start = profile.start;
+    }
+    found.push_back(std::move(profile));
+  }
+  return found;
+}
+
 // Lists one folder, and adds its subfolders to `pending`.
 Result<std::vector<FoundProfile>> profiles_in(const std::string& folder,
                                               std::vector<std::string>& pending) {
   const auto names = list_directory_at(AT_FDCWD, folder);
   if (!names) return names.error();
-  std::map<std::string_view, std::pair<size_t, std::string>> best_by_stem;
+  std::map<std::string_view, std::set<ListedFile>> by_stem;
   for (const std::string& name : *names) {
     std::string path = fmt::format("{}{}{}", folder, folder.ends_with('/') ? "" : "/", name);
     struct stat status{};
@@ -56,18 +94,10 @@ Result<std::vector<FoundProfile>> profiles_in(const std::string& folder,
     if (!S_ISREG(status.st_mode)) continue;
 
     std::string_view stem = name;
-    const std::pair candidate(take_extension(stem), std::move(path));
-    const auto [best, is_new] = best_by_stem.try_emplace(stem, candidate);
-    if (!is_new) best->second = std::min(best->second, candidate);
+    const size_t rank = take_extension(stem);
+    by_stem[stem].insert({rank, std::move(path), WallTime(std::chrono::seconds(status.st_mtime))});
   }
-
-  std::vector<FoundProfile> found;
-  for (const auto& [stem, best] : best_by_stem) {
-    const std::optional<WallTime> start = time_in_name(stem);
-    if (!found.empty() && found.back().start < start) found.back().next_start = start;
-    found.push_back({best.second, best.first < profile_extensions.size(), start});
-  }
-  return found;
+  return best_of_each(by_stem);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,9 +12,11 @@ namespace hotline {
 
 struct FoundProfile {
   std::string path;
-  bool named_as_profile = false;       // It has a profile's extension, so it must be readable.
+  bool named_as_profile = false;       // It has a profile's extension, so it is meant as one.
   std::optional<WallTime> start;       // From the name, if it is one of the daemon's windows.
   std::optional<WallTime> next_start;  // Of the following window in the same folder.
+  std::chrono::seconds merged_span{};  // See WindowFile.
+  std::string twin;                    // The same profile in the next fullest format, if any.
 };
 
 // The files in a folder and below that may be profiles, sorted by path. Of those that differ only

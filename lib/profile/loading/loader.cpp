@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "profile/loading/folder.h"
+#include "profile/loading/window_file.h"
 #include "profile/operations/merge.h"
 
 namespace hotline {
@@ -17,53 +18,101 @@ class Loader {
   explicit Loader(const LoadOptions& options) : options_(options) {}
 
   Result<void> add_operand(const std::string& path) {
-    if (path == "-") return add_open_file({path, true}, STDIN_FILENO);
-    if (struct stat status{}; ::stat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) {
-      return add_file({path, true, time_in_name(file_name_of(path))});
+    if (struct stat status{};
+        path == "-" || ::stat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) {
+      FoundProfile file{path, true};
+      std::string_view name = file_name_of(path);
+      if (const auto window = WindowFile::named(take_until(name, '.'), {})) {
+        file.start = window->start;
+        file.merged_span = window->span;
+      }
+      auto loaded = read(file);
+      return loaded ? add(file, std::move(*loaded)) : loaded.error();
     }
     const auto files = find_profiles(path, advice_);
     if (!files) return files.error();
     for (const FoundProfile& file : *files) {
-      auto added = add_file(file);
-      // The daemon deletes old windows while we read.
-      if (added || added.error().system_code == ENOENT) continue;
-      if (file.named_as_profile) return added;
-      if (files_skipped_++ == 0) first_skip_reason_ = added.error().cause;
+      if (auto added = add(file, read_or_pass_over(file)); !added) return added;
     }
     return {};
   }
 
   Result<LoadedProfile> finish(std::span<const std::string> operands) && {
-    if (!total_) return nothing_found(operands.size() == 1 ? shown_name(operands[0]) : "the input");
-    if (files_skipped_ > 0) {
-      advice_.push_back(
-          {fmt::format("passed over {} that cannot be read as a profile",
-                       files_skipped_ == 1 ? "1 file" : with_commas(files_skipped_) + " files"),
-           first_skip_reason_});
+    if (!total_ || (total_->profile.entries().empty() && !total_->before)) {
+      return nothing_found(operands.size() == 1 ? shown_name(operands[0]) : "the input");
     }
+    const auto mention = [this](const Mishaps& mishaps, std::string_view verb,
+                                std::string_view which) {
+      if (mishaps.count == 0) return;
+      const std::string files =
+          mishaps.count == 1 ? "1 file" : with_commas(mishaps.count) + " files";
+      advice_.push_back({fmt::format("{} {} {}", verb, files, which), mishaps.first_cause});
+    };
+    mention(damaged_, "the profile lacks", "that cannot be read");
+    mention(replaced_, "read the other format of", "that cannot be read");
+    mention(vanished_, "the profile lacks", "that went away while the folder was read");
+    mention(strangers_, "passed over", "that cannot be read as a profile");
     total_->advice = std::move(advice_);
     return std::move(*total_);
   }
 
  private:
-  Result<void> add_file(const FoundProfile& file) {
-    if (file.start && !is_chosen(*file.start, file.next_start.value_or(WallTime::max()))) return {};
-    const auto fd = open_at(AT_FDCWD, file.path);
-    if (!fd) return fd.error();
-    return add_open_file(file, fd->get());
-  }
+  // Files in folders that were not read, for one kind of reason.
+  struct Mishaps {
+    size_t count = 0;
+    std::string first_cause;
 
-  Result<void> add_open_file(const FoundProfile& file, int fd) {
-    const std::string name = shown_name(file.path);
+    void add(const std::string& cause) {
+      if (count++ == 0) first_cause = cause;
+    }
+  };
+
+  // Nothing for a file outside the chosen time.
+  Result<std::optional<LoadedProfile>> read(const FoundProfile& file) {
+    using Outcome = std::optional<LoadedProfile>;
+    if (file.start && !is_chosen(*file.start, file.next_start.value_or(WallTime::max()))) {
+      return Outcome();
+    }
+    const auto opened = file.path == "-" ? UniqueFd() : open_at(AT_FDCWD, file.path);
+    if (!opened) return opened.error();
+    const int fd = file.path == "-" ? STDIN_FILENO : opened->get();
     auto loaded = read_profile(fd, {.keep_order = options_.keep_order,
                                     .refuse_bad_lines = !file.named_as_profile,
                                     .with_timeline = options_.with_timeline});
-    if (!loaded) return loaded.error().within(name);
+    if (!loaded) return loaded.error().within(shown_name(file.path));
     const Metadata& metadata = loaded->profile.metadata;
-    const WallTime start = file.start ? *file.start : start_of(metadata, fd);
-    if (!is_chosen(start, start + std::chrono::floor<std::chrono::seconds>(metadata.duration))) {
-      return {};
+    // This is what a crash can leave of a file.
+    if (!file.twin.empty() && metadata.event.empty() && loaded->profile.entries().empty()) {
+      return failure("{} is empty", file.path);
     }
+    const WallTime start = file.start ? *file.start : start_of(metadata, fd);
+    const auto duration = std::chrono::floor<std::chrono::seconds>(metadata.duration);
+    if (!is_chosen(start, start + std::max(duration, file.merged_span))) return Outcome();
+    return Outcome(std::move(*loaded));
+  }
+
+  // One bad file does not cost the rest of its folder.
+  std::optional<LoadedProfile> read_or_pass_over(FoundProfile file) {
+    auto loaded = read(file);
+    if (loaded) return std::move(*loaded);
+    if (loaded.error().system_code == ENOENT) {
+      vanished_.add("The daemon deletes and merges old windows. Try again.");
+      return std::nullopt;
+    }
+    if (!file.twin.empty()) {
+      file.path = std::exchange(file.twin, {});
+      if (auto twin = read(file)) {
+        replaced_.add(loaded.error().cause);
+        return std::move(*twin);
+      }
+    }
+    (file.named_as_profile ? damaged_ : strangers_).add(loaded.error().cause);
+    return std::nullopt;
+  }
+
+  Result<void> add(const FoundProfile& file, std::optional<LoadedProfile> loaded) {
+    if (!loaded) return {};
+    const std::string name = shown_name(file.path);
     ++files_read_;
     for (const Advice& each : loaded->advice)
       advice_.push_back({name + ": " + each.problem, each.fix});
@@ -72,7 +121,9 @@ class Loader {
   }
 
   Result<void> add(LoadedProfile more) {
-    if (more.profile.entries().empty() && !more.before) return {};
+    // A window without samples may still have CPU time, which is then not covered.
+    const bool has_counted = more.profile.metadata.quality.counted_weight > 0;
+    if (more.profile.entries().empty() && !more.before && !has_counted) return {};
     if (!total_) {
       total_ = std::move(more);
       total_->profile.keeps_order = options_.keep_order;
@@ -103,6 +154,18 @@ class Loader {
   }
 
   Error nothing_found(const std::string& where) const {
+    if (damaged_.count > 0) return {.cause = damaged_.first_cause};
+    if (total_) {
+      const Metadata& metadata = total_->profile.metadata;
+      const uint64_t counted = metadata.quality.counted_weight;
+      return failure("{} has no samples, but {} that samples do not cover", where,
+                     metadata.unit == "nanoseconds"
+                         ? fmt::format("{:.2f} s of CPU time", seconds_in(Duration(counted)))
+                         : fmt::format("{} {}", with_commas(counted), printable(metadata.event)))
+          .with_fix(
+              "Its processes were shorter than the time between samples. They need a higher rate "
+              "(record -F).");
+    }
     if (files_read_ > 0) {
       return failure("{} is empty: it has no samples", where)
           .with_fix(
@@ -114,15 +177,17 @@ class Loader {
                                 utc_text(earliest_left_out_), utc_text(latest_left_out_)));
     }
     return failure("{} has no folded or pprof files", where)
-        .with_fix(advice_.empty() ? first_skip_reason_ : advice_.front().problem);
+        .with_fix(advice_.empty() ? strangers_.first_cause : advice_.front().problem);
   }
 
   LoadOptions options_;
   std::optional<LoadedProfile> total_;
   std::vector<Advice> advice_;
   size_t files_read_ = 0;
-  size_t files_skipped_ = 0;  // Files in folders that turned out to be no profiles.
-  std::string first_skip_reason_;
+  Mishaps damaged_;
+  Mishaps replaced_;  // By their twins.
+  Mishaps vanished_;
+  Mishaps strangers_;  // They are not named as profiles, and turned out to be none.
   WallTime earliest_left_out_ = WallTime::max();
   WallTime latest_left_out_ = WallTime::min();
 };

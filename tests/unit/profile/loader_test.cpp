@@ -6,6 +6,7 @@
 
 #include "profile/formats/folded/folded_writer.h"
 #include "profile/formats/pprof/pprof_writer.h"
+#include "profile/operations/gaps.h"
 #include "profile/operations/merge.h"
 #include "tests/unit/support/profiles.h"
 #include "tests/unit/support/scratch_directory.h"
@@ -88,6 +89,57 @@ TEST(Loader, NamesTheFileAtFault) {
   EXPECT_THAT(loaded_text(folder.write("none.folded", "")), HasSubstr("none.folded is empty"));
   folder.write("cut.pb.gz", to_pprof(profile_of("a 1\n")).substr(0, 40));
   EXPECT_THAT(loaded_text(folder.path()), HasSubstr("cut.pb.gz: damaged gzip data at byte 40"));
+}
+
+TEST(Loader, ADamagedFileCostsOnlyItself) {
+  const ScratchDirectory folder;
+  const std::string whole = to_pprof(recording_of("whole 1\n", 1));
+  folder.write("1.pb.gz", whole);
+  folder.write("2.pb.gz", whole.substr(0, 40));
+  folder.write("2.folded", "twin 2\n");
+  folder.write("3.pb.gz", "");
+  folder.write("3.folded", "twin 3\n");
+  folder.write("4.pb.gz", whole.substr(0, 40));
+
+  const auto loaded = load_profiles({&folder.path(), 1});
+  ASSERT_TRUE(loaded);
+  EXPECT_EQ(to_folded(loaded->profile).value(), "twin 5\nwhole 1\n");
+  ASSERT_EQ(loaded->advice.size(), 2);
+  EXPECT_THAT(loaded->advice[0].problem, HasSubstr("lacks 1 file"));
+  EXPECT_THAT(loaded->advice[0].fix, HasSubstr("4.pb.gz: damaged"));
+  EXPECT_THAT(loaded->advice[1].problem, HasSubstr("other format of 2 files"));
+  EXPECT_THAT(loaded_text(folder / "2.pb.gz"), HasSubstr("damaged")) << "if it is asked for";
+}
+
+TEST(Loader, KeepsTheTimeOfAWindowWithoutSamples) {
+  const ScratchDirectory folder;
+  Profile idle = recording_of("", 1);
+  idle.metadata.quality.counted_weight = 3'000'000'000;
+  folder.write("1.pb.gz", to_pprof(idle));
+  EXPECT_THAT(loaded_text(folder.path()), HasSubstr("no samples, but 3.00 s of CPU time"));
+
+  Profile busy = recording_of("a 1\n", 1e9);
+  busy.metadata.quality.counted_weight = 1'000'000'000;
+  folder.write("2.pb.gz", to_pprof(busy));
+  EXPECT_EQ(gaps_in(load_profiles({&folder.path(), 1}).value().profile).uncovered, 0.75);
+}
+
+TEST(Loader, TakesAMergedFileInPlaceOfItsWindows) {
+  const ScratchDirectory folder;
+  const auto write = [&](std::string_view stem, std::string_view stacks, int minutes_ago) {
+    std::filesystem::last_write_time(
+        folder.write(fmt::format("20261225T{}.pb.gz", stem), to_pprof(recording_of(stacks, 1))),
+        std::filesystem::file_time_type::clock::now() - minutes_ago * 1min);
+  };
+  write("050000Z", "merged 1\n", 20);
+  write("055900Z", "merged 1\n", 10);
+  write("050000Z_1h", "merged 2\n", 10);
+  write("060000Z", "next 1\n", 9);
+  EXPECT_EQ(loaded_text(folder.path()), "merged 2\nnext 1\n");
+  EXPECT_EQ(loaded_text(folder.path(), {.since = half_past_five}), "merged 2\nnext 1\n");
+  EXPECT_EQ(loaded_text(folder.path(), {.since = half_past_five + 30min}), "next 1\n");
+  write("053000Z", "late 1\n", 0);
+  EXPECT_EQ(loaded_text(folder.path()), "late 1\nmerged 2\nnext 1\n");
 }
 
 TEST(Loader, ChoosesTheWindowsThatOverlapTheTime) {
