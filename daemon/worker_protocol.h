@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -11,6 +12,7 @@
 
 #include "control/messages.h"
 #include "daemon/privilege/account.h"
+#include "daemon/selection/process_info.h"
 
 // The messages between the supervisor and a worker. A worker answers each Request with one Reply,
 // in order, and the supervisor trusts nothing that it sends. See access_protocol.h for the calls in
@@ -21,7 +23,7 @@ namespace hotline::worker_protocol {
 inline constexpr std::string_view worker_name = "hotlined-worker";
 inline constexpr int channel_fd = 3;
 inline constexpr int access_fd = 4;
-inline constexpr int client_fd = 5;  // For a session only.
+inline constexpr int client_fd = 5;  // A session's socket, or the folder of a merge.
 
 inline constexpr int out_of_memory_status = 3;
 
@@ -37,14 +39,23 @@ struct Start {
   Account account;
   control::Recording recording;
   bool is_session = false;  // It serves one client, and keeps no windows.
-  static auto fields(auto& m) { return std::tie(m.account, m.is_session, m.recording); }
+  bool is_merge = false;    // It samples nothing, and joins stored windows into one.
+  static auto fields(auto& m) { return std::tie(m.account, m.is_session, m.is_merge, m.recording); }
 };
 
 struct Follow {
   pid_t pid = 0;
   uint64_t start_ticks = 0;
   std::string name;
-  static auto fields(auto& m) { return std::tie(m.pid, m.start_ticks, m.name); }
+  std::optional<CpuTimeReading> before_selection;
+  static auto fields(auto& m) { return std::tie(m.pid, m.start_ticks, m.name, m.before_selection); }
+};
+
+// The worker of a merge gets one for each file, and then a CloseWindow.
+struct AddToMerge {
+  std::string file;
+  uint32_t span_seconds = 0;  // What the merged file covers.
+  static auto fields(auto& m) { return std::tie(m.file, m.span_seconds); }
 };
 
 // The worker sends the window's files, and then the reply.
@@ -53,7 +64,8 @@ struct CloseWindow {
   static auto fields(auto& m) { return std::tie(m.last); }
 };
 
-using Request = std::variant<Start, Follow, control::Detach, CloseWindow, control::Locate>;
+using Request =
+    std::variant<Start, Follow, control::Detach, CloseWindow, control::Locate, AddToMerge>;
 
 struct WindowFiles {
   std::string folder;

@@ -52,8 +52,14 @@ struct OpenBpf {
 
 struct OpenKernelSymbols {};
 
+// It names no BPF program: the supervisor attaches the one that it has loaded for this worker.
+struct OpenCgroupCounter {
+  OpenCounter counter;
+  static auto fields(auto& m) { return std::tie(m.counter); }
+};
+
 using Request = std::variant<OpenProcess, OpenProcessEntry, OpenMappedFile, OpenCounter, OpenBpf,
-                             OpenKernelSymbols>;
+                             OpenKernelSymbols, OpenCgroupCounter>;
 
 struct Reply {
   std::optional<Error> error;

@@ -63,6 +63,9 @@ struct AccessCall {
   Result<void> operator()(const protocol::OpenCounter& call) const {
     return reply_with(access.open_counter(call.request));
   }
+  Result<void> operator()(const protocol::OpenCgroupCounter& call) const {
+    return reply_with(access.open_cgroup_counter(call.counter.request, -1));
+  }
   Result<void> operator()(const protocol::OpenBpf& call) const {
     auto files = access.open_bpf(call.request);
     if (!files) return reply_with(files.error());

@@ -106,6 +106,17 @@ Result<UniqueFd> CheckedAccess::open_counter(const CounterRequest& request) {
   return open_if_theirs(request.tid, [&](int /*task*/) { return direct_.open_counter(request); });
 }
 
+// A cgroup's counter also samples setuid programs, and whoever else is in the cgroup. Only the BPF
+// program keeps their stacks from the worker, and the kernel lets nobody take it off a counter.
+Result<UniqueFd> CheckedAccess::open_cgroup_counter(const CounterRequest& request,
+                                                    int /*program*/) {
+  if (!program_) return failure("a cgroup is sampled only with BPF").caused_by(EPERM);
+  if (request.frequency > highest_frequency) return failure("rate too high").caused_by(EINVAL);
+  return open_if_theirs(request.tid, [&](int /*task*/) {
+    return direct_.open_cgroup_counter(request, program_.get());
+  });
+}
+
 // Counters survive a change of user or dumpability, so the BPF program checks both at each sample.
 Result<BpfFiles> CheckedAccess::open_bpf(const BpfRequest& request) {
   if (std::exchange(has_asked_for_bpf_, true)) return failure("a worker gets one BPF sampler");
@@ -114,7 +125,9 @@ Result<BpfFiles> CheckedAccess::open_bpf(const BpfRequest& request) {
   }
   BpfRequest confined = request;
   confined.user = account_.uid;
-  return direct_.open_bpf(confined);
+  auto files = direct_.open_bpf(confined);
+  if (files) program_.reset(::fcntl(files->fds[BpfFiles::program].get(), F_DUPFD_CLOEXEC, 0));
+  return files;
 }
 
 Result<UniqueFd> CheckedAccess::open_kernel_symbols() { return direct_.open_kernel_symbols(); }

@@ -28,6 +28,8 @@ class CheckedAccess final : public Access {
   // An O_PATH descriptor: the worker opens it with its own rights.
   Result<UniqueFd> open_mapped_file(pid_t pid, AddressRange mapping) override;
   Result<UniqueFd> open_counter(const CounterRequest& request) override;
+  // Always with the program from open_bpf(), whatever `program` is.
+  Result<UniqueFd> open_cgroup_counter(const CounterRequest& request, int program) override;
   Result<BpfFiles> open_bpf(const BpfRequest& request) override;
   Result<UniqueFd> open_kernel_symbols() override;
 
@@ -40,6 +42,7 @@ class CheckedAccess final : public Access {
   pid_t worker_;
   DirectAccess direct_;
   bool has_asked_for_bpf_ = false;
+  UniqueFd program_;
 };
 
 }  // namespace hotline

@@ -30,7 +30,9 @@ std::optional<ProcessInfo> read_process_info(pid_t pid) {
                      .name = stat->name,
                      .uid = uid,
                      .gid = status.group.real,
-                     .is_protected = !status.user.are_all(uid) || file.st_uid != uid};
+                     .is_protected = !status.user.are_all(uid) || file.st_uid != uid,
+                     .parent = stat->parent,
+                     .time_of_children = stat->time_of_children};
 }
 
 std::optional<Duration> cpu_time_of(pid_t pid) {

@@ -5,10 +5,18 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <tuple>
 
 #include "base/clock.h"
 
 namespace hotline {
+
+// How much CPU time a process had used at some moment, with the descendants that it had waited for.
+struct CpuTimeReading {
+  int64_t clock_ns = 0;  // Of Clock.
+  int64_t used_ns = 0;
+  static auto fields(auto& m) { return std::tie(m.clock_ns, m.used_ns); }
+};
 
 // All that the supervisor learns about a process. None of it comes from the process's memory, so
 // no target can stall the reading.
@@ -19,6 +27,10 @@ struct ProcessInfo {
   uid_t uid = 0;  // The real ids.
   gid_t gid = 0;
   bool is_protected = false;  // It is setuid or not dumpable, so its user may not inspect it.
+  pid_t parent = 0;
+  Duration time_of_children{};  // See TaskStat.
+  // If a scan has just selected it: as of the scan before. What it has used since has no samples.
+  std::optional<CpuTimeReading> before_selection;
 };
 
 // Returns nothing for a process that has exited, a thread's id or a kernel thread.

@@ -6,6 +6,7 @@
 
 #include "access/cgroup.h"
 #include "access/process_status.h"
+#include "access/task_stat.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "daemon/log.h"
@@ -13,8 +14,12 @@
 namespace hotline {
 namespace {
 
-// A process is busy if it uses this much CPU time between two scans. Shells and editors do not.
+// A process is busy if it uses this much CPU time between two scans. Editors and idle shells do
+// not.
 constexpr Duration busy_from = std::chrono::milliseconds(30);
+
+// Reused process ids can make the chain of parents a cycle.
+constexpr int most_generations = 256;
 
 std::set<pid_t> members_of_cgroups(const std::vector<std::string>& cgroups) {
   std::set<pid_t> members;
@@ -46,7 +51,7 @@ void Selection::configure(const Selectors& selectors) {
   }
   cgroup_members_ = members_of_cgroups(selectors_.cgroups);
   last_scan_.clear();
-  has_scanned_ = false;
+  last_scan_time_.reset();
 }
 
 std::vector<pid_t> Selection::candidates() const {
@@ -58,30 +63,88 @@ std::vector<pid_t> Selection::candidates() const {
   return ids_in(AT_FDCWD, "/proc");
 }
 
+// The processes that have been handed profiled time since `earlier`, by descendants that ended.
+// `pids` is sorted.
+std::set<pid_t> Selection::heirs_of_profiled_time(const Scan& earlier,
+                                                  std::span<const pid_t> pids) {
+  std::set<pid_t> heirs;
+  for (const auto& [pid, seen] : earlier) {
+    if (!seen.has_profiled_time) continue;
+    auto holder = earlier.find(pid);
+    for (int generation = 0; generation < most_generations && holder != earlier.end() &&
+                             !std::ranges::binary_search(pids, holder->first);
+         ++generation) {
+      heirs.insert(holder->second.parent);
+      holder = earlier.find(holder->second.parent);
+    }
+  }
+  return heirs;
+}
+
+bool Selection::has_ancestor_in(const std::set<pid_t>& pids, pid_t pid) const {
+  for (int generation = 0; generation < most_generations; ++generation) {
+    const auto seen = last_scan_.find(pid);
+    if (seen == last_scan_.end()) break;
+    pid = seen->second.parent;
+    if (pid != 0 && pids.contains(pid)) return true;
+  }
+  return false;
+}
+
 std::vector<ProcessInfo> Selection::scan(const std::set<pid_t>& known) {
   cgroup_members_ = members_of_cgroups(selectors_.cgroups);
-  const auto earlier = std::exchange(last_scan_, {});
+  const std::optional<Timestamp> earlier_time = std::exchange(last_scan_time_, Clock::now());
+  const std::vector<pid_t> pids = candidates();
+  const Scan earlier = std::exchange(last_scan_, {});
+  const std::set<pid_t> heirs = heirs_of_profiled_time(earlier, pids);
   last_scan_.reserve(earlier.size());
 
-  std::vector<ProcessInfo> selected;
-  for (const pid_t pid : candidates()) {
-    if (known.contains(pid)) continue;
+  std::vector<std::pair<ProcessInfo, LastSeen>> have_run;
+  for (const pid_t pid : pids) {
+    const auto seen = earlier.find(pid);
+    LastSeen before = seen != earlier.end() ? seen->second : LastSeen{};
+    if (known.contains(pid)) {
+      if (seen == earlier.end()) before.parent = read_task_stat(pid).value_or(TaskStat{}).parent;
+      before.has_profiled_time = true;
+      last_scan_.emplace(pid, before);
+      continue;
+    }
     const auto cpu_time = cpu_time_of(pid);
     if (!cpu_time) continue;
-    const LastSeen now{*cpu_time, cgroup_members_.contains(pid)};
-    last_scan_.emplace(pid, now);
+    if (before.cpu_time > *cpu_time) before = {};  // Its PID has been reused.
 
-    Duration ran = has_scanned_ ? now.cpu_time : Duration{};
-    if (const auto seen = earlier.find(pid); seen != earlier.end()) {
-      // A process cannot change its name, its program or its user without running.
-      if (seen->second.cpu_time == now.cpu_time && seen->second.in_cgroup == now.in_cgroup)
-        continue;
-      if (seen->second.cpu_time <= now.cpu_time) ran -= seen->second.cpu_time;
+    LastSeen& now = last_scan_[pid] = before;
+    now.cpu_time = *cpu_time;
+    now.in_cgroup = cgroup_members_.contains(pid);
+    now.has_profiled_time |= heirs.contains(pid);
+    // A process cannot change its name, its program or its user without running.
+    if (seen != earlier.end() && before.cpu_time == now.cpu_time &&
+        before.in_cgroup == now.in_cgroup) {
+      continue;
     }
     auto process = read_process_info(pid);
-    if (process && selects(*process, ran >= busy_from)) selected.push_back(std::move(*process));
+    if (!process) continue;
+    now.parent = process->parent;
+    now.time_of_children = process->time_of_children;
+    if (heirs.contains(pid)) before.time_of_children = now.time_of_children;
+    have_run.emplace_back(std::move(*process), before);
   }
-  has_scanned_ = true;
+
+  std::vector<ProcessInfo> selected;
+  for (auto& [process, before] : have_run) {
+    Duration ran = last_scan_.at(process.pid).cpu_time - before.cpu_time;
+    // A script is as busy as its commands, which may be too short for any scan to find them.
+    if (!has_ancestor_in(known, process.pid)) {
+      ran += process.time_of_children - before.time_of_children;
+    }
+    if (!selects(process, earlier_time && ran >= busy_from)) continue;
+    last_scan_.at(process.pid).has_profiled_time = true;
+    if (earlier_time) {
+      process.before_selection = {earlier_time->time_since_epoch().count(),
+                                  (before.cpu_time + before.time_of_children).count()};
+    }
+    selected.push_back(std::move(process));
+  }
   return selected;
 }
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <vector>
 
 #include "base/clock.h"
@@ -32,18 +33,25 @@ class Selection {
  private:
   struct LastSeen {
     Duration cpu_time{};
+    Duration time_of_children{};
+    pid_t parent = 0;
     bool in_cgroup = false;
+    // Its times include some that was profiled. They go to its parent when it ends.
+    bool has_profiled_time = false;
   };
+  using Scan = HashMap<pid_t, LastSeen>;
 
   std::vector<pid_t> candidates() const;
+  static std::set<pid_t> heirs_of_profiled_time(const Scan& earlier, std::span<const pid_t> pids);
+  bool has_ancestor_in(const std::set<pid_t>& pids, pid_t pid) const;
   bool selects(const ProcessInfo& process, bool busy) const;
   bool matches_command(const ProcessInfo& process) const;
 
   Selectors selectors_;
   std::map<pid_t, std::optional<uint64_t>> start_ticks_of_pids_;
   std::set<pid_t> cgroup_members_;
-  HashMap<pid_t, LastSeen> last_scan_;
-  bool has_scanned_ = false;
+  Scan last_scan_;
+  std::optional<Timestamp> last_scan_time_;
 };
 
 }  // namespace hotline

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "profile/loading/window_file.h"
 
 namespace hotline {
 namespace {
@@ -56,6 +57,7 @@ std::optional<std::string_view> stem_of_window_file(std::string_view name) {
   const auto fits = [](char c, char wanted) { return wanted == '0' ? is_digit(c) : c == wanted; };
   if (!std::ranges::equal(name.substr(0, form.size()), form, fits)) return {};
   std::string_view rest = name.substr(form.size());
+  if (rest == merged_hour.suffix || rest == merged_day.suffix) return name;
   if (!rest.empty() && !(consume_prefix(rest, "_") && is_number(rest))) return {};
   return name;
 }

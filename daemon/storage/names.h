@@ -24,7 +24,7 @@ bool is_profile_folder(std::string_view name);
 
 // "20261225T053000Z"; for later windows that start in the same second, "20261225T053000Z_2".
 std::string window_stem(std::chrono::system_clock::time_point start, int number = 1);
-// The stem, if this is the name of a window's file.
+// The stem, if this is the name of a window's file, or of a merged one.
 std::optional<std::string_view> stem_of_window_file(std::string_view name);
 // Whether this is a temporary file, left by a daemon that was killed while writing a window.
 bool is_unfinished_window_file(std::string_view name);

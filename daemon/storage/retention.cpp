@@ -1,113 +1,91 @@
 #include "daemon/storage/retention.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <map>
-#include <vector>
+#include <ranges>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "daemon/storage/names.h"
-#include "daemon/storage/trusted_path.h"
+#include "daemon/storage/user_windows.h"
 
 namespace hotline {
 namespace {
 
-using std::chrono::system_clock;
+// Each step goes this much further than it must, so that the tree is not walked for every window.
+constexpr double spare_share = 0.1;
 
-// Once over the limit we go this far below it, so that the tree is not walked for every window.
-constexpr double low_water = 0.9;
+uint64_t share_of(const Retention& retention, double share) {
+  return static_cast<uint64_t>(share * static_cast<double>(size_limit(retention)));
+}
 
-struct StoredWindow {
-  system_clock::time_point written;
-  std::string folder;
-  std::string stem;
+uint64_t total_bytes(const std::vector<UserWindows>& users) {
   uint64_t bytes = 0;
-};
-
-bool is_own_file(int folder, const std::string& name, struct stat& status) {
-  return ::fstatat(folder, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-         S_ISREG(status.st_mode) && status.st_uid == ::geteuid();
+  for (const UserWindows& user : users) bytes += user.bytes();
+  return bytes;
 }
 
-std::vector<std::string> names_in(int parent, const std::string& folder) {
-  return list_directory_at(parent, folder).value_or(std::vector<std::string>{});
+WallTime start_of_span(WallTime time, const MergedSpan& span) {
+  return time - time.time_since_epoch() % span.length;
 }
 
-// One user's windows.
-class UserWindows {
- public:
-  UserWindows(int tree, std::string user) : tree_(tree), user_(std::move(user)) {
-    const auto user_folder = open_own_folder(tree_, user_);
-    if (!user_folder) return;
-    for (const std::string& name : names_in(user_folder->get(), ".")) {
-      if (is_profile_folder(name)) list_folder(user_folder->get(), name);
-    }
-    std::ranges::sort(newest_first_, std::greater(), [](const StoredWindow& window) {
-      return std::tie(window.written, window.stem);
-    });
+// The user's possible merges over this span, oldest first.
+std::vector<Merge> merges_over(const MergedSpan& span, const UserWindows& user, WallTime settled) {
+  std::map<std::pair<WallTime, std::string_view>, Merge> groups;
+  for (const StoredWindow& window : user.newest_first() | std::views::reverse) {
+    const WallTime start = start_of_span(window.time.start, span);
+    if (window.time.span > span.length || start + span.length > settled) continue;
+    Merge& merge = groups[{start, window.folder}];
+    merge.time = {start, span.length, window.time.written};
+    merge.sources.push_back(window.stem);
+    merge.bytes += window.pprof_bytes + window.folded_bytes;
   }
-
-  uint64_t bytes() const { return bytes_; }
-  bool empty() const { return newest_first_.empty(); }
-  system_clock::time_point oldest() const { return newest_first_.back().written; }
-
-  void delete_oldest() {
-    const StoredWindow& window = newest_first_.back();
-    if (const auto user_folder = open_own_folder(tree_, user_))
-      delete_window(user_folder->get(), window);
-    bytes_ -= window.bytes;
-    newest_first_.pop_back();
+  std::vector<Merge> merges;
+  for (auto& [key, merge] : groups) {
+    if (merge.sources.size() < 2) continue;
+    merge.user = user.user();
+    merge.folder = key.second;
+    merge.stem = window_stem(key.first) + std::string(span.suffix);
+    merges.push_back(std::move(merge));
   }
+  return merges;
+}
 
- private:
-  void list_folder(int user_folder, const std::string& name) {
-    const auto folder = open_own_folder(user_folder, name);
-    if (!folder) return;
-    std::map<std::string, StoredWindow, std::less<>> windows;
-    for (const std::string& file : names_in(folder->get(), ".")) {
-      struct stat status{};
-      if (!is_own_file(folder->get(), file, status)) continue;
-      if (is_unfinished_window_file(file)) ::unlinkat(folder->get(), file.c_str(), 0);
-      if (const auto stem = stem_of_window_file(file)) {
-        StoredWindow& window = windows[std::string(*stem)];
-        window = {system_clock::from_time_t(status.st_mtime), name, std::string(*stem),
-                  window.bytes + bytes_on_disk(status.st_size)};
+// Hours come before days, and a day waits until its hours are merged.
+std::deque<Merge> plan_merges(std::span<const UserWindows> users, uint64_t excess,
+                              const MergeLimits& limits) {
+  std::deque<Merge> plan;
+  uint64_t saved = 0;
+  std::set<std::tuple<uid_t, std::string, WallTime>> unready_days;
+  for (const MergedSpan& span : {merged_hour, merged_day}) {
+    for (const UserWindows& user : users) {
+      for (Merge& merge : merges_over(span, user, limits.settled)) {
+        if (saved >= excess) return plan;
+        const bool is_days_first =
+            unready_days
+                .emplace(merge.user, merge.folder, start_of_span(merge.time.start, merged_day))
+                .second;
+        if (span.length == merged_day.length && !is_days_first) continue;
+        if (limits.failed.contains(merge.path())) continue;
+        saved += merge.bytes / 2;  // Most merges save more.
+        plan.push_back(std::move(merge));
       }
     }
-    if (windows.empty()) ::unlinkat(user_folder, name.c_str(), AT_REMOVEDIR);
-    for (auto& [stem, window] : windows) {
-      bytes_ += window.bytes;
-      newest_first_.push_back(std::move(window));
-    }
   }
+  return plan;
+}
 
-  static void delete_window(int user_folder, const StoredWindow& window) {
-    const auto folder = open_own_folder(user_folder, window.folder);
-    if (!folder) return;
-    for (const std::string_view extension : {folded_extension, pprof_extension}) {
-      const std::string file = window.stem + std::string(extension);
-      if (struct stat status{}; is_own_file(folder->get(), file, status)) {
-        ::unlinkat(folder->get(), file.c_str(), 0);
-      }
-    }
-    ::unlinkat(user_folder, window.folder.c_str(), AT_REMOVEDIR);  // Fails unless it is empty now.
-  }
-
-  int tree_;
-  std::string user_;
-  std::vector<StoredWindow> newest_first_;
-  uint64_t bytes_ = 0;
-};
+// Those who have more than an equal share of `bytes`, the largest first.
+std::span<UserWindows> largest_users(std::vector<UserWindows>& users, uint64_t bytes) {
+  std::ranges::sort(users, std::greater(), &UserWindows::bytes);
+  return {users.begin(), std::ranges::find_if(users, [&](const UserWindows& user) {
+            return user.bytes() <= bytes / users.size();
+          })};
+}
 
 }  // namespace
 
-uint64_t bytes_on_disk(uint64_t size) {
-  constexpr uint64_t block = 4096;
-  return std::max(block, (size + block - 1) / block * block);
-}
+std::string Merge::path() const { return fmt::format("{}/{}/{}", user, folder, stem); }
 
 uint64_t size_limit(const Retention& retention) {
   return static_cast<uint64_t>(retention.megabytes * (1 << 20));
@@ -117,25 +95,32 @@ std::chrono::seconds age_limit(const Retention& retention) {
   return std::chrono::ceil<std::chrono::seconds>(retention.days * std::chrono::days(1));
 }
 
-DiskUsage enforce_retention(int tree, const Retention& retention, system_clock::time_point now) {
-  DiskUsage usage;
+DiskUsage enforce_retention(int tree, const Retention& retention,
+                            std::chrono::system_clock::time_point now, const MergeLimits& limits) {
   std::vector<UserWindows> users;
-  for (const std::string& name : names_in(tree, ".")) {
-    if (!parse_integer<uid_t>(name)) continue;
-    UserWindows& user = users.emplace_back(tree, name);
+  for (const std::string& name :
+       list_directory_at(tree, ".").value_or(std::vector<std::string>{})) {
+    const auto uid = parse_integer<uid_t>(name);
+    if (!uid || std::to_string(*uid) != name) continue;
+    UserWindows& user = users.emplace_back(tree, *uid);
     while (!user.empty() && now - user.oldest() > age_limit(retention)) user.delete_oldest();
-    usage.bytes += user.bytes();
+    if (user.empty()) users.pop_back();
   }
 
-  if (const uint64_t limit = size_limit(retention); usage.bytes > limit) {
-    while (static_cast<double>(usage.bytes) > low_water * static_cast<double>(limit)) {
-      UserWindows& largest = *std::ranges::max_element(users, {}, &UserWindows::bytes);
-      usage.bytes -= largest.bytes();
-      largest.delete_oldest();
-      usage.bytes += largest.bytes();
+  const bool is_crowded = total_bytes(users) > share_of(retention, crowded_share);
+  const uint64_t roomy = share_of(retention, crowded_share - spare_share);
+  const auto excess = [&] { return std::max(total_bytes(users), roomy) - roomy; };
+  if (is_crowded) {
+    for (UserWindows& user : largest_users(users, roomy)) user.delete_folded_twins(excess());
+  }
+  if (total_bytes(users) > size_limit(retention)) {
+    while (total_bytes(users) > share_of(retention, 1 - spare_share)) {
+      std::ranges::max_element(users, {}, &UserWindows::bytes)->delete_oldest();
     }
   }
 
+  DiskUsage usage{.bytes = total_bytes(users)};
+  if (is_crowded) usage.merges = plan_merges(largest_users(users, roomy), excess(), limits);
   for (const UserWindows& user : users) {
     if (!user.empty()) usage.oldest = std::min(user.oldest(), usage.oldest.value_or(user.oldest()));
   }

@@ -1,28 +1,54 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <chrono>
 #include <cstdint>
+#include <deque>
 #include <optional>
+#include <set>
+#include <string>
+#include <vector>
 
 #include "daemon/config/config.h"
+#include "profile/loading/window_file.h"
 
 namespace hotline {
 
-struct DiskUsage {
+// Windows of one folder that should become one file.
+struct Merge {
+  uid_t user = 0;
+  std::string folder;
+  std::string stem;  // Of the merged file.
+  WindowFile time;
+  std::vector<std::string> sources;  // Their stems.
   uint64_t bytes = 0;
-  std::optional<std::chrono::system_clock::time_point> oldest;
+
+  std::string path() const;  // Below the output folder, without an extension.
 };
 
-// Rounds up to whole blocks, so that the limit on size also limits the number of files.
-uint64_t bytes_on_disk(uint64_t size);
+struct DiskUsage {
+  uint64_t bytes = 0;
+  std::optional<WallTime> oldest;
+  std::deque<Merge> merges;  // What would make room, the least harmful first.
+};
+
+// What cannot be merged.
+struct MergeLimits {
+  WallTime settled;              // Windows that start after this may be still to come.
+  std::set<std::string> failed;  // See Merge::path().
+};
+
+// Over this share of its limit, the tree is made smaller without loss of samples.
+inline constexpr double crowded_share = 0.8;
 
 uint64_t size_limit(const Retention& retention);
 std::chrono::seconds age_limit(const Retention& retention);
 
-// Deletes the windows that are too old. Then, while the tree is too large, deletes the oldest
-// window of the user who takes the most space, so that no user can push out the others. It deletes
-// only files whose name, type and owner show that the daemon wrote them.
+// Deletes the windows that are too old. If the tree is crowded, deletes folded files, which can be
+// made from the pprof files, and plans merges. If it is still too large, deletes the oldest
+// windows. Space is taken from those who have most, so that no user can push out the others.
 DiskUsage enforce_retention(int tree, const Retention& retention,
-                            std::chrono::system_clock::time_point now);
+                            std::chrono::system_clock::time_point now, const MergeLimits& limits);
 
 }  // namespace hotline

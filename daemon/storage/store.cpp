@@ -8,6 +8,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/atomic_file.h"
@@ -15,6 +16,7 @@
 #include "daemon/log.h"
 #include "daemon/storage/names.h"
 #include "daemon/storage/trusted_path.h"
+#include "daemon/storage/user_windows.h"
 
 namespace hotline {
 namespace {
@@ -83,6 +85,23 @@ Result<Store> Store::open(const std::string& path) {
   return Store(absolute.value_or(path), std::move(*tree), std::move(lock));
 }
 
+// The lock is gone too if only the folder's content was removed.
+Result<void> Store::renew_if_removed() {
+  struct stat held{};
+  struct stat named{};
+  ::fstat(lock_.get(), &held);
+  const bool is_there = ::stat((path_ + "/.lock").c_str(), &named) == 0;
+  if (is_there ? named.st_dev == held.st_dev && named.st_ino == held.st_ino : errno != ENOENT) {
+    return {};
+  }
+  auto fresh = open(path_);
+  is_lost_ = !fresh && fresh.error().system_code == EROFS;
+  if (!fresh) return fresh.error();
+  *this = std::move(*fresh);
+  log_warning(fmt::format("{} was removed, and has been made anew", path_));
+  return {};
+}
+
 Result<UniqueFd> Store::open_folder_of(const Window& window) {
   const auto user_folder = make_own_folder(tree_.get(), std::to_string(window.user), S_IRWXU);
   if (!user_folder) return user_folder.error();
@@ -107,16 +126,19 @@ Result<void> Store::write_files(const Window& window) {
   // The pprof file is written first, because the folded one can be made from it.
   for (const auto& [extension, content] :
        {std::pair(pprof_extension, window.pprof), std::pair(folded_extension, window.folded)}) {
+    if (content.empty()) continue;  // A window may come without folded text.
     auto written =
         replace_file_at(folder->get(), stem + std::string(extension), content, window_file_mode);
     if (!written) return written;
     usage_.bytes += bytes_on_disk(content.size());
-    if (!usage_.oldest) usage_.oldest = std::chrono::system_clock::now();
+    if (!usage_.oldest)
+      usage_.oldest = std::chrono::floor<std::chrono::seconds>(Time::clock::now());
   }
   return {};
 }
 
 Result<void> Store::write(const Window& window) {
+  if (auto renewed = renew_if_removed(); !renewed) return renewed;
   const auto written = write_files(window);
   if (written) return {};
   const Error error = written.error().within(fmt::format("{}/{}", path_, window.user));
@@ -124,16 +146,68 @@ Result<void> Store::write(const Window& window) {
   return error.with_fix("Free some space, or lower keep-mb.");
 }
 
-void Store::enforce(const Retention& retention, Time now) {
-  if (last_walk_ && usage_.bytes <= size_limit(retention)) {
+void Store::enforce(const Retention& retention, Time now, std::chrono::seconds window_length) {
+  const auto limit = static_cast<double>(size_limit(retention));
+  const auto bytes = static_cast<double>(usage_.bytes);
+  // A tree that stays crowded is looked at again each time that it has grown by a twentieth.
+  const bool needs_room =
+      bytes > limit || (bytes > crowded_share * limit &&
+                        bytes > static_cast<double>(least_bytes_since_walk_) + limit / 20);
+  if (last_walk_ && !needs_room) {
     // Once the tree is at its age limit, a window expires whenever one is written. Waiting a little
     // lets one pass delete many.
     const auto batch = age_limit(retention) / 100;
     const bool some_expired = usage_.oldest && now - *usage_.oldest > age_limit(retention);
     if (!some_expired || now - *last_walk_ < batch) return;
   }
-  usage_ = enforce_retention(tree_.get(), retention, now);
+  constexpr std::chrono::minutes time_to_close_a_window{5};
+  merge_limits_.settled =
+      std::chrono::floor<std::chrono::seconds>(now) - window_length - time_to_close_a_window;
+  usage_ = enforce_retention(tree_.get(), retention, now, merge_limits_);
+  least_bytes_since_walk_ = usage_.bytes;
   last_walk_ = now;
+}
+
+std::optional<Merge> Store::take_merge() {
+  if (usage_.merges.empty()) return std::nullopt;
+  Merge merge = std::move(usage_.merges.front());
+  usage_.merges.pop_front();
+  return merge;
+}
+
+Result<UniqueFd> Store::open_folder_of(const Merge& merge) const {
+  const auto user_folder = open_own_folder(tree_.get(), std::to_string(merge.user));
+  if (!user_folder) return user_folder.error();
+  return open_own_folder(user_folder->get(), merge.folder);
+}
+
+Result<void> Store::finish(const Merge& merge, std::string_view pprof) {
+  const auto folder = open_folder_of(merge);
+  if (!folder) return folder.error();
+  if (bytes_on_disk(pprof.size()) > merge.bytes) return failure("that would save no space");
+  const std::string name = merge.stem + std::string(pprof_extension);
+  if (auto written = replace_file_at(folder->get(), name, pprof, window_file_mode); !written) {
+    return written;
+  }
+  // It expires with the last of its windows.
+  const timespec written{.tv_sec = merge.time.written.time_since_epoch().count()};
+  ::utimensat(folder->get(), name.c_str(), std::array{written, written}.data(), 0);
+
+  for (const std::string& stem : merge.sources) {
+    delete_own_file(folder->get(), stem + std::string(folded_extension));
+    if (stem != merge.stem) delete_own_file(folder->get(), stem + std::string(pprof_extension));
+  }
+  usage_.bytes = std::max(usage_.bytes, merge.bytes) - merge.bytes + bytes_on_disk(pprof.size());
+  least_bytes_since_walk_ = std::min(least_bytes_since_walk_, usage_.bytes);
+  // The tree may have been walked while the worker was busy.
+  std::erase_if(usage_.merges, [&](const Merge& each) { return each.path() == merge.path(); });
+  return {};
+}
+
+void Store::give_up(const Merge& merge) {
+  constexpr size_t most_remembered = 65536;
+  if (merge_limits_.failed.size() == most_remembered) merge_limits_.failed.clear();
+  merge_limits_.failed.insert(merge.path());
 }
 
 }  // namespace hotline

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -30,11 +31,22 @@ class Store {
   // Refuses a folder that others can write to, or that another daemon uses.
   static Result<Store> open(const std::string& path);
 
-  // Never replaces an earlier window.
+  // Never replaces an earlier window. If the tree has been removed, it is made anew.
   Result<void> write(const Window& window);
 
-  // Deletes old windows. It lists the tree only when a limit may have been reached.
-  void enforce(const Retention& retention, Time now);
+  // The tree has been removed from a place that is read-only to us, as it is under systemd.
+  bool is_lost() const { return is_lost_; }
+
+  // Calls enforce_retention() if a limit may have been reached.
+  void enforce(const Retention& retention, Time now, std::chrono::seconds window_length);
+
+  // The next merge that enforce() has planned. It takes a worker, as the files come from a user.
+  std::optional<Merge> take_merge();
+  Result<UniqueFd> open_folder_of(const Merge& merge) const;
+  // Writes the merged file, and deletes its sources.
+  Result<void> finish(const Merge& merge, std::string_view pprof);
+  // Keeps it from being planned again.
+  void give_up(const Merge& merge);
 
   // Absolute.
   const std::string& path() const { return path_; }
@@ -44,6 +56,7 @@ class Store {
   Store(std::string path, UniqueFd tree, UniqueFd lock)
       : path_(std::move(path)), tree_(std::move(tree)), lock_(std::move(lock)) {}
 
+  Result<void> renew_if_removed();
   Result<UniqueFd> open_folder_of(const Window& window);
   Result<void> write_files(const Window& window);
 
@@ -51,7 +64,10 @@ class Store {
   UniqueFd tree_;
   UniqueFd lock_;
   DiskUsage usage_;
+  MergeLimits merge_limits_;
   std::optional<Time> last_walk_;
+  uint64_t least_bytes_since_walk_ = 0;
+  bool is_lost_ = false;
   bool lacks_access_lists_ = false;
 };
 

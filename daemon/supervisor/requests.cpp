@@ -38,7 +38,9 @@ struct RequestHandler {
 
   Result<ProcessInfo> callers_process(pid_t pid) const {
     const auto process = pid > 0 ? read_process_info(pid) : std::nullopt;
-    if (client->uid() == 0 && !process) return failure("there is no process {}", pid);
+    if (client->uid() == 0 && !process) {
+      return Error{.cause = fmt::format("there is no process {}", pid), .system_code = ESRCH};
+    }
     if (!process || (client->uid() != 0 && client->uid() != process->uid))
       return not_your_process(pid);
     return *process;

@@ -10,6 +10,7 @@
 #include "daemon/config/recording.h"
 #include "daemon/log.h"
 #include "daemon/service_manager.h"
+#include "daemon/supervisor/merger.h"
 #include "daemon/supervisor/requests.h"
 #include "sampling/counters/event_choice.h"
 #include "sampling/counters/resource_limits.h"
@@ -78,18 +79,23 @@ class Supervisor {
     return {};
   }
 
-  void run() {
+  Result<void> run() {
     tick();
     publish_metrics();
     notify_systemd("READY=1");
-    while (!stop_requested_) {
+    while (!stop_requested_ && !node_.store->is_lost()) {
       Poller poller;
       server_->register_with(poller, handler_);
+      merger_.register_with(poller);
       run_round(poller);
+      merger_.reap_worker();
       if (std::exchange(reload_requested_, false)) reload();
       if (wall_second() != last_tick_) tick();
     }
     stop();
+    if (stop_requested_) return {};
+    return failure("{} was removed, and cannot be made anew from here", node_.store->path())
+        .with_fix("systemd makes it when it restarts the daemon.");
   }
 
  private:
@@ -122,7 +128,7 @@ class Supervisor {
     const auto has_passed = [&](seconds period) { return last_tick_ / period != before / period; };
     if (has_passed(node_.config.window)) profilers_.close_windows();
     profilers_.scan();
-    node_.store->enforce(node_.config.retention, system_clock::now());
+    node_.enforce_retention();
     if (has_passed(std::min(node_.config.window, metrics_period))) publish_metrics();
 
     const Timestamp now = Clock::now();
@@ -164,6 +170,7 @@ class Supervisor {
   UniqueFd signals_ = take_over_signals();
   Node node_;
   Profilers profilers_{node_};
+  Merger merger_{node_};
   std::unique_ptr<ControlServer> server_;
   ControlServer::Handler handler_ =
       std::bind_front(handle_request, std::cref(node_), std::ref(profilers_));
@@ -183,8 +190,7 @@ Result<void> run_supervisor(const ConfigSource& source) {
   raise_descriptor_limit();
   Supervisor supervisor(source);
   if (auto configured = supervisor.configure(); !configured) return configured;
-  supervisor.run();
-  return {};
+  return supervisor.run();
 }
 
 }  // namespace hotline

@@ -55,8 +55,15 @@ void UserProfiler::follow(const ProcessInfo& process, const OnReply& done) {
     }
     done(reply);
   };
-  worker_->send_request(worker_protocol::Follow{process.pid, process.start_ticks, process.name},
-                        note_outcome);
+  // Only the first worker that follows it may count the time before.
+  const auto before = std::exchange(targets_.at(process.pid).process.before_selection, {});
+  worker_->send_request(
+      worker_protocol::Follow{process.pid, process.start_ticks, process.name, before},
+      note_outcome);
+  // That follows its descendants too, and the user may have detached some of them.
+  for (const auto& [pid, target] : targets_) {
+    if (target.state == State::Detached) worker_->send_request(control::Detach{pid}, ignore_reply);
+  }
 }
 
 void UserProfiler::detach(pid_t pid, const OnReply& done) {
@@ -94,7 +101,8 @@ void UserProfiler::request_close(bool last, const OnReply& done) {
         node_.store->write({account_.uid, files.folder, start, files.pprof, files.folded});
     ++(written ? node_.metrics.windows : node_.metrics.write_errors);
     if (!written) *outcome = written.error();
-    node_.store->enforce(node_.config.retention, std::chrono::system_clock::now());
+    write_error_ = written ? std::nullopt : std::optional(written.error());
+    node_.enforce_retention();
   };
   const auto conclude = [this, done, outcome](const control::Reply& reply) {
     warn_of_refusal(reply);
@@ -267,6 +275,10 @@ std::vector<pid_t> UserProfiler::pids() const {
 
 control::UserStatus UserProfiler::status() const {
   control::UserStatus status{account_.uid, worker_pid(), state_.setup, state_.advice};
+  if (write_error_) {
+    status.advice.push_back(
+        {"your last window is lost: " + write_error_->cause, write_error_->fix});
+  }
   if (rate_.is_lowered()) {
     status.advice.push_back(
         {fmt::format("the rate is lowered to {} Hz, to stay within the CPU budget", rate_.hertz()),

@@ -8,23 +8,14 @@
 #include <span>
 #include <string>
 
-#include "daemon/config/config.h"
 #include "daemon/selection/process_info.h"
 #include "daemon/selection/selection.h"
-#include "daemon/storage/store.h"
 #include "daemon/supervisor/cpu_budget.h"
-#include "daemon/supervisor/metrics.h"
+#include "daemon/supervisor/node.h"
 #include "daemon/supervisor/rate_limit.h"
 #include "daemon/supervisor/worker_process.h"
 
 namespace hotline {
-
-// The state that all users' profilers share. A reload changes it in place.
-struct Node {
-  Config config;
-  std::optional<Store> store;
-  Metrics metrics;
-};
 
 // One user's selected processes, and the worker that follows them. There is a worker for as long as
 // there is something to follow. Each OnReply runs once.
@@ -98,6 +89,7 @@ class UserProfiler {
   control::Recording recording_;  // What the worker was started with.
   control::RecorderState state_;  // From the worker's latest reply.
   Store::Time window_start_;
+  std::optional<Error> write_error_;  // Of the latest file.
   std::optional<Duration> worker_cpu_time_;
   bool is_stopping_worker_ = false;
   bool shutting_down_ = false;

@@ -24,7 +24,7 @@ class WorkerProcess {
  public:
   using OnFiles = std::function<void(const worker_protocol::WindowFiles&)>;
 
-  // `client` is the socket of a session, or -1.
+  // `client` is the socket of a session, the folder of a merge, or -1.
   static Result<std::unique_ptr<WorkerProcess>> start(const worker_protocol::Start& begin,
                                                       OnReply on_reply, int client = -1);
   WorkerProcess(const WorkerProcess&) = delete;

@@ -14,13 +14,20 @@ void ProcessFolders::add_selected(const worker_protocol::Follow& process) {
 }
 
 void ProcessFolders::add_child(pid_t child, pid_t parent) {
-  if (const auto known = folders_.find(child); known != folders_.end()) {
-    const auto process = read_process_info(child);
-    if (!process || process->start_ticks == known->second.own_start_ticks) return;
+  const auto family = folders_.find(parent);
+  if (family == folders_.end()) return;
+  Assignment& assigned = folders_[child];
+  // It may have been selected before the record of its start was read.
+  const auto process = assigned.own_start_ticks ? read_process_info(child) : std::nullopt;
+  if (!assigned.own_start_ticks || (process && process->start_ticks != assigned.own_start_ticks)) {
+    assigned = {.folder = family->second.folder};
   }
-  if (const auto family = folders_.find(parent); family != folders_.end()) {
-    folders_[child] = {.folder = family->second.folder};
-  }
+  if (assigned.job.empty()) assigned.job = family->second.job;
+}
+
+void ProcessFolders::add_program(const Labels& labels) {
+  const auto assigned = folders_.find(static_cast<pid_t>(labels.pid));
+  if (assigned != folders_.end() && !labels.job_id.empty()) assigned->second.job = labels.job_id;
 }
 
 bool ProcessFolders::is_reused_pid(const worker_protocol::Follow& process) const {
@@ -31,15 +38,19 @@ bool ProcessFolders::is_reused_pid(const worker_protocol::Follow& process) const
 
 void ProcessFolders::keep_only(std::span<const pid_t> sorted_pids) {
   std::erase_if(folders_, [&](const auto& entry) {
-    return !std::ranges::binary_search(sorted_pids, entry.first);
+    return !entry.second.is_in_use && !std::ranges::binary_search(sorted_pids, entry.first);
   });
+  for (auto& [pid, assigned] : folders_) {
+    assigned.is_in_use = std::ranges::binary_search(sorted_pids, pid);
+  }
 }
 
 std::string ProcessFolders::folder_of(const Labels& labels) {
   const auto assigned = folders_.find(static_cast<pid_t>(labels.pid));
-  if (assigned != folders_.end()) assigned->second.job = labels.job_id;
+  if (assigned != folders_.end()) assigned->second.is_in_use = true;
   if (!labels.job_id.empty()) return job_folder(labels.job_id);
-  return assigned != folders_.end() ? assigned->second.folder : std::string(overflow_folder);
+  if (assigned == folders_.end()) return std::string(overflow_folder);
+  return assigned->second.job.empty() ? assigned->second.folder : job_folder(assigned->second.job);
 }
 
 std::optional<control::Location> ProcessFolders::locate(pid_t pid) const {

@@ -81,6 +81,10 @@ Result<UniqueFd> RemoteAccess::open_counter(const CounterRequest& request) {
   return call_for_one(access_protocol::OpenCounter{request});
 }
 
+Result<UniqueFd> RemoteAccess::open_cgroup_counter(const CounterRequest& request, int /*program*/) {
+  return call_for_one(access_protocol::OpenCgroupCounter{{request}});
+}
+
 Result<BpfFiles> RemoteAccess::open_bpf(const BpfRequest& request) {
   BpfFiles files;
   const auto reply =

@@ -20,6 +20,7 @@ class RemoteAccess final : public Access {
   Result<UniqueFd> open_process_entry(pid_t pid, const std::string& name) override;
   Result<UniqueFd> open_mapped_file(pid_t pid, AddressRange mapping) override;
   Result<UniqueFd> open_counter(const CounterRequest& request) override;
+  Result<UniqueFd> open_cgroup_counter(const CounterRequest& request, int program) override;
   Result<BpfFiles> open_bpf(const BpfRequest& request) override;
   Result<UniqueFd> open_kernel_symbols() override;
 

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "profile/operations/split.h"
 #include "sampling/sampler_names.h"
 
 namespace hotline {
@@ -40,18 +41,13 @@ void UserRecorder::drop_closed_processes() {
   }
 }
 
-ProfileParts UserRecorder::take_profiles(const std::function<std::string(const Labels&)>& part_of) {
-  drop_closed_processes();
-  const std::set<pid_t> closed = std::exchange(closed_, {});
-  return split_profile(recorder_->take_profile(), [&](const Labels& labels) {
-    return closed.contains(static_cast<pid_t>(labels.pid)) ? "" : part_of(labels);
-  });
-}
-
 Profile UserRecorder::take_profile() {
   drop_closed_processes();
-  if (closed_.empty()) return recorder_->take_profile();
-  return std::move(take_profiles([](const Labels&) { return "all"; })["all"]);
+  const std::set<pid_t> closed = std::exchange(closed_, {});
+  if (closed.empty()) return recorder_->take_profile();
+  return std::move(split_profile(recorder_->take_profile(), [&](const Labels& labels) {
+    return closed.contains(static_cast<pid_t>(labels.pid)) ? "" : "open";
+  })["open"]);
 }
 
 control::RecorderState UserRecorder::state() const {

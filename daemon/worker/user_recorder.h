@@ -2,14 +2,11 @@
 
 #include <sys/types.h>
 
-#include <functional>
 #include <memory>
 #include <set>
-#include <string>
 
 #include "control/messages.h"
 #include "daemon/worker/remote_access.h"
-#include "profile/operations/split.h"
 #include "recorder/recorder.h"
 
 namespace hotline {
@@ -23,9 +20,6 @@ class UserRecorder {
   Recorder& recorder() { return *recorder_; }
   void run_for(Duration timeout);
   void detach(pid_t pid);
-  // Recorder::take_profile(), divided as by split_profile().
-  ProfileParts take_profiles(const std::function<std::string(const Labels&)>& part_of);
-  // Recorder::take_profile(), in one piece.
   Profile take_profile();
   control::RecorderState state() const;
 

@@ -1,5 +1,6 @@
 #include "daemon/worker/window_worker.h"
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 
@@ -7,6 +8,7 @@
 #include "daemon/storage/names.h"
 #include "daemon/worker/heap_trimmer.h"
 #include "daemon/worker/process_folders.h"
+#include "daemon/worker/uncovered_time.h"
 #include "daemon/worker/user_recorder.h"
 #include "daemon/worker_protocol.h"
 #include "profile/formats/folded/folded_writer.h"
@@ -18,17 +20,33 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Samples are handled this seldom because, at a low rate, waking up costs more than they do. A
-// process with a shorter life has exited by then, and gets only the names in its binaries.
+// A new program must be noticed before its first sample, or that has no Python frames.
+constexpr Duration ring_latency = 25ms;
+// Samples alone are handled this seldom because, at a low rate, waking up costs more than they do.
 constexpr Duration window_latency = 250ms;
+
+// Folded text is many times larger than pprof, and is left out rather than cost the window.
+worker_protocol::WindowFiles files_of(const std::string& folder, const Profile& profile) {
+  constexpr size_t room_for_the_rest = 1024;
+  worker_protocol::WindowFiles files{folder, to_pprof(profile)};
+  auto folded = to_folded(profile);
+  if (folded && files.pprof.size() + folded->size() + room_for_the_rest <=
+                    worker_protocol::longest_response) {
+    files.folded = std::move(*folded);
+  }
+  return files;
+}
 
 class WindowWorker {
  public:
   explicit WindowWorker(Channel& supervisor) : supervisor_(supervisor) {}
 
   Result<void> run(RemoteAccess& access, RecorderOptions options) {
-    options.sampler.latency = window_latency;
+    options.sampler.latency = ring_latency;
+    options.sampler.calm_batch_time = window_latency;
+    options.sampler.shares_cgroups = true;
     options.on_child = std::bind_front(&ProcessFolders::add_child, &folders_);
+    options.on_program = std::bind_front(&ProcessFolders::add_program, &folders_);
     auto started = UserRecorder::start(access, options);
     if (!started) return started.error();
     recorder_ = std::move(*started);
@@ -58,11 +76,18 @@ class WindowWorker {
     }
   }
 
+  ProfileParts take_parts() {
+    const auto folder_of = std::bind_front(&ProcessFolders::folder_of, &folders_);
+    const Profile whole = recorder_->take_profile();
+    ProfileParts parts = split_profile(whole, folder_of);
+    uncovered_.hand_out(recorder_->recorder().take_unsampled(), whole, folder_of, parts);
+    return parts;
+  }
+
   // Moves what the recorder has into the open window.
   void collect() {
     recorder_->run_for({});
-    for (auto& [folder, part] :
-         recorder_->take_profiles(std::bind_front(&ProcessFolders::folder_of, &folders_))) {
+    for (auto& [folder, part] : take_parts()) {
       const bool has_room =
           open_.contains(folder) || open_.size() + 1 < worker_protocol::most_folders;
       const auto [entry, is_new] =
@@ -77,6 +102,10 @@ class WindowWorker {
     return failure("already begun");
   }
 
+  static control::Reply handle(const worker_protocol::AddToMerge& /*request*/) {
+    return failure("not the worker of a merge");
+  }
+
   control::Reply handle(const worker_protocol::Follow& request) {
     const auto process = read_process_info(request.pid);
     if (process && process->start_ticks != request.start_ticks) {
@@ -87,8 +116,12 @@ class WindowWorker {
       folders_.forget(request.pid);
     }
     folders_.add_selected(request);
-    if (const auto attached = recorder_->recorder().attach(request.pid); !attached)
-      return attached.error();
+    Recorder& recorder = recorder_->recorder();
+    const bool is_new = !std::ranges::binary_search(recorder.processes(), request.pid);
+    if (const auto attached = recorder.attach(request.pid); !attached) return attached.error();
+    if (is_new && request.before_selection) {
+      uncovered_.add_time_since(*request.before_selection, request.pid);
+    }
     return control::Done{};
   }
 
@@ -106,10 +139,7 @@ class WindowWorker {
     }
     collect();
     for (const auto& [folder, profile] : std::exchange(open_, {})) {
-      auto folded = to_folded(profile);
-      if (!folded) return folded.error();
-      supervisor_.send(worker_protocol::Response(
-          worker_protocol::WindowFiles{folder, to_pprof(profile), std::move(*folded)}));
+      supervisor_.send(worker_protocol::Response(files_of(folder, profile)));
       // Send each before encoding the next, because together they can exceed the worker's memory
       // limit.
       if (auto sent = supervisor_.send_rest(worker_protocol::reply_timeout); !sent)
@@ -129,6 +159,7 @@ class WindowWorker {
   Channel& supervisor_;
   std::optional<UserRecorder> recorder_;
   ProcessFolders folders_;
+  UncoveredTime uncovered_;
   ProfileParts open_;
   HeapTrimmer memory_;
   bool is_done_ = false;

@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "daemon/privilege/credentials.h"
+#include "daemon/worker/merge_worker.h"
 #include "daemon/worker/session_worker.h"
 #include "daemon/worker/window_worker.h"
 #include "daemon/worker_protocol.h"
@@ -23,9 +24,9 @@ constexpr rlim_t worker_memory = rlim_t{1} << 30;
 
 Result<void> confine(const worker_protocol::Start& begin, pid_t supervisor) {
   ::prctl(PR_SET_NAME, std::string(worker_protocol::worker_name).c_str());
-  // When the service is out of memory, sessions go first and the supervisor last.
+  // When the service is out of memory, sessions and merges go first, and the supervisor last.
   if (const auto score = open_at(AT_FDCWD, "/proc/self/oom_score_adj", O_WRONLY)) {
-    static_cast<void>(write_all(score->get(), begin.is_session ? "900" : "500"));
+    static_cast<void>(write_all(score->get(), begin.is_session || begin.is_merge ? "900" : "500"));
   }
   rlimit memory{};
   ::getrlimit(RLIMIT_DATA, &memory);
@@ -71,7 +72,10 @@ void run_worker() {
 
   Result<void> outcome = confine(*begin, supervisor_pid);
   if (!begin->is_session) {
-    if (outcome) outcome = keep_windows(supervisor, access, options_for(begin->recording));
+    if (outcome) {
+      outcome = begin->is_merge ? serve_merge(supervisor, worker_protocol::client_fd)
+                                : keep_windows(supervisor, access, options_for(begin->recording));
+    }
     reply_and_exit<worker_protocol::Response>(outcome, supervisor);
   }
   supervisor.send(worker_protocol::Response());

@@ -34,6 +34,7 @@ class FollowedProcess {
   void set_previous_program(const FollowedProcess& previous);
 
   Process& process() { return process_; }
+  const Labels& labels() const { return any_thread_.labels; }
   const JitTracker& jit() const { return jit_; }
   std::map<pid_t, std::string>& threads() { return threads_; }
   // Asks the kernel, which is ahead of the event stream.

@@ -54,6 +54,10 @@ Result<void> ProcessTree::follow(pid_t pid, pid_t attached_as, FollowFrom from) 
   return {};
 }
 
+void ProcessTree::announce_program(const Member& member) const {
+  pipeline_.options.on_program(member.process->labels());
+}
+
 void ProcessTree::attach_descendants(pid_t pid) {
   for (std::vector<pid_t> parents{pid}; !parents.empty();) {
     const pid_t parent = parents.back();
@@ -70,6 +74,7 @@ void ProcessTree::attach_descendants(pid_t pid) {
         members_.at(child).process->set_parent(*members_.at(parent).process);
       }
       on_child_(child, parent);
+      if (followed) announce_program(members_.at(child));
       parents.push_back(child);
     }
   }
@@ -82,6 +87,7 @@ Result<void> ProcessTree::attach(pid_t pid) {
     end(pid);  // Its pid has been reused.
   }
   if (auto followed = follow(pid, pid, FollowFrom::Now); !followed) return followed;
+  announce_program(members_.at(pid));
   attach_descendants(pid);
   return {};
 }
@@ -140,6 +146,7 @@ ProcessTree::Member* ProcessTree::add_without_fork(pid_t pid, pid_t parent_pid) 
     member.process->set_parent(*parent->second.process);
     on_child_(pid, parent_pid);
   }
+  announce_program(member);
   ++counter_users_[member.counters_owner];
   return &member;
 }
@@ -164,6 +171,7 @@ void ProcessTree::replace_program(Member& member, std::string name) {
   auto program = std::make_unique<FollowedProcess>(pipeline_, std::move(next), open_if_alive(pid));
   program->set_previous_program(*member.process);
   member.process = std::move(program);
+  announce_program(member);
 }
 
 void ProcessTree::end(pid_t pid) {

@@ -59,6 +59,7 @@ class ProcessTree {
   };
 
   Result<void> follow(pid_t pid, pid_t attached_as, FollowFrom from);
+  void announce_program(const Member& member) const;
   void attach_descendants(pid_t pid);
   ProcessFiles open_if_alive(pid_t pid);
   Member* find_or_add(const Event& event);

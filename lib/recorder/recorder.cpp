@@ -79,6 +79,8 @@ class LocalRecorder final : public Recorder {
     return profile;
   }
 
+  UnsampledWeights take_unsampled() override { return pipeline_.sampler->take_unsampled(); }
+
   SamplerSetup setup() const override { return pipeline_.sampler->setup(); }
 
   std::vector<Advice> advice() const override {

@@ -26,6 +26,8 @@ struct RecorderOptions {
   // Called for each descendant when the recorder starts to follow it. It must not call the
   // recorder.
   std::function<void(pid_t child, pid_t parent)> on_child = [](pid_t, pid_t) {};
+  // Called likewise, and after that, for each program that was not merely forked.
+  std::function<void(const Labels&)> on_program = [](const Labels&) {};
 };
 
 struct RecorderProgress {
@@ -61,6 +63,8 @@ class Recorder {
   virtual RecorderProgress progress() const = 0;
   // Hands over what has been collected since the last call.
   virtual Profile take_profile() = 0;
+  // As Sampler::take_unsampled().
+  virtual UnsampledWeights take_unsampled() { return {}; }
 
   virtual SamplerSetup setup() const = 0;
   // What made the profile poorer and what the user can do about it, without duplicates.

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -41,6 +42,10 @@ struct SamplerOptions {
   // How long records may wait in a ring. Short-lived processes can be read only while they live;
   // each wake-up costs CPU time.
   Duration latency = std::chrono::milliseconds(10);
+  // At Pace::Calm, how long samples may wait once they have left their ring.
+  Duration calm_batch_time = calm_latency;
+  // Whether a cgroup is sampled though it also holds unrelated processes of our own user.
+  bool shares_cgroups = false;
   // Samples that wait to be taken may fill this much memory. Further ones are counted as lost.
   size_t queue_bytes = size_t{128} << 20;
 };
@@ -73,6 +78,10 @@ struct SamplerTotals {
   uint64_t lost_records = 0;
   uint64_t throttles = 0;
 };
+
+// Weight that was counted but is in no sample, by the process for which the counters were opened.
+// It is negative where samples have made up for what an earlier figure held.
+using UnsampledWeights = std::map<pid_t, int64_t>;
 
 enum class FollowFrom {
   Now,
@@ -113,6 +122,8 @@ class Sampler {
 
   virtual SamplerSetup setup() const = 0;
   virtual SamplerTotals totals() const = 0;
+  // Since the last call. Counters of whole cgroups miss nothing, and are left out.
+  virtual UnsampledWeights take_unsampled() { return {}; }
 };
 
 Result<std::unique_ptr<Sampler>> start_sampler(Access& access, const SamplerOptions& options);

@@ -21,8 +21,12 @@ bool descends_from(pid_t pid, pid_t ancestor) {
   return false;
 }
 
-bool has_cgroup_to_itself(pid_t pid, const std::string& folder) {
+bool has_cgroup_to_itself(pid_t pid, const std::string& folder, bool apart_from_our_user) {
   return std::ranges::all_of(processes_in_cgroup(folder), [&](pid_t member) {
+    if (apart_from_our_user &&
+        read_process_status(member).value_or(ProcessStatus()).user.real == ::getuid()) {
+      return true;
+    }
     const bool is_ours = descends_from(member, ::getpid());
     if (is_ours || descends_from(member, pid) || descends_from(pid, member)) return true;
     // A process that has just ended has no parent to check, but it has left the cgroup too.
@@ -38,7 +42,7 @@ std::shared_ptr<const CgroupCounters> SampledCgroups::find_or_open(pid_t pid) {
   for (const auto& cgroup : cgroups_) {
     if (cgroup->folder == *folder) return cgroup;
   }
-  if (!has_cgroup_to_itself(pid, *folder)) return nullptr;
+  if (!has_cgroup_to_itself(pid, *folder, shares_cgroups_)) return nullptr;
   auto counters = factory_.open_for_cgroup_of(pid);
   if (!counters) return nullptr;
   return cgroups_.emplace_back(std::make_shared<CgroupCounters>(*folder, std::move(*counters)));

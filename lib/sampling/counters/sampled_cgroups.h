@@ -14,7 +14,9 @@ namespace hotline {
 // they cover short threads too.
 class SampledCgroups {
  public:
-  explicit SampledCgroups(CounterFactory& factory) : factory_(factory) {}
+  // See SamplerOptions::shares_cgroups.
+  SampledCgroups(CounterFactory& factory, bool shares_cgroups)
+      : shares_cgroups_(shares_cgroups), factory_(factory) {}
 
   // The running counters of the process's cgroup. Null unless they are permitted, and the cgroup
   // holds only the process, its descendants, its ancestors (a job's script) and the profiler.
@@ -28,6 +30,7 @@ class SampledCgroups {
   CounterReading read() const;
 
  private:
+  const bool shares_cgroups_;
   CounterFactory& factory_;
   std::vector<std::shared_ptr<const CgroupCounters>> cgroups_;
   CounterReading closed_;

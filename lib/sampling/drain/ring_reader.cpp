@@ -20,6 +20,7 @@ RingReader::RingReader(Access& access, const Machine& machine, const SamplerOpti
       backend_(std::move(backend)),
       queue_(queue),
       factory_(access, machine, options, setup_, backend_->counter_output(), poller),
+      threads_(factory_, options.shares_cgroups),
       sleep_reader_(access) {
   backend_->register_rings(poller);
   if (CpuTimeTracker::is_needed(setup_)) {

@@ -44,6 +44,7 @@ class RingReader final : private RecordSink {
   void finish();
   SamplerSetup setup() const;
   SamplerTotals totals() const;
+  UnsampledWeights take_unsampled() { return threads_.take_unsampled(); }
 
   void prepare_drain_thread() const { backend_->prepare_drain_thread(); }
   // Empties the rings, and polls sleeping threads and cgroups if that is due. Returns the time up
@@ -69,7 +70,7 @@ class RingReader final : private RecordSink {
   EventQueue& queue_;
 
   CounterFactory factory_;
-  FollowedThreads threads_{factory_};
+  FollowedThreads threads_;
   ProcRescan rescan_{threads_, std::bind_front(&EventQueue::push, &queue_)};
   Timestamp next_cgroup_check_;
 

@@ -26,6 +26,7 @@ ThreadedSampler::ThreadedSampler(Access& access, const Machine& machine,
                                  const SamplerOptions& options, SamplerSetup setup,
                                  std::unique_ptr<Backend> backend, RingPoller poller)
     : latency_(options.latency),
+      calm_batch_time_(options.calm_batch_time),
       poller_(std::move(poller)),
       queue_(options.queue_bytes),
       kernel_names_(backend->make_kernel_names(access)),
@@ -69,7 +70,7 @@ void ThreadedSampler::request_snapshot(pid_t pid, pid_t tid) {
 
 std::vector<Event> ThreadedSampler::take(Duration timeout, Pace pace) {
   pace_ = pace;
-  return queue_.take(timeout, pace == Pace::Calm ? calm_latency : Duration());
+  return queue_.take(timeout, pace == Pace::Calm ? calm_batch_time_ : Duration());
 }
 
 std::vector<Event> ThreadedSampler::finish() {
@@ -91,6 +92,11 @@ SamplerSetup ThreadedSampler::setup() const {
 SamplerTotals ThreadedSampler::totals() const {
   const MutexLock lock(mutex_);
   return reader_.totals();
+}
+
+UnsampledWeights ThreadedSampler::take_unsampled() {
+  const MutexLock lock(mutex_);
+  return reader_.take_unsampled();
 }
 
 void ThreadedSampler::drain_until_stopped() {

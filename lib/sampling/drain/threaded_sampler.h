@@ -33,6 +33,7 @@ class ThreadedSampler final : public Sampler {
   std::optional<std::string> kernel_function_at(Address address) override;
   SamplerSetup setup() const override;
   SamplerTotals totals() const override;
+  UnsampledWeights take_unsampled() override;
 
  private:
   struct Wait {
@@ -47,6 +48,7 @@ class ThreadedSampler final : public Sampler {
 
   // Both threads use these without the lock.
   const Duration latency_;
+  const Duration calm_batch_time_;
   const RingPoller poller_;
   EventQueue queue_;
   std::atomic<Pace> pace_ = Pace::Prompt;  // That of the latest take().

@@ -159,6 +159,7 @@ bool FollowedThreads::accept(const Record& record) {
   const Event& event = record.event;
   if (std::holds_alternative<Sample>(event.what) && !contains(event.tid))
     add_thread_of_sample(record);
+  subtract_from_unsampled(record);
   if (is_duplicate_or_foreign(record)) {
     if (const auto* sample = std::get_if<Sample>(&event.what)) rejected_weight_ += sample->weight;
     return false;
@@ -221,6 +222,7 @@ void FollowedThreads::forget(pid_t tid) {
 
 void FollowedThreads::close(Sources::iterator source) {
   closed_ += source->own.read();
+  add_count_to_unsampled(*source);
   sources_.erase(source);
 }
 
@@ -259,6 +261,33 @@ CounterReading FollowedThreads::read_counters() const {
   for (const Source& source : sources_) sum += source.own.read();
   sum.count -= std::min(sum.count, rejected_weight_);
   return sum;
+}
+
+void FollowedThreads::add_count_to_unsampled(Source& source) {
+  if (source.attachment.plan.cgroup) return;
+  const uint64_t count = source.own.counters.read().count;
+  unsampled_[source.attachment.root] +=
+      static_cast<int64_t>(count - std::exchange(source.added_count, count));
+}
+
+void FollowedThreads::subtract_from_unsampled(const Record& record) {
+  const auto* sample = std::get_if<Sample>(&record.event.what);
+  if (sample == nullptr || record.counter == 0) return;
+  const auto took_it = [&](const Source& each) {
+    return each.own.counters.contains(record.counter);
+  };
+  const auto thread = threads_.find(record.event.tid);
+  if (thread != threads_.end() && thread->second.source->attachment.plan.cgroup) return;
+  const auto source = thread != threads_.end() && took_it(*thread->second.source)
+                          ? thread->second.source
+                          : std::ranges::find_if(sources_, took_it);
+  if (source == sources_.end()) return;
+  unsampled_[source->attachment.root] -= static_cast<int64_t>(sample->weight);
+}
+
+UnsampledWeights FollowedThreads::take_unsampled() {
+  for (Source& source : sources_) add_count_to_unsampled(source);
+  return std::exchange(unsampled_, {});
 }
 
 }  // namespace hotline

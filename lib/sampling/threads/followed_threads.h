@@ -37,7 +37,8 @@ struct RecordGap {
 // of the inherited ones.
 class FollowedThreads {
  public:
-  explicit FollowedThreads(CounterFactory& factory) : factory_(factory), cgroups_(factory) {}
+  FollowedThreads(CounterFactory& factory, bool shares_cgroups)
+      : factory_(factory), cgroups_(factory, shares_cgroups) {}
 
   // As Sampler::follow(). `catch_up` must pass all records written so far to accept().
   Result<pid_t> follow(pid_t pid, FollowFrom from, const std::function<void()>& catch_up);
@@ -65,6 +66,7 @@ class FollowedThreads {
   // Calls PerfRing::drain() on every perf ring.
   bool drain_rings(const RecordVisitor& visit);
   CounterReading read_counters() const;
+  UnsampledWeights take_unsampled();
   // Why some new thread is not followed.
   const std::optional<Error>& last_failure() const { return failure_; }
 
@@ -79,6 +81,8 @@ class FollowedThreads {
     // Whether a child that was forked at `time` may have failed to inherit these counters. Call it
     // for each fork, in time order.
     bool may_have_missed_fork_at(Timestamp time);
+
+    uint64_t added_count = 0;  // How much of their count has gone into `unsampled_`.
   };
   using Sources = std::list<Source>;
 
@@ -102,6 +106,8 @@ class FollowedThreads {
   void forget(pid_t tid);
   void close(Sources::iterator source);
   void recover_from_loss();
+  void add_count_to_unsampled(Source& source);
+  void subtract_from_unsampled(const Record& record);
 
   CounterFactory& factory_;
   SampledCgroups cgroups_;
@@ -109,6 +115,7 @@ class FollowedThreads {
   HashMap<pid_t, Thread> threads_;
   CounterReading closed_;         // What the closed counters had counted.
   uint64_t rejected_weight_ = 0;  // The total weight of the samples that accept() has rejected.
+  UnsampledWeights unsampled_;
   std::vector<ThreadId> newly_attached_;
   std::vector<RecordGap> gaps_;
   std::optional<Error> failure_;

@@ -84,18 +84,26 @@ def test_one_user_too_many_waits_for_a_place(node):
                "the free place")
 
 
-@pytest.mark.parametrize("depth, fault", [
-    (60, "over the limit of 33554432"),
-    pytest.param(190, "reached its memory limit", marks=pytest.mark.full),
-    (300, "folded text would be over the limit")])
-def test_a_window_that_is_too_large_costs_only_itself(node, depth, fault):
+@pytest.mark.parametrize("depth", [60, 300])
+def test_a_window_with_too_much_folded_text_keeps_its_pprof_file(node, depth):
     node.start_daemon("--user", ALICE, "--sampler", "perf", *FAST)
     target = node.steps(user=ALICE)
     node.await_profiled(target)
     target.do("descend 25")  # 10 MiB of folded text or more; it grows with the square.
     assert node.flushed().through("^descend_").total > 0
 
-    target.do(f"descend {depth}")
+    target.do(f"descend {depth}", "open 0.1")
+    node.flushed().assert_absent("^open_work", beside="^descend_")
+    assert "open_work" in node.hotline("report", "--only", "open_work", node.output).stdout
+
+
+@pytest.mark.full
+def test_a_window_that_is_too_large_costs_only_itself(node):
+    node.start_daemon("--user", ALICE, "--sampler", "perf", *FAST)
+    target = node.steps(user=ALICE)
+    node.await_profiled(target)
+    target.do("descend 190")
+    fault = "reached its memory limit"
     assert fault in node.ctl("flush", status=1).stderr
     wait_until(lambda: fault in node.log, "the complaint")
     node.await_profiled(target)

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <filesystem>
+#include <map>
 
 #include <gmock/gmock.h>
 
@@ -35,7 +37,9 @@ class StoreTest : public testing::Test {
     return list_directory_at(AT_FDCWD, scratch / folder).value();
   }
 
-  void enforce(Retention retention) { store.enforce(retention, std::chrono::system_clock::now()); }
+  void enforce(Retention retention) {
+    store.enforce(retention, std::chrono::system_clock::now(), 60s);
+  }
 
   ScratchDirectory scratch;
   Store store = Store::open(scratch.path()).value();
@@ -99,6 +103,71 @@ TEST_F(StoreTest, OneUserCannotPushOutTheOthers) {
   enforce({.megabytes = 0.5});
   EXPECT_LE(store.bytes(), 512 << 10);
   EXPECT_EQ(names_under("1000/job-1").size(), 20);
+}
+
+TEST_F(StoreTest, GivesUpFoldedTextBeforeAnySample) {
+  for (int minutes = 0; minutes < 100; ++minutes) plant(1000, minutes);
+  enforce({.megabytes = 0.75});
+  const auto names = names_under("1000/job-1");
+  EXPECT_EQ(std::ranges::count_if(names, [](auto& name) { return name.ends_with(".pb.gz"); }), 100);
+  EXPECT_LT(store.bytes(), 0.71 * 0.75 * (1 << 20));
+  EXPECT_THAT(names, testing::Contains("20261225T053000Z.folded")) << "the oldest go first";
+  EXPECT_FALSE(store.take_merge());
+}
+
+TEST_F(StoreTest, MergesTheOldestHourFirstButNoneThatIsStillOpen) {
+  for (int minutes = 0; minutes <= 150; ++minutes) plant(1000, minutes);
+  const Retention tight{.days = 36500, .megabytes = 0.6};
+  store.enforce(tight, christmas - 26min, 60s);
+  const Merge merge = store.take_merge().value();
+  EXPECT_EQ(merge.path(), "1000/job-1/20261225T030000Z_1h");
+  EXPECT_EQ(merge.sources.size(), 60);
+  EXPECT_FALSE(store.take_merge()) << "a window of 04:59 may be still to come";
+
+  EXPECT_FALSE(store.finish(merge, std::string(1 << 20, 'x'))) << "it is larger";
+  ASSERT_TRUE(store.finish(merge, "merged"));
+  EXPECT_EQ(names_under("1000/job-1").size(), 151 - 60 + 1);
+  EXPECT_EQ(store.bytes(), 92 * 4096);
+
+  // As if the daemon had been killed before it deleted the sources.
+  plant(1000, 100);
+  EXPECT_EQ(enforce_retention(open_at(AT_FDCWD, scratch.path()).value().get(), tight, christmas, {})
+                .bytes,
+            92 * 4096);
+  EXPECT_EQ(names_under("1000/job-1").size(), 92);
+}
+
+// The sizes are those that `synthetic_week 128 10000` prints. To save time, they and the limit are
+// a 500th of that, and one window stands for ten.
+TEST(Retention, KeepsAWeekOfABusyNode) {
+  // In memory, as a disk takes seconds to sync this many files.
+  const ScratchDirectory scratch("/dev/shm");
+  Store store = Store::open(scratch.path()).value();
+  constexpr int scale = 500;
+  const std::string folded(10 * 16'500'000 / scale, 'x');
+  const std::string window(10 * 905'000 / scale, 'x');
+  const std::string hour(6'340'000 / scale, 'x');
+  const std::string day(9'120'000 / scale, 'x');
+  const Retention retention{.days = 36500, .megabytes = Retention().megabytes / scale};
+
+  std::map<std::string, int> windows_in;  // By stem.
+  for (Store::Time now = christmas; now < christmas + 7 * 24h; now += 10min) {
+    ASSERT_TRUE(store.write({1000, "job-1", now - 10min, window, folded}));
+    windows_in[window_stem(now - 10min)] = 1;
+    store.enforce(retention, now, 10min);
+    while (const auto merge = store.take_merge()) {
+      ASSERT_TRUE(store.finish(*merge, merge->time.span == 1h ? hour : day));
+      for (const std::string& stem : merge->sources) windows_in[merge->stem] += windows_in.at(stem);
+    }
+    ASSERT_LE(store.bytes(), size_limit(retention));
+  }
+
+  int kept = 0;
+  const auto names = list_directory_at(AT_FDCWD, scratch / "1000/job-1");
+  for (const std::string& name : names.value()) {
+    if (name.ends_with(".pb.gz")) kept += windows_in.at(name.substr(0, name.find('.')));
+  }
+  EXPECT_EQ(kept, 7 * 24 * 6);
 }
 
 }  // namespace

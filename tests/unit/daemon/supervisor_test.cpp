@@ -84,6 +84,8 @@ TEST(CheckedAccess, RefusesWhatNoRecorderAsksFor) {
   EXPECT_EQ(access->open_counter({.tid = ::getpid(), .frequency = 10'001}).error().system_code,
             EINVAL);
   EXPECT_FALSE(access->open_counter({.tid = 0}));
+  EXPECT_THAT(access->open_cgroup_counter({.tid = ::getpid(), .cpu = 0}, -1).error().cause,
+              testing::HasSubstr("only with BPF"));
   EXPECT_EQ(access->open_bpf({.sleep_period = 1}).error().system_code, EINVAL);
   EXPECT_THAT(access->open_bpf({}).error().cause, testing::HasSubstr("one BPF sampler"));
 }

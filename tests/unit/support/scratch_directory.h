@@ -12,7 +12,9 @@ namespace hotline {
 // A new folder that goes away with this object.
 class ScratchDirectory {
  public:
-  ScratchDirectory() : path_(std::filesystem::temp_directory_path() / "hotline-test-XXXXXX") {
+  ScratchDirectory() : ScratchDirectory(std::filesystem::temp_directory_path()) {}
+  explicit ScratchDirectory(const std::filesystem::path& parent)
+      : path_(parent / "hotline-test-XXXXXX") {
     if (::mkdtemp(path_.data()) == nullptr) throw std::runtime_error("cannot create " + path_);
   }
   ScratchDirectory(const ScratchDirectory&) = delete;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "base/atomic_file.h"
@@ -8,6 +9,7 @@
 #include "profile/operations/split.h"
 #include "tools/hotline/commands/command.h"
 #include "tools/hotline/common/console.h"
+#include "tools/hotline/common/ended_process.h"
 #include "tools/hotline/common/profile_output.h"
 
 namespace hotline {
@@ -97,6 +99,18 @@ class CtlCommand final : public Command {
     return write_output("-", text);
   }
 
+  // The daemon knows only the processes that still run.
+  Result<control::Location> locate(pid_t pid) const {
+    auto place = ask<control::Location>(control::Locate{pid});
+    if (place || (place.error().system_code != ESRCH && place.error().system_code != EACCES)) {
+      return place;
+    }
+    const auto status = ask<control::Status>(control::GetStatus{});
+    auto found = status ? locate_ended_process(status->output_dir, pid) : std::nullopt;
+    if (found) return std::move(*found);
+    return place.error().with_fix("No process that had this PID has left you samples either.");
+  }
+
   Result<Profile> load_windows_of(pid_t pid) const {
     if (const auto flushed = order(control::Flush{}); !flushed) {
       // Only a full disk is reported here. Other failures, such as no daemon, recur in the next
@@ -106,7 +120,7 @@ class CtlCommand final : public Command {
             {"the latest samples are missing: " + flushed.error().cause, flushed.error().fix});
       }
     }
-    const auto place = ask<control::Location>(control::Locate{pid});
+    const auto place = locate(pid);
     if (!place) return place.error();
 
     const Error no_samples = failure("process {} has no samples yet", pid)
@@ -114,6 +128,7 @@ class CtlCommand final : public Command {
     const WallTime since{std::chrono::seconds(place->followed_since - 1)};
     auto loaded = load_profiles(std::array{place->folder}, {.with_timeline = true, .since = since});
     if (!loaded) return loaded.error().system_code == ENOENT ? no_samples : loaded.error();
+    std::ranges::for_each(loaded->advice, print_advice);
     if (!place->is_shared) return std::move(loaded->profile);
     ProfileParts parts = split_profile(loaded->profile, [pid](const Labels& labels) {
       return std::cmp_equal(labels.pid, pid) ? "wanted" : "";

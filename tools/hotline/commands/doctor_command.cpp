@@ -1,5 +1,6 @@
 #include <linux/capability.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "access/direct_access.h"
 #include "access/process_status.h"
@@ -10,8 +11,10 @@
 #include "sampling/backend/kernel_symbols.h"
 #include "sampling/counters/machine.h"
 #include "sampling/counters/resource_limits.h"
+#include "sampling/sampler_names.h"
 #include "tools/hotline/commands/command.h"
 #include "tools/hotline/common/console.h"
+#include "tools/hotline/recording/daemon_recorder.h"
 #include "tools/hotline/recording/record_summary.h"
 #include "tools/hotline/recording/recording_session.h"
 
@@ -83,7 +86,58 @@ void check_attaching(Findings& findings) {
   }
 }
 
-void check_machine(Findings& findings) {
+// Has the daemon record this process until a sample arrives, which takes all that a worker needs.
+Result<SamplerSetup> try_recording_through_daemon() {
+  auto daemon = control::Client::connect(control::socket_path());
+  if (!daemon) return daemon.error();
+  const auto started =
+      start_daemon_recorder(std::move(*daemon), {.sampler = {.frequency = trial_frequency}});
+  if (!started) return started.error();
+  Recorder& recorder = **started;
+  if (const auto attached = recorder.attach(::getpid()); !attached) return attached.error();
+
+  constexpr int most_rounds = 100;
+  for (int round = 0; round < most_rounds; ++round) {
+    const Duration end = thread_cpu_time() + std::chrono::milliseconds(10);
+    while (thread_cpu_time() < end) continue;
+    recorder.run_for({});
+    if (recorder.progress().samples > 0) return recorder.setup();
+  }
+  return failure("it got no sample of a busy process")
+      .with_fix("`journalctl -u hotlined` may say why.");
+}
+
+void check_daemon(const Result<SamplerSetup>& trial, Findings& findings) {
+  constexpr std::string_view topic = "hotlined";
+  auto daemon = control::Client::connect(control::socket_path());
+  if (!daemon && daemon.error().system_code == ENOENT) {
+    return findings.limited(topic,
+                            Advice{"it is not running, so only what you record is profiled"});
+  }
+  const auto status = daemon ? daemon->ask<control::Status>(control::GetStatus{}) : daemon.error();
+  if (!status) return findings.limited(topic, status.error());
+
+  findings.works(topic,
+                 fmt::format("samples at {} Hz into {}", status->frequency, status->output_dir));
+  if (trial) {
+    findings.works(topic, fmt::format("records in your place where the kernel refuses you: {}, "
+                                      "with the {} sampler",
+                                      trial->event, name_of(trial->kind)));
+  } else {
+    findings.limited(topic, trial.error().within("it cannot record for you"));
+  }
+  const std::string folder = fmt::format("{}/{}", status->output_dir, ::geteuid());
+  if (::access(folder.c_str(), R_OK | X_OK) != 0 && errno != ENOENT) {
+    findings.limited(topic, system_failure("cannot read your profiles in {}", folder)
+                                .with_fix("It needs a file system with access control lists."));
+  }
+  for (const control::UserStatus& user : status->users) {
+    if (user.uid != ::geteuid()) continue;
+    for (const Advice& advice : user.advice) findings.limited(topic, advice);
+  }
+}
+
+void check_machine(bool daemon_records, Findings& findings) {
   DirectAccess access;
   utsname system{};
   ::uname(&system);
@@ -94,9 +148,8 @@ void check_machine(Findings& findings) {
 
   const auto sampler = start_sampler(access, {.kind = SamplerKind::Perf});
   if (!sampler) {
-    if (start_recorder({})) {
+    if (daemon_records) {
       findings.limited("sampling", sampler.error());
-      findings.works("hotlined", "records in your place");
     } else {
       findings.fails("sampling", sampler.error());
     }
@@ -166,7 +219,9 @@ class DoctorCommand final : public Command {
 
   Result<int> run() override {
     Findings findings;
-    check_machine(findings);
+    const Result<SamplerSetup> trial = try_recording_through_daemon();
+    check_machine(trial.has_value(), findings);
+    check_daemon(trial, findings);
     if (pid_) check_process(*pid_, findings);
     if (const auto written = write_output("-", findings.text()); !written) return written.error();
     return findings.has_failure() ? 1 : 0;
