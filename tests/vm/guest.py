@@ -25,11 +25,12 @@ CLOCK = ["-icount", "shift=2"]
 
 @dataclass
 class Platform:
-    name: str  # Debian's name for the architecture.
+    name: str  # The architecture, and any release but 12: "arm64", "amd64-bullseye".
     qemu: str
     console: str
     root: Path
     build: Path
+    with_systemd: bool = False
 
 
 class Guest:
@@ -128,7 +129,8 @@ def boot(platform):
             program(emulator), *options, "-accel", "tcg", *CLOCK, "-m", "2G", "-nic", "none",
             "-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot",
             "-kernel", kernel / "vmlinuz", "-initrd", write_initramfs(platform, kernel, folder),
-            "-append", f"console={platform.console} quiet panic=-1 cryptomgr.notests",
+            "-append", f"console={platform.console} quiet panic=-1 cryptomgr.notests "
+                       f"with_systemd={int(platform.with_systemd)}",
             *shared("usr", platform.root / "usr", ",readonly=on"),
             *shared("opt", folder / "opt", ",readonly=on"),
             *shared("work", folder / "work"),

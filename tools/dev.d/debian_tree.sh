@@ -1,17 +1,27 @@
 # shellcheck shell=bash
 # Unpacks Debian's packages of any architecture into a folder. The machine's dpkg is not involved.
 
-# foreign_apt ARCHITECTURE ARGUMENT...: apt-get, as on a machine where nothing is installed.
+# A SYSTEM is an architecture, as in "arm64", or one with another release, as in "amd64-bullseye".
+
+# foreign_apt SYSTEM ARGUMENT...: apt-get, as on a machine where nothing is installed.
 foreign_apt() {
-  local state=$cache/apt-$1
+  local state=$cache/apt-$1 architecture=${1%-*} sources=() mirror
   mkdir -p "$state/lists/partial" "$state/archives/partial"
   touch "$state/status"
-  apt-get -qq -o APT::Architecture="$1" -o APT::Architectures="$1" -o APT::Sandbox::User="$(id -un)" \
-    -o Dir::State="$state" -o Dir::State::status="$state/status" -o Dir::Cache="$state" \
-    -o Dir::Cache::pkgcache=packages.bin -o Acquire::Languages=none "${@:2}"
+  if [[ $1 == *-* ]]; then
+    # shellcheck disable=SC2016 # The placeholder is apt's.
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror ${1#*-} main" \
+      >"$state/sources.list"
+    sources=(-o Dir::Etc::SourceList="$state/sources.list" -o Dir::Etc::SourceParts=/dev/null)
+  fi
+  apt-get -qq -o APT::Architecture="$architecture" -o APT::Architectures="$architecture" \
+    -o APT::Sandbox::User="$(id -un)" -o Dir::State="$state" -o Dir::State::status="$state/status" \
+    -o Dir::Cache="$state" -o Dir::Cache::pkgcache=packages.bin -o Acquire::Languages=none \
+    "${sources[@]}" "${@:2}"
 }
 
-# download_packages ARCHITECTURE PACKAGE...: prints the files of these and of all that they need.
+# download_packages SYSTEM PACKAGE...: prints the files of these and of all that they need.
 download_packages() {
   local archives=$cache/apt-$1/archives
   rm -rf "$archives"
@@ -20,14 +30,14 @@ download_packages() {
   printf '%s\n' "$archives"/*.deb
 }
 
-# debian_tree FOLDER ARCHITECTURE PACKAGE...: a root with a merged /usr. No package's scripts run.
+# debian_tree FOLDER SYSTEM PACKAGE...: a root with a merged /usr. No package's scripts run.
 debian_tree() {
   local tree=$1 file files link
   [[ $(cat "$tree/.packages" 2>/dev/null) == "${*:3}" ]] && return
   say "unpacking Debian's $2 packages into $tree"
   rm -rf "$tree"
-  mkdir -p "$tree"/usr/{bin,sbin,lib}
-  ln -s usr/bin usr/sbin usr/lib "$tree"
+  mkdir -p "$tree"/usr/{bin,sbin,lib,lib64,local}
+  ln -s usr/{bin,sbin,lib,lib64} "$tree"
   files=$(download_packages "${@:2}")
   while read -r file; do
     dpkg-deb --fsys-tarfile "$file" |
@@ -40,23 +50,25 @@ debian_tree() {
   echo "${*:3}" >"$tree/.packages"
 }
 
-# debian_kernel FOLDER ARCHITECTURE MODULE...: the stock kernel as FOLDER/vmlinuz, and these modules
-# as FOLDER/modules/*.ko, whose names sort in the order given.
+# debian_kernel FOLDER SYSTEM MODULE...: the stock kernel as FOLDER/vmlinuz, and those of these
+# modules that it has as FOLDER/modules/*.ko, whose names sort in the order given.
 debian_kernel() {
   local folder=$1 files module number=10
   [[ $(cat "$folder/.modules" 2>/dev/null) == "${*:3}" ]] && return
   say "unpacking Debian's $2 kernel into $folder"
   rm -rf "$folder"
-  mkdir -p "$folder/modules"
-  files=$(download_packages "$2" "linux-image-$2")
+  mkdir -p "$folder"/{modules,all}
+  files=$(download_packages "$2" "linux-image-${2%-*}")
   dpkg-deb --fsys-tarfile "$(grep '/linux-image-[0-9]' <<<"$files")" |
-    tar -x -C "$folder" --transform 's|.*/||' --wildcards --files-from <(
-      echo './boot/vmlinuz-*'
-      printf '*/%s.ko\n' "${@:3}"
-    )
-  mv "$folder"/vmlinuz-* "$folder/vmlinuz"
+    tar -x -C "$folder/all" --transform 's|.*/||' --wildcards './boot/vmlinuz-*' '*/kernel/fs/*.ko*' \
+      '*/kernel/net/9p/*.ko*' '*/kernel/drivers/virtio/*.ko*'
+  mv "$folder"/all/vmlinuz-* "$folder/vmlinuz"
   for module in "${@:3}"; do
-    mv "$folder/$module.ko" "$folder/modules/$((number++))-$module.ko"
+    if [[ -f $folder/all/$module.ko.xz ]]; then unxz "$folder/all/$module.ko.xz"; fi
+    if [[ -f $folder/all/$module.ko ]]; then
+      mv "$folder/all/$module.ko" "$folder/modules/$((number++))-$module.ko"
+    fi
   done
+  rm -r "$folder/all"
   echo "${*:3}" >"$folder/.modules"
 }

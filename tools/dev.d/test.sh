@@ -83,6 +83,7 @@ dev_test_full() {
   install_every_runtime
   install_release e21fae9
   run_tests -m '' "$@"
+  dev_test_vm releases
   dev_coverage
   dev_sanitize
 }

@@ -1,9 +1,10 @@
 # shellcheck shell=bash
-## test-vm [x86_64|aarch64] [PYTEST ARG...]   Tests in emulated guests with Debian's kernel.
+## test-vm [x86_64|aarch64|releases] [PYTEST ARG...]   Tests in emulated guests with Debian's kernels.
 
 # What a guest needs to mount the host's folders, each after those that it uses.
 guest_modules=(netfs fscache 9pnet 9pnet_virtio 9p)
 virtio_pci_modules=(virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci)
+x86_64_modules=(virtio_ring virtio "${virtio_pci_modules[@]}" "${guest_modules[@]}")
 
 # The arm64 tree is both the sysroot of the cross-build and the guest's /usr.
 arm64_packages=(
@@ -16,8 +17,19 @@ arm64_packages=(
 # This guest runs the ordinary build, on this machine's /usr.
 prepare_x86_64_guest() {
   debian_packages busybox-static qemu-system-x86
-  debian_kernel "$cache/kernel-amd64" amd64 virtio_ring virtio "${virtio_pci_modules[@]}" \
-    "${guest_modules[@]}"
+  debian_kernel "$cache/kernel-amd64" amd64 "${x86_64_modules[@]}"
+  dev_build hotline hotlined
+}
+
+# Debian 11 with its own systemd and Python, and Debian 13's kernel on this machine's /usr.
+prepare_releases_guest() {
+  local release
+  debian_packages busybox-static debian-archive-keyring qemu-system-x86 xz-utils
+  for release in bullseye trixie; do
+    debian_kernel "$cache/kernel-amd64-$release" "amd64-$release" "${x86_64_modules[@]}"
+  done
+  debian_tree "$cache/amd64-bullseye" amd64-bullseye base-files busybox-static coreutils libc-bin \
+    procps python3-minimal systemd util-linux
   dev_build hotline hotlined
 }
 
@@ -36,7 +48,7 @@ prepare_aarch64_guest() {
 }
 
 dev_test_vm() {
-  local guest tests=() guests=(x86_64 aarch64)
+  local guest tests=() guests=(x86_64 aarch64 releases)
   if [[ " ${guests[*]} " == *" ${1:-none} "* ]]; then
     guests=("$1")
     shift
