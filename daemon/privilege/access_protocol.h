@@ -37,8 +37,8 @@ struct OpenMappedFile {
 struct OpenCounter {
   CounterRequest request;
   static auto fields(auto& m) {
-    auto& [tid, cpu, flags, frequency, stack_bytes, pmu, type, config] = m.request;
-    return std::tie(tid, cpu, flags, frequency, stack_bytes, pmu, type, config);
+    auto& [tid, cpu, flags, frequency, stack_bytes, pmu, type, config, clock_khz] = m.request;
+    return std::tie(tid, cpu, flags, frequency, stack_bytes, pmu, type, config, clock_khz);
   }
 };
 

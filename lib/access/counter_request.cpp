@@ -34,6 +34,9 @@ constexpr auto event_table = std::to_array<CountedEvent>({
     {"major-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ},
 });
 
+// No processor is slower. The floor keeps a wrong figure from causing a storm of interrupts.
+constexpr uint32_t slowest_clock_khz = 200'000;
+
 Result<void> fill_sampling(const CounterRequest& request, perf_event_attr& attributes) {
   const auto event = std::ranges::find_if(event_table, [&](const CountedEvent& each) {
     return each.type == request.type && each.config == request.config;
@@ -43,13 +46,19 @@ Result<void> fill_sampling(const CounterRequest& request, perf_event_attr& attri
   attributes.type = event->type;
   attributes.config = event->config;
   if (event->needs_pmu()) attributes.config |= uint64_t{request.pmu} << PERF_PMU_TYPE_SHIFT;
-  if ((request.flags & CounterRequest::every_event) == 0) {
+  if ((request.flags & CounterRequest::every_event) != 0) {
+    if (event->name != "page-faults") {
+      return failure("{} is too frequent to sample each", event->name).caused_by(EINVAL);
+    }
+    attributes.sample_period = 1;
+  } else if (event->counts_cycles()) {
+    // Given a frequency, the kernel would start each new thread at a period of one cycle, with a
+    // burst of samples, and would keep the scheduler's tick running on tickless CPUs.
+    const uint64_t hertz = uint64_t{1000} * std::max(request.clock_khz, slowest_clock_khz);
+    attributes.sample_period = std::max<uint64_t>(hertz / request.frequency, 1);
+  } else {
     attributes.freq = 1;
     attributes.sample_freq = request.frequency;
-  } else if (event->config == PERF_COUNT_SW_PAGE_FAULTS && !event->needs_pmu()) {
-    attributes.sample_period = 1;
-  } else {
-    return failure("{} is too frequent to sample each", event->name).caused_by(EINVAL);
   }
   attributes.wakeup_events = 1;
   attributes.sample_type |= PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER;
@@ -67,6 +76,8 @@ Result<void> fill_sampling(const CounterRequest& request, perf_event_attr& attri
 bool CountedEvent::needs_pmu() const { return type != PERF_TYPE_SOFTWARE; }
 
 bool CountedEvent::counts_time() const { return !needs_pmu() && config == PERF_COUNT_SW_CPU_CLOCK; }
+
+bool CountedEvent::counts_cycles() const { return name == "cycles"; }
 
 std::span<const CountedEvent> counted_events() { return event_table; }
 
@@ -89,7 +100,8 @@ Result<void> fill_attributes(const CounterRequest& request, perf_event_attr& att
   attributes.disabled = 1;
   attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID;
   attributes.sample_id_all = 1;
-  attributes.read_format = PERF_FORMAT_LOST;
+  attributes.read_format =
+      PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
   attributes.use_clockid = 1;
   attributes.clockid = CLOCK_MONOTONIC;
   attributes.exclude_kernel = attributes.exclude_callchain_kernel = !has(CounterRequest::kernel);

@@ -20,6 +20,7 @@ struct CountedEvent {
 
   bool needs_pmu() const;
   bool counts_time() const;
+  bool counts_cycles() const;
 };
 
 // All that `-e` takes.
@@ -50,6 +51,8 @@ struct CounterRequest {
   uint32_t pmu = 0;  // On a hybrid CPU, the type of one kind of core's PMU.
   uint32_t type = 0;
   uint32_t config = 0;
+  // For cycles: how fast they pass, which turns `frequency` into a fixed period.
+  uint32_t clock_khz = 0;
 };
 
 // Fills in what perf_event_open() takes. Fails for an event that is not one of counted_events().

@@ -56,7 +56,7 @@ Result<UniqueFd> open_perf_event(const CounterRequest& request, int target, uint
   };
   UniqueFd counter = open();
   if (!counter && errno == EINVAL) {
-    attributes.read_format = 0;  // Linux has PERF_FORMAT_LOST from 6.0 on.
+    attributes.read_format &= ~uint64_t{PERF_FORMAT_LOST};  // Linux has it from 6.0 on.
     counter = open();
   }
   if (!counter) return system_failure("cannot open a counter");

@@ -59,6 +59,14 @@ Values values_of(uint64_t amount, bool is_one_sample, bool is_on_cpu, const Pipe
   return values;
 }
 
+// It is exiting, or it is a thread that the kernel runs for the process, as for io_uring.
+bool has_no_user_stack(const Sample& sample, Pipeline& pipeline) {
+  return std::ranges::any_of(sample.kernel_frames, [&](Address pc) {
+    const SharedCall call = pipeline.symbolizer.kernel_call(pc);
+    return call->name == "do_exit" || call->name.starts_with("ret_from_fork");
+  });
+}
+
 }  // namespace
 
 FollowedProcess::FollowedProcess(Pipeline& pipeline, Process known, ProcessFiles files,
@@ -135,8 +143,8 @@ void FollowedProcess::add_sample(const Event& event) {
   add_main_task_snapshots_before(event.time);
   has_new_samples_ = true;
   const auto& sample = std::get<Sample>(event.what);
-  // Without registers, a running thread has no user stack, but a sleeping one has an unread one.
-  CallStack calls{.truncated = sample.off_cpu};
+  // A sample may lack registers. Its user stack is then unknown, unless there is none.
+  CallStack calls{.truncated = sample.registers.empty() && !has_no_user_stack(sample, pipeline_)};
 
   // Registers and stack bytes become return addresses.
   advance_to(event.time);

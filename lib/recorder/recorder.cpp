@@ -127,6 +127,7 @@ class LocalRecorder final : public Recorder {
     const SamplerTotals before = std::exchange(totals_, pipeline_.sampler->totals());
     metadata.quality.lost_samples = totals_.lost_records - before.lost_records;
     metadata.quality.throttles = totals_.throttles - before.throttles;
+    totals_.counted_weight = std::max(totals_.counted_weight, before.counted_weight);
     metadata.quality.counted_weight = totals_.counted_weight - before.counted_weight;
   }
 

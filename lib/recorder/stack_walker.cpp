@@ -29,8 +29,7 @@ std::optional<UnwoundSample> StackWalker::unwind(const Event& event) {
   if (meets_unclaimed_code(native) && jit_.look_again(process_, event.time)) {
     walk(sample, sample.stack);
   }
-  // Until exec() returns, the registers are the old program's. A PMU's first periods are so short
-  // that about ten samples of every launch fall there.
+  // Until exec() returns, the registers are the old program's.
   has_met_code_ |= native.frames.front().region != nullptr;
   if (!has_met_code_ && !sample.kernel_frames.empty()) return std::nullopt;
 

@@ -48,6 +48,9 @@ struct SamplerOptions {
   bool shares_cgroups = false;
   // Samples that wait to be taken may fill this much memory. Further ones are counted as lost.
   size_t queue_bytes = size_t{128} << 20;
+  // The processes that will be followed, or one that is bound to the same CPUs. A ring that all
+  // CPUs share is sized for these. If there are none, it is sized for the whole machine.
+  std::vector<pid_t> expected_targets;
 };
 
 // What the sampler really does, which differs from the options where the kernel refused or limited
@@ -56,9 +59,11 @@ struct SamplerSetup {
   std::string event;
   std::string unit;  // Of a sample's weight: "nanoseconds" or "count".
   uint32_t frequency = 0;
+  uint32_t clock_khz = 0;  // As measured, if the event is cycles.
   SamplerKind kind = SamplerKind::Perf;
   bool sees_kernel = false;
   bool samples_cgroup = false;  // If so, even threads that live for less than a period are sampled.
+  bool shares_pmu = false;      // If so, the counters were off for part of the time.
   std::vector<Advice> advice;   // Each limit that makes the profile worse, and how to lift it.
   // Why the event or the sampler is not the first choice. That is no fault of the profile.
   std::vector<Advice> fallbacks;
@@ -73,7 +78,8 @@ struct SamplerSetup {
 
 // Totals since the sampler started.
 struct SamplerTotals {
-  // What the counters have counted, sampled or not. With `wall`, it includes sleep.
+  // What the counters have counted, sampled or not. With `wall`, it includes sleep. If the PMU is
+  // shared, it includes an estimate for the time that they were off, so it can even fall.
   uint64_t counted_weight = 0;
   uint64_t lost_records = 0;
   uint64_t throttles = 0;

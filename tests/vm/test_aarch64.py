@@ -1,6 +1,7 @@
-"""An Arm machine with a cycle counter and pointer authentication."""
+"""An Arm machine with two CPUs, a cycle counter and pointer authentication."""
 
 import json
+import re
 
 import pytest
 
@@ -11,11 +12,12 @@ from native.test_unwinding import assert_only_path
 from sampling.test_default_event import assert_default_event
 
 # qemu's own algorithm for signatures is many times faster to emulate than Arm's.
-PLATFORM = Platform("arm64", "qemu-system-aarch64 -M virt -cpu max,pauth-impdef=on", "ttyAMA0",
-                    CACHE / "arm64", BUILD / "arm64")
+PLATFORM = Platform("arm64", "qemu-system-aarch64 -M virt -cpu max,pauth-impdef=on -smp 2",
+                    "ttyAMA0", CACHE / "arm64", BUILD / "arm64")
 WORKLOADS = ROOT / "tests" / "workloads"
 # No package's script has run to choose among the BLAS libraries.
 NUMBA_PYTHON = f"LD_LIBRARY_PATH=/usr/lib/aarch64-linux-gnu/openblas-pthread {DEBIAN_PYTHON}"
+AS_USER = f"/usr/bin/setpriv --reuid={ORDINARY_USER} --regid={ORDINARY_USER} --clear-groups"
 FROM_MAIN = "_start;__libc_start_main;[^;]*;main"  # Its libc has no debug symbols.
 PATHS_TO_HOT = {
     "signal": f"{FROM_MAIN};interrupted;faults_at_once;__kernel_rt_sigreturn;handler;hot",
@@ -61,11 +63,25 @@ def test_cycles_split_between_callers_without_frame_pointers(guest, name, sample
     recording.stacks.assert_absent(r"^\$", beside="^work")
 
 
+@each_sampler
+def test_200_new_threads_lose_no_samples_and_get_their_shares(guest, sampler):
+    cross_compile(guest.workspace, "many_threads", "sampling/many_threads.c")
+    guest.run("sysctl kernel.perf_event_paranoid=2")
+    recording = guest.record(f"threads-{sampler}", f"--sampler {sampler} -F 499 -- ./many_threads",
+                             AS_USER if sampler == "perf" else "")
+    assert "samples of cycles" in recording.stderr and " 0.0% lost" in recording.stderr
+    assert not re.search("records were lost|throttled|other tools", recording.stderr)
+    spent = json.loads(recording.stdout)
+    whole = sum(spent.values())
+    assert recording.stacks.total / 499 == pytest.approx(whole, rel=0.1)
+    recording.stacks.assert_split({f"^{name} ": 100 * time / whole for name, time in spent.items()},
+                                  tolerance=3)
+
+
 def test_a_users_cycles_give_the_kernel_its_share_of_the_time(guest):
     cross_compile(guest.workspace, "turns", "kernel/turns.c")
     guest.run("sysctl kernel.perf_event_paranoid=2")
-    as_user = f"/usr/bin/setpriv --reuid={ORDINARY_USER} --regid={ORDINARY_USER} --clear-groups"
-    recording = guest.record("kernel-time", "-F 199 -- ./turns 10", as_user)
+    recording = guest.record("kernel-time", "-F 199 -- ./turns 10", AS_USER)
     assert "samples of cycles" in recording.stderr
     spent = json.loads(recording.stdout)
     in_kernel = 100 * spent["kernel"] / spent["all"]

@@ -1,7 +1,10 @@
 #include "sampling/bpf/bpf_backend.h"
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
+#include "access/process_status.h"
 #include "sampling/bpf/bpf_channel.h"
 #include "sampling/bpf/bpf_switch_source.h"
 #include "sampling/rings/ring_sizes.h"
@@ -83,6 +86,15 @@ class BpfBackend final : public Backend {
   BpfChannel channel_;
 };
 
+CpuShare share_of(const Machine& machine, const SamplerOptions& options) {
+  std::vector<pid_t> threads;
+  for (const pid_t pid : options.expected_targets) {
+    std::ranges::copy(threads_of(pid), std::back_inserter(threads));
+  }
+  const size_t allowed = machine.cpus_allowed_for(threads).size();
+  return {allowed > 0 ? allowed : machine.cpus.size(), machine.cpus.size()};
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Backend>> make_bpf_backend(Access& access, const Machine& machine,
@@ -91,9 +103,10 @@ Result<std::unique_ptr<Backend>> make_bpf_backend(Access& access, const Machine&
   // Whoever accepts a long latency wants no early wake-ups for new code either.
   const Duration wakeup_interval = options.latency < calm_latency ? options.latency : Duration();
   auto channel = BpfChannel::open(
-      access, {.ring_bytes = bpf_ring_bytes(setup.frequency, machine.cpus.size(), options.latency),
-               .sleep_period = options.wall ? static_cast<uint32_t>(setup.period().count()) : 0,
-               .wakeup_interval = static_cast<uint64_t>(wakeup_interval.count())});
+      access,
+      {.ring_bytes = bpf_ring_bytes(setup.frequency, share_of(machine, options), options.latency),
+       .sleep_period = options.wall ? static_cast<uint32_t>(setup.period().count()) : 0,
+       .wakeup_interval = static_cast<uint64_t>(wakeup_interval.count())});
   if (!channel) return channel.error();
   return std::make_unique<BpfBackend>(std::move(*channel));
 }

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "sampling/counters/resource_limits.h"
 
@@ -33,53 +34,68 @@ CounterFactory::CounterFactory(Access& access, Machine machine, const SamplerOpt
           .frequency = setup.frequency,
           .stack_bytes = output.stack_bytes,
           .type = event_.type,
-          .config = static_cast<uint32_t>(event_.config)},
+          .config = static_cast<uint32_t>(event_.config),
+          .clock_khz = setup.clock_khz},
       traffic_{.stack_copies_per_second = output.stack_bytes > 0 ? setup.frequency : 0,
                .has_switches = options.wall && output.has_switch_records,
                .latency = options.latency},
       program_(output.program),
       poller_(poller) {}
 
-size_t CounterFactory::share_of_memory(size_t rings) const {
-  return traffic_.ring_bytes(rings, lockable_bytes(machine_.cpus.size()));
+size_t CounterFactory::share_of_memory(size_t rings, size_t cpus) const {
+  return traffic_.ring_bytes(rings, {cpus, machine_.cpus.size()}, lockable_bytes(cpus));
 }
 
-bool CounterFactory::open_cpu_rings() {
-  if (!cpu_rings_.empty()) return true;
+CounterRequest CounterFactory::request_for(pid_t tid) const {
+  CounterRequest request = request_;
+  request.tid = tid;
+  // The kernel lowers its limit when any profiler's interrupts take long, and then refuses the
+  // frequency that it accepted before. A fixed period is not refused.
+  if (!event_.counts_cycles())
+    request.frequency = std::min(request.frequency, read_max_frequency());
+  return request;
+}
+
+bool CounterFactory::open_cpu_rings(const std::vector<int>& cpus) {
+  std::vector<int> missing = cpus;
+  std::erase_if(missing, [this](int cpu) { return cpu_rings_.contains(cpu); });
+  if (missing.empty()) return true;
   const size_t least = request_.stack_bytes > 0 ? ring_for_whole_copies : min_ring_bytes;
+  const size_t total = cpu_rings_.size() + missing.size();
   // The user's other processes may have locked part of the allowed memory, so try smaller sizes
   // until one fits.
-  for (size_t bytes = share_of_memory(machine_.cpus.size()); bytes >= least; bytes /= 2) {
-    for (const int cpu : machine_.cpus) {
+  for (size_t bytes = share_of_memory(total, total); bytes >= least; bytes /= 2) {
+    std::map<int, CpuRing> opened;
+    for (const int cpu : missing) {
       auto owner = access_.open_counter({.tid = ::getpid(), .cpu = cpu});
       auto ring = owner ? PerfRing::map(owner->get(), bytes) : owner.error();
       if (!ring) break;
       poller_.add(owner->get());
-      cpu_rings_.push_back({cpu, std::move(*owner), std::move(*ring)});
+      opened.emplace(cpu, CpuRing{std::move(*owner), std::move(*ring)});
     }
-    if (cpu_rings_.size() == machine_.cpus.size()) {
+    if (opened.size() == missing.size()) {
+      cpu_rings_.merge(opened);
       note_ring_size(bytes);
       return true;
     }
-    cpu_rings_.clear();
   }
   return false;
 }
 
-Result<RingLayout> CounterFactory::choose_layout(size_t threads) {
-  const size_t cpus = machine_.cpus.size();
+Result<RingLayout> CounterFactory::choose_layout(size_t threads, const std::vector<int>& cpus) {
   const size_t for_switches = traffic_.has_switches ? threads : 0;
-  const size_t for_cpu_layout = (threads + for_switches + 1) * cpus;
+  const size_t for_cpu_layout = (threads + for_switches + 1) * cpus.size();
   const size_t for_thread_layout = threads * machine_.pmus_for(event_).size() + for_switches;
   const size_t spare = spare_descriptors(std::max(for_cpu_layout, for_thread_layout));
   const bool is_small = for_cpu_layout <= std::max(max_counters_per_process, for_thread_layout);
-  if (is_small && for_cpu_layout <= spare && open_cpu_rings()) return RingLayout::PerCpu;
+  if (is_small && for_cpu_layout <= spare && open_cpu_rings(cpus)) return RingLayout::PerCpu;
 
-  if (for_thread_layout > spare || share_of_memory(threads) < min_ring_bytes) {
+  if (for_thread_layout > spare || share_of_memory(threads, cpus.size()) < min_ring_bytes) {
     return out_of_resources(fmt::format("cannot follow {} threads", threads));
   }
   // Keep half of the memory for threads that start later.
-  thread_ring_bytes_ = std::max({share_of_memory(2 * threads), min_ring_bytes, page_size()});
+  thread_ring_bytes_ =
+      std::max({share_of_memory(2 * threads, cpus.size()), min_ring_bytes, page_size()});
   const std::string effect = "new threads are sampled only once they are noticed, a moment late";
   if (is_small) {
     advice_.add(
@@ -116,15 +132,16 @@ Result<void> CounterFactory::add_switch_counter(ThreadCounters& thread,
       ring);
 }
 
-Result<ThreadCounters> CounterFactory::open_on_each_cpu(CounterRequest request) {
+Result<ThreadCounters> CounterFactory::open_on_each_cpu(CounterRequest request,
+                                                        const std::vector<int>& cpus) {
   request.flags |= CounterRequest::inherit;
   ThreadCounters thread;
-  for (const CpuRing& each : cpu_rings_) {
-    request.cpu = each.cpu;
-    request.pmu = machine_.pmu_of(each.cpu);
-    auto added =
-        thread.counters.add(access_.open_counter(request), each.owner.get(), program_for(request));
-    if (added) added = add_switch_counter(thread, request, each.owner.get());
+  for (const int cpu : cpus) {
+    request.cpu = cpu;
+    request.pmu = machine_.pmu_of(cpu);
+    const int ring = cpu_rings_.at(cpu).owner.get();
+    auto added = thread.counters.add(access_.open_counter(request), ring, program_for(request));
+    if (added) added = add_switch_counter(thread, request, ring);
     if (!added) return added.error();
   }
   return thread;
@@ -166,11 +183,11 @@ Result<ThreadCounters> CounterFactory::open_with_largest_ring(const CounterReque
 }
 
 Result<ThreadCounters> CounterFactory::open(pid_t tid, const CounterPlan& plan, FollowFrom from) {
-  CounterRequest request = request_;
-  request.tid = tid;
+  CounterRequest request = request_for(tid);
   if (plan.cgroup) request.frequency = 0;
   if (from == FollowFrom::Exec) request.flags |= CounterRequest::from_exec;
-  auto thread = plan.is_inherited() ? open_on_each_cpu(request) : open_with_largest_ring(request);
+  auto thread =
+      plan.is_inherited() ? open_on_each_cpu(request, plan.cpus) : open_with_largest_ring(request);
   if (thread && from == FollowFrom::Now) {
     thread->counters.enable();
     thread->switches.enable();
@@ -181,27 +198,27 @@ Result<ThreadCounters> CounterFactory::open(pid_t tid, const CounterPlan& plan, 
   return thread;
 }
 
-Result<CounterSet> CounterFactory::open_for_cgroup_of(pid_t pid) {
-  CounterRequest request = request_;
-  request.tid = pid;
+Result<void> CounterFactory::count_cgroup_of(pid_t pid, const std::vector<int>& cpus,
+                                             CgroupCounters& cgroup) {
+  CounterRequest request = request_for(pid);
   request.flags &= CounterRequest::kernel;
-  CounterSet counters;
-  for (const CpuRing& each : cpu_rings_) {
-    request.cpu = each.cpu;
-    request.pmu = machine_.pmu_of(each.cpu);
-    const auto added =
-        counters.add(access_.open_cgroup_counter(request, program_for(request)), each.owner.get());
-    if (!added) return added.error();
+  for (const int cpu : cpus) {
+    if (std::ranges::count(cgroup.cpus, cpu) > 0) continue;
+    request.cpu = cpu;
+    request.pmu = machine_.pmu_of(cpu);
+    auto added = cgroup.counters.add(access_.open_cgroup_counter(request, program_for(request)),
+                                     cpu_rings_.at(cpu).owner.get());
+    if (!added) return added;
+    cgroup.cpus.push_back(cpu);
   }
-  counters.enable();
-  return counters;
+  cgroup.counters.enable();
+  return {};
 }
 
 UniqueFd CounterFactory::pin_counters_to(pid_t tid) {
   // The kernel swaps only counters that are all inherited, so one that is not prevents it. It is
   // never enabled.
-  CounterRequest request = request_;
-  request.tid = tid;
+  CounterRequest request = request_for(tid);
   request.flags = 0;
   request.pmu = machine_.pmus_for(event_).front();
   return access_.open_counter(request).value_or(UniqueFd());
@@ -209,7 +226,7 @@ UniqueFd CounterFactory::pin_counters_to(pid_t tid) {
 
 bool CounterFactory::drain_cpu_rings(const RecordVisitor& visit) {
   bool had_room = true;
-  for (CpuRing& each : cpu_rings_) had_room &= each.ring.drain(visit);
+  for (CpuRing& each : cpu_rings_ | std::views::values) had_room &= each.ring.drain(visit);
   return had_room;
 }
 

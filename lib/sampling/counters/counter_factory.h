@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -36,16 +37,18 @@ struct CounterOutput {
 };
 
 struct CgroupCounters {
-  CgroupCounters(std::string path, CounterSet set)
-      : folder(std::move(path)), counters(std::move(set)) {}
+  explicit CgroupCounters(std::string path) : folder(std::move(path)) {}
 
   std::string folder;
-  CounterSet counters;
+  CounterSet counters{CounterSet::Subject::Cgroup};
+  std::vector<int> cpus;  // Those that have a counter.
 };
 
 // How a thread is counted.
 struct CounterPlan {
   RingLayout layout = RingLayout::PerCpu;
+  // Where it may run, in rising order. In the layout PerCpu, it is not counted anywhere else.
+  std::vector<int> cpus;
   // If set, the cgroup's counters take the thread's samples, and its own write only side-band
   // records.
   std::shared_ptr<const CgroupCounters> cgroup;
@@ -70,12 +73,14 @@ class CounterFactory {
   CounterFactory(Access& access, Machine machine, const SamplerOptions& options,
                  const SamplerSetup& setup, const CounterOutput& output, const RingPoller& poller);
 
-  // PerCpu if the limits leave room for this many more threads in it, or else PerThread.
-  Result<RingLayout> choose_layout(size_t threads);
+  const Machine& machine() const { return machine_; }
+  // PerCpu if the limits leave room for this many more threads on these CPUs, or else PerThread.
+  Result<RingLayout> choose_layout(size_t threads, const std::vector<int>& cpus);
   // Counters that are running, or will be from exec() on. Fails with ESRCH if the thread is gone.
   Result<ThreadCounters> open(pid_t tid, const CounterPlan& plan, FollowFrom from);
-  // Counters for the process's whole cgroup. They are running, and write to the per-CPU rings.
-  Result<CounterSet> open_for_cgroup_of(pid_t pid);
+  // Adds running counters for the process's whole cgroup on those of the CPUs that have none yet.
+  // choose_layout() must have opened their rings.
+  Result<void> count_cgroup_of(pid_t pid, const std::vector<int>& cpus, CgroupCounters& cgroup);
 
   // When a parent hands the CPU to its child, the kernel saves work by swapping their inherited
   // counters. If the child then exits, the parent loses its progress towards its next sample. While
@@ -92,16 +97,16 @@ class CounterFactory {
  private:
   // A dummy event owns the ring, so that the ring outlives the counters that write to it.
   struct CpuRing {
-    int cpu = 0;
     UniqueFd owner;
     PerfRing ring;
   };
 
-  size_t share_of_memory(size_t rings) const;
+  size_t share_of_memory(size_t rings, size_t cpus) const;
+  CounterRequest request_for(pid_t tid) const;
   int program_for(const CounterRequest& request) const;
-  bool open_cpu_rings();
+  bool open_cpu_rings(const std::vector<int>& cpus);
   Result<void> add_switch_counter(ThreadCounters& thread, const CounterRequest& beside, int ring);
-  Result<ThreadCounters> open_on_each_cpu(CounterRequest request);
+  Result<ThreadCounters> open_on_each_cpu(CounterRequest request, const std::vector<int>& cpus);
   Result<ThreadCounters> open_with_own_ring(CounterRequest request, size_t ring_bytes);
   Result<ThreadCounters> open_with_largest_ring(const CounterRequest& request);
   void note_ring_size(size_t bytes);
@@ -114,7 +119,7 @@ class CounterFactory {
   const int program_;
   const RingPoller& poller_;
 
-  std::vector<CpuRing> cpu_rings_;  // Opened at their first use.
+  std::map<int, CpuRing> cpu_rings_;  // By CPU. Each is opened at its first use.
   size_t thread_ring_bytes_ = 0;
   Duration longest_batch_time_ = Duration::max();
   AdviceList advice_;

@@ -5,12 +5,15 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 namespace hotline {
 
 CounterReading& CounterReading::operator+=(const CounterReading& other) {
   count += other.count;
   lost_records += other.lost_records;
+  enabled += other.enabled;
+  running += other.running;
   return *this;
 }
 
@@ -44,10 +47,16 @@ void CounterSet::disable() const {
 
 CounterReading CounterSet::read() const {
   CounterReading sum;
+  Duration longest_enabled{};
   for (const Counter& counter : counters_) {
-    CounterReading reading;
-    if (::read(counter.fd.get(), &reading, sizeof reading) > 0) sum += reading;
+    std::array<uint64_t, 4> fields{};
+    if (::read(counter.fd.get(), fields.data(), sizeof fields) <= 0) continue;
+    const auto [count, enabled, running, lost] = fields;
+    sum += {count, lost, Duration(enabled), Duration(running)};
+    longest_enabled = std::max(longest_enabled, Duration(enabled));
   }
+  // Each counter of a thread is enabled wherever the thread is, but runs only on its own CPUs.
+  if (subject_ == Subject::Thread) sum.enabled = longest_enabled;
   return sum;
 }
 

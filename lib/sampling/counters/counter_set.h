@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/result.h"
 #include "base/unique_fd.h"
 
@@ -11,7 +12,14 @@ namespace hotline {
 struct CounterReading {
   uint64_t count = 0;
   uint64_t lost_records = 0;  // Always 0 before Linux 6.0.
+  // A PMU has few counters. If other tools want them too, the kernel lets all take turns, and ours
+  // runs for only a part of the time that it is enabled.
+  Duration enabled{};
+  Duration running{};
 
+  double running_share() const {
+    return running < enabled ? seconds_in(running) / seconds_in(enabled) : 1;
+  }
   CounterReading& operator+=(const CounterReading& other);
 };
 
@@ -20,6 +28,9 @@ struct CounterReading {
 class CounterSet {
  public:
   static constexpr int none = -1;
+  enum class Subject { Thread, Cgroup };
+
+  explicit CounterSet(Subject subject = Subject::Thread) : subject_(subject) {}
 
   // Adds a counter that Access has opened, or passes on its error. Its records go to the ring that
   // was mapped from `ring`, and the BPF `program` takes its samples.
@@ -37,6 +48,7 @@ class CounterSet {
     uint64_t id = 0;
   };
 
+  Subject subject_;
   std::vector<Counter> counters_;
 };
 

@@ -17,22 +17,39 @@ bool means_unsupported(int code) {
   return code == ENOENT || code == EOPNOTSUPP || code == ENODEV || code == EINVAL;
 }
 
-// Some hypervisors offer a PMU that never counts. A running thread always uses cycles and
-// instructions, so those two events can be checked.
-bool stays_at_zero(const CountedEvent& event, const CounterSet& counters) {
-  if (event.name != "cycles" && event.name != "instructions") return false;
+// How many events pass in a millisecond while this thread spins. It is the best of several, as a
+// processor speeds up under load and a hypervisor can steal time.
+uint32_t events_per_millisecond(const CounterSet& counters) {
+  constexpr Duration slice = std::chrono::milliseconds(1);
+  constexpr int enough_slices = 8;
   // If the PMU is shared, the kernel rotates its events at each tick. Wait long enough for our
   // turn.
-  const Timestamp deadline = Clock::now() + std::chrono::milliseconds(30);
+  const Duration deadline = thread_cpu_time() + 50 * slice;
+  double best = 0;
   counters.enable();
-  while (Clock::now() < deadline) {
-    if (counters.read().count > 0) return false;
+  for (int slices = 0; slices < enough_slices && thread_cpu_time() < deadline;) {
+    const CounterReading before = counters.read();
+    for (const Timestamp end = Clock::now() + slice; Clock::now() < end;) {
+      // Reading the clock may take a system call, which a user's counter leaves out.
+      for (volatile int step = 0; step < 10'000;) step = step + 1;
+    }
+    const CounterReading after = counters.read();
+    const Duration running = after.running - before.running;
+    if (running < slice / 2 || after.count == before.count) continue;
+    best = std::max(best, static_cast<double>(after.count - before.count) / seconds_in(running));
+    ++slices;
   }
-  return counters.read().count == 0;
+  return static_cast<uint32_t>(best / 1000);
 }
 
-Result<void> try_event(Access& access, const Machine& machine, const CountedEvent& event,
-                       uint32_t flags) {
+// What a trial on the calling thread has shown of an event.
+struct Trial {
+  bool sees_kernel = false;
+  uint32_t clock_khz = 0;
+};
+
+Result<Trial> try_event(Access& access, const Machine& machine, const CountedEvent& event,
+                        uint32_t flags) {
   CounterRequest request{.tid = ::gettid(),
                          .flags = flags,
                          .frequency = 1,
@@ -41,21 +58,28 @@ Result<void> try_event(Access& access, const Machine& machine, const CountedEven
   CounterSet counters;
   for (const uint32_t pmu : machine.pmus_for(event)) {
     request.pmu = pmu;
-    if (auto added = counters.add(access.open_counter(request)); !added) return added;
+    if (const auto added = counters.add(access.open_counter(request)); !added) return added.error();
   }
-  if (!stays_at_zero(event, counters)) return {};
-  return Error{.cause = "its PMU counts nothing", .system_code = ENODATA};
+  Trial trial{.sees_kernel = (flags & CounterRequest::kernel) != 0};
+  // Some hypervisors offer a PMU that never counts. A running thread always uses cycles and
+  // instructions, so those two events can be checked.
+  if (!event.counts_cycles() && event.name != "instructions") return trial;
+  const uint32_t rate = events_per_millisecond(counters);
+  if (rate == 0) return Error{.cause = "its PMU counts nothing", .system_code = ENODATA};
+  // A processor that was idle may not have sped up yet. The floor keeps the samples from coming
+  // more than twice as often as asked once it has.
+  if (event.counts_cycles()) trial.clock_khz = std::max(rate, machine.top_clock_khz / 2);
+  return trial;
 }
 
-// Fails if the event cannot be sampled. Otherwise, says whether it can be sampled in the kernel
-// too.
-Result<bool> probe_event(Access& access, const Machine& machine, const CountedEvent& event) {
-  if (try_event(access, machine, event, CounterRequest::kernel)) return true;
-  const auto tried = try_event(access, machine, event, 0);
-  if (tried) return false;
+// Fails if the event cannot be sampled.
+Result<Trial> probe_event(Access& access, const Machine& machine, const CountedEvent& event) {
+  if (auto in_kernel = try_event(access, machine, event, CounterRequest::kernel)) return in_kernel;
+  auto tried = try_event(access, machine, event, 0);
+  if (tried) return tried;
 
   const int code = tried.error().system_code;
-  if (!event.needs_pmu() || (code != ENODATA && !means_unsupported(code))) return tried.error();
+  if (!event.needs_pmu() || (code != ENODATA && !means_unsupported(code))) return tried;
   return Error{
       .cause = fmt::format("this machine cannot count {}: {}", event.name,
                            code == ENODATA ? tried.error().cause : "it has no PMU that does"),
@@ -105,18 +129,18 @@ Result<SamplerSetup> choose_event(Access& access, const Machine& machine,
   }
 
   SamplerSetup setup{.frequency = options.frequency};
-  Result<bool> sees_kernel = probe_event(access, machine, *event);
-  if (!sees_kernel && options.event.empty() && sees_kernel.error().system_code == EOPNOTSUPP) {
-    setup.fallbacks.push_back(
-        {fmt::format("sampling cpu-clock, as {}", sees_kernel.error().cause)});
+  Result<Trial> trial = probe_event(access, machine, *event);
+  if (!trial && options.event.empty() && trial.error().system_code == EOPNOTSUPP) {
+    setup.fallbacks.push_back({fmt::format("sampling cpu-clock, as {}", trial.error().cause)});
     event = timer;
-    sees_kernel = probe_event(access, machine, *event);
+    trial = probe_event(access, machine, *event);
   }
-  if (!sees_kernel) return sees_kernel.error();
+  if (!trial) return trial.error();
 
   setup.event = event->name;
   setup.unit = event->counts_time() ? "nanoseconds" : "count";
-  setup.sees_kernel = *sees_kernel;
+  setup.sees_kernel = trial->sees_kernel;
+  setup.clock_khz = trial->clock_khz;
   clamp_frequency(machine, setup);
   return setup;
 }

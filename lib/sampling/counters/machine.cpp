@@ -1,8 +1,11 @@
 #include "sampling/counters/machine.h"
 
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <cerrno>
 #include <limits>
 #include <numeric>
 
@@ -49,6 +52,11 @@ std::vector<int> parse_cpu_list(std::string_view text) {
   return cpus;
 }
 
+uint32_t read_max_frequency(const std::string& root) {
+  return read_number(root + "/proc/sys/kernel/perf_event_max_sample_rate")
+      .value_or(std::numeric_limits<uint32_t>::max());
+}
+
 Machine Machine::read(const std::string& root) {
   Machine machine;
   machine.cpus = parse_cpu_list(read_file(root + "/sys/devices/system/cpu/online").value_or(""));
@@ -58,11 +66,26 @@ Machine Machine::read(const std::string& root) {
   }
   machine.hybrid_pmus = read_core_pmus(root + "/sys/bus/event_source/devices");
   if (machine.hybrid_pmus.size() == 1) machine.hybrid_pmus.clear();
-  machine.max_frequency = read_number(root + "/proc/sys/kernel/perf_event_max_sample_rate")
-                              .value_or(std::numeric_limits<uint32_t>::max());
+  machine.max_frequency = read_max_frequency(root);
+  machine.top_clock_khz =
+      read_number(root + "/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq").value_or(0);
   machine.is_clock_shifted =
       shifts_monotonic_clock(read_file(root + "/proc/self/timens_offsets").value_or(""));
   return machine;
+}
+
+std::vector<int> Machine::cpus_allowed_for(std::span<const pid_t> threads) const {
+  using Mask = std::array<cpu_set_t, 8>;  // Linux supports 8,192 CPUs, and one set holds 1,024.
+  Mask any{};
+  for (const pid_t tid : threads) {
+    Mask own{};
+    if (::sched_getaffinity(tid, sizeof own, own.data()) != 0 && errno != ESRCH) return cpus;
+    CPU_OR_S(sizeof any, any.data(), any.data(), own.data());
+  }
+  std::vector<int> allowed;
+  std::ranges::copy_if(cpus, std::back_inserter(allowed),
+                       [&](int cpu) { return CPU_ISSET_S(cpu, sizeof any, any.data()) != 0; });
+  return allowed;
 }
 
 uint32_t Machine::pmu_of(int cpu) const {

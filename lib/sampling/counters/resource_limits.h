@@ -13,7 +13,8 @@ void raise_descriptor_limit();
 // soft limit to the hard one first if `wanted` would not fit.
 size_t spare_descriptors(size_t wanted);
 
-// How much memory rings may lock, if this user's other processes lock none.
+// How much memory the rings for a target on this many CPUs may lock. The kernel gives each user an
+// allowance for every CPU. That of the other CPUs is left to the profilers of the other ranks.
 size_t lockable_bytes(size_t cpu_count);
 
 // Both limits in the shell's words, for messages.

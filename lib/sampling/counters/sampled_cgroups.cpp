@@ -36,16 +36,18 @@ bool has_cgroup_to_itself(pid_t pid, const std::string& folder, bool apart_from_
 
 }  // namespace
 
-std::shared_ptr<const CgroupCounters> SampledCgroups::find_or_open(pid_t pid) {
+std::shared_ptr<const CgroupCounters> SampledCgroups::find_or_open(pid_t pid,
+                                                                   const std::vector<int>& cpus) {
   const std::optional<std::string> folder = cgroup_folder_of(pid);
   if (!folder) return nullptr;
   for (const auto& cgroup : cgroups_) {
-    if (cgroup->folder == *folder) return cgroup;
+    if (cgroup->folder == *folder)
+      return factory_.count_cgroup_of(pid, cpus, *cgroup) ? cgroup : nullptr;
   }
   if (!has_cgroup_to_itself(pid, *folder, shares_cgroups_)) return nullptr;
-  auto counters = factory_.open_for_cgroup_of(pid);
-  if (!counters) return nullptr;
-  return cgroups_.emplace_back(std::make_shared<CgroupCounters>(*folder, std::move(*counters)));
+  auto cgroup = std::make_shared<CgroupCounters>(*folder);
+  if (!factory_.count_cgroup_of(pid, cpus, *cgroup)) return nullptr;
+  return cgroups_.emplace_back(std::move(cgroup));
 }
 
 void SampledCgroups::close_unused() {

@@ -18,9 +18,10 @@ class SampledCgroups {
   SampledCgroups(CounterFactory& factory, bool shares_cgroups)
       : shares_cgroups_(shares_cgroups), factory_(factory) {}
 
-  // The running counters of the process's cgroup. Null unless they are permitted, and the cgroup
-  // holds only the process, its descendants, its ancestors (a job's script) and the profiler.
-  std::shared_ptr<const CgroupCounters> find_or_open(pid_t pid);
+  // The running counters of the process's cgroup, on these CPUs at least. Null unless they are
+  // permitted, and the cgroup holds only the process, its descendants, its ancestors (a job's
+  // script) and the profiler.
+  std::shared_ptr<const CgroupCounters> find_or_open(pid_t pid, const std::vector<int>& cpus);
   // Closes the cgroups that no CounterPlan refers to any more.
   void close_unused();
   void stop() const;
@@ -32,7 +33,7 @@ class SampledCgroups {
  private:
   const bool shares_cgroups_;
   CounterFactory& factory_;
-  std::vector<std::shared_ptr<const CgroupCounters>> cgroups_;
+  std::vector<std::shared_ptr<CgroupCounters>> cgroups_;
   CounterReading closed_;
 };
 

@@ -11,6 +11,22 @@ namespace {
 // A process that leaves a sampled cgroup goes unsampled for at most this long.
 constexpr Duration cgroup_check_interval = std::chrono::milliseconds(100);
 
+// The same for a thread that binds itself to other CPUs. With very many threads, the checks are
+// spaced out to take at most 0.5% of a CPU.
+constexpr Duration affinity_check_interval = std::chrono::milliseconds(10);
+constexpr int interval_per_time_spent_on_affinity = 200;
+
+// Counters are off for a moment at each context switch, even with the PMU to themselves.
+constexpr double least_share_of_an_unshared_pmu = 0.95;
+
+// 1 for events that need no PMU.
+double share_of_pmu(const SamplerSetup& setup, const CounterReading& counted) {
+  const double share = counted.running_share();
+  const bool is_shared =
+      find_counted_event(setup.event)->needs_pmu() && share < least_share_of_an_unshared_pmu;
+  return is_shared ? share : 1;
+}
+
 }  // namespace
 
 RingReader::RingReader(Access& access, const Machine& machine, const SamplerOptions& options,
@@ -85,6 +101,14 @@ SamplerSetup RingReader::setup() const {
   SamplerSetup setup = setup_;
   setup.samples_cgroup = threads_.samples_cgroups();
   std::ranges::copy(factory_.advice(), std::back_inserter(setup.advice));
+  if (const double share = share_of_pmu(setup_, threads_.read_counters()); share < 1) {
+    setup.shares_pmu = true;
+    setup.advice.push_back(
+        {fmt::format("other tools use the hardware counters too, so {} were sampled for only "
+                     "{:.0f}% of the time",
+                     setup_.event, 100 * share),
+         "`-e cpu-clock` needs no hardware counter, and samples all of the time."});
+  }
   if (const auto& error = threads_.last_failure()) {
     setup.advice.push_back({"some new threads were not sampled: " + error->cause, error->fix});
   }
@@ -99,7 +123,9 @@ SamplerTotals RingReader::totals() const {
   // Either figure can be too low: a ring reports a loss only with its next record, and the counters
   // of old kernels do not count losses.
   const uint64_t lost_by_perf = std::max(counted.lost_records, reported_lost_);
-  return {.counted_weight = counted.count + (sleeps_ ? sleeps_->total().count() : 0),
+  const auto estimated =
+      static_cast<uint64_t>(static_cast<double>(counted.count) / share_of_pmu(setup_, counted));
+  return {.counted_weight = estimated + (sleeps_ ? sleeps_->total().count() : 0),
           .lost_records = lost_by_perf + backend_->lost_records() + queue_.dropped(),
           .throttles = throttles_};
 }
@@ -113,11 +139,23 @@ Timestamp RingReader::drain_and_poll() {
     next_sleep_read_ = now + sleeps_->read_interval();
   }
   if (cpu_time_) cpu_time_->poll(now);
+  if (now >= next_affinity_check_) follow_to_new_cpus(now);
   if (now >= next_cgroup_check_ && threads_.samples_cgroups()) {
     threads_.check_cgroups();
     next_cgroup_check_ = now + cgroup_check_interval;
   }
   return now;
+}
+
+void RingReader::follow_to_new_cpus(Timestamp now) {
+  const Duration cpu_time_before = thread_cpu_time();
+  const bool has_moved = threads_.follow_to_new_cpus();
+  // Even an exec() may have gone unrecorded.
+  if (has_moved) sorter_.add({.event = {.time = now, .what = RecordsLost{}}});
+  // A target that has just moved may well move again.
+  const Duration cost = has_moved ? Duration() : thread_cpu_time() - cpu_time_before;
+  next_affinity_check_ =
+      now + std::max(affinity_check_interval, interval_per_time_spent_on_affinity * cost);
 }
 
 WaitPolicy RingReader::wait_policy() const {

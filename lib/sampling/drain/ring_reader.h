@@ -61,6 +61,7 @@ class RingReader final : private RecordSink {
   void receive(const Switch& change) override;
   void deliver(Record& record);
 
+  void follow_to_new_cpus(Timestamp now);
   void start_timing_attached_threads();
   void read_sleepers();
   std::optional<Event> read_sleeper(ThreadId id);
@@ -73,6 +74,7 @@ class RingReader final : private RecordSink {
   FollowedThreads threads_;
   ProcRescan rescan_{threads_, std::bind_front(&EventQueue::push, &queue_)};
   Timestamp next_cgroup_check_;
+  Timestamp next_affinity_check_;
 
   InterpreterReaders interpreters_;
   DeepStackReader deep_stacks_;

@@ -3,6 +3,8 @@
 #include <linux/perf_event.h>
 #include <sys/sysmacros.h>
 
+#include <algorithm>
+
 #include "access/sampled_registers.h"
 
 namespace hotline {
@@ -38,11 +40,18 @@ void read_kernel_frames(ByteReader& reader, Sample& sample) {
   }
 }
 
+void forget_made_up_values(Registers& registers) {
+  const auto is_made_up = [&](unsigned number) { return registers.get(number) == ~uint64_t{0}; };
+  if (!std::ranges::all_of(arch::registers_lost_in_the_kernel, is_made_up)) return;
+  for (const unsigned number : arch::registers_lost_in_the_kernel) registers.forget(number);
+}
+
 void read_user_context(ByteReader& reader, Sample& sample) {
   if (reader.read<uint64_t>() == PERF_SAMPLE_REGS_ABI_NONE) return;
   for (const unsigned number : arch::sampled_registers) {
     sample.registers.set(number, reader.read<uint64_t>());
   }
+  forget_made_up_values(sample.registers);
   if (reader.rest().empty()) return;
   const Bytes room = reader.take(reader.read<uint64_t>());
   if (room.empty()) return;

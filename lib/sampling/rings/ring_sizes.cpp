@@ -23,7 +23,7 @@ constexpr size_t switch_bytes_per_second = size_t{16} << 20;
 // Native code uses 4 KiB of stack, Python 15 KiB and BLAS 60 KiB or more.
 constexpr size_t typical_bpf_sample_bytes = size_t{48} << 10;
 // Holds a few of the deepest stacks.
-constexpr size_t min_bpf_ring_bytes = size_t{4} << 20;
+constexpr size_t min_bpf_ring_bytes = size_t{2} << 20;
 
 size_t bytes_during(Duration span, size_t bytes_per_second) {
   return static_cast<size_t>(seconds_in(span) * static_cast<double>(bytes_per_second));
@@ -43,21 +43,22 @@ Duration RingTraffic::longest_batch_time(size_t ring_bytes) const {
   return std::chrono::milliseconds(ring_bytes / 4 / bytes_per_millisecond);
 }
 
-size_t RingTraffic::ring_bytes(size_t rings, size_t lockable) const {
+size_t RingTraffic::ring_bytes(size_t rings, CpuShare share, size_t lockable) const {
   const size_t least = stack_copies_per_second > 0 ? ring_for_whole_copies : ring_without_samples;
   const size_t wanted = std::min(std::bit_ceil(bytes_in(latency + longest_stall)), max_ring_bytes);
-  const size_t modest = std::max(std::min(wanted, max_bytes_in_all_rings / rings), least);
+  const size_t modest = std::max(std::min(wanted, share.of(max_bytes_in_all_rings) / rings), least);
   // Each ring locks one more page, for its positions.
   const size_t allowed = std::max(lockable / rings, page_size()) - page_size();
   return std::bit_floor(std::min(modest, allowed));
 }
 
-uint32_t bpf_ring_bytes(uint32_t frequency, size_t cpu_count, Duration latency) {
+uint32_t bpf_ring_bytes(uint32_t frequency, CpuShare share, Duration latency) {
   // The program wakes the reader as the ring fills, so a long latency needs no room.
   const size_t wanted = bytes_during(std::min(latency, longest_stall) + longest_stall,
-                                     cpu_count * frequency * typical_bpf_sample_bytes);
-  return static_cast<uint32_t>(
-      std::clamp<size_t>(std::bit_ceil(wanted), min_bpf_ring_bytes, max_bpf_ring_bytes));
+                                     share.allowed * frequency * typical_bpf_sample_bytes);
+  const size_t modest =
+      std::min(std::bit_ceil(wanted), std::bit_floor(share.of(max_bytes_in_all_rings)));
+  return static_cast<uint32_t>(std::clamp<size_t>(modest, min_bpf_ring_bytes, max_bpf_ring_bytes));
 }
 
 }  // namespace hotline

@@ -13,6 +13,15 @@ inline constexpr size_t ring_for_whole_copies = min_samples_in_ring * (size_t{64
 // Such a ring takes stack copies of 4 KiB. Shorter ones would show hardly any caller.
 inline constexpr size_t min_ring_bytes = size_t{16} << 10;
 
+// The part of a machine that a target may run on. Its rings take no more than that part of the
+// memory for all rings, so a profiler for each rank costs a node no more than one for all of them.
+struct CpuShare {
+  size_t allowed = 1;
+  size_t online = 1;
+
+  size_t of(size_t bytes) const { return bytes / online * allowed; }
+};
+
 // What one CPU or thread writes to its perf ring.
 struct RingTraffic {
   uint32_t stack_copies_per_second = 0;  // None where BPF takes the samples.
@@ -24,10 +33,10 @@ struct RingTraffic {
   Duration longest_batch_time(size_t ring_bytes) const;
   // The size for each of `rings` rings that may lock `lockable` bytes together. It is a power of
   // two, and is below `min_ring_bytes` if the limit allows no more.
-  size_t ring_bytes(size_t rings, size_t lockable) const;
+  size_t ring_bytes(size_t rings, CpuShare share, size_t lockable) const;
 };
 
 // The size of the one ring that the BPF program fills from all CPUs.
-uint32_t bpf_ring_bytes(uint32_t frequency, size_t cpu_count, Duration latency);
+uint32_t bpf_ring_bytes(uint32_t frequency, CpuShare share, Duration latency);
 
 }  // namespace hotline

@@ -1,6 +1,8 @@
 #include "sampling/threads/followed_threads.h"
 
 #include <algorithm>
+#include <iterator>
+#include <ranges>
 
 #include "access/cgroup.h"
 #include "access/process_status.h"
@@ -29,7 +31,7 @@ Result<pid_t> FollowedThreads::follow(pid_t pid, FollowFrom from,
     std::erase_if(missing, [&](pid_t tid) { return contains(tid) || tried.contains(tid); });
     if (missing.empty()) break;
     if (!attachment) {
-      auto plan = plan_for(pid, missing.size());
+      auto plan = plan_for(pid, missing);
       if (!plan) return plan.error();
       attachment = {root_for(pid), std::move(*plan)};
     }
@@ -53,10 +55,17 @@ pid_t FollowedThreads::root_for(pid_t pid) const {
   return known != threads_.end() ? known->second.source->attachment.root : pid;
 }
 
-Result<CounterPlan> FollowedThreads::plan_for(pid_t pid, size_t threads) {
-  const auto layout = factory_.choose_layout(threads);
+// Covers the given CPUs as well as those that the threads may use.
+Result<CounterPlan> FollowedThreads::plan_for(pid_t pid, const std::vector<pid_t>& threads,
+                                              const std::vector<int>& also_on) {
+  std::vector<int> cpus;
+  std::ranges::set_union(also_on, factory_.machine().cpus_allowed_for(threads),
+                         std::back_inserter(cpus));
+  if (cpus.empty()) return failure("process {}", pid).caused_by(ESRCH);
+  const auto layout = factory_.choose_layout(threads.size(), cpus);
   if (!layout) return layout.error();
-  return CounterPlan{*layout, *layout == RingLayout::PerCpu ? cgroups_.find_or_open(pid) : nullptr};
+  return CounterPlan{*layout, cpus,
+                     *layout == RingLayout::PerCpu ? cgroups_.find_or_open(pid, cpus) : nullptr};
 }
 
 // A thread that has ended meanwhile is no error.
@@ -69,6 +78,9 @@ Result<void> FollowedThreads::add(ThreadId id, const Attachment& attachment, Fol
   if (!records_switches_) counters->switches.disable();
   const bool is_running = from == FollowFrom::Now;
   sources_.push_back({attachment, std::move(*counters), Clock::now(), is_running});
+  if (const auto known = threads_.find(id.tid); known != threads_.end()) {
+    known->second.source->is_replaced = true;
+  }
   threads_[id.tid] = {id.pid, std::prev(sources_.end())};
   if (is_running) newly_attached_.push_back(id);
   return {};
@@ -86,9 +98,9 @@ std::optional<Attachment> FollowedThreads::attachment_for_child(pid_t pid,
   // Keep the parent's per-thread layout: its counters are closed when their thread exits, whereas
   // inheritable ones would stay open long after the process.
   if (!of_parent.plan.is_inherited()) return of_parent;
-  auto plan = plan_for(pid, threads_of(pid).size());
+  auto plan = plan_for(pid, threads_of(pid));
   if (plan) return Attachment{of_parent.root, std::move(*plan)};
-  failure_ = plan.error();
+  if (plan.error().system_code != ESRCH) failure_ = plan.error();
   return std::nullopt;
 }
 
@@ -108,7 +120,46 @@ void FollowedThreads::check_cgroups() {
     const pid_t representative = contains(pid) ? pid : tids.front();
     const auto& [root, plan] = threads_.at(representative).source->attachment;
     if (!plan.cgroup || !has_left_cgroup(representative, plan.cgroup->folder)) continue;
-    for (const pid_t tid : tids) add_late({pid, tid}, {root, {RingLayout::PerCpu}});
+    for (const pid_t tid : tids) add_late({pid, tid}, {root, {RingLayout::PerCpu, plan.cpus}});
+  }
+}
+
+bool FollowedThreads::follow_to_new_cpus() {
+  const Machine& machine = factory_.machine();
+  const auto is_partial = [&](const Source& source) {
+    const CounterPlan& plan = source.attachment.plan;
+    return plan.is_inherited() && plan.cpus.size() < machine.cpus.size();
+  };
+  if (stopped_ || std::ranges::none_of(sources_, is_partial)) return false;
+
+  const size_t gaps_before = gaps_.size();
+  for (const auto& [pid, tids] : threads_by_process()) {
+    const Source& source = *threads_.at(tids.front()).source;
+    const auto& [root, plan] = source.attachment;
+    if (!is_partial(source) || std::ranges::includes(plan.cpus, machine.cpus_allowed_for(tids))) {
+      continue;
+    }
+    auto wider = plan_for(pid, tids, plan.cpus);
+    if (!wider) {
+      failure_ = wider.error();
+      continue;
+    }
+    const Attachment attachment{root, std::move(*wider)};
+    for (const pid_t tid : tids) add_late({pid, tid}, attachment);
+    gaps_.push_back({pid, attachment});
+  }
+  if (gaps_.size() == gaps_before) return false;
+  close_replaced();
+  return true;
+}
+
+// They would go on taking samples, only for accept() to drop them.
+void FollowedThreads::close_replaced() {
+  HashSet<const Source*> in_use;
+  for (const Thread& thread : threads_ | std::views::values) in_use.insert(&*thread.source);
+  for (auto source = sources_.begin(); source != sources_.end();) {
+    const auto current = source++;
+    if (current->is_replaced && !in_use.contains(&*current)) close(current);
   }
 }
 
@@ -171,6 +222,13 @@ bool FollowedThreads::accept(const Record& record) {
   return true;
 }
 
+CounterReading FollowedThreads::Source::read() const {
+  CounterReading reading = own.read();
+  // Their time on CPUs where they do not count must not pass for time without the PMU.
+  if (is_replaced || attachment.plan.cgroup) reading.enabled = reading.running = {};
+  return reading;
+}
+
 // A fork that was under way when the counters were opened does not inherit them. That can only be
 // the first fork that is reported afterwards.
 bool FollowedThreads::Source::may_have_missed_fork_at(Timestamp time) {
@@ -221,7 +279,7 @@ void FollowedThreads::forget(pid_t tid) {
 }
 
 void FollowedThreads::close(Sources::iterator source) {
-  closed_ += source->own.read();
+  closed_ += source->read();
   add_count_to_unsampled(*source);
   sources_.erase(source);
 }
@@ -258,7 +316,7 @@ bool FollowedThreads::drain_rings(const RecordVisitor& visit) {
 CounterReading FollowedThreads::read_counters() const {
   CounterReading sum = closed_;
   sum += cgroups_.read();
-  for (const Source& source : sources_) sum += source.own.read();
+  for (const Source& source : sources_) sum += source.read();
   sum.count -= std::min(sum.count, rejected_weight_);
   return sum;
 }

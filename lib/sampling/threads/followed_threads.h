@@ -49,6 +49,9 @@ class FollowedThreads {
   std::optional<Attachment> attachment_for_child(pid_t pid, const Attachment& of_parent);
   // Gives their own counters to the processes that have moved out of a sampled cgroup.
   void check_cgroups();
+  // Gives new counters to the processes that may now run on CPUs where they have none. Says whether
+  // there were any. They may have run there already, and written no records.
+  bool follow_to_new_cpus();
   bool samples_cgroups() const { return !cgroups_.empty(); }
   // Turns the kernel's records of switches off, or on again.
   void record_switches(bool wanted);
@@ -77,12 +80,13 @@ class FollowedThreads {
     ThreadCounters own;
     Timestamp opened;
     bool may_be_forking = false;  // Its thread was running when the counters were opened.
+    bool is_replaced = false;     // Some thread that has these counters has got others since.
+    uint64_t added_count = 0;     // How much of their count has gone into `unsampled_`.
 
+    CounterReading read() const;
     // Whether a child that was forked at `time` may have failed to inherit these counters. Call it
     // for each fork, in time order.
     bool may_have_missed_fork_at(Timestamp time);
-
-    uint64_t added_count = 0;  // How much of their count has gone into `unsampled_`.
   };
   using Sources = std::list<Source>;
 
@@ -94,7 +98,9 @@ class FollowedThreads {
     UniqueFd pin;
   };
 
-  Result<CounterPlan> plan_for(pid_t pid, size_t threads);
+  Result<CounterPlan> plan_for(pid_t pid, const std::vector<pid_t>& threads,
+                               const std::vector<int>& also_on = {});
+  void close_replaced();
   bool is_duplicate_or_foreign(const Record& record) const;
   std::map<pid_t, std::vector<pid_t>> threads_by_process() const;
   pid_t root_for(pid_t pid) const;

@@ -38,6 +38,15 @@ def test_threads_from_before_and_after_the_attach_have_like_shares(profiler, thr
     stacks.assert_split({f"^{age}{i} ": 12.5 for age in ("early", "late") for i in range(4)}, 4)
 
 
+def test_a_program_that_is_started_on_another_cpu_has_its_own_names(user, workspace):
+    cpus = sorted(os.sched_getaffinity(0))
+    need(len(cpus) > 1, "two CPUs")
+    program = named_loop(workspace, "moved", 1)
+    recording = user.launch("taskset", "-c", cpus[1], program,
+                            preexec_fn=lambda: os.sched_setaffinity(0, cpus[:1]))
+    assert recording.stacks.through("^moved$", "^main ", "^moved ").total > 700, recording.stacks
+
+
 def record_crowd(hotline, threads, size, limits, *command):
     """Returns the hotline that attaches to that many threads under the shell's `limits`."""
     target = hotline.start(threads, "crowd", size, *command)

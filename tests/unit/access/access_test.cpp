@@ -117,6 +117,22 @@ TEST(CounterRequest, NoBytesAskForMoreThanOurEventsOnOneThread) {
   EXPECT_GT(accepted, 1000);
 }
 
+TEST(CounterRequest, GivesCyclesAFixedPeriodAndOtherEventsAFrequency) {
+  const auto sampling_of = [](uint32_t event, uint32_t clock_khz) {
+    perf_event_attr attributes{};
+    EXPECT_TRUE(fill_attributes({.tid = 1,
+                                 .frequency = 500,
+                                 .type = PERF_TYPE_HARDWARE,
+                                 .config = event,
+                                 .clock_khz = clock_khz},
+                                attributes));
+    return std::pair<bool, uint64_t>(attributes.freq != 0, attributes.sample_period);
+  };
+  EXPECT_THAT(sampling_of(PERF_COUNT_HW_CPU_CYCLES, 3'000'000), testing::Pair(false, 6'000'000));
+  EXPECT_THAT(sampling_of(PERF_COUNT_HW_CPU_CYCLES, 1), testing::Pair(false, 400'000));
+  EXPECT_THAT(sampling_of(PERF_COUNT_HW_CACHE_MISSES, 3'000'000), testing::Pair(true, 500));
+}
+
 TEST(CounterRequest, NamesTheKindOfCoreInTheHighBits) {
   perf_event_attr attributes{};
   ASSERT_TRUE(fill_attributes({.tid = 1,

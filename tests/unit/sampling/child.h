@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 #include <gtest/gtest.h>
 
 #include "base/unique_fd.h"
+#include "sampling/counters/machine.h"
 #include "sampling/sampler.h"
 
 namespace hotline {
@@ -21,6 +23,18 @@ inline void spin_for(Duration duration) {
   for (const Duration end = thread_cpu_time() + duration; thread_cpu_time() < end;) {
     for (int i = 0; i < 50'000; ++i) asm volatile("");
   }
+}
+
+// The CPUs on which the calling thread may run.
+inline std::vector<int> own_cpus() {
+  return Machine::read().cpus_allowed_for(std::array{::gettid()});
+}
+
+inline void bind_to(int cpu) {
+  cpu_set_t only;
+  CPU_ZERO(&only);
+  CPU_SET(cpu, &only);
+  if (::sched_setaffinity(0, sizeof only, &only) != 0) ::_exit(1);
 }
 
 // A process to sample. Its body calls the function it is given to wait for run_to_end().

@@ -76,6 +76,40 @@ TEST_F(EventChoice, TakesCyclesFromAPmuThatCounts) {
   EXPECT_THAT(setup.advice, testing::IsEmpty());
 }
 
+TEST_F(EventChoice, MeasuresHowFastCyclesPass) {
+  // The made-up cycles are nanoseconds.
+  EXPECT_NEAR(choose({})->clock_khz, 1'000'000, 20'000);
+  machine.top_clock_khz = 5'000'000;
+  EXPECT_EQ(choose({})->clock_khz, 2'500'000);
+}
+
+// The kernel reports a counter as enabled but not running while its thread is on another CPU, just
+// as it does while other tools have the PMU.
+TEST_F(EventChoice, SaysForHowMuchOfTheTimeItHadThePmu) {
+  const std::vector<int> cpus = own_cpus();
+  if (cpus.size() < 2) GTEST_SKIP() << "needs two CPUs";
+  const auto sample_on = [&](std::vector<int> known_cpus) {
+    machine.cpus = std::move(known_cpus);
+    Child child([&](const Child::Pause& pause) {
+      pause();
+      for (const int cpu : {cpus[0], cpus[1], cpus[1], cpus[1]}) {
+        bind_to(cpu);
+        spin_for(std::chrono::milliseconds(50));
+      }
+    });
+    auto sampler = start_sampler(access, {}, machine).value();
+    EXPECT_TRUE(sampler->follow(child.pid(), FollowFrom::Now));
+    child.run_to_end();
+    sampler->finish();
+    return std::pair(sampler->setup(), static_cast<double>(sampler->totals().counted_weight));
+  };
+  const auto [alone, counted] = sample_on(cpus);
+  EXPECT_THAT(alone.advice, testing::IsEmpty());
+  const auto [shared, estimated] = sample_on({cpus[0]});
+  EXPECT_THAT(shared.advice.at(0).problem, testing::ContainsRegex("only [123][0-9]% of the time"));
+  EXPECT_NEAR(estimated / counted, 1, 0.5);
+}
+
 TEST_F(EventChoice, FallsBackWithoutAPmu) {
   for (const int code : {ENOENT, EOPNOTSUPP}) {
     access.refusal = code;
@@ -127,7 +161,7 @@ TEST_F(EventChoice, FallsBackFromBpfOnlyIfItMayAndSaysWhy) {
 }
 
 TEST_F(EventChoice, CountsEachKindOfCoreWithItsOwnPmu) {
-  const int cpu = machine.cpus.front();
+  const int cpu = own_cpus().front();
   machine.cpus = {cpu};
   machine.hybrid_pmus = {{.type = 4, .cpus = {cpu + 1}}, {.type = 10, .cpus = {cpu}}};
   const Child child([](const Child::Pause& pause) { pause(); });
@@ -165,14 +199,14 @@ TEST(RingSizes, ARingIsReadBeforeItCanBeAQuarterFull) {
 
 TEST(RingSizes, FollowTheRateWithinTheLimits) {
   const auto ring_kib = [](uint32_t rate, size_t rings, size_t lockable) {
-    return RingTraffic{.stack_copies_per_second = rate}.ring_bytes(rings, lockable) >> 10;
+    return RingTraffic{.stack_copies_per_second = rate}.ring_bytes(rings, {}, lockable) >> 10;
   };
   EXPECT_EQ(ring_kib(19, 2, SIZE_MAX), 256);
   EXPECT_EQ(ring_kib(99'999, 2, SIZE_MAX), 8192);
   EXPECT_EQ(ring_kib(999, 128, SIZE_MAX), 1024);
   EXPECT_EQ(ring_kib(999, 2, 2 * ((512 << 10) + page_size())), 512);
   EXPECT_EQ(ring_kib(999, 600, 1 << 20), 0);
-  EXPECT_EQ(bpf_ring_bytes(999, 256, {}), max_bpf_ring_bytes);
+  EXPECT_EQ(bpf_ring_bytes(999, {256, 256}, {}), max_bpf_ring_bytes);
 }
 
 }  // namespace

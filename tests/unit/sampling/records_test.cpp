@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include "access/sampled_registers.h"
 #include "sampling/backend/kernel_symbols.h"
 #include "sampling/bpf/bpf_channel.h"
 #include "sampling/bpf/program/sample_header.h"
@@ -63,6 +64,27 @@ TEST(PerfRecords, DecodeTheSameWhereverTheyWrapTheRing) {
     EXPECT_EQ(visited, 2) << start;
   }
 }
+
+#ifdef __x86_64__
+TEST(PerfRecords, LeaveOutTheRegistersThatTheKernelDidNotHave) {
+  const auto registers_with_minus_one_in = [](std::initializer_list<unsigned> numbers) {
+    constexpr size_t first_register = 10;
+    Words words = perf_sample();
+    for (const unsigned number : numbers) {
+      const auto* const place = std::ranges::find(arch::sampled_registers, number);
+      words[first_register + (place - arch::sampled_registers.begin())] = ~uint64_t{0};
+    }
+    const Record record = std::get<Record>(decode_perf_record(bytes_in(words)));
+    return std::get<Sample>(record.event.what).registers;
+  };
+  using namespace arch;
+  const Registers in_kernel = registers_with_minus_one_in({rbx, r12, r13, r14, r15});
+  EXPECT_EQ(in_kernel.get(rbx), std::nullopt);
+  EXPECT_EQ(in_kernel.get(r15), std::nullopt);
+  EXPECT_EQ(in_kernel.get(rbp), 5);
+  EXPECT_EQ(registers_with_minus_one_in({rbx, r12}).get(rbx), ~uint64_t{0});
+}
+#endif
 
 TEST(PerfRecords, ReportLossAndThrottling) {
   const PerfRecord lost =

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <latch>
 #include <mutex>
+#include <numeric>
 #include <set>
 #include <thread>
 
@@ -103,14 +104,65 @@ class SamplerTest : public testing::TestWithParam<SamplerKind> {
 
 TEST_P(SamplerTest, SamplesEachThreadOnce) { expect_four_like_threads(); }
 
+// The rings that this process has mapped, with their pages of positions.
+size_t bytes_in_rings() {
+  size_t bytes = 0;
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    const size_t size =
+        std::stoul(line.substr(line.find('-') + 1), nullptr, 16) - std::stoul(line, nullptr, 16);
+    if (line.ends_with("[perf_event]")) bytes += size;
+    if (line.ends_with("bpf-map")) bytes += size / 2;  // Its data is mapped twice in a row.
+  }
+  return bytes;
+}
+
+TEST_P(SamplerTest, LocksLittleForARankOnOneOfManyCpus) {
+  const int cpu = own_cpus().front();
+  machine.cpus.resize(128);
+  std::iota(machine.cpus.begin(), machine.cpus.end(), cpu);
+  for (const uint32_t frequency : {19, 199, 999, 9999}) {
+    const Child rank([&](const Child::Pause& pause) {
+      bind_to(cpu);
+      pause();
+    });
+    options.frequency = frequency;
+    options.expected_targets = {rank.pid()};
+    const auto own = start_sampler(access, options, machine).value();
+    ASSERT_TRUE(own->follow(rank.pid(), FollowFrom::Now));
+    EXPECT_THAT(bytes_in_rings(), testing::AllOf(testing::Ge(256 << 10), testing::Le(4 << 20)));
+    EXPECT_THAT(own->setup().advice, testing::IsEmpty());
+  }
+}
+
+TEST_P(SamplerTest, FollowsThreadsThatBindThemselvesToOtherCpus) {
+  const std::vector<int> cpus = own_cpus();
+  if (cpus.size() < 2) GTEST_SKIP() << "needs two CPUs";
+  Child child([&](const Child::Pause& pause) {
+    const auto work_on = [](int cpu) {
+      bind_to(cpu);
+      std::this_thread::sleep_for(300ms);
+      spin_for(100ms);
+    };
+    bind_to(cpus[0]);
+    pause();
+    const std::array threads{std::jthread(work_on, cpus[0]), std::jthread(work_on, cpus[1])};
+  });
+  const CpuTimeMatcher cpu_time;
+  auto sums = milliseconds_by_thread(record(child));
+  sums.erase(child.pid());
+  const auto worker = testing::Pair(testing::_, cpu_time.about(100, 30));
+  EXPECT_THAT(sums, testing::ElementsAre(worker, worker));
+}
+
 TEST_P(SamplerTest, GivesEachThreadARingWhenThereAreManyCpus) {
-  machine.cpus.resize(4096);
+  machine.cpus.assign(4096, own_cpus().front());
   expect_four_like_threads();
   EXPECT_THAT(sampler->setup().advice.back().problem, testing::HasSubstr("too many threads"));
 }
 
 TEST_P(SamplerTest, FindsWhatNewThreadsStartBeforeTheyHaveTheirRings) {
-  machine.cpus.resize(4096);
+  machine.cpus.assign(4096, own_cpus().front());
   Child child([](const Child::Pause& pause) {
     const auto work = [] {
       std::this_thread::sleep_for(500ms);
@@ -135,7 +187,7 @@ TEST_P(SamplerTest, FindsWhatNewThreadsStartBeforeTheyHaveTheirRings) {
 }
 
 TEST_P(SamplerTest, ReportsTheExitOfThreadsTooBriefToGetARing) {
-  machine.cpus.resize(4096);
+  machine.cpus.assign(4096, own_cpus().front());
   Child child([](const Child::Pause& pause) {
     pause();
     // Some end before they are heard of, and some while their rings are being made.
@@ -268,7 +320,7 @@ TEST_P(SamplerTest, CountsTheSleepOfNewThreadsFromTheirStart) {
 
 TEST_P(SamplerTest, CountsTheSecondSleepOfAThreadThatGetsItsRingLate) {
   options.wall = true;
-  machine.cpus.resize(4096);
+  machine.cpus.assign(4096, own_cpus().front());
   Child child([](const Child::Pause& pause) {
     pause();
     std::jthread([] {

@@ -95,6 +95,7 @@ class RecordCommand final : public Command {
     if (!relay) return relay.error();
     const auto outputs = RecordingOutputs::plan(output_patterns_, command->pid());
     if (!outputs) return outputs.error();
+    options_.recorder.sampler.expected_targets = {command->pid()};
     auto recorder = start_recorder(options_.recorder);
     if (!recorder) return recorder.error();
     if (const auto armed = (*recorder)->await_exec(command->pid()); !armed) return armed.error();

@@ -42,8 +42,11 @@ class DaemonRecorder final : public Recorder {
 
   SamplerSetup setup() const override {
     const control::Setup& setup = state_.setup;
-    return {setup.event, setup.unit, setup.frequency,
-            sampler_called(setup.sampler).value_or(SamplerKind::Perf), setup.sees_kernel};
+    return {.event = setup.event,
+            .unit = setup.unit,
+            .frequency = setup.frequency,
+            .kind = sampler_called(setup.sampler).value_or(SamplerKind::Perf),
+            .sees_kernel = setup.sees_kernel};
   }
 
   std::vector<Advice> advice() const override {

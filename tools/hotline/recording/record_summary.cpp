@@ -34,12 +34,13 @@ std::vector<Advice> advice_on(const Profile& profile, const Gaps& gaps, const Sa
   if (quality.throttles > 0) {
     advice.push_back(
         {fmt::format("the kernel throttled sampling {} times", with_commas(quality.throttles)),
-         "Lower -F."});
+         "Lower -F. Its limit is kernel.perf_event_max_sample_rate, which it lowers by itself when "
+         "samples take long."});
   }
   std::ranges::move(advice_on_stacks(gaps), std::back_inserter(advice));
   const double missing_samples = profile.whole().samples * gaps.uncovered / (1 - gaps.uncovered);
   if (gaps.uncovered >= 2 * worth_a_note && quality.lost_samples == 0 && quality.throttles == 0 &&
-      missing_samples >= few_missing) {
+      !setup.shares_pmu && missing_samples >= few_missing) {
     advice.push_back(
         {fmt::format("{:.0f}% of the target's {} is in no sample", 100 * gaps.uncovered,
                      setup.event),

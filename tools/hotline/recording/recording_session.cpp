@@ -56,7 +56,9 @@ StartedRecorder attach_recorder(const RecordOptions& options) {
       return remote;
     }
   }
-  return attach_all(start_recorder(options.recorder), options.pids);
+  RecorderOptions own = options.recorder;
+  own.sampler.expected_targets = options.pids;
+  return attach_all(start_recorder(own), options.pids);
 }
 
 bool follows_any(const Recorder& recorder, const std::vector<pid_t>& pids) {

@@ -37,12 +37,15 @@ static __always_inline void count_drop(void) {
   if (count) __sync_fetch_and_add(count, 1);
 }
 
+static __always_inline bool is_filling(void) {
+  return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >
+         bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 4;
+}
+
 // The reader drains the ring on a timer. Waking it would cost the target more than the sample does,
 // so that is done only when the ring is a quarter full.
 static __always_inline uint64_t wake_if_filling(void) {
-  const bool is_filling =
-      bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 4;
-  return is_filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+  return is_filling() ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }
 
 // The id of the counter that was opened, not that of a thread's inherited copy.
@@ -62,15 +65,17 @@ static __always_inline void describe_overflow(struct bpf_perf_event_data* overfl
 }
 
 // Samples the running task: at a counter's overflow or, without one, as it goes to sleep.
-static __always_inline void take_sample(struct bpf_perf_event_data* overflow, bool has_overflow) {
+// Returns false if it got no room in the ring.
+static __always_inline bool take_sample(struct bpf_perf_event_data* overflow, bool has_overflow) {
   struct task_struct* task = bpf_get_current_task_btf();
-  if (!may_sample(task)) return;
+  if (!may_sample(task)) return true;
   const int32_t tid = visible_id(task);
   const int32_t pid = visible_id(BPF_CORE_READ(task, group_leader));
-  if (tid == 0) return;
+  if (tid == 0) return true;
 
   const bpf_user_pt_regs_t* registers = (const void*)bpf_task_pt_regs(task);
-  const uint64_t sp = stack_pointer_in(registers);
+  const bool has_registers = !has_overflow || are_current(registers, overflow);
+  const uint64_t sp = has_registers ? stack_pointer_in(registers) : 0;
   const uint32_t stack_bytes = sp && BPF_CORE_READ(task, mm) ? stack_copy_bytes(task, sp) : 0;
   const struct InterpreterLayout* layout = layout_of(task, pid);
   const struct FoundFrames* found = find_interpreter_frames(task, layout, pid, tid, has_overflow);
@@ -86,8 +91,7 @@ static __always_inline void take_sample(struct bpf_perf_event_data* overflow, bo
   struct BpfSampleHeader* header = bpf_dynptr_data(&record, 0, sizeof *header);
   if (!header) {
     bpf_ringbuf_discard_dynptr(&record, BPF_RB_NO_WAKEUP);
-    count_drop();
-    return;
+    return false;
   }
   header->time = bpf_ktime_get_ns();
   header->counter = header->weight = 0;
@@ -111,12 +115,25 @@ static __always_inline void take_sample(struct bpf_perf_event_data* overflow, bo
       block_count > 0;
   const bool must_wake = has_new_code && may_wake_reader(header->time);
   bpf_ringbuf_submit_dynptr(&record, must_wake ? BPF_RB_FORCE_WAKEUP : wake_if_filling());
+  return true;
+}
+
+// Global, so that it is verified once however often it is tried.
+__noinline int sample_overflow(struct bpf_perf_event_data* overflow) {
+  return take_sample(overflow, true);
 }
 
 SEC("perf_event")
 int on_sample(struct bpf_perf_event_data* overflow) {
-  take_sample(overflow, true);
-  return 0;  // The counter's own ring gets no copy.
+  // Hardware counters interrupt with an NMI, which may not wait for the ring's lock. So it gets no
+  // room if another CPU takes a sample at the same instant, and must try again.
+  enum { tries = 4 };
+  for (int attempt = 0; attempt < tries; ++attempt) {
+    if (sample_overflow(overflow)) return 0;  // The counter's own ring gets no copy.
+    if (is_filling()) break;
+  }
+  count_drop();
+  return 0;
 }
 
 static __always_inline void note_sleep(struct task_struct* task, uint64_t state) {
@@ -135,7 +152,7 @@ static __always_inline void note_sleep(struct task_struct* task, uint64_t state)
   // The chance of a stack is gap / period, so there is at most one in a period on average.
   if (bpf_get_prandom_u32() % settings.sleep_period >= sleeper->gap) return;
   sleeper->must_report_wake_up = true;
-  take_sample(0, false);
+  if (!take_sample(0, false)) count_drop();
 }
 
 static __always_inline void note_wake_up(struct task_struct* task) {

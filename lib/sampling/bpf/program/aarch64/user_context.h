@@ -30,6 +30,13 @@ static __always_inline uint64_t stack_pointer_in(const bpf_user_pt_regs_t* in_ke
   return sp;
 }
 
+// The kernel saves the user's registers before it can be interrupted.
+static __always_inline bool are_current(const bpf_user_pt_regs_t* saved __attribute__((unused)),
+                                        const struct bpf_perf_event_data* overflow
+                                        __attribute__((unused))) {
+  return true;
+}
+
 // The kernel has x0 to x30, sp and pc in that order already.
 static __always_inline void number_as_dwarf(const bpf_user_pt_regs_t* in_kernel,
                                             uint64_t* numbered) {

@@ -23,6 +23,18 @@ static __always_inline uint64_t stack_pointer_in(const bpf_user_pt_regs_t* in_ke
   return sp;
 }
 
+// Hardware counters interrupt the kernel even on its way in or out, when `saved` still holds the
+// registers of an earlier entry. That code runs with interrupts off, and its stack pointer is not
+// below `saved` on the thread's kernel stack.
+static __always_inline bool are_current(const bpf_user_pt_regs_t* saved,
+                                        const struct bpf_perf_event_data* overflow) {
+  enum { user_mode = 3, interrupts_on = 1 << 9, kernel_stack_bytes = 16 << 10 };
+  uint64_t top = 0;  // The verifier allows no arithmetic on the pointer itself.
+  bpf_probe_read_kernel(&top, sizeof top, &saved);
+  return (overflow->regs.cs & user_mode) | (overflow->regs.eflags & interrupts_on) |
+         (top - overflow->regs.rsp < kernel_stack_bytes);
+}
+
 static __always_inline void number_as_dwarf(const bpf_user_pt_regs_t* in_kernel,
                                             uint64_t* numbered) {
   bpf_user_pt_regs_t saved;

@@ -1,0 +1,35 @@
+// Works in its main thread and in 200 new ones, and prints the CPU time of each kind of work.
+#include <pthread.h>
+
+#include "workload.h"
+
+enum { thread_count = 200 };
+
+OWN_FRAME static void in_main_thread(void) { spin(3); }
+OWN_FRAME static void in_brief_thread(void) { spin(0.03); }
+OWN_FRAME static void in_long_thread(void) { spin(0.09); }
+
+static double spent[thread_count];
+
+static void* work(void* argument) {
+  double* own = argument;
+  (own - spent) % 4 == 0 ? in_long_thread() : in_brief_thread();
+  *own = thread_cpu_seconds();
+  return NULL;
+}
+
+int main(void) {
+  pthread_t threads[thread_count];
+  for (int i = 0; i < thread_count; ++i) pthread_create(&threads[i], NULL, work, &spent[i]);
+  const double start = thread_cpu_seconds();
+  in_main_thread();
+  const double main_thread = thread_cpu_seconds() - start;
+  double brief = 0;
+  double lasting = 0;
+  for (int i = 0; i < thread_count; ++i) {
+    pthread_join(threads[i], NULL);
+    *(i % 4 == 0 ? &lasting : &brief) += spent[i];
+  }
+  printf("{\"in_main_thread\": %f, \"in_brief_thread\": %f, \"in_long_thread\": %f}\n", main_thread,
+         brief, lasting);
+}
