@@ -11,8 +11,8 @@
 #include <variant>
 
 #include "control/messages.h"
+#include "daemon/cpu_time_reading.h"
 #include "daemon/privilege/account.h"
-#include "daemon/selection/process_info.h"
 
 // The messages between the supervisor and a worker. A worker answers each Request with one Reply,
 // in order, and the supervisor trusts nothing that it sends. See access_protocol.h for the calls in

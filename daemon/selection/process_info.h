@@ -5,18 +5,11 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <tuple>
 
 #include "base/clock.h"
+#include "daemon/cpu_time_reading.h"
 
 namespace hotline {
-
-// How much CPU time a process had used at some moment, with the descendants that it had waited for.
-struct CpuTimeReading {
-  int64_t clock_ns = 0;  // Of Clock.
-  int64_t used_ns = 0;
-  static auto fields(auto& m) { return std::tie(m.clock_ns, m.used_ns); }
-};
 
 // All that the supervisor learns about a process. None of it comes from the process's memory, so
 // no target can stall the reading.

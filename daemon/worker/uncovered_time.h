@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "daemon/selection/process_info.h"
+#include "daemon/cpu_time_reading.h"
 #include "profile/operations/split.h"
 #include "sampling/sampler.h"
 

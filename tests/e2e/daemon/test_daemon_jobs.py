@@ -16,7 +16,8 @@ from harness.machine import stolen_seconds
 
 FAST = ["--frequency", 499, "--window", 3600]
 JOB = {"SLURM_JOB_ID": "7"}
-each_sampler = pytest.mark.parametrize("sampler", ["bpf", pytest.param("perf", marks=pytest.mark.full)])
+each_sampler = pytest.mark.parametrize(
+    "sampler", ["bpf", pytest.param("perf", marks=pytest.mark.full)])
 
 
 def job_folder(node):
