@@ -99,7 +99,7 @@ std::vector<ProcessInfo> Selection::scan(const std::set<pid_t>& known) {
   const std::set<pid_t> heirs = heirs_of_profiled_time(earlier, pids);
   last_scan_.reserve(earlier.size());
 
-  std::vector<std::pair<ProcessInfo, LastSeen>> have_run;
+  std::vector<Runner> have_run;
   for (const pid_t pid : pids) {
     const auto seen = earlier.find(pid);
     LastSeen before = seen != earlier.end() ? seen->second : LastSeen{};
@@ -127,9 +127,14 @@ std::vector<ProcessInfo> Selection::scan(const std::set<pid_t>& known) {
     now.parent = process->parent;
     now.time_of_children = process->time_of_children;
     if (heirs.contains(pid)) before.time_of_children = now.time_of_children;
-    have_run.emplace_back(std::move(*process), before);
+    have_run.push_back({std::move(*process), before});
   }
+  return select_among(std::move(have_run), known, earlier_time);
+}
 
+std::vector<ProcessInfo> Selection::select_among(std::vector<Runner> have_run,
+                                                 const std::set<pid_t>& known,
+                                                 std::optional<Timestamp> earlier_time) {
   std::vector<ProcessInfo> selected;
   for (auto& [process, before] : have_run) {
     Duration ran = last_scan_.at(process.pid).cpu_time - before.cpu_time;

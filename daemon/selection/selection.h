@@ -40,9 +40,16 @@ class Selection {
     bool has_profiled_time = false;
   };
   using Scan = HashMap<pid_t, LastSeen>;
+  // A process that has run since the scan before, and what that scan saw of it.
+  struct Runner {
+    ProcessInfo process;
+    LastSeen before;
+  };
 
   std::vector<pid_t> candidates() const;
   static std::set<pid_t> heirs_of_profiled_time(const Scan& earlier, std::span<const pid_t> pids);
+  std::vector<ProcessInfo> select_among(std::vector<Runner> have_run, const std::set<pid_t>& known,
+                                        std::optional<Timestamp> earlier_time);
   bool has_ancestor_in(const std::set<pid_t>& pids, pid_t pid) const;
   bool selects(const ProcessInfo& process, bool busy) const;
   bool matches_command(const ProcessInfo& process) const;

@@ -95,22 +95,24 @@ Stack WaitHistory::waiting_line_at(Timestamp time) const {
   const Duration gap = after.time - before.time;
   if (gap > longest_gap) return nullptr;
 
+  const Sighting* last_wait =
+      wait_at_same_line(Sightings(sightings_.begin(), next) | std::views::reverse);
+  const Sighting* next_wait = wait_at_same_line(Sightings(next, sightings_.end()));
   Stack line;
-  if (before.waits() && after.waits()) {
-    line = common_line(before.stack, after.stack);
-  } else if (before.waits() || after.waits()) {
+  if (before.waits() || after.waits()) {
     // A thread that runs is sampled each period, so one sample speaks for half a period each way.
     const auto& [wait, other] = before.waits() ? std::tie(before, after) : std::tie(after, before);
     const bool is_clear_of_other = other.state == State::Running &&
                                    std::chrono::abs(time - other.time) > period_ / 2 &&
                                    gap <= longest_gap_at_an_edge;
-    if (wait.is_at_line_of(other) || is_clear_of_other) line = common_line(wait.stack, wait.stack);
-  } else if (before.is_at_line_of(after)) {
+    // If the other line waits too, it may have done so at this time already, or still.
+    if (other.waits() || wait.is_at_line_of(other) || is_clear_of_other) {
+      line =
+          common_line((last_wait ? *last_wait : wait).stack, (next_wait ? *next_wait : wait).stack);
+    }
+  } else if (before.is_at_line_of(after) && last_wait && next_wait) {
     // A library that polls wakes between its waits, and the line still waits for it.
-    const Sighting* last_wait =
-        wait_at_same_line(Sightings(sightings_.begin(), next) | std::views::reverse);
-    const Sighting* next_wait = wait_at_same_line(Sightings(next, sightings_.end()));
-    if (last_wait && next_wait) line = common_line(last_wait->stack, next_wait->stack);
+    line = common_line(last_wait->stack, next_wait->stack);
   }
 
   const Sightings window(earlier.begin(), later.end());

@@ -38,11 +38,11 @@ std::string command_label_of(std::span<const std::string> arguments) {
   std::string program = shown_word(take_until(title, ' '));
   for (size_t index = 1; index < arguments.size(); ++index) {
     const std::string& argument = arguments[index];
-    if (argument == "-c" || argument == "-e") return program + ' ' + argument;  // Code follows.
+    const bool code_follows = argument == "-c" || argument == "-e";
     if (argument == "-m" && program.starts_with("python") && index + 1 < arguments.size()) {
       return program + " -m " + shown_word(arguments[index + 1]);
     }
-    if (looks_like_file(argument)) return program + ' ' + shown_word(argument);
+    if (code_follows || looks_like_file(argument)) return program + ' ' + shown_word(argument);
   }
   return program;
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "base/text.h"
 
 namespace hotline {
 namespace {
@@ -21,45 +22,73 @@ bool may_read(uid_t user, const UniqueFd& file) {
          (status.st_uid == user || (status.st_mode & S_IROTH) != 0);
 }
 
+// Takes one name at a time, since the kernel would resolve an absolute link, or "..", in our own
+// root. openat2() can prevent that, but only from Linux 5.6 on. Errors hold only their code.
+class PathWalk {
+ public:
+  PathWalk(int root, std::string path) : root_(root), rest_(std::move(path)) {}
+
+  Result<UniqueFd> finish(TargetFiles::Links links) {
+    if (rest_.empty()) return Error{.system_code = ENOENT};
+    if (rest_.size() >= PATH_MAX) return Error{.system_code = ENAMETOOLONG};
+    for (int links_left = most_links_in_a_path; links_left >= 0; --links_left) {
+      if (auto entered = enter_folders(); !entered) return entered.error();
+      const bool is_last = !contains(rest_, "/");
+      const std::string name = take_name();
+      const auto link = read_link_at(folder(), name);
+      if (is_last && (!link || links == TargetFiles::Links::Refuse)) {
+        return open_at(folder(), name, O_PATH | O_NOFOLLOW);
+      }
+      if (!link) return Error{.system_code = ENOTDIR};
+      if (link->starts_with('/')) entered_.clear();
+      rest_.insert(0, *link);
+    }
+    return Error{.system_code = ELOOP};
+  }
+
+ private:
+  int folder() const { return entered_.empty() ? root_ : entered_.back().get(); }
+
+  // Leaves the slash after the name, if there is one. Goes up for "..".
+  std::string take_name() {
+    const std::string name = rest_.substr(0, rest_.find('/'));
+    rest_.erase(0, name.size());
+    if (name == ".." && !entered_.empty()) entered_.pop_back();
+    return name.empty() || name == ".." ? "." : name;
+  }
+
+  // Stops before the last name, or before one that is no folder.
+  Result<void> enter_folders() {
+    for (; contains(rest_, "/"); rest_.erase(0, 1)) {
+      const std::string name = take_name();
+      if (name == ".") continue;
+      // O_DIRECTORY also makes the automounter mount a folder.
+      auto next = open_at(folder(), name, O_PATH | O_NOFOLLOW | O_DIRECTORY);
+      if (!next && next.error().system_code == ENOTDIR) {
+        rest_.insert(0, name);
+        break;
+      }
+      if (!next) return next.error();
+      if (entered_.size() == deepest_folder) return Error{.system_code = ENAMETOOLONG};
+      entered_.push_back(std::move(*next));
+    }
+    return {};
+  }
+
+  int root_;
+  std::string rest_;
+  std::vector<UniqueFd> entered_;  // The folders from the root down.
+};
+
 }  // namespace
 
 TargetFiles::TargetFiles(UniqueFd root, UniqueFd mount_namespace)
     : root_(std::move(root)), mount_namespace_(std::move(mount_namespace)) {}
 
-// Takes one name at a time, as the kernel would resolve an absolute link, or "..", in our own root.
-// openat2() can prevent that, but only from Linux 5.6 on.
 Result<UniqueFd> TargetFiles::resolve(const std::string& path, Links links) const {
-  const auto refuse = [&](int code) { return failure("cannot open {}", path).caused_by(code); };
-  if (path.empty() || path.size() >= PATH_MAX) return refuse(path.empty() ? ENOENT : ENAMETOOLONG);
-
-  std::vector<UniqueFd> entered;  // The folders from the root down.
-  std::string rest = path;
-  for (int links_left = most_links_in_a_path;;) {
-    const size_t slash = rest.find('/');
-    const bool is_last = slash == std::string::npos;
-    std::string name = rest.substr(0, slash);
-    rest.erase(0, is_last ? slash : slash + 1);
-    if (name == ".." && !entered.empty()) entered.pop_back();
-    if (name == ".." || name.empty()) name = ".";
-    if (name == "." && !is_last) continue;
-
-    // O_DIRECTORY also makes the automounter mount a folder.
-    const int folder = entered.empty() ? root_.get() : entered.back().get();
-    auto entry = open_at(folder, name, O_PATH | O_NOFOLLOW | (is_last ? 0 : O_DIRECTORY));
-    if (entry && !is_last) {
-      if (entered.size() == deepest_folder) return refuse(ENAMETOOLONG);
-      entered.push_back(std::move(*entry));
-      continue;
-    }
-    if (!entry && entry.error().system_code != ENOTDIR) return refuse(entry.error().system_code);
-    if (entry && links == Links::Refuse) return entry;
-
-    const auto link = read_link_at(folder, name);
-    if (!link) return entry ? std::move(entry) : refuse(ENOTDIR);
-    if (--links_left < 0) return refuse(ELOOP);
-    if (link->starts_with('/')) entered.clear();
-    rest.insert(0, is_last ? *link : *link + '/');
-  }
+  auto file = PathWalk(root_.get(), path).finish(links);
+  if (!file) return failure("cannot open {}", path).caused_by(file.error().system_code);
+  return file;
 }
 
 Result<UniqueFd> TargetFiles::open(const std::string& path, Links links) const {

@@ -132,6 +132,7 @@ void FollowedProcess::rename_thread(pid_t tid, const std::string& name) {
 }
 
 void FollowedProcess::end_thread(pid_t tid, Timestamp time) {
+  if (threads_.contains(tid)) last_ended_thread_ = observed_thread(tid);
   threads_.erase(tid);
   observed_threads_.erase(tid);
   walker_.forget_thread(tid);
@@ -237,6 +238,9 @@ std::string FollowedProcess::thread_name(pid_t tid, const std::string& in_kernel
 
 std::shared_ptr<const ObservedThread> FollowedProcess::observed_thread(pid_t tid) {
   const auto live = threads_.find(tid);
+  if (live == threads_.end() && last_ended_thread_ && last_ended_thread_->tid() == tid) {
+    return last_ended_thread_;
+  }
   const std::string name = thread_name(tid, live != threads_.end() ? live->second : process_.name);
   const auto known = observed_threads_.find(tid);
   if (known != observed_threads_.end() && known->second->labels.thread == name)

@@ -90,6 +90,8 @@ class FollowedProcess {
   StackInterner interner_;
   ObservedThread any_thread_;  // What its threads have in common.
   HashMap<pid_t, std::shared_ptr<const ObservedThread>> observed_threads_;
+  // Its last time in the kernel is reported after its exit.
+  std::shared_ptr<const ObservedThread> last_ended_thread_;
 };
 
 }  // namespace hotline

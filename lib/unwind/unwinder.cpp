@@ -126,12 +126,15 @@ class Walk {
     if (step == StackCopy::Step::Failed) return Outcome::Missed;
     if (is_caller_ && caller.sp == registers_.sp()) return Outcome::Missed;
     if (!caller.pc) return stack_.has_blank_page_at(caller.sp - 1) ? Outcome::Cut : Outcome::Null;
+    return move_to(caller, rule.kind == UnwindRule::Kind::Signal, source);
+  }
 
-    const bool was_interrupted = rule.kind == UnwindRule::Kind::Signal;
+  // Checks that the caller's address follows a call, unless a signal has interrupted it there.
+  Outcome move_to(const CallerRegisters& caller, bool was_interrupted, Source source) {
     Address pc = was_interrupted ? caller.pc : caller.pc - 1;
     const CodeRegion* region = region_at(pc);
     if (region == nullptr) return Outcome::Missed;
-    const RuleCache::Site* site = &rules_.site({process_, *region, pc});  // Invalidates `rule`.
+    const RuleCache::Site* site = &rules_.site({process_, *region, pc});
     if (!was_interrupted) {
       // A JIT may have reused the memory and not yet said so: V8 buffers its jitdump.
       if (!is_plausible(site->as_return) && region->origin == CodeRegion::Origin::Jit) {

@@ -24,8 +24,10 @@ constexpr size_t distinct_stacks = 10'000;
 constexpr Duration period = Duration(1s) / 99;
 
 std::vector<StackId> make_stacks(Profile& profile, std::mt19937& random) {
+  constexpr uint32_t functions = 4000;
   std::vector<FrameId> frames;
-  for (uint32_t i = 0; i < 4000; ++i) {
+  frames.reserve(functions);
+  for (uint32_t i = 0; i < functions; ++i) {
     frames.push_back(profile.intern(Frame{.name = fmt::format("function_{}", i),
                                           .file = fmt::format("package/module_{}.py", i / 20),
                                           .line = 10 + i % 20 * 15,
@@ -53,6 +55,7 @@ Profile make_day(std::string_view mode) {
   std::mt19937 random(1);
   const std::vector<StackId> stacks = make_stacks(profile, random);
   std::vector<LabelsId> threads;
+  threads.reserve(thread_count);
   for (uint32_t i = 0; i < thread_count; ++i) {
     threads.push_back(profile.intern(Labels{"solver", 70'000 + i, 70'000, "node7", "1234", "0"}));
   }

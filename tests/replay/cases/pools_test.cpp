@@ -91,7 +91,7 @@ TEST_F(Pool, WorkThatTwoThreadsMayHaveLaunchedIsUnderNeither) {
 TEST_F(Pool, ALauncherWhoseWalkEndsInThePoolDoesNotLinkTwoSites) {
   const Event work = sample_of(worker_, "^for_first ");
   Event cut_off = snapshots_through(capture_, {"^launch_and_sleep "}).back();
-  Sample& sample = std::get<Sample>(cut_off.what);
+  auto& sample = std::get<Sample>(cut_off.what);
   sample.off_cpu = false;
   sample.stack.clear();
   Scene scene(capture_);

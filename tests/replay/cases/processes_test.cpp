@@ -48,6 +48,18 @@ TEST(Family, ASampleHasTheNameThatItsThreadHadThen) {
   EXPECT_EQ(stacks.of_threads_named("helper").share({"^before_renaming "}), 0);
 }
 
+TEST(Family, TimeInTheKernelThatIsReportedAfterAThreadsExitHasItsName) {
+  FamilyRun run;
+  const auto exit = std::ranges::find_if(run.capture.events, [&](const Event& event) {
+    return event.tid == run.thread && std::holds_alternative<ThreadExited>(event.what);
+  });
+  ASSERT_NE(exit, run.capture.events.end());
+  insert(run.capture,
+         {exit->time + 1ms, run.parent, run.thread, KernelTime{.time = 3 * run.capture.period()}});
+  const Stacks stacks(replay(run.capture));
+  EXPECT_EQ(stacks.of_threads_named("helper").through({R"(^\[kernel\]$)"}).samples(), 3) << stacks;
+}
+
 TEST(Family, ARenamedProcessHasANewRootFromThenOn) {
   FamilyRun run;
   const std::vector<Event> alone = samples_through(run.capture, {"^alone "});

@@ -57,6 +57,15 @@ TEST(Meanwhile, WorkGoesUnderTheLineThatWaitsAndWorkBetweenTwoWaitsUnderTheirCal
                                       Pair("app;main;second;[meanwhile];b", 49)));
 }
 
+TEST(Meanwhile, AWaitThatNoSnapshotHasSeenYetIsNotTakenForTheOneBefore) {
+  TwoThreads run;
+  run.wait_at("main;first", "", 50);
+  for (int i = 0; i < 5; ++i) run.step("b");
+  run.run_at("main;second", "");
+  run.wait_at("main;second", "", 50);
+  EXPECT_THAT(run.work(), ElementsAre(Pair("app;b", 1), Pair("app;main;[meanwhile];b", 4)));
+}
+
 TEST(Meanwhile, ItCanBeTurnedOff) {
   TwoThreads run({.period = Scene::period, .meanwhile = false});
   run.wait_at("main", "a", 50);

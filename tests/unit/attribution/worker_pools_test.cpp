@@ -48,7 +48,7 @@ class OpenMp : public Scene {
   const Thread other = start_thread(main, 3);
 
  private:
-  const Thread& next(const Thread& thread) {
+  Thread next(const Thread& thread) {
     now += interval_;
     return thread;
   }

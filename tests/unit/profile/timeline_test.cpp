@@ -27,14 +27,14 @@ using namespace std::chrono_literals;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-const Column cpu_time{"cpu", "nanoseconds"};
+const Column cpu_column{"cpu", "nanoseconds"};
 
 Profile empty_recording(Duration period, Duration start = {}) {
   Profile profile;
   profile.metadata = {.event = "cycles", .unit = "count"};
   profile.metadata.start += 1'798'176'600s + start;
   profile.set_timeline(Timeline(period));
-  profile.add_column(cpu_time);
+  profile.add_column(cpu_column);
   return profile;
 }
 
@@ -85,7 +85,7 @@ void expect_cells_sum_to_entries(const Profile& profile) {
 }
 
 void expect_three_acts(const Profile& profile) {
-  EXPECT_THAT(profile.extra_columns(), ElementsAre(cpu_time));
+  EXPECT_THAT(profile.extra_columns(), ElementsAre(cpu_column));
   EXPECT_EQ(profile.total_values(), (Values{{6, 180}, {67}}));
   EXPECT_EQ(profile.timeline().interval(), 1s);
   EXPECT_FALSE(profile.timeline().is_partial || profile.timeline().is_thinned);
@@ -246,10 +246,10 @@ TEST(Timeline, ColumnsMergeByNameWhateverTheirOrder) {
   Profile total;
   total.metadata = three_acts().metadata;
   total.add_column({"instructions", "count"});
-  total.add_column(cpu_time);
+  total.add_column(cpu_column);
   add_sample(total, 0s, 1, "load", {{1, 30}, {500, 3}});
   ASSERT_TRUE(merge(total, three_acts()));
-  EXPECT_THAT(total.extra_columns(), ElementsAre(cpu_time));
+  EXPECT_THAT(total.extra_columns(), ElementsAre(cpu_column));
   EXPECT_EQ(total.total_values(), (Values{{7, 210}, {70}}));
   expect_cells_sum_to_entries(total);
 }

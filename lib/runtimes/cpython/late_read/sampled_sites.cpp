@@ -62,7 +62,7 @@ PythonSite SampledSites::site_of(PythonSites& sites, std::span<const Address> in
   for (const Address instruction : instructions) {
     const auto code = owner_in_memory(instruction, query);
     if (!code) continue;
-    const PythonSite site = sites.site_at(*code, instruction);
+    PythonSite site = sites.site_at(*code, instruction);
     const bool is_shim = site.call && site.call->internal;
     const bool is_certain = site.known_since < sampled || shares_bytecode;
     if (is_certain && !site.is_short_lived && !is_shim) return site;

@@ -22,6 +22,7 @@ void add_awaiting_tasks(const Event& event, PythonSites& sites, InternalCopies& 
 
   for (const std::vector<InterpreterFrame>& frames : read.tasks) {
     std::vector<SharedCall> calls;
+    calls.reserve(frames.size());
     for (const InterpreterFrame& frame : frames) calls.push_back(sites.call_of(frame));
     if (std::ranges::count(calls, nullptr) == 0) stack.awaiting_tasks.push_back(std::move(calls));
   }
