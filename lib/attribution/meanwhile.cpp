@@ -51,7 +51,10 @@ Meanwhile::MainThread& Meanwhile::main_thread_of(ProcessId process) {
 }
 
 void Meanwhile::learn(const Observation& observation) {
-  const auto& [time, thread, stack, values, kind, is_kernel_time, outer_tid] = observation;
+  const Timestamp time = observation.time;
+  const ObservedThread* const thread = observation.thread.get();
+  const Stack& stack = observation.stack;
+  const Observation::Kind kind = observation.kind;
   if (kind == Observation::Kind::Running) {
     if (!thread->is_main()) main_thread_of(thread->process).last_other_work = time;
     for (const ProcessId ancestor : thread->ancestors) {
@@ -81,11 +84,13 @@ Duration Meanwhile::delay_for(const Observation& observation) {
                                                                                : Duration();
 }
 
-bool Meanwhile::put_under(ProcessId process, Timestamp time, Stack& stack, size_t& command_hash) {
+void Meanwhile::put_under(ProcessId process, Observation& observation, size_t& command_hash) {
   const auto found = main_threads_.find(process);
-  if (found == main_threads_.end()) return false;
-  const Stack line = found->second.history.waiting_line_at(time);
-  if (!line) return false;
+  if (found == main_threads_.end()) return;
+  const bool is_own_pool = observation.is_pool_work && process == observation.thread->process;
+  const Stack line = found->second.history.waiting_line_at(observation.time, is_own_pool);
+  if (!line) return;
+  Stack& stack = observation.stack;
 
   // The name of a process that runs another program stays as a frame.
   static const SharedFrame marker = named_marker(markers::meanwhile);
@@ -94,17 +99,16 @@ bool Meanwhile::put_under(ProcessId process, Timestamp time, Stack& stack, size_
   stack = stacks_.extend(stacks_.extend(line, marker),
                          std::span(frames).subspan(runs_same_program ? 1 : 0));
   command_hash = found->second.command_hash;
-  return true;
 }
 
 void Meanwhile::apply(Observation& observation) {
   const ObservedThread& thread = *observation.thread;
   size_t command_hash = thread.command_hash;
   if (observation.outer_tid != thread.process.pid) {
-    put_under(thread.process, observation.time, observation.stack, command_hash);
+    put_under(thread.process, observation, command_hash);
   }
   for (const ProcessId ancestor : thread.ancestors) {
-    put_under(ancestor, observation.time, observation.stack, command_hash);
+    put_under(ancestor, observation, command_hash);
   }
 }
 

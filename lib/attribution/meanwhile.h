@@ -34,9 +34,9 @@ class Meanwhile final : public AttributionRule {
   };
 
   MainThread& main_thread_of(ProcessId process);
-  // Puts `stack` under the line at which the process waited at `time`, and says whether it did.
-  // `command_hash` is of the process whose name `stack` starts with.
-  bool put_under(ProcessId process, Timestamp time, Stack& stack, size_t& command_hash);
+  // Puts its stack under the line at which the process waited at its time, if there is one.
+  // `command_hash` is of the process whose name that stack starts with.
+  void put_under(ProcessId process, Observation& observation, size_t& command_hash);
 
   StackTable& stacks_;
   Duration period_;

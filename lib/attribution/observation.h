@@ -55,6 +55,8 @@ struct Observation {
   bool is_kernel_time = false;
   // The thread whose frames come first in the stack. That changes when a rule joins two stacks.
   pid_t outer_tid = thread->tid();
+  // A pool's thread runs a parallel region here, and does not just look for work.
+  bool is_pool_work = false;
 };
 
 }  // namespace hotline

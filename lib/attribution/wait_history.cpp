@@ -23,11 +23,11 @@ constexpr Duration longest_turn_between_waits = std::chrono::milliseconds(200);
 
 // The first wait among the sightings, unless the thread leaves their first line or runs for long
 // before it.
-const Sighting* wait_at_same_line(auto sightings) {
+const Sighting* wait_at_same_line(auto sightings, const auto& waits) {
   for (const Sighting& each : sightings) {
     if (!each.is_at_line_of(sightings.front())) break;
     if (std::chrono::abs(each.time - sightings.front().time) > longest_turn_between_waits) break;
-    if (each.waits()) return &each;
+    if (waits(each)) return &each;
   }
   return nullptr;
 }
@@ -85,7 +85,8 @@ void WaitHistory::forget_before(Timestamp time) {
   }
 }
 
-Stack WaitHistory::waiting_line_at(Timestamp time) const {
+Stack WaitHistory::waiting_line_at(Timestamp time, bool for_pool) const {
+  const auto waits = [&](const Sighting& it) { return for_pool ? hands_out_work(it) : it.waits(); };
   const auto next = std::ranges::upper_bound(sightings_, time, {}, &Sighting::time);
   if (next == sightings_.begin() || next == sightings_.end()) return nullptr;
   const Sightings earlier(next - std::min(witnesses, next - sightings_.begin()), next);
@@ -96,17 +97,17 @@ Stack WaitHistory::waiting_line_at(Timestamp time) const {
   if (gap > longest_gap) return nullptr;
 
   const Sighting* last_wait =
-      wait_at_same_line(Sightings(sightings_.begin(), next) | std::views::reverse);
-  const Sighting* next_wait = wait_at_same_line(Sightings(next, sightings_.end()));
+      wait_at_same_line(Sightings(sightings_.begin(), next) | std::views::reverse, waits);
+  const Sighting* next_wait = wait_at_same_line(Sightings(next, sightings_.end()), waits);
   Stack line;
-  if (before.waits() || after.waits()) {
+  if (waits(before) || waits(after)) {
     // A thread that runs is sampled each period, so one sample speaks for half a period each way.
-    const auto& [wait, other] = before.waits() ? std::tie(before, after) : std::tie(after, before);
+    const auto& [wait, other] = waits(before) ? std::tie(before, after) : std::tie(after, before);
     const bool is_clear_of_other = other.state == State::Running &&
                                    std::chrono::abs(time - other.time) > period_ / 2 &&
                                    gap <= longest_gap_at_an_edge;
     // If the other line waits too, it may have done so at this time already, or still.
-    if (other.waits() || wait.is_at_line_of(other) || is_clear_of_other) {
+    if (waits(other) || wait.is_at_line_of(other) || is_clear_of_other) {
       line =
           common_line((last_wait ? *last_wait : wait).stack, (next_wait ? *next_wait : wait).stack);
     }

@@ -41,7 +41,8 @@ class WaitHistory {
 
   // A stack that ends in one of the user's frames. It is the thread's innermost one if the
   // sightings bear that out, or else one further out. Null if the thread was not shown to wait.
-  Stack waiting_line_at(Timestamp time) const;
+  // A parallel region ends only when its pool is done, so `for_pool` lets that count as a wait.
+  Stack waiting_line_at(Timestamp time, bool for_pool) const;
 
   // Null before the first.
   const Sighting* latest() const { return sightings_.empty() ? nullptr : &sightings_.back(); }

@@ -161,6 +161,7 @@ void WorkerPools::apply(Observation& observation) {
   const auto pools = processes_.find(observation.thread->process);
   const std::optional<PoolStack> work = pool_stack_of(observation.stack);
   if (pools == processes_.end() || !work || !work->body) return;
+  observation.is_pool_work = true;
   const std::optional<Launch> launch = launch_of(pools->second, *work, observation.time);
   if (!launch) return;
 

@@ -13,6 +13,7 @@ namespace hotline {
 struct InterpreterStack {
   std::vector<InterpreterFrame> frames;  // Innermost first. Empty if none could be read.
   bool cut = false;                      // The outer ones are missing.
+  bool was_changing = false;  // There are no frames, as they changed during each attempt to read.
   // The memory of code objects that no earlier sample showed, copied at the sample.
   std::vector<CopiedBlock> copies;
 

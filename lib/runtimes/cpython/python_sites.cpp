@@ -13,6 +13,11 @@ namespace {
 constexpr size_t remembered_code_objects = 2048;
 constexpr size_t remembered_python_sites = 8192;
 
+// For how long code counts as short-lived after it has taken another's address. That happens once
+// to many a lasting function, since a module's own code is freed after its import.
+constexpr Duration doubt_after_a_change = std::chrono::milliseconds(100);
+constexpr Duration doubt_after_changes = std::chrono::seconds(1);
+
 // What follows site-packages/, dist-packages/ or lib/python3.x/, if the path has one of them.
 std::optional<std::string_view> path_in_python_library(std::string_view file) {
   for (const std::string_view folder : {"-packages/", "/lib/python3."}) {
@@ -118,11 +123,14 @@ const std::shared_ptr<const CodeObject>& PythonSites::code_object(
 PythonSite PythonSites::find(CodeId id, uint64_t position) {
   PythonSite& site = sites_.get({id, position}, [] { return PythonSite(); });
   if (!site.call) site = locate(id, position);
-  auto& [identity, changed] =
-      code_at_address_.get(id.address, [&] { return std::pair(id.identity, Timestamp()); });
-  if (std::exchange(identity, id.identity) != id.identity) changed = heap_.host->now();
+  CodeAddress& address = code_addresses_.get(id.address, [&] { return CodeAddress{id.identity}; });
+  if (std::exchange(address.identity, id.identity) != id.identity) {
+    const Timestamp now = heap_.host->now();
+    const bool keeps_changing = now - std::exchange(address.changed, now) < doubt_after_changes;
+    address.short_lived_until = now + (keeps_changing ? doubt_after_changes : doubt_after_a_change);
+  }
   site.is_short_lived =
-      changed != Timestamp() && heap_.host->now() - changed < std::chrono::seconds(1);
+      address.short_lived_until != Timestamp() && heap_.host->now() < address.short_lived_until;
   return site;
 }
 

@@ -25,8 +25,7 @@ struct PythonSite {
   Timestamp known_since;      // When the code object was first read.
   bool finished = false;      // The frame is returning, or has returned and is not yet overwritten.
 
-  // Another code object has had its address within the last second, as in a loop of eval() or
-  // exec().
+  // Other code objects have lately had its address, as in a loop of eval() or exec().
   bool is_short_lived = false;
 
   uint32_t line() const { return call ? call->line : 0; }
@@ -62,6 +61,13 @@ class PythonSites {
   Address code_type() const;
 
  private:
+  // How the code objects at one address have followed each other.
+  struct CodeAddress {
+    uint64_t identity = 0;  // Of the last one seen.
+    Timestamp changed;
+    Timestamp short_lived_until;
+  };
+
   const std::shared_ptr<const CodeObject>& code_object(CodeId id,
                                                        std::span<const CopiedBlock> copies = {})
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -76,9 +82,7 @@ class PythonSites {
   Address code_type_ ABSL_GUARDED_BY(mutex_);
   BoundedCache<CodeId, std::shared_ptr<const CodeObject>> codes_ ABSL_GUARDED_BY(mutex_);
   BoundedCache<std::pair<CodeId, uint64_t>, PythonSite> sites_ ABSL_GUARDED_BY(mutex_);
-  // The identity that each address was last seen with, and when it was seen to change.
-  BoundedCache<Address, std::pair<uint64_t, Timestamp>> code_at_address_ ABSL_GUARDED_BY(mutex_){
-      4096};
+  BoundedCache<Address, CodeAddress> code_addresses_ ABSL_GUARDED_BY(mutex_){4096};
 };
 
 // "numpy.linalg" for .../site-packages/numpy/linalg/__init__.py; "fit" for /home/me/fit.py.

@@ -55,6 +55,7 @@ Placement place_exact_read(const Pairing& pairing, const ReadHistory& history) {
 
 const MarkerCause& cause_of_marker(const PythonSample& sample) {
   const auto is_unnamed = [](const PythonFrame& frame) { return !frame.site.call; };
+  if (sample.read().was_changing) return python_was_read_late;
   if (sample.frames.empty()) return python_was_not_read;
   if (sample.read().cut) {
     const bool is_at_limit =

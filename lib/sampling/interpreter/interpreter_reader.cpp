@@ -15,7 +15,7 @@ constexpr Duration pause_per_listed_thread = std::chrono::milliseconds(1);
 constexpr Duration thread_list_lifetime = std::chrono::seconds(1);
 
 // A walk fails if the thread replaces its innermost frames during it, so it is tried again.
-constexpr int walk_attempts = 3;
+constexpr int walk_attempts = 4;
 
 // A thread that has given no sample for this long no longer asks for prompt reads.
 constexpr Duration time_to_idle = std::chrono::seconds(1);
@@ -79,13 +79,15 @@ void InterpreterReader::read_frames(Sample& sample, Timestamp sampled, pid_t tid
                                     ThreadHistory& history) {
   InterpreterStack& stack = sample.interpreter;
   const Address sp = sample.registers.sp();
-  const InterpreterThread* const thread = find_and_read(sp, tid == pid_, history.blocks, stack);
+  const InterpreterThread* const thread =
+      find_and_read(sp, tid == pid_, {history.blocks, history.root}, stack);
   if (thread == nullptr) return;
   const size_t blocks_of_walk = memory_.used_blocks().size();
   for (InterpreterFrame& frame : stack.frames) {
     frame.code_identity = interpreter_code_identity(&memory_, &watch_.layout, frame.code);
   }
   history.blocks = memory_.used_blocks();
+  history.root = stack.frames.back();
   // SleepReader checks that a sleeping thread has not moved, so no second read is needed.
   if (sample.off_cpu) return;
   stack.delay = std::max(Duration(1), walked_ - sampled);
@@ -107,7 +109,8 @@ void InterpreterReader::read_again(const InterpreterThread& thread, Blocks expec
                                    InterpreterStack& stack) {
   const Timestamp walked = walked_;
   InterpreterStack second;
-  if (read_thread(thread, expected, second)) stack.until_second_read = walked_ - walked;
+  if (read_thread(thread, {expected, stack.frames.back()}, second))
+    stack.until_second_read = walked_ - walked;
   const auto [then, now] =
       std::ranges::mismatch(stack.frames | std::views::reverse, second.frames | std::views::reverse,
                             [](const InterpreterFrame& one, const InterpreterFrame& other) {
@@ -130,7 +133,8 @@ void InterpreterReader::read_again(const InterpreterThread& thread, Blocks expec
   stack.addresses.erase(stack.addresses.begin(), stack.addresses.begin() + doubtful);
 }
 
-const InterpreterThread* InterpreterReader::find_and_read(Address sp, bool is_main, Blocks expected,
+const InterpreterThread* InterpreterReader::find_and_read(Address sp, bool is_main,
+                                                          const Expected& expected,
                                                           InterpreterStack& stack) {
   const Timestamp now = Clock::now();
   if (now - listed_ > thread_list_lifetime) list_threads(now);
@@ -149,7 +153,7 @@ void InterpreterReader::list_threads(Timestamp now) {
 }
 
 const InterpreterThread* InterpreterReader::read_known_thread(Address sp, bool is_main,
-                                                              Blocks expected,
+                                                              const Expected& expected,
                                                               InterpreterStack& stack) {
   // The first thread of a forked child runs on the stack of the thread that forked.
   const bool on_pthread_stack = std::ranges::any_of(
@@ -162,17 +166,29 @@ const InterpreterThread* InterpreterReader::read_known_thread(Address sp, bool i
   return nullptr;
 }
 
-bool InterpreterReader::read_thread(const InterpreterThread& thread, Blocks expected,
+// A native call that returns during a walk leaves rubbish where the link to the outer frames was,
+// and the chain may seem to end there. So a new outermost frame counts only if it is found twice.
+bool InterpreterReader::read_thread(const InterpreterThread& thread, const Expected& expected,
                                     InterpreterStack& stack) {
+  const auto ends_at = [&](const InterpreterFrame& root) {
+    return stack.frames.back().code == root.code && stack.frames.back().anchor == root.anchor;
+  };
+  InterpreterFrame new_root{};
   for (int attempt = 0; attempt < walk_attempts; ++attempt) {
     walked_ = Clock::now();
-    memory_.refresh(expected, scatter_);
+    memory_.refresh(expected.blocks, scatter_);
     const uint64_t owner =
         interpreter_pointer(&memory_, thread.state.value(), watch_.layout.thread_pthread);
-    if (Address(owner) != thread.pthread) break;
-    if (walk(thread.state, stack)) return !stack.frames.empty();
+    if (Address(owner) != thread.pthread) {
+      stack = {};
+      return false;
+    }
+    if (!walk(thread.state, stack)) continue;
+    if (stack.frames.empty()) return false;
+    if (stack.cut || ends_at(expected.root) || ends_at(new_root)) return true;
+    new_root = stack.frames.back();
   }
-  stack = {};
+  stack = {.was_changing = true};
   return false;
 }
 

@@ -32,10 +32,17 @@ class InterpreterReader {
  private:
   using Blocks = std::span<const AddressRange>;
 
+  // What a walk will most likely find again.
+  struct Expected {
+    Blocks blocks;
+    InterpreterFrame root;
+  };
+
   // What earlier reads have shown of one thread.
   struct ThreadHistory {
     // The memory that the last read needed, which the next will most likely need again.
     std::vector<AddressRange> blocks;
+    InterpreterFrame root{};  // The outermost frame that it found.
     SteadyPath path;
   };
 
@@ -50,11 +57,12 @@ class InterpreterReader {
   ThreadHistory& history_of(pid_t tid);
   bool reuse_last_read(Sample& sample, Timestamp sampled, pid_t tid) const;
   void read_frames(Sample& sample, Timestamp sampled, pid_t tid, ThreadHistory& history);
-  const InterpreterThread* find_and_read(Address sp, bool is_main, Blocks expected,
+  const InterpreterThread* find_and_read(Address sp, bool is_main, const Expected& expected,
                                          InterpreterStack& stack);
-  const InterpreterThread* read_known_thread(Address sp, bool is_main, Blocks expected,
+  const InterpreterThread* read_known_thread(Address sp, bool is_main, const Expected& expected,
                                              InterpreterStack& stack);
-  bool read_thread(const InterpreterThread& thread, Blocks expected, InterpreterStack& stack);
+  bool read_thread(const InterpreterThread& thread, const Expected& expected,
+                   InterpreterStack& stack);
   bool walk(Address state, InterpreterStack& stack);
   void copy_native_stack(const InterpreterThread& thread, Address sp, InterpreterStack& stack);
   void read_again(const InterpreterThread& thread, Blocks expected, InterpreterStack& stack);

@@ -136,6 +136,19 @@ TEST(Meanwhile, NothingIsClaimedAcrossALongSilence) {
   EXPECT_THAT(run.work(), ElementsAre(Key("app;a")));
 }
 
+TEST(Meanwhile, ShortRegionsOfOneLibraryCallGoUnderItsLineAndSpinningDoesNot) {
+  TwoThreads run;
+  const std::string pool = "start_thread@libc.so.6;loop@libgomp.so.1";
+  for (int i = 0; i <= 100; ++i) {
+    const std::string site = i % 2 == 0 ? "panel@lapack" : "update@lapack";
+    run.runs(run.main, "app;solve;" + site + ";GOMP_parallel@libgomp.so.1;body@lapack");
+    if (i < 100) run.step(i % 4 == 0 ? pool : pool + ";body@lapack");
+  }
+  EXPECT_THAT(run.work(),
+              testing::IsSupersetOf({Pair("app;solve;[meanwhile];start_thread;loop;body", 75),
+                                     Pair("app;start_thread;loop", 25)}));
+}
+
 TEST(Meanwhile, SleepIsNotWork) {
   TwoThreads run;
   run.wait_at("main", "", 50);

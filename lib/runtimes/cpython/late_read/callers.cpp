@@ -4,6 +4,8 @@
 #include <chrono>
 #include <tuple>
 
+#include "runtimes/cpython/pairing.h"
+
 namespace hotline {
 namespace {
 
@@ -184,8 +186,14 @@ class CallerSearch {
     const CallContext* const voted =
         tree_.votes().vote(evidence_.call, is_still_there ? best.context : nullptr,
                            has_volatile_caller || !is_prompt());
+    // Contexts in loops at slightly different depths of the native stack can have the same callers.
+    const auto has_same_callers = [&](const Candidate& other) {
+      return std::ranges::equal(callers_in(*other.context), callers_in(*best.context),
+                                is_same_line);
+    };
     const bool is_alone =
-        candidates.size() == 1 && known_.size() <= most_chains && rules_out_unseen_chains(best);
+        known_.size() <= most_chains && rules_out_unseen_chains(best) &&
+        (candidates.size() == 1 || std::ranges::all_of(candidates, has_same_callers));
     if (voted == nullptr && is_alone) return &best;
     const auto winner = std::ranges::find(candidates, voted, &Candidate::context);
     return winner != candidates.end() && has_stable_callers(*winner) ? &*winner : nullptr;
