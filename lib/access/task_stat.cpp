@@ -40,6 +40,7 @@ std::optional<TaskStat> parse_task_stat(std::string_view stat) {
     Parent = 1,
     Flags = 6,
     MinorFaults = 7,
+    UserTicks = 11,
     KernelTicks = 12,
     ChildrenUserTicks = 13,
     ChildrenKernelTicks = 14,
@@ -68,6 +69,7 @@ std::optional<TaskStat> parse_task_stat(std::string_view stat) {
       .is_runnable = fields[State] == "R",
       .cpu = fields.size() > Cpu ? parse_integer<int>(fields[Cpu]).value_or(0) : 0,
       .faults = parse_integer<uint64_t>(fields[MinorFaults]).value_or(0),
+      .user_time = time_in(UserTicks),
       .kernel_time = time_in(KernelTicks),
       .time_of_children = time_in(ChildrenUserTicks) + time_in(ChildrenKernelTicks),
   };

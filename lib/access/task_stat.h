@@ -25,7 +25,8 @@ struct TaskStat {
   bool is_runnable = false;   // It has a CPU or waits for one.
   int cpu = 0;                // Where it last ran.
   uint64_t faults = 0;
-  Duration kernel_time{};       // In steps of 10 ms, like the next.
+  Duration user_time{};  // In steps of 10 ms, like the next two.
+  Duration kernel_time{};
   Duration time_of_children{};  // The CPU time of the descendants that have been waited for.
 };
 

@@ -16,6 +16,7 @@ constexpr Duration idle_snapshot_interval = 400ms;
 // Work between two different waits is left out, so snapshots must be close together. The longer a
 // wait has lasted, the less a gap at its end matters: after this time, any pace will do.
 constexpr Duration long_wait = 2s;
+constexpr Duration kernel_time_resolution = 50ms;
 
 bool waits_for_gil(const Stack& stack) {
   for (const StackNode* node = stack.get(); node != nullptr; node = node->caller.get()) {
@@ -28,6 +29,11 @@ bool is_yielding(const Stack& stack) {
   const StackNode* node = stack.get();
   while (node->frame->frame.kind == FrameKind::Kernel) node = node->caller.get();
   return node->call().symbol.ends_with("sched_yield");
+}
+
+// Time in the kernel for which no stack was found.
+bool is_unplaced(const Observation& observation) {
+  return observation.is_kernel_time && !observation.stack->caller->caller;
 }
 
 WaitHistory::State state_of(const Observation& observation) {
@@ -79,7 +85,8 @@ void Meanwhile::process_ended(ProcessId process, Timestamp time) {
 
 Duration Meanwhile::delay_for(const Observation& observation) {
   const ObservedThread& thread = *observation.thread;
-  const bool has_possible_waiter = !thread.is_main() || !thread.ancestors.empty();
+  const bool has_possible_waiter =
+      !thread.is_main() || !thread.ancestors.empty() || is_unplaced(observation);
   return observation.kind == Observation::Kind::Running && has_possible_waiter ? time_for_evidence
                                                                                : Duration();
 }
@@ -101,11 +108,24 @@ void Meanwhile::put_under(ProcessId process, Observation& observation, size_t& c
   command_hash = found->second.command_hash;
 }
 
+// A main thread that polls, or hands out work, spends time in the kernel at the line that waits.
+void Meanwhile::place_in_own_wait(Observation& observation) {
+  const WaitHistory& history = main_thread_of(observation.thread->process).history;
+  const Stack line = history.waiting_line_at(observation.time, /*for_pool=*/false);
+  // The time was spent at some moment since the accounts were last read.
+  const Stack earlier = history.waiting_line_at(observation.time - kernel_time_resolution, false);
+  if (const Stack common = common_line(line, earlier)) {
+    observation.stack = stacks_.extend(common, observation.stack->frame);
+  }
+}
+
 void Meanwhile::apply(Observation& observation) {
   const ObservedThread& thread = *observation.thread;
   size_t command_hash = thread.command_hash;
   if (observation.outer_tid != thread.process.pid) {
     put_under(thread.process, observation, command_hash);
+  } else if (is_unplaced(observation)) {
+    place_in_own_wait(observation);
   }
   for (const ProcessId ancestor : thread.ancestors) {
     put_under(ancestor, observation, command_hash);

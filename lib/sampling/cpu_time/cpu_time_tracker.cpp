@@ -61,8 +61,11 @@ CpuTimeTracker::Thread& CpuTimeTracker::add(ThreadId id, Timestamp now, bool is_
   }
   auto& threads = found->second.threads;
   if (const auto known = threads.find(id.tid); known != threads.end()) return known->second;
-  const Duration spent = is_new ? Duration() : kernel_time_in(read_thread_stat(id.pid, id.tid));
-  return threads.emplace(id.tid, Thread{.account = {period_, spent, now}}).first->second;
+  const TaskStat stat = is_new ? TaskStat() : read_thread_stat(id.pid, id.tid).value_or(TaskStat());
+  Thread thread{.account = {period_, stat.kernel_time, now},
+                .kernel_time = stat.kernel_time,
+                .sampled = stat.user_time};
+  return threads.emplace(id.tid, std::move(thread)).first->second;
 }
 
 void CpuTimeTracker::set_interpreter(pid_t pid, std::shared_ptr<const InterpreterWatch> watch) {
@@ -75,6 +78,7 @@ bool CpuTimeTracker::accept(Event& event) {
   if (auto* const hit = std::get_if<KernelTime>(&event.what)) return accept_hit(event, *hit);
   if (const auto* const sample = std::get_if<Sample>(&event.what)) note_sample(event, *sample);
   if (std::holds_alternative<ThreadStarted>(event.what)) add(id, event.time, /*is_new=*/true);
+  has_lost_samples_ |= std::holds_alternative<RecordsLost>(event.what);
   if (std::holds_alternative<ThreadExited>(event.what)) end_thread(id, event.time);
   if (std::holds_alternative<Executed>(event.what)) {
     // The new program's stacks must not get the old one's time.
@@ -90,10 +94,12 @@ bool CpuTimeTracker::accept(Event& event) {
 void CpuTimeTracker::note_sample(const Event& event, const Sample& sample) {
   if (time_on_cpus_ && !sample.off_cpu) shown_ += Duration(sample.weight);
   const auto process = processes_.find(event.pid);
-  if (!reports_kernel_time_ || process == processes_.end() || sample.registers.empty()) return;
+  if (!reports_kernel_time_ || process == processes_.end()) return;
   const auto found = process->second.threads.find(event.tid);
   if (found == process->second.threads.end()) return;
   Thread& thread = found->second;
+  if (time_on_cpus_ && !sample.off_cpu) thread.sampled += Duration(sample.weight);
+  if (sample.registers.empty()) return;
   thread.stack_pointer = sample.registers.sp();
   // A thread that goes into the kernel for good gives no more samples, so one is always kept.
   const bool wants_sample =
@@ -109,9 +115,8 @@ bool CpuTimeTracker::accept_hit(const Event& event, KernelTime& hit) {
   if (found == processes_.end() || !found->second.threads.contains(event.tid)) return false;
   Process& process = found->second;
   Thread& thread = process.threads.at(event.tid);
-  KernelTimeAccount& account = thread.account;
-  process.kernel_time_of_threads += account.update(hit.time, event.time);
-  hit.time = within_limit(account.take_for_tick(tick_, hit.time, event.time));
+  const Duration spent = note_kernel_time(process, thread, hit.time, event.time);
+  hit.time = within_limit(thread.account.take_for_tick(tick_, spent, event.time));
   if (hit.time == Duration()) return false;
   const auto capture = [&](const InterpreterStack& stack) {
     if (!process.interpreter || stack.frames.empty()) return;
@@ -122,6 +127,26 @@ bool CpuTimeTracker::accept_hit(const Event& event, KernelTime& hit) {
   capture(hit.evidence->interpreter);
   if (hit.evidence->fault) capture(hit.evidence->fault->interpreter);
   return true;
+}
+
+// Ticks miss much of the kernel's time in a thread that often sleeps, and call it user time. Timed
+// samples show how much: the user time that they lack was spent in the kernel too. It is that of
+// the reading before, whose samples have arrived by now. Throttling also costs samples, so the
+// ticks must have found at least as much.
+void CpuTimeTracker::note_unsampled_time(Thread& thread, const TaskStat& stat) const {
+  const Duration lacking = std::exchange(thread.user_time, stat.user_time) - thread.sampled;
+  if (!time_on_cpus_ || has_lost_samples_) return;
+  thread.unsampled = std::clamp(lacking - period_, Duration(), stat.kernel_time);
+}
+
+// Takes the scheduler's total for the thread, and returns ours.
+Duration CpuTimeTracker::note_kernel_time(Process& process, Thread& thread, Duration total,
+                                          Timestamp now) {
+  const Duration growth = std::max(total - thread.kernel_time, Duration());
+  thread.kernel_time += growth;
+  process.kernel_time_of_threads += growth;
+  thread.account.update(total + thread.unsampled, now);
+  return total + thread.unsampled;
 }
 
 void CpuTimeTracker::end_thread(ThreadId id, Timestamp now) {
@@ -170,8 +195,10 @@ void CpuTimeTracker::read_threads(pid_t pid, Process& process, Timestamp now) {
   const Duration of_process =
       process.last_ended != 0 ? kernel_time_in(read_task_stat(pid)) : Duration();
   for (auto& [tid, thread] : process.threads) {
-    process.kernel_time_of_threads +=
-        thread.account.update(kernel_time_in(read_thread_stat(pid, tid)), now);
+    const std::optional<TaskStat> stat = read_thread_stat(pid, tid);
+    if (!stat) continue;
+    note_unsampled_time(thread, *stat);
+    note_kernel_time(process, thread, stat->kernel_time, now);
   }
   process.ended_threads.update(of_process - process.kernel_time_of_threads, now);
 }

@@ -54,6 +54,10 @@ class CpuTimeTracker {
  private:
   struct Thread {
     KernelTimeAccount account;
+    Duration kernel_time{};  // By the scheduler's account, like the next.
+    Duration user_time{};    // At the last reading.
+    Duration sampled{};      // With the user time from before the recording.
+    Duration unsampled{};    // See note_unsampled_time().
     Address stack_pointer;
     std::shared_ptr<const Sample> native_sample;
     Timestamp last_turn;  // With the probe.
@@ -63,7 +67,7 @@ class CpuTimeTracker {
     std::map<pid_t, Thread> threads;
     std::shared_ptr<const InterpreterWatch> interpreter;
     pid_t last_ended = 0;
-    Duration kernel_time_of_threads{};  // As far as their accounts know. Includes ended ones.
+    Duration kernel_time_of_threads{};  // The sum of their `kernel_time`, with ended ones.
     Duration kernel_time_when_read{};   // By its ticks, when the threads were last read.
 
     // When CpuTimeUsed was last reported.
@@ -75,6 +79,8 @@ class CpuTimeTracker {
   Thread& add(ThreadId id, Timestamp now, bool is_new);
   void note_sample(const Event& event, const Sample& sample);
   bool accept_hit(const Event& event, KernelTime& hit);
+  void note_unsampled_time(Thread& thread, const TaskStat& stat) const;
+  static Duration note_kernel_time(Process& process, Thread& thread, Duration total, Timestamp now);
   void end_thread(ThreadId id, Timestamp now);
   void read_threads(pid_t pid, Process& process, Timestamp now);
   void report_cpu_time(pid_t pid, Process& process, Timestamp now);
@@ -99,6 +105,7 @@ class CpuTimeTracker {
   size_t probed_threads_ = 0;         // How many take turns.
 
   std::function<Duration()> time_on_cpus_;  // Empty without a limit.
+  bool has_lost_samples_ = false;
   Timestamp next_limit_check_;
   Duration shown_{};   // By samples and KernelTime together.
   Duration excess_{};  // Over the limit. It is withheld from the next KernelTime.

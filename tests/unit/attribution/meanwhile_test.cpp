@@ -149,6 +149,21 @@ TEST(Meanwhile, ShortRegionsOfOneLibraryCallGoUnderItsLineAndSpinningDoesNot) {
                                      Pair("app;start_thread;loop", 25)}));
 }
 
+TEST(Meanwhile, TheMainThreadsUnplacedTimeInTheKernelGoesToALineOnlyWhileThatWaits) {
+  TwoThreads run;
+  run.wait_at("main;first", "", 50);
+  run.is_in_kernel(run.main, "app;[kernel]");
+  run.wait_at("main;first", "", 50);
+  run.wait_at("main;second", "", 3);
+  run.is_in_kernel(run.main, "app;[kernel]");
+  run.wait_at("main;second", "", 50);
+  run.run_at("main;third", "", 50);
+  run.is_in_kernel(run.main, "app;[kernel]");
+  run.run_at("main;third", "", 50);
+  EXPECT_THAT(run.work(), ElementsAre(Pair("app;[kernel]", 1), Pair("app;main;[kernel]", 1),
+                                      Pair("app;main;first;[kernel]", 1)));
+}
+
 TEST(Meanwhile, SleepIsNotWork) {
   TwoThreads run;
   run.wait_at("main", "", 50);
