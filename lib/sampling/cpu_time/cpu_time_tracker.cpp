@@ -25,6 +25,7 @@ constexpr double least_noticeable_share = 0.005;
 // After the longest, attribution still knows at which line another thread was waiting for it.
 constexpr Duration patience_per_thread = 500ms;
 constexpr Duration longest_patience = 1500ms;
+constexpr Duration longest_reach_of_a_hit = 200ms;
 
 Duration kernel_time_in(const std::optional<TaskStat>& stat) {
   return stat ? stat->kernel_time : Duration();
@@ -116,6 +117,13 @@ bool CpuTimeTracker::accept_hit(const Event& event, KernelTime& hit) {
   Process& process = found->second;
   Thread& thread = process.threads.at(event.tid);
   const Duration spent = note_kernel_time(process, thread, hit.time, event.time);
+  // Attribution finds the line that waited for another thread from the time alone, so old time of
+  // such a thread keeps its own moment. With this stack it could land in the program's next phase.
+  if (event.tid != event.pid) {
+    report_unplaced({event.pid, event.tid},
+                    thread.account.take_spent_until(event.time - longest_reach_of_a_hit),
+                    event.time);
+  }
   hit.time = within_limit(thread.account.take_for_tick(tick_, spent, event.time));
   if (hit.time == Duration()) return false;
   const auto capture = [&](const InterpreterStack& stack) {

@@ -105,10 +105,9 @@ std::optional<Event> ThreadProbe::look() {
 
   Look& after = last_.emplace(Look{now, *process, std::move(*thread)});
   const bool is_hit = before && was_in_kernel(*before, after);
-  const bool is_prompt = now - ticks_.last_at(now) < longest_wake_up;
-  if (is_hit || !is_prompt) read_stack(after);
-  const bool is_exact = is_prompt && after.thread.cpu == ::sched_getcpu() &&
-                        has_held_thread(now, usage, target_.is_alone);
+  if (is_hit || !is_prompt(after)) read_stack(after);
+  const bool is_exact =
+      has_interrupted_thread(after) && has_held_thread(now, usage, target_.is_alone);
 
   std::optional<KernelEvidence> evidence =
       is_hit ? evidence_of(*before, after, is_exact) : std::nullopt;
@@ -120,6 +119,14 @@ std::optional<Event> ThreadProbe::look() {
   return Event{
       now, target_.id.pid, target_.id.tid,
       KernelTime{after.thread.kernel_time, std::make_shared<KernelEvidence>(std::move(*evidence))}};
+}
+
+bool ThreadProbe::is_prompt(const Look& look) const {
+  return look.time - ticks_.last_at(look.time) < longest_wake_up;
+}
+
+bool ThreadProbe::has_interrupted_thread(const Look& look) const {
+  return is_prompt(look) && look.thread.cpu == ::sched_getcpu();
 }
 
 std::optional<TaskStat> ThreadProbe::read_stat() const {
@@ -159,7 +166,10 @@ bool ThreadProbe::was_in_kernel(const Look& before, const Look& after) const {
   // Of several ticks, the last must have found the thread in the kernel. Only all of them show
   // that.
   if (ticks > 1 && (user > Duration() || kernel < ticks * ticks_.interval)) return false;
-  return target_.is_alone || after.thread.kernel_time > before.thread.kernel_time;
+  // If no tick found any thread in user space, none did one that we have just taken the CPU from.
+  const bool was_running = ticks == 1 && has_interrupted_thread(after);
+  return target_.is_alone || (was_running && user == Duration()) ||
+         after.thread.kernel_time > before.thread.kernel_time;
 }
 
 // Whether a second look that is not exact shows where the thread was at the tick. In a fast loop,

@@ -53,6 +53,8 @@ class ThreadProbe {
 
   std::optional<TaskStat> read_stat() const;
   void read_stack(Look& look);
+  bool is_prompt(const Look& look) const;
+  bool has_interrupted_thread(const Look& look) const;
   bool was_in_kernel(const Look& before, const Look& after) const;
   bool stood_still(const Look& before, const Look& after) const;
   std::optional<KernelEvidence> evidence_of(const Look& before, const Look& after, bool is_exact);
