@@ -17,6 +17,12 @@ constexpr Duration thread_list_lifetime = std::chrono::seconds(1);
 // A walk fails if the thread replaces its innermost frames during it, so it is tried again.
 constexpr int walk_attempts = 4;
 
+// A read costs several times what the rest of a sample does. So it also serves the next samples of
+// a steady thread, which are about as many as can queue up before it.
+constexpr int most_later_samples = 7;
+constexpr Duration read_lifetime = std::chrono::milliseconds(50);
+constexpr ptrdiff_t most_unknown_stack = 4096;
+
 // A thread that has given no sample for this long no longer asks for prompt reads.
 constexpr Duration time_to_idle = std::chrono::seconds(1);
 
@@ -41,9 +47,9 @@ InterpreterReader::InterpreterReader(pid_t pid, const InterpreterWatch& watch)
     : pid_(pid), watch_(watch), scatter_(pid, watch.memory), memory_(watch.memory) {}
 
 void InterpreterReader::read(pid_t tid, Timestamp sampled, Sample& sample) {
-  if (reuse_last_read(sample, sampled, tid)) return;
-  InterpreterStack& stack = sample.interpreter;
   ThreadHistory& history = history_of(tid);
+  if (reuse_last_read(sample, sampled, history)) return;
+  InterpreterStack& stack = sample.interpreter;
   read_frames(sample, sampled, tid, history);
   if (!stack.frames.empty() && !scatter_.is_same_program()) stack = {};
   if (sample.off_cpu) return;
@@ -51,9 +57,9 @@ void InterpreterReader::read(pid_t tid, Timestamp sampled, Sample& sample) {
   history.path.add_read(stack.frames, watch_.line_of);
   // The part of a deep stack that the sample lacks must be read before the native call returns.
   if (stack.later_stack.size() > sample.stack.size()) history.path.restart();
-  last_read_.tid = 0;
+  history.last_read.reset();
   if (history.path.can_share_reads() && !stack.frames.empty()) {
-    last_read_ = {tid, sampled + stack.delay, sample.registers.sp(), stack};
+    history.last_read = {sampled + stack.delay, sample.registers.sp(), stack};
   }
 }
 
@@ -61,16 +67,23 @@ InterpreterReader::ThreadHistory& InterpreterReader::history_of(pid_t tid) {
   return histories_.get(tid, [] { return ThreadHistory(); });
 }
 
-bool InterpreterReader::reuse_last_read(Sample& sample, Timestamp sampled, pid_t tid) const {
-  if (sample.off_cpu || tid != last_read_.tid || sampled >= last_read_.time) return false;
-  const Address sp = sample.registers.sp();
-  const size_t copied = last_read_.stack.later_stack.size();
-  if (sp < last_read_.sp || sp - last_read_.sp >= copied) return false;
+// A read serves the samples that had queued up before it, and for a steady thread a few later ones.
+bool InterpreterReader::reuse_last_read(Sample& sample, Timestamp sampled, ThreadHistory& history) {
+  if (sample.off_cpu || !history.last_read) return false;
+  SharedRead& read = *history.last_read;
+  if (sampled >= read.time && (!history.path.is_steady() || sampled - read.time > read_lifetime ||
+                               ++read.later_samples > most_later_samples)) {
+    return false;
+  }
+  // The thread may be a little deeper now. Those bytes are then unknown, and match nothing.
+  const auto deeper = static_cast<ptrdiff_t>(read.sp - sample.registers.sp());
+  if (deeper > most_unknown_stack || -deeper >= std::ssize(read.stack.later_stack)) return false;
 
-  InterpreterStack& stack = sample.interpreter = last_read_.stack;
-  stack.delay = last_read_.time - sampled;
-  const auto below_sample = static_cast<ptrdiff_t>(sp - last_read_.sp);
-  stack.later_stack.erase(stack.later_stack.begin(), stack.later_stack.begin() + below_sample);
+  InterpreterStack& stack = sample.interpreter = read.stack;
+  stack.delay = std::max(std::chrono::abs(read.time - sampled), Duration(1));
+  std::vector<std::byte>& later = stack.later_stack;
+  deeper > 0 ? later.insert(later.begin(), deeper, std::byte())
+             : later.erase(later.begin(), later.begin() - deeper);
   stack.until_second_read = {};  // The time for which the frames were watched must count once.
   return true;
 }

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -38,24 +39,25 @@ class InterpreterReader {
     InterpreterFrame root;
   };
 
+  // A read that can serve other samples of its thread too.
+  struct SharedRead {
+    Timestamp time;
+    Address sp;
+    InterpreterStack stack;
+    int later_samples = 0;  // How many it has served that were taken after it.
+  };
+
   // What earlier reads have shown of one thread.
   struct ThreadHistory {
     // The memory that the last read needed, which the next will most likely need again.
     std::vector<AddressRange> blocks;
     InterpreterFrame root{};  // The outermost frame that it found.
     SteadyPath path;
-  };
-
-  // The latest read, if it can be shared. It serves all that thread's samples up to its time.
-  struct SharedRead {
-    pid_t tid = 0;
-    Timestamp time;
-    Address sp;
-    InterpreterStack stack;
+    std::optional<SharedRead> last_read;
   };
 
   ThreadHistory& history_of(pid_t tid);
-  bool reuse_last_read(Sample& sample, Timestamp sampled, pid_t tid) const;
+  static bool reuse_last_read(Sample& sample, Timestamp sampled, ThreadHistory& history);
   void read_frames(Sample& sample, Timestamp sampled, pid_t tid, ThreadHistory& history);
   const InterpreterThread* find_and_read(Address sp, bool is_main, const Expected& expected,
                                          InterpreterStack& stack);
@@ -76,7 +78,6 @@ class InterpreterReader {
   Timestamp listed_;
   Timestamp walked_;  // When the last walk began.
   BoundedCache<pid_t, ThreadHistory> histories_{max_interpreter_threads};
-  SharedRead last_read_;
 };
 
 // The readers of all watched processes.
