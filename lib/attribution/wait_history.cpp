@@ -76,6 +76,10 @@ void WaitHistory::add(Sighting sighting) {
   if (sightings_.empty() || !sighting.is_at_line_of(sightings_.back())) {
     at_line_since_ = sighting.time;
   }
+  if (sightings_.empty() || !sighting.waits() || !sightings_.back().waits() ||
+      sighting.stack->hash != sightings_.back().stack->hash) {
+    same_wait_since_ = sighting.time;
+  }
   sightings_.push_back(std::move(sighting));
 }
 
@@ -95,6 +99,10 @@ Stack WaitHistory::waiting_line_at(Timestamp time, bool for_pool) const {
   const Sighting& after = later.front();
   const Duration gap = after.time - before.time;
   if (gap > longest_gap) return nullptr;
+  // The usual case, and much quicker to tell.
+  if (earlier.front().time >= same_wait_since_ && before.waits() && after.waits()) {
+    return common_line(before.stack, after.stack);
+  }
 
   const Sighting* last_wait =
       wait_at_same_line(Sightings(sightings_.begin(), next) | std::views::reverse, waits);

@@ -53,6 +53,7 @@ class WaitHistory {
   Duration period_;
   std::deque<Sighting> sightings_;
   Timestamp at_line_since_;
+  Timestamp same_wait_since_;  // From then on, all sightings are waits with one stack.
 };
 
 }  // namespace hotline

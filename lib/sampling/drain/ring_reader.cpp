@@ -69,6 +69,7 @@ void RingReader::unfollow(pid_t pid) {
 void RingReader::watch_interpreter(pid_t pid, const InterpreterWatch& watch) {
   backend_->set_interpreter(pid, &watch.layout);
   interpreters_.watch(pid, watch);
+  sleep_reader_.forget(pid);  // Its last snapshot lacks the interpreter's frames.
   if (cpu_time_) cpu_time_->set_interpreter(pid, std::make_shared<InterpreterWatch>(watch));
   if (sleeps_) {
     // A thread that slept before the attach may have been read already, without Python's frames.
@@ -84,7 +85,9 @@ void RingReader::forget_interpreter(pid_t pid) {
 }
 
 void RingReader::take_snapshot(ThreadId id) {
-  if (auto event = read_sleeper(id)) sorter_.add({.event = std::move(*event)});
+  auto event =
+      sleep_reader_.read_or_repeat(id, std::bind_front(&RingReader::complete_sleeper, this));
+  if (event) sorter_.add({.event = std::move(*event)});
 }
 
 void RingReader::finish() {
@@ -252,19 +255,17 @@ void RingReader::read_sleepers() {
   switches_->poll();
   drain();
   for (const ThreadId id : sleeps_->threads_to_read(drained_until_)) {
-    if (auto event = read_sleeper(id)) {
+    if (auto event = sleep_reader_.read(id, std::bind_front(&RingReader::complete_sleeper, this))) {
       interpreters_.capture_sleep(*event);
       sorter_.add({.event = std::move(*event), .is_sleep_stack = true});
     }
   }
 }
 
-std::optional<Event> RingReader::read_sleeper(ThreadId id) {
-  return sleep_reader_.read(id, [this](Event& event) {
-    interpreters_.add_frames(event);
-    deep_stacks_.add_rest(event);
-    interpreters_.capture(event);
-  });
+void RingReader::complete_sleeper(Event& event) {
+  interpreters_.add_frames(event);
+  deep_stacks_.add_rest(event);
+  interpreters_.capture(event);
 }
 
 }  // namespace hotline

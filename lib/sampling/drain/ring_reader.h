@@ -64,7 +64,7 @@ class RingReader final : private RecordSink {
   void follow_to_new_cpus(Timestamp now);
   void start_timing_attached_threads();
   void read_sleepers();
-  std::optional<Event> read_sleeper(ThreadId id);
+  void complete_sleeper(Event& event);
 
   const SamplerSetup setup_;
   const std::unique_ptr<Backend> backend_;

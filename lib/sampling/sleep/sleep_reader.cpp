@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <utility>
 
 #include "access/process_status.h"
 #include "access/refusals.h"
@@ -11,6 +12,9 @@
 
 namespace hotline {
 namespace {
+
+// After this, `complete` may know more, such as the top of a deep stack.
+constexpr Duration repeat_time = std::chrono::milliseconds(250);
 
 // In one system call, as /proc makes the text anew for each read from the start.
 Result<std::string> read_line(const UniqueFd& file) {
@@ -61,7 +65,7 @@ TargetMemory SleepReader::memory_of(pid_t pid) {
   });
 }
 
-const SleepReader::ThreadFiles& SleepReader::files_of(ThreadId id) {
+SleepReader::ThreadFiles& SleepReader::files_of(ThreadId id) {
   return threads_.get(id.tid, [&] {
     const auto open = [&](std::string_view name) {
       return open_at(AT_FDCWD, fmt::format("/proc/{}/task/{}/{}", id.pid, id.tid, name))
@@ -90,7 +94,7 @@ Registers SleepReader::registers_of(ThreadId id, const ThreadFiles& files) {
 std::optional<Event> SleepReader::read(ThreadId id, const std::function<void(Event&)>& complete) {
   const TargetMemory memory = memory_of(id.pid);
   if (!memory) return std::nullopt;
-  const ThreadFiles& files = files_of(id);
+  ThreadFiles& files = files_of(id);
   stack_buffer_.resize(max_stack_copy);
 
   const std::optional<uint64_t> runs_before = times_run(id.tid, files.schedstat);
@@ -101,6 +105,20 @@ std::optional<Event> SleepReader::read(ThreadId id, const std::function<void(Eve
   Event event{Clock::now(), id.pid, id.tid, std::move(sample)};
   complete(event);
   if (times_run(id.tid, files.schedstat) != runs_before) return std::nullopt;
+  if (std::exchange(files.times_run, *runs_before) != *runs_before) files.last_read.reset();
+  return event;
+}
+
+std::optional<Event> SleepReader::read_or_repeat(ThreadId id,
+                                                 const std::function<void(Event&)>& complete) {
+  const Timestamp now = Clock::now();
+  if (const ThreadFiles& files = files_of(id);
+      files.last_read && now - files.last_read->time < repeat_time &&
+      times_run(id.tid, files.schedstat) == files.times_run) {
+    return Event{now, id.pid, id.tid, files.last_read->what};
+  }
+  std::optional<Event> event = read(id, complete);
+  files_of(id).last_read = event;
   return event;
 }
 

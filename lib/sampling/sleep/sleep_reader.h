@@ -27,6 +27,8 @@ class SleepReader {
   // Returns an off-CPU sample without weight, or nothing if the thread ran at any time during the
   // call. `complete` is called within that time, and may add more of the thread's state.
   std::optional<Event> read(ThreadId id, const std::function<void(Event&)>& complete);
+  // The same, but if the thread has not run since a recent call, it repeats that call's sample.
+  std::optional<Event> read_or_repeat(ThreadId id, const std::function<void(Event&)>& complete);
   // For a thread that has ended, or the main thread of a process that has replaced its program.
   void forget(pid_t tid);
   void forget_all() { memories_.clear(); }
@@ -39,10 +41,12 @@ class SleepReader {
   struct ThreadFiles {
     UniqueFd syscall;
     UniqueFd schedstat;
+    std::optional<Event> last_read;  // By read_or_repeat().
+    uint64_t times_run = 0;          // As of the last read.
   };
 
   TargetMemory memory_of(pid_t pid);
-  const ThreadFiles& files_of(ThreadId id);
+  ThreadFiles& files_of(ThreadId id);
   Registers registers_of(ThreadId id, const ThreadFiles& files);
 
   static constexpr size_t open_processes = 64;
