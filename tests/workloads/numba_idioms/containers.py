@@ -84,7 +84,7 @@ def method(angles):
 
 
 IDIOMS = {
-    dictionary_lookup: [table_of(INDICES), INDICES],
+    dictionary_lookup: [table_of(ANGLES), ANGLES],  # Hashing a float outweighs the loop.
     dictionary_update: [table_of(INDICES), INDICES],
     typed_list: [typed.List(VALUES), VALUES],
     list_of_arrays: [typed.List(ANGLES.reshape(20, -1))],
