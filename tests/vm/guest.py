@@ -20,7 +20,7 @@ from harness.machine import CACHE
 RECORDINGS = BUILD / "vm"
 TIMEOUT = 1200
 # The guest's clock advances 4 ns with each instruction, so that a busy host changes no profile.
-CLOCK = ["-icount", "shift=2"]
+INSTRUCTION_CLOCK = ["-icount", "shift=2"]
 
 
 @dataclass
@@ -31,6 +31,9 @@ class Platform:
     root: Path
     build: Path
     with_systemd: bool = False
+    # Several run side by side on the host's clock. On an instruction clock they would take long
+    # turns, during which time passes for a CPU that can take no sample.
+    cpus: int = 1
 
 
 class Guest:
@@ -126,7 +129,8 @@ def boot(platform):
         os.chmod(folder / "work", 0o755)
         emulator, *options = platform.qemu.split()
         command = [
-            program(emulator), *options, "-accel", "tcg", *CLOCK, "-m", "2G", "-nic", "none",
+            program(emulator), *options, "-accel", "tcg", "-m", "2G", "-nic", "none",
+            *(INSTRUCTION_CLOCK if platform.cpus == 1 else ["-smp", str(platform.cpus)]),
             "-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot",
             "-kernel", kernel / "vmlinuz", "-initrd", write_initramfs(platform, kernel, folder),
             "-append", f"console={platform.console} quiet panic=-1 cryptomgr.notests "

@@ -1,7 +1,8 @@
-"""An Arm machine with two CPUs, a cycle counter and pointer authentication."""
+"""An Arm machine with a cycle counter and pointer authentication."""
 
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -12,7 +13,7 @@ from native.test_unwinding import assert_only_path
 from sampling.test_default_event import assert_default_event
 
 # qemu's own algorithm for signatures is many times faster to emulate than Arm's.
-PLATFORM = Platform("arm64", "qemu-system-aarch64 -M virt -cpu max,pauth-impdef=on -smp 2",
+PLATFORM = Platform("arm64", "qemu-system-aarch64 -M virt -cpu max,pauth-impdef=on",
                     "ttyAMA0", CACHE / "arm64", BUILD / "arm64")
 WORKLOADS = ROOT / "tests" / "workloads"
 # No package's script has run to choose among the BLAS libraries.
@@ -61,21 +62,6 @@ def test_cycles_split_between_callers_without_frame_pointers(guest, name, sample
     recording.stacks.assert_split({("main", "heavy", "work"): 75, ("main", "light", "work"): 25})
     assert recording.stacks.through("^work").share("^_start") == 100
     recording.stacks.assert_absent(r"^\$", beside="^work")
-
-
-@each_sampler
-def test_200_new_threads_lose_no_samples_and_get_their_shares(guest, sampler):
-    cross_compile(guest.workspace, "many_threads", "sampling/many_threads.c")
-    guest.run("sysctl kernel.perf_event_paranoid=2")
-    recording = guest.record(f"threads-{sampler}", f"--sampler {sampler} -F 499 -- ./many_threads",
-                             AS_USER if sampler == "perf" else "")
-    assert "samples of cycles" in recording.stderr and " 0.0% lost" in recording.stderr
-    assert not re.search("records were lost|throttled|other tools", recording.stderr)
-    spent = json.loads(recording.stdout)
-    whole = sum(spent.values())
-    assert recording.stacks.total / 499 == pytest.approx(whole, rel=0.1)
-    recording.stacks.assert_split({f"^{name} ": 100 * time / whole for name, time in spent.items()},
-                                  tolerance=3)
 
 
 def test_a_users_cycles_give_the_kernel_its_share_of_the_time(guest):
@@ -128,3 +114,26 @@ def test_numba_has_named_frames_under_their_callers(guest):
                                   f"--sampler {sampler} -F 199 -d 12 -p {pid}").stacks
             stacks.assert_split({(r"^main \(.*py:25\)", r"^heavy .*_\[j\]"): 75,
                                  (r"^main \(.*py:26\)", r"^light .*_\[j\]"): 25})
+
+
+class TestTwoCpus:
+    @pytest.fixture(scope="class")
+    def guest(self):
+        with boot(replace(PLATFORM, cpus=2)) as guest:
+            cross_compile(guest.workspace, "many_threads", "sampling/many_threads.c")
+            # Emulated interrupts are so slow that the kernel would lower the highest rate.
+            guest.run("sysctl kernel.perf_event_paranoid=2 kernel.perf_cpu_time_max_percent=0")
+            yield guest
+
+    @each_sampler
+    def test_200_new_threads_lose_no_samples_and_get_their_shares(self, guest, sampler):
+        recording = guest.record(f"threads-{sampler}",
+                                 f"--sampler {sampler} -F 199 -- ./many_threads",
+                                 AS_USER if sampler == "perf" else "")
+        assert "samples of cycles" in recording.stderr and " 0.0% lost" in recording.stderr
+        assert not re.search("records were lost|throttled|other tools", recording.stderr)
+        spent = json.loads(recording.stdout)
+        whole = sum(spent.values())
+        assert recording.stacks.total / 199 == pytest.approx(whole, rel=0.1)
+        recording.stacks.assert_split(
+            {f"^{name} ": 100 * time / whole for name, time in spent.items()}, tolerance=3)

@@ -1,13 +1,14 @@
 // Works in its main thread and in 200 new ones, and prints the CPU time of each kind of work.
 #include <pthread.h>
+#include <sys/resource.h>
 
 #include "workload.h"
 
 enum { thread_count = 200 };
 
-OWN_FRAME static void in_main_thread(void) { spin(3); }
-OWN_FRAME static void in_brief_thread(void) { spin(0.03); }
-OWN_FRAME static void in_long_thread(void) { spin(0.09); }
+OWN_FRAME static void in_main_thread(void) { spin(8); }
+OWN_FRAME static void in_brief_thread(void) { spin(0.06); }
+OWN_FRAME static void in_long_thread(void) { spin(0.18); }
 
 static double spent[thread_count];
 
@@ -19,6 +20,8 @@ static void* work(void* argument) {
 }
 
 int main(void) {
+  // Under emulation, a profiler needs more than its fair share, a hundredth of a CPU.
+  setpriority(PRIO_PROCESS, 0, 19);
   pthread_t threads[thread_count];
   for (int i = 0; i < thread_count; ++i) pthread_create(&threads[i], NULL, work, &spent[i]);
   const double start = thread_cpu_seconds();
