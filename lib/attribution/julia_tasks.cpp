@@ -88,7 +88,7 @@ void JuliaTasks::apply(Observation& observation) {
 
   Stack line;
   if (origin == Origin::CollectorThread) line = collecting_line_at(root->second, observation.time);
-  if (!line) line = root->second.waits.waiting_line_at(observation.time, observation.is_pool_work);
+  if (!line) line = root->second.waits.waiting_line_at(observation.time);
   if (!line) return;
 
   static const SharedFrame marker = named_marker(markers::meanwhile);

@@ -95,7 +95,9 @@ void Meanwhile::put_under(ProcessId process, Observation& observation, size_t& c
   const auto found = main_threads_.find(process);
   if (found == main_threads_.end()) return;
   const bool is_own_pool = observation.is_pool_work && process == observation.thread->process;
-  const Stack line = found->second.history.waiting_line_at(observation.time, is_own_pool);
+  const WaitHistory& history = found->second.history;
+  Stack line = history.waiting_line_at(observation.time);
+  if (!line && is_own_pool) line = history.launching_line_at(observation.time);
   if (!line) return;
   Stack& stack = observation.stack;
 
@@ -111,9 +113,9 @@ void Meanwhile::put_under(ProcessId process, Observation& observation, size_t& c
 // A main thread that polls, or hands out work, spends time in the kernel at the line that waits.
 void Meanwhile::place_in_own_wait(Observation& observation) {
   const WaitHistory& history = main_thread_of(observation.thread->process).history;
-  const Stack line = history.waiting_line_at(observation.time, /*for_pool=*/false);
+  const Stack line = history.waiting_line_at(observation.time);
   // The time was spent at some moment since the accounts were last read.
-  const Stack earlier = history.waiting_line_at(observation.time - kernel_time_resolution, false);
+  const Stack earlier = history.waiting_line_at(observation.time - kernel_time_resolution);
   if (const Stack common = common_line(line, earlier)) {
     observation.stack = stacks_.extend(common, observation.stack->frame);
   }

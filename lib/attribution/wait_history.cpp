@@ -23,11 +23,11 @@ constexpr Duration longest_turn_between_waits = std::chrono::milliseconds(200);
 
 // The first wait among the sightings, unless the thread leaves their first line or runs for long
 // before it.
-const Sighting* wait_at_same_line(auto sightings, const auto& waits) {
+const Sighting* wait_at_same_line(auto sightings) {
   for (const Sighting& each : sightings) {
     if (!each.is_at_line_of(sightings.front())) break;
     if (std::chrono::abs(each.time - sightings.front().time) > longest_turn_between_waits) break;
-    if (waits(each)) return &each;
+    if (each.waits()) return &each;
   }
   return nullptr;
 }
@@ -89,8 +89,7 @@ void WaitHistory::forget_before(Timestamp time) {
   }
 }
 
-Stack WaitHistory::waiting_line_at(Timestamp time, bool for_pool) const {
-  const auto waits = [&](const Sighting& it) { return for_pool ? hands_out_work(it) : it.waits(); };
+Stack WaitHistory::waiting_line_at(Timestamp time) const {
   const auto next = std::ranges::upper_bound(sightings_, time, {}, &Sighting::time);
   if (next == sightings_.begin() || next == sightings_.end()) return nullptr;
   const Sightings earlier(next - std::min(witnesses, next - sightings_.begin()), next);
@@ -105,17 +104,17 @@ Stack WaitHistory::waiting_line_at(Timestamp time, bool for_pool) const {
   }
 
   const Sighting* last_wait =
-      wait_at_same_line(Sightings(sightings_.begin(), next) | std::views::reverse, waits);
-  const Sighting* next_wait = wait_at_same_line(Sightings(next, sightings_.end()), waits);
+      wait_at_same_line(Sightings(sightings_.begin(), next) | std::views::reverse);
+  const Sighting* next_wait = wait_at_same_line(Sightings(next, sightings_.end()));
   Stack line;
-  if (waits(before) || waits(after)) {
+  if (before.waits() || after.waits()) {
     // A thread that runs is sampled each period, so one sample speaks for half a period each way.
-    const auto& [wait, other] = waits(before) ? std::tie(before, after) : std::tie(after, before);
+    const auto& [wait, other] = before.waits() ? std::tie(before, after) : std::tie(after, before);
     const bool is_clear_of_other = other.state == State::Running &&
                                    std::chrono::abs(time - other.time) > period_ / 2 &&
                                    gap <= longest_gap_at_an_edge;
     // If the other line waits too, it may have done so at this time already, or still.
-    if (waits(other) || wait.is_at_line_of(other) || is_clear_of_other) {
+    if (other.waits() || wait.is_at_line_of(other) || is_clear_of_other) {
       line =
           common_line((last_wait ? *last_wait : wait).stack, (next_wait ? *next_wait : wait).stack);
     }
@@ -129,6 +128,24 @@ Stack WaitHistory::waiting_line_at(Timestamp time, bool for_pool) const {
   for (const Sighting& each : window) {
     // A runtime's start-up and exit are at no line, and take no turns with the user's.
     if (each.waits() || each.stack->user_frames > 0) line = common_line(line, each.stack);
+  }
+  return line;
+}
+
+// Regions can be far shorter than a period, and a launcher that is kept waiting in one shows little
+// of the others. So only a line that all sightings around that time have in common will do.
+Stack WaitHistory::launching_line_at(Timestamp time) const {
+  const auto next = std::ranges::upper_bound(sightings_, time, {}, &Sighting::time);
+  const Sightings earlier(next - std::min(witnesses, next - sightings_.begin()), next);
+  const Sightings later(next, next + std::min(witnesses, sightings_.end() - next));
+  if (std::ranges::none_of(earlier, hands_out_work) ||
+      std::ranges::none_of(later, hands_out_work) ||
+      later.front().time - earlier.back().time > longest_gap_at_an_edge) {
+    return nullptr;
+  }
+  Stack line = earlier.back().stack;
+  for (const Sighting& each : Sightings(earlier.begin(), later.end())) {
+    line = common_line(line, each.stack);
   }
   return line;
 }

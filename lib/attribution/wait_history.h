@@ -41,8 +41,9 @@ class WaitHistory {
 
   // A stack that ends in one of the user's frames. It is the thread's innermost one if the
   // sightings bear that out, or else one further out. Null if the thread was not shown to wait.
-  // A parallel region ends only when its pool is done, so `for_pool` lets that count as a wait.
-  Stack waiting_line_at(Timestamp time, bool for_pool) const;
+  Stack waiting_line_at(Timestamp time) const;
+  // The same for a thread that runs parallel regions, each of which waits for its pool.
+  Stack launching_line_at(Timestamp time) const;
 
   // Null before the first.
   const Sighting* latest() const { return sightings_.empty() ? nullptr : &sightings_.back(); }

@@ -117,7 +117,8 @@ def test_the_rpms_daemon_profiles_a_job(old, release, workspace):
 def test_the_daemon_goes_on_without_the_user_database(old, getent, cause):
     old.run(getent, "root")
     assert cause in old.run(ON_PATH + "hotlined --user alice --check-config", check=False).stderr
-    old.run(ON_PATH + "mkdir -p /var/lib; hotlined --cpu-budget 100 >/tmp/log 2>&1 &", "root")
+    old.run(ON_PATH + "mkdir -p /var/lib; hotlined --min-uid 1000 --frequency 199 --cpu-budget 100 "
+            ">/tmp/log 2>&1 &", "root")
     old.run("SLURM_JOB_ID=42 ./solver 600 >/dev/null 2>&1 &")
     await_profile_of_job(old)
     assert f"user 1000 gets only one group: {cause}" in old.run("cat /tmp/log").stdout

@@ -149,6 +149,16 @@ TEST(Meanwhile, ShortRegionsOfOneLibraryCallGoUnderItsLineAndSpinningDoesNot) {
                                      Pair("app;start_thread;loop", 25)}));
 }
 
+TEST(Meanwhile, ShortRegionsOfTwoLinesGoToTheirCallerHoweverLongTheRunsSeem) {
+  TwoThreads run;
+  for (int i = 0; i <= 200; ++i) {
+    const std::string line = i / 16 % 2 == 0 ? "first" : "second";
+    run.runs(run.main, "app;main;" + line + ";GOMP_parallel@libgomp.so.1;seen@lapack");
+    if (i < 200) run.step("start_thread@libc.so.6;loop@libgomp.so.1;unseen@lapack");
+  }
+  EXPECT_THAT(run.work(), Contains(Pair("app;main;[meanwhile];start_thread;loop;unseen", 200)));
+}
+
 TEST(Meanwhile, TheMainThreadsUnplacedTimeInTheKernelGoesToALineOnlyWhileThatWaits) {
   TwoThreads run;
   run.wait_at("main;first", "", 50);

@@ -1,5 +1,6 @@
 """Two steps that a real library runs on its own threads or processes. Prints their CPU seconds."""
 
+import contextlib
 import json
 import os
 import sys
@@ -61,8 +62,10 @@ def cpu_seconds(pid):
     """Of a process and its live descendants."""
     folder = Path(f"/proc/{pid}")
     ticks = sum(map(int, (folder / "stat").read_text().rpartition(")")[2].split()[11:13]))
-    children = [child for task in (folder / "task").iterdir()
-                for child in (task / "children").read_text().split()]
+    children = []
+    for task in (folder / "task").iterdir():
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # The thread has ended.
+            children += (task / "children").read_text().split()
     return ticks / os.sysconf("SC_CLK_TCK") + sum(map(cpu_seconds, children))
 
 
