@@ -143,6 +143,10 @@ std::vector<ProcessInfo> Selection::select_among(std::vector<Runner> have_run,
       ran += process.time_of_children - before.time_of_children;
     }
     if (!selects(process, earlier_time && ran >= busy_from)) continue;
+    // The program that matched may be one that it has started since, as another user. The next scan
+    // then finds it again.
+    const auto now = read_process_info(process.pid);
+    if (!now || now->uid != process.uid) continue;
     last_scan_.at(process.pid).has_profiled_time = true;
     if (earlier_time) {
       process.before_selection = {earlier_time->time_since_epoch().count(),

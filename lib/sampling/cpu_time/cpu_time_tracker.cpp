@@ -14,6 +14,8 @@ using namespace std::chrono_literals;
 constexpr Duration poll_interval = 25ms;
 // With very many threads, polls are spaced out to take at most 2% of a CPU.
 constexpr int interval_per_time_spent_in_a_poll = 50;
+// The rings are not emptied meanwhile.
+constexpr Duration longest_read_of_threads = 500us;
 constexpr Duration cpu_time_interval = 100ms;
 
 // A thread with less of its time in the kernel is not worth disturbing.
@@ -178,7 +180,7 @@ void CpuTimeTracker::poll(Timestamp now) {
     std::erase_if(process.threads, [&](const auto& entry) { return !is_followed_(entry.first); });
     if (process.threads.empty()) continue;
     if (now - process.reported >= cpu_time_interval) report_cpu_time(pid, process, now);
-    read_threads(pid, process, now);
+    read_threads(pid, process, now, Clock::now() + longest_read_of_threads);
     report_overdue(pid, process, now);
   }
   std::erase_if(processes_, [](const auto& entry) { return entry.second.threads.empty(); });
@@ -193,22 +195,33 @@ void CpuTimeTracker::finish(Timestamp now) {
   processes_.clear();
 }
 
-// Only if a tick has found the process in the kernel since the last time.
-void CpuTimeTracker::read_threads(pid_t pid, Process& process, Timestamp now) {
-  const auto ticked = reports_kernel_time_ ? ticked_time_of(pid) : std::nullopt;
-  if (!ticked || ticked->kernel <= process.kernel_time_when_read) return;
-  process.kernel_time_when_read = ticked->kernel;
-
-  // The process first, so that what its threads spend meanwhile does not pass for an ended one's.
-  const Duration of_process =
-      process.last_ended != 0 ? kernel_time_in(read_task_stat(pid)) : Duration();
-  for (auto& [tid, thread] : process.threads) {
-    const std::optional<TaskStat> stat = read_thread_stat(pid, tid);
-    if (!stat) continue;
-    note_unsampled_time(thread, *stat);
-    note_kernel_time(process, thread, stat->kernel_time, now);
+// Only if a tick has found the process in the kernel since the last time. What is left at the
+// deadline is read by the next call.
+void CpuTimeTracker::read_threads(pid_t pid, Process& process, Timestamp now, Timestamp deadline) {
+  if (!process.next_to_read) {
+    const auto ticked = reports_kernel_time_ ? ticked_time_of(pid) : std::nullopt;
+    if (!ticked || ticked->kernel <= process.kernel_time_when_read) return;
+    process.kernel_time_when_read = ticked->kernel;
+    // The process first, so that what its threads spend meanwhile does not pass for an ended one's.
+    process.kernel_time_before_pass =
+        process.last_ended != 0 ? kernel_time_in(read_task_stat(pid)) : Duration();
   }
-  process.ended_threads.update(of_process - process.kernel_time_of_threads, now);
+
+  auto next = process.threads.lower_bound(process.next_to_read.value_or(0));
+  while (next != process.threads.end()) {
+    auto& [tid, thread] = *next++;
+    if (const std::optional<TaskStat> stat = read_thread_stat(pid, tid)) {
+      note_unsampled_time(thread, *stat);
+      note_kernel_time(process, thread, stat->kernel_time, now);
+    }
+    if (next != process.threads.end() && Clock::now() > deadline) {
+      process.next_to_read = next->first;
+      return;
+    }
+  }
+  process.next_to_read.reset();
+  process.ended_threads.update(process.kernel_time_before_pass - process.kernel_time_of_threads,
+                               now);
 }
 
 void CpuTimeTracker::report_cpu_time(pid_t pid, Process& process, Timestamp now) {
@@ -261,7 +274,8 @@ void CpuTimeTracker::report_overdue(pid_t pid, Process& process, Timestamp now) 
 
 void CpuTimeTracker::report_rest(pid_t pid, Process& process, Timestamp now) {
   report_cpu_time(pid, process, now);
-  read_threads(pid, process, now);
+  if (process.next_to_read) read_threads(pid, process, now, Timestamp::max());
+  read_threads(pid, process, now, Timestamp::max());
   for (auto& [tid, thread] : process.threads) {
     report_unplaced({pid, tid}, thread.account.take_rest(), now);
   }

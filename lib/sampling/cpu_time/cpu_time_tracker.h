@@ -69,6 +69,9 @@ class CpuTimeTracker {
     pid_t last_ended = 0;
     Duration kernel_time_of_threads{};  // The sum of their `kernel_time`, with ended ones.
     Duration kernel_time_when_read{};   // By its ticks, when the threads were last read.
+    // While a pass over its threads is unfinished: the next one, and the process's time before it.
+    std::optional<pid_t> next_to_read;
+    Duration kernel_time_before_pass{};
 
     // When CpuTimeUsed was last reported.
     Timestamp reported;
@@ -82,7 +85,7 @@ class CpuTimeTracker {
   void note_unsampled_time(Thread& thread, const TaskStat& stat) const;
   static Duration note_kernel_time(Process& process, Thread& thread, Duration total, Timestamp now);
   void end_thread(ThreadId id, Timestamp now);
-  void read_threads(pid_t pid, Process& process, Timestamp now);
+  void read_threads(pid_t pid, Process& process, Timestamp now, Timestamp deadline);
   void report_cpu_time(pid_t pid, Process& process, Timestamp now);
   Duration within_limit(Duration time);
   void report_unplaced(ThreadId id, std::span<const KernelTimeAccount::Entry> entries,
