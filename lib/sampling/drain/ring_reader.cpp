@@ -69,7 +69,6 @@ void RingReader::unfollow(pid_t pid) {
 void RingReader::watch_interpreter(pid_t pid, const InterpreterWatch& watch) {
   backend_->set_interpreter(pid, &watch.layout);
   interpreters_.watch(pid, watch);
-  sleep_reader_.forget(pid);  // Its last snapshot lacks the interpreter's frames.
   if (cpu_time_) cpu_time_->set_interpreter(pid, std::make_shared<InterpreterWatch>(watch));
   if (sleeps_) {
     // A thread that slept before the attach may have been read already, without Python's frames.
@@ -82,12 +81,6 @@ void RingReader::forget_interpreter(pid_t pid) {
   backend_->set_interpreter(pid, nullptr);
   interpreters_.forget(pid);
   if (cpu_time_) cpu_time_->set_interpreter(pid, nullptr);
-}
-
-void RingReader::take_snapshot(ThreadId id) {
-  auto event =
-      sleep_reader_.read_or_repeat(id, std::bind_front(&RingReader::complete_sleeper, this));
-  if (event) sorter_.add({.event = std::move(*event)});
 }
 
 void RingReader::finish() {
@@ -218,20 +211,17 @@ void RingReader::deliver(Record& record) {
   }
   if (!threads_.accept(record) || (cpu_time_ && !cpu_time_->accept(event))) return;
 
+  sleep_reader_.note(event);
   if (const auto* lost = std::get_if<RecordsLost>(&event.what)) {
     reported_lost_ += lost->count;
     if (switches_) switches_->resync_all();
-    sleep_reader_.forget_all();  // An exec() may be among the lost records.
   }
   if (std::holds_alternative<Executed>(event.what) ||
       std::holds_alternative<ThreadStarted>(event.what)) {
     if (sleeps_) sleeps_->add({event.pid, event.tid}, event.time);
-    // After an exec() or a fork(), this process id stands for another address space.
-    if (event.tid == event.pid) sleep_reader_.forget(event.pid);
   }
   if (std::holds_alternative<ThreadExited>(event.what)) {
     if (sleeps_) sleeps_->end(event.tid, event.time);
-    sleep_reader_.forget(event.tid);
     deep_stacks_.forget(event.tid);
   }
   queue_.push(std::move(event));

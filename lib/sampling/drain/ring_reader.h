@@ -40,7 +40,9 @@ class RingReader final : private RecordSink {
   void watch_deep_stack(pid_t tid, const TargetMemory& memory, Address top) {
     deep_stacks_.watch(tid, memory, top);
   }
-  void take_snapshot(ThreadId id);
+  // Adds what this class knows how to read to the sample of a sleeping thread.
+  void complete_sleeper(Event& event);
+  void add_snapshot(Event event) { sorter_.add({.event = std::move(event)}); }
   void finish();
   SamplerSetup setup() const;
   SamplerTotals totals() const;
@@ -64,7 +66,6 @@ class RingReader final : private RecordSink {
   void follow_to_new_cpus(Timestamp now);
   void start_timing_attached_threads();
   void read_sleepers();
-  void complete_sleeper(Event& event);
 
   const SamplerSetup setup_;
   const std::unique_ptr<Backend> backend_;

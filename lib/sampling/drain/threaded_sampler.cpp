@@ -30,6 +30,7 @@ ThreadedSampler::ThreadedSampler(Access& access, const Machine& machine,
       poller_(std::move(poller)),
       queue_(options.queue_bytes),
       kernel_names_(backend->make_kernel_names(access)),
+      snapshots_(access),
       reader_(access, machine, options, std::move(setup), std::move(backend), poller_, queue_),
       drain_thread_(start_thread_with_signals_blocked([this] { drain_until_stopped(); })) {}
 
@@ -42,11 +43,13 @@ Result<pid_t> ThreadedSampler::follow(pid_t pid, FollowFrom from) {
 }
 
 void ThreadedSampler::unfollow(pid_t pid) {
+  snapshots_.forget(pid);
   const MutexLock lock(mutex_);
   reader_.unfollow(pid);
 }
 
 void ThreadedSampler::watch_interpreter(pid_t pid, const InterpreterWatch& watch) {
+  snapshots_.forget(pid);  // Its last one lacks the interpreter's frames.
   const MutexLock lock(mutex_);
   reader_.watch_interpreter(pid, watch);
   poller_.interrupt();  // An interpreter can change how the drain thread must wait.
@@ -63,14 +66,25 @@ void ThreadedSampler::watch_deep_stack(pid_t tid, const TargetMemory& memory, Ad
   poller_.interrupt();  // The drain thread must wake for each sample now.
 }
 
+// Reading a thread can wait for another that holds the target's memory map and has no CPU. The
+// rings would overflow if we held the lock meanwhile.
 void ThreadedSampler::request_snapshot(pid_t pid, pid_t tid) {
+  std::optional<Event> snapshot = snapshots_.read_or_repeat({pid, tid}, [this](Event& event) {
+    const MutexLock lock(mutex_);
+    reader_.complete_sleeper(event);
+  });
+  if (!snapshot) return;
   const MutexLock lock(mutex_);
-  reader_.take_snapshot({pid, tid});
+  snapshot->time = Clock::now();  // Earlier records may have been handed on.
+  if (snapshots_.sleeps_on({pid, tid})) reader_.add_snapshot(std::move(*snapshot));
 }
 
 std::vector<Event> ThreadedSampler::take(Duration timeout, Pace pace) {
   pace_ = pace;
-  return queue_.take(timeout, pace == Pace::Calm ? calm_batch_time_ : Duration());
+  std::vector<Event> events =
+      queue_.take(timeout, pace == Pace::Calm ? calm_batch_time_ : Duration());
+  for (const Event& event : events) snapshots_.note(event);
+  return events;
 }
 
 std::vector<Event> ThreadedSampler::finish() {

@@ -53,8 +53,9 @@ class ThreadedSampler final : public Sampler {
   EventQueue queue_;
   std::atomic<Pace> pace_ = Pace::Prompt;  // That of the latest take().
 
-  // Only the recorder's thread uses this.
+  // Only the recorder's thread uses these.
   const std::unique_ptr<KernelNames> kernel_names_;
+  SleepReader snapshots_;
 
   // The drain thread holds the lock except while it waits.
   mutable Mutex mutex_;

@@ -80,6 +80,21 @@ void SleepReader::forget(pid_t tid) {
   threads_.erase(tid);
 }
 
+void SleepReader::note(const Event& event) {
+  // An exec() may be among the lost records.
+  if (std::holds_alternative<RecordsLost>(event.what)) memories_.clear();
+  // After an exec() or a fork(), this process id stands for another address space.
+  const bool is_new_program =
+      event.tid == event.pid && (std::holds_alternative<Executed>(event.what) ||
+                                 std::holds_alternative<ThreadStarted>(event.what));
+  if (is_new_program || std::holds_alternative<ThreadExited>(event.what)) forget(event.tid);
+}
+
+bool SleepReader::sleeps_on(ThreadId id) {
+  const ThreadFiles& files = files_of(id);
+  return times_run(id.tid, files.schedstat) == files.times_run;
+}
+
 Registers SleepReader::registers_of(ThreadId id, const ThreadFiles& files) {
   const auto text = read_line(files.syscall);
   if (text) return parse_blocked_registers(*text);
@@ -112,10 +127,9 @@ std::optional<Event> SleepReader::read(ThreadId id, const std::function<void(Eve
 std::optional<Event> SleepReader::read_or_repeat(ThreadId id,
                                                  const std::function<void(Event&)>& complete) {
   const Timestamp now = Clock::now();
-  if (const ThreadFiles& files = files_of(id);
-      files.last_read && now - files.last_read->time < repeat_time &&
-      times_run(id.tid, files.schedstat) == files.times_run) {
-    return Event{now, id.pid, id.tid, files.last_read->what};
+  if (const std::optional<Event>& last = files_of(id).last_read;
+      last && now - last->time < repeat_time && sleeps_on(id)) {
+    return Event{now, id.pid, id.tid, last->what};
   }
   std::optional<Event> event = read(id, complete);
   files_of(id).last_read = event;

@@ -29,9 +29,11 @@ class SleepReader {
   std::optional<Event> read(ThreadId id, const std::function<void(Event&)>& complete);
   // The same, but if the thread has not run since a recent call, it repeats that call's sample.
   std::optional<Event> read_or_repeat(ThreadId id, const std::function<void(Event&)>& complete);
-  // For a thread that has ended, or the main thread of a process that has replaced its program.
+  // Whether the thread has not run since the last read that gave a sample.
+  bool sleeps_on(ThreadId id);
+  // Must see the events in time order, to drop what it keeps of threads and programs that are gone.
+  void note(const Event& event);
   void forget(pid_t tid);
-  void forget_all() { memories_.clear(); }
 
   // Why reads are forbidden, if they are.
   const std::optional<Error>& refusal() const { return refusal_; }

@@ -1,6 +1,6 @@
 // Works in its main thread and in 200 new ones, and prints the CPU time of each kind of work.
+#include <linux/sched.h>
 #include <pthread.h>
-#include <sys/resource.h>
 
 #include "workload.h"
 
@@ -21,7 +21,7 @@ static void* work(void* argument) {
 
 int main(void) {
   // Under emulation, a profiler needs more than its fair share, a hundredth of a CPU.
-  setpriority(PRIO_PROCESS, 0, 19);
+  sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0});
   pthread_t threads[thread_count];
   for (int i = 0; i < thread_count; ++i) pthread_create(&threads[i], NULL, work, &spent[i]);
   const double start = thread_cpu_seconds();
