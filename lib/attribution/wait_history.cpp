@@ -58,6 +58,14 @@ bool is_steady(Sightings window) {
   return moves_between_waits <= witnesses / 4 && moves <= witnesses;
 }
 
+Stack common_to_all_turns(Stack line, Sightings window) {
+  for (const Sighting& each : window) {
+    // A runtime's start-up and exit are at no line, and take no turns with the user's.
+    if (each.waits() || each.stack->user_frames > 0) line = common_line(line, each.stack);
+  }
+  return line;
+}
+
 }  // namespace
 
 Stack common_line(const Stack& first, const Stack& second) {
@@ -124,12 +132,7 @@ Stack WaitHistory::waiting_line_at(Timestamp time) const {
   }
 
   const Sightings window(earlier.begin(), later.end());
-  if (!line || is_steady(window)) return line;
-  for (const Sighting& each : window) {
-    // A runtime's start-up and exit are at no line, and take no turns with the user's.
-    if (each.waits() || each.stack->user_frames > 0) line = common_line(line, each.stack);
-  }
-  return line;
+  return !line || is_steady(window) ? line : common_to_all_turns(line, window);
 }
 
 // Regions can be far shorter than a period, and a launcher that is kept waiting in one shows little
