@@ -58,7 +58,7 @@ bool is_steady(Sightings window) {
   return moves_between_waits <= witnesses / 4 && moves <= witnesses;
 }
 
-Stack common_to_all_turns(Stack line, Sightings window) {
+Stack common_to_all_turns(Stack line, const Sightings& window) {
   for (const Sighting& each : window) {
     // A runtime's start-up and exit are at no line, and take no turns with the user's.
     if (each.waits() || each.stack->user_frames > 0) line = common_line(line, each.stack);

@@ -154,14 +154,18 @@ TEST_F(FakeInterpreter, QueuedSamplesShareAReadOnlyWhileTheCallersStayTheSame) {
 TEST_F(FakeInterpreter, AThreadNeedsPromptReadsUntilItIsSteadyOrIdle) {
   InterpreterReaders readers = make_readers();
   call(2);
+  Timestamp changed;
   for (int read = 0; read <= 512; ++read) {
     const Timestamp sampled = Clock::now();
-    read_with(readers, sampled);
+    changed = sampled + read_with(readers, sampled).delay;
     ASSERT_EQ(readers.need_prompt_reads(sampled), read < 512);
   }
   call(3);
-  const Timestamp changed = Clock::now();
-  read_with(readers, changed);
+  // The last read serves seven more samples.
+  for (int sample = 0; sample < 7; ++sample) {
+    ASSERT_EQ(read_with(readers, changed).frames.size(), 2U);
+  }
+  EXPECT_EQ(read_with(readers, changed).frames.size(), 3U);
   EXPECT_TRUE(readers.need_prompt_reads(changed));
   EXPECT_FALSE(readers.need_prompt_reads(changed + std::chrono::seconds(1)));
 }
