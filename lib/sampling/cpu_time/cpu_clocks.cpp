@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <ctime>
+#include <thread>
 
 namespace hotline {
 namespace {
@@ -57,12 +58,19 @@ Duration tick_interval() {
 
 std::optional<TickSchedule> measure_ticks() {
   constexpr Duration tolerance = std::chrono::microseconds(20);
+  constexpr Duration longest_interrupt = std::chrono::microseconds(100);
   if (tick_interval() == Duration()) return std::nullopt;
   const TickSchedule schedule{spin_until_tick(), tick_interval()};
+  // If we were preempted, that was the moment of the preemption. It can repeat in step with the
+  // ticks, so the second tick must be seen from both sides. A thread that has just woken keeps its
+  // CPU through a tick.
+  const Duration lead = schedule.interval / 4;
+  std::this_thread::sleep_until(schedule.next_after(Clock::now() + lead) - lead);
   const Timestamp second = spin_until_tick();
+  const bool has_seen_it = Clock::now() - second <= longest_interrupt;
   const Duration error =
       std::min(second - schedule.last_at(second), schedule.next_after(second) - second);
-  return error <= tolerance ? std::optional(schedule) : std::nullopt;
+  return has_seen_it && error <= tolerance ? std::optional(schedule) : std::nullopt;
 }
 
 }  // namespace hotline
