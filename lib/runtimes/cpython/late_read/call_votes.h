@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <utility>
 #include <vector>
 
 #include "base/bounded_cache.h"
@@ -21,16 +20,28 @@ struct CallSignature {
 // progress, and that is one vote for the chain that was read.
 class CallVotes {
  public:
-  // Counts a vote for `found`, which is null if the call had ended by the read. Returns the context
-  // that made the call, or null if that is not known. With `needs_majority`, only a nearly
-  // unanimous vote decides, and never this read alone.
-  const CallContext* vote(const CallSignature& call, const CallContext* found, bool needs_majority);
+  struct Vote {
+    const CallContext* context = nullptr;  // Null if the call had ended by the read.
+    // A caller that changes line within microseconds can leave its line and be back between the
+    // parts of one read.
+    bool has_volatile_caller = false;
+    // After a long delay, the call that is in progress may be a later one that looks the same.
+    bool is_late = false;
+  };
+
+  // Counts a vote. Returns the context that made the call, or null if that is not known.
+  const CallContext* decide(const CallSignature& call, const Vote& vote);
 
  private:
+  struct Candidate {
+    const CallContext* context = nullptr;
+    size_t votes = 0;
+    size_t firm_votes = 0;  // Those without a volatile caller.
+  };
   struct Tally {
     size_t callee = 0;
     bool has_other_callees = false;
-    std::vector<std::pair<const CallContext*, size_t>> votes;
+    std::vector<Candidate> candidates;
     size_t total = 0;
     size_t samples = 0;
   };

@@ -178,14 +178,13 @@ class CallerSearch {
     if (evidence_.is_interpreting) return &best;
 
     const bool is_still_there = best.is_read && evidence_.is_in_same_call;
-    // A caller that changes line this often can leave its line and be back by the second read.
     const bool has_volatile_caller =
         std::ranges::any_of(contexts_.first(is_still_there ? best.context->depth : 0),
                             [](auto* caller) { return caller->volatility > volatility_of_a_move; });
-    // After a long delay, the call that is in progress may be a later one that looks the same.
     const CallContext* const voted =
-        tree_.votes().vote(evidence_.call, is_still_there ? best.context : nullptr,
-                           has_volatile_caller || !is_prompt());
+        tree_.votes().decide(evidence_.call, {.context = is_still_there ? best.context : nullptr,
+                                              .has_volatile_caller = has_volatile_caller,
+                                              .is_late = !is_prompt()});
     // Contexts in loops at slightly different depths of the native stack can have the same callers.
     const auto has_same_callers = [&](const Candidate& other) {
       return std::ranges::equal(callers_in(*other.context), callers_in(*best.context),
