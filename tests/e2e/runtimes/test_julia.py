@@ -64,7 +64,8 @@ def test_threads_tasks_images_the_collector_and_the_compiler(hotline, julia):
     assert stacks.through(at("sorted", "system image"), r"\(julia/base/.*\.jl:\d+\)$").total > 50
     assert stacks.through(at("collected", "collection"), r"^\[gc\]$").total > 50
     assert stacks.through(at("compiled", "compilation"), "jl_compile_method_internal").total > 50
-    stacks.assert_absent(r"^(jfptr_|#|julia_.*_\d+\b)", beside=loop)
+    # A stack that has nothing but Julia's own machinery shows that machinery.
+    stacks.through(r"\.jl:\d+\)").assert_absent(r"^(jfptr_|#|julia_.*_\d+\b)", beside=loop)
 
 
 STATEMENTS = ["plain", "assigned", "timed", "elapsed", "assigned_elapsed", "own_macro",
