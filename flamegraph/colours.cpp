@@ -7,7 +7,6 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "profile/ownership/ownership.h"
 
 namespace hotline {
 namespace {
@@ -87,23 +86,6 @@ Colour Colour::ink() const {
   const double luma =
       0.3 * channel(*this, 16) + 0.59 * channel(*this, 8) + 0.11 * channel(*this, 0);
   return luma < 120 ? Colour{0xFFFFFF} : Colour{0x1B1F27};
-}
-
-size_t category_of(const Frame& frame) {
-  if (has_unknown_owner(frame)) return neutral_category - 2;
-  const size_t first_of_owner = frame.mine ? 0 : 3;
-  switch (frame.kind) {
-    case FrameKind::Interpreted:
-      return first_of_owner;
-    case FrameKind::Jit:
-      return first_of_owner + 1;
-    case FrameKind::Native:
-      return first_of_owner + 2;
-    case FrameKind::Kernel:
-      return neutral_category - 1;
-    default:
-      return neutral_category;
-  }
 }
 
 Result<Palette> parse_palette(std::string_view name) {

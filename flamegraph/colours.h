@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/result.h"
-#include "profile/frame.h"
+#include "profile/ownership/category.h"
 
 namespace hotline {
 
@@ -28,21 +28,17 @@ struct Swatch {
 
 // The user's code has warm colours and libraries have cool ones, which people with any common kind
 // of colour blindness can tell apart. Within each group, the kinds of code differ in lightness.
-inline constexpr std::array<Swatch, 9> categories = {{
-    {"My Python", {0xFFE09A}},
-    {"My JIT code", {0xFFAE52}},
-    {"My native code", {0xEE7B47}},
-    {"Library Python", {0xC4E2FA}},
-    {"Library JIT code", {0x86BFF2}},
-    {"Library native code", {0x7F9CC0}},
-    {"Other code", {0xC9C4BA}},
-    {"Kernel", {0x54507E}},
-    {"Process or marker", {0xE8E6E1}},
+inline constexpr std::array<Swatch, category_names.size()> categories = {{
+    {category_names[0], {0xFFE09A}},
+    {category_names[1], {0xFFAE52}},
+    {category_names[2], {0xEE7B47}},
+    {category_names[3], {0xC4E2FA}},
+    {category_names[4], {0x86BFF2}},
+    {category_names[5], {0x7F9CC0}},
+    {category_names[6], {0xC9C4BA}},
+    {category_names[7], {0x54507E}},
+    {category_names[8], {0xE8E6E1}},
 }};
-inline constexpr size_t neutral_category = categories.size() - 1;
-
-// An index into `categories`.
-size_t category_of(const Frame& frame);
 
 // Ownership is by category. The others are flamegraph.pl's, and vary with a hash of the name.
 enum class Palette : uint8_t {

@@ -34,6 +34,10 @@ struct FlameGraphOptions {
   bool negate = false;       // Swap the colours of growth and shrinkage.
   bool normalise = false;    // Scale a differential's first profile to the total of its second.
 
+  // Count a differential in milliseconds, and leave uncoloured what chance could have changed.
+  bool compares_time = false;
+
+  std::string_view unit() const { return compares_time ? "ms" : std::string_view(count_name); }
   uint32_t nominal_width() const { return width == 0 ? default_graph_width : width; }
 };
 

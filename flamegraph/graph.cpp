@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "flamegraph/stack_order.h"
+#include "profile/operations/time_span.h"
 
 namespace hotline {
 
@@ -13,11 +14,18 @@ Graph::Graph(const Profile* before, const Profile& after, const FlameGraphOption
     : before_(before), after_(after) {
   const std::vector<uint32_t> label_of = make_labels();
   stacks_.reserve(after.entries().size() + (before != nullptr ? before->entries().size() : 0));
-  add_stacks(after, label_of, {before == nullptr ? 1.0 : 0.0, 1}, options.reverse);
+  Counts per_sample{1, 1};
+  if (before != nullptr && options.compares_time) {
+    per_sample = {1000 * Seconds(*before).per_sample(), 1000 * Seconds(after).per_sample()};
+    sample_lengths_ = {per_sample.before, per_sample.after};
+  } else if (before != nullptr && options.normalise && before->whole().samples > 0 &&
+             after.whole().samples > 0) {
+    per_sample.before = after.whole().samples / before->whole().samples;
+  }
+  add_stacks(after, label_of, {before == nullptr ? 1.0 : 0.0, per_sample.after}, options.reverse);
   if (before != nullptr) {
-    const bool scales = options.normalise && before->whole().samples > 0 && whole_.after > 0;
-    add_stacks(*before, std::span(label_of).subspan(after.frames().size()),
-               {scales ? whole_.after / before->whole().samples : 1, 0}, options.reverse);
+    add_stacks(*before, std::span(label_of).subspan(after.frames().size()), {per_sample.before, 0},
+               options.reverse);
   }
   for (const Stack& stack : stacks_) total_ += stack.counts;
   if (!options.flame_chart) stacks_ = sorted_by_path(stacks_, labels_.size());

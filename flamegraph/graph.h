@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <memory_resource>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "flamegraph/flamegraph.h"
+#include "profile/operations/noise.h"
 #include "profile/profile.h"
 
 namespace hotline {
@@ -53,6 +55,8 @@ class Graph {
   Counts total() const { return total_; }
   // The denominator of percentages: the total, plus the samples that --focus has removed.
   Counts whole() const { return whole_; }
+  // Set if the graph compares time.
+  const std::optional<SampleLengths>& sample_lengths() const { return sample_lengths_; }
 
  private:
   // Returns the label of each frame: first those of `after`, then those of `before`.
@@ -67,6 +71,7 @@ class Graph {
   std::vector<Stack> stacks_;
   Counts total_;
   Counts whole_;
+  std::optional<SampleLengths> sample_lengths_;
 };
 
 }  // namespace hotline

@@ -42,6 +42,10 @@ std::string facts_of(const Profile& profile, std::string_view count_name) {
   }
   if (metadata.wall) append_fact(facts, "wall time");
   if (metadata.duration > Duration::zero()) append_fact(facts, duration_text(metadata.duration));
+  if (metadata.cut) {
+    facts += fmt::format(", from {:.2f} s on",
+                         seconds_in(metadata.cut->span.start - metadata.cut->run_start));
+  }
   append_fact(facts,
               fmt::format("{} {}", decimal_with_commas(profile.whole().samples), count_name));
   if (profile.out_of_focus.weight > 0) {

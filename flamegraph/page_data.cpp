@@ -72,19 +72,22 @@ std::string swatch_json(const Swatch& swatch) {
 
 std::string settings_json(const Graph& graph, const Header& header,
                           const FlameGraphOptions& options) {
+  const std::optional<SampleLengths>& lengths = graph.sample_lengths();
   return fmt::format(
       R"({{"title":{},"subtitle":{},"facts":{},"loss":{},"legend":{},"categories":{},)"
       R"("changeScale":{},"background":{},"countName":{},"nameType":{},"rowHeight":{},)"
-      R"("minShare":{},"reversed":{},"inverted":{},"keepsOrder":{},)"
+      R"("minShare":{},"reversed":{},"inverted":{},"keepsOrder":{},"sampleLengths":{},)"
       R"("whole":{{"before":{},"after":{}}}}})",
       json_string(header.title), json_string(header.subtitle), json_string(header.facts),
       json_string(header.loss), json_array(header.legend, swatch_json),
       json_array(categories, swatch_json),
       graph.before() == nullptr ? "null" : json_array(change_scale(options.negate), paint_json),
-      paint_json(options.background), json_string(options.count_name),
-      json_string(options.name_type), options.row_height, options.min_share.value_or(0),
-      options.reverse, options.inverted, options.flame_chart, graph.whole().before,
-      graph.whole().after);
+      paint_json(options.background), json_string(options.unit()), json_string(options.name_type),
+      options.row_height, options.min_share.value_or(0), options.reverse, options.inverted,
+      options.flame_chart,
+      lengths ? fmt::format(R"({{"before":{},"after":{}}})", lengths->before, lengths->after)
+              : "null",
+      graph.whole().before, graph.whole().after);
 }
 
 std::string source_line_json(const SourceText::value_type& line) {

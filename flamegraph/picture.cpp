@@ -107,7 +107,10 @@ class Painter {
 
   Colour fill_of(const Box& box) const {
     if (graph_.before() != nullptr) {
-      return colour_of_change(scale_, box.counts.before, box.counts.after);
+      const auto [before, after] = box.counts;
+      const auto& lengths = graph_.sample_lengths();
+      return colour_of_change(scale_, before,
+                              lengths && lengths->is_noise(before, after) ? before : after);
     }
     if (box.depth == 0) return categories[neutral_category].colour;
     return colour_of(*graph_.labels()[box.label()].frame, options_.palette);
@@ -119,9 +122,8 @@ class Painter {
       return whole > 0 ? part / whole * 100 : 0;
     };
     const auto [before, after] = box.counts;
-    std::string text =
-        fmt::format("{} {}, {:.2f}%", decimal_with_commas(after), xml_text(options_.count_name),
-                    percent(after, graph_.whole().after));
+    std::string text = fmt::format("{} {}, {:.2f}%", decimal_with_commas(after),
+                                   xml_text(options_.unit()), percent(after, graph_.whole().after));
     if (graph_.before() != nullptr) {
       text += fmt::format("; was {}, {:.2f}%", decimal_with_commas(before),
                           percent(before, graph_.whole().before));

@@ -22,6 +22,9 @@ Profile without_rare_ids(const Profile& window) {
   }
 
   Profile result = window.without_samples();
+  std::erase_if(result.processes, [&](const auto& process) {
+    return by_process[process.first.pid] < fewest_samples_with_an_id;
+  });
   StackCopier copier(window, result);
   std::vector<std::optional<LabelsId>> copied(window.labels_count());
   result.add_from(window, [&](const Profile::Entry& entry) -> std::optional<Profile::Key> {

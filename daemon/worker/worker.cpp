@@ -47,7 +47,8 @@ RecorderOptions options_for(const control::Recording& recording) {
                       .wall = recording.wall},
           .internals = recording.internals,
           .keep_source = recording.keep_source,
-          .meanwhile = !recording.has(control::Recording::NoMeanwhile)};
+          .meanwhile = !recording.has(control::Recording::NoMeanwhile),
+          .joins_stacks = !recording.has(control::Recording::NoJoins)};
 }
 
 // Exits with the channel still open, because the supervisor kills a worker that closes it.

@@ -2,7 +2,7 @@
 
 import { element } from './dom.js';
 import { layOut } from './layout.js';
-import { sumOf } from './view.js';
+import { isNoise, sumOf } from './view.js';
 
 /** @typedef {import('./layout.js').Box} Box */
 /** @typedef {import('./view.js').View} View */
@@ -19,7 +19,8 @@ function paintOf(view, box) {
   const { changeScale, categories } = view.profile.settings;
   if (changeScale) {
     const { before, after } = sumOf(view.stacks.slice(box.first, box.end));
-    return changeScale[Math.round((after / (before + after)) * (changeScale.length - 1))];
+    const place = isNoise(view.profile.settings, { before, after }) ? 0.5 : after / (before + after);
+    return changeScale[Math.round(place * (changeScale.length - 1))];
   }
   return view.profile.frames[box.frame]?.paint ?? categories[categories.length - 1][1];
 }

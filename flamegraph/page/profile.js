@@ -21,6 +21,7 @@
  * @property {boolean} reversed The stacks start at their leaves.
  * @property {boolean} inverted The root is at the top.
  * @property {boolean} keepsOrder This is a flame chart.
+ * @property {{before: number, after: number} | null} sampleLengths Set if it compares time.
  * @property {{before: number, after: number}} whole What shares are of, whatever is shown.
  */
 

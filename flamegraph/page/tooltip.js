@@ -1,7 +1,7 @@
 // The card that says what a box is, what it costs, and what its source line reads.
 
 import { countText, element, percentText, swatch } from './dom.js';
-import { sumOf, widthOf } from './view.js';
+import { isNoise, sumOf, widthOf } from './view.js';
 
 /** @typedef {import('./view.js').Counts} Counts */
 
@@ -21,14 +21,15 @@ function changeText({ before, after }) {
  * @param {string} label
  * @param {Counts} counts
  */
-function figureRow({ whole, countName, changeScale }, label, counts) {
+function figureRow(settings, label, counts) {
+  const { whole, countName, changeScale } = settings;
   const share = percentText(counts.after, whole.after);
   const count = `${countText(counts.after)} ${countName}`;
   const cells = changeScale
     ? [
         `${percentText(counts.before, whole.before)} → ${share}`,
         `${countText(counts.before)} → ${count}`,
-        changeText(counts),
+        isNoise(settings, counts) ? 'within noise' : changeText(counts),
       ]
     : [share, count];
   return element('tr', '', element('th', '', label), ...cells.map((c) => element('td', '', c)));

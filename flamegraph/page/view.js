@@ -130,3 +130,14 @@ export class Search {
       .some(({ path }) => path.some((id, index) => index >= depth - 1 && this.matches[id]));
   }
 }
+
+/**
+ * The test of SampleLengths::is_noise() in noise.h.
+ * @param {import('./profile.js').Settings} settings
+ * @param {Counts} counts
+ */
+export function isNoise({ sampleLengths: lengths }, { before, after }) {
+  if (!lengths) return false;
+  const standardError = Math.sqrt(before * lengths.before + after * lengths.after);
+  return Math.abs(after - before) <= 3 * standardError + (0.05 * (before + after)) / 2;
+}

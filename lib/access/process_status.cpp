@@ -1,6 +1,9 @@
 #include "access/process_status.h"
 
+#include <sched.h>
+
 #include <algorithm>
+#include <array>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -63,6 +66,23 @@ std::vector<pid_t> ids_in(int directory, const std::string& path) {
 
 std::vector<pid_t> threads_of(pid_t pid) {
   return ids_in(AT_FDCWD, fmt::format("/proc/{}/task", pid));
+}
+
+std::optional<std::vector<int>> cpus_allowed_for(std::span<const pid_t> threads) {
+  using Mask = std::array<cpu_set_t, 8>;  // Linux supports 8,192 CPUs, and one set holds 1,024.
+  Mask any{};
+  for (const pid_t tid : threads) {
+    Mask own{};
+    if (::sched_getaffinity(tid, sizeof own, own.data()) != 0 && errno != ESRCH)
+      return std::nullopt;
+    CPU_OR_S(sizeof any, any.data(), any.data(), own.data());
+  }
+  std::vector<int> allowed;
+  for (int cpu = 0, count = CPU_COUNT_S(sizeof any, any.data()); std::ssize(allowed) < count;
+       ++cpu) {
+    if (CPU_ISSET_S(cpu, sizeof any, any.data()) != 0) allowed.push_back(cpu);
+  }
+  return allowed;
 }
 
 }  // namespace hotline

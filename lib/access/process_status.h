@@ -3,6 +3,8 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -49,5 +51,8 @@ std::vector<pid_t> ids_in(int directory, const std::string& path);
 
 // Empty once the process is gone.
 std::vector<pid_t> threads_of(pid_t pid);
+
+// The CPUs that any of these threads may run on, in order. Nothing if the kernel does not say.
+std::optional<std::vector<int>> cpus_allowed_for(std::span<const pid_t> threads);
 
 }  // namespace hotline

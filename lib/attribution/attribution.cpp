@@ -20,6 +20,7 @@ std::vector<std::unique_ptr<AttributionRule>> make_rules(StackTable& stacks,
                                                          const AttributionOptions& options) {
   std::vector<std::unique_ptr<AttributionRule>> rules;
   if (!options.weights_are_time) rules.push_back(std::make_unique<CpuTime>(options.period));
+  if (!options.joins_stacks) return rules;
   rules.push_back(std::make_unique<KernelStacks>(stacks));
   rules.push_back(std::make_unique<WorkerPools>(stacks, options.keeps_internals));
   if (options.meanwhile) {
@@ -104,10 +105,23 @@ SnapshotRequests Attribution::request_snapshots(Timestamp now) {
   return requests;
 }
 
-void Attribution::release(Held& held) {
+void Attribution::preview_held(const Sink& show) {
+  for (const std::deque<Held>& queue : queues_ | std::views::values) {
+    for (Held copy : queue) {
+      judge(copy);
+      show(copy.observation);
+    }
+  }
+}
+
+void Attribution::judge(Held& held) {
   for (size_t i = 0; i < rules_.size(); ++i) {
     if ((held.rules & (1U << i)) != 0) rules_[i]->apply(held.observation);
   }
+}
+
+void Attribution::release(Held& held) {
+  judge(held);
   sink_(held.observation);
 }
 

@@ -14,6 +14,7 @@ struct AttributionOptions {
   Duration period{};  // Between two samples of a running thread.
   bool keeps_internals = false;
   bool meanwhile = true;
+  bool joins_stacks = true;
   bool weights_are_time = true;
 };
 
@@ -41,6 +42,9 @@ class Attribution {
   // Passes on what is held of the processes that have ended, for a profile that is due now.
   void release_ended_processes();
 
+  // Shows each observation that is held as it would be judged now. It stays held.
+  void preview_held(const Sink& show);
+
   SnapshotRequests request_snapshots(Timestamp now);
 
  private:
@@ -49,6 +53,7 @@ class Attribution {
     uint32_t rules = 0;  // A bit for each that has asked for a delay.
   };
 
+  void judge(Held& held);
   void release(Held& held);
   void release_oldest(std::deque<Held>& queue);
 

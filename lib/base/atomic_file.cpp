@@ -215,6 +215,10 @@ Result<void> write_output(const std::string& path, std::string_view content) {
   return write_output_if(path, content, nullptr);
 }
 
+bool is_written_in_place(const std::string& path) {
+  return descriptor_named(path) || is_stream(path);
+}
+
 std::optional<FileVersion> version_of_file(const std::string& path) {
   struct stat status{};
   if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;

@@ -20,6 +20,9 @@ Result<void> replace_file_at(int directory, const std::string& name, std::string
 // its permissions kept; "-" is stdout; a device or a pipe is written in place.
 Result<void> write_output(const std::string& path, std::string_view content);
 
+// Whether write_output() would write in place, so that a second call would add to the first.
+bool is_written_in_place(const std::string& path);
+
 // Differs once a file has been replaced or written to.
 struct FileVersion {
   ino_t inode = 0;

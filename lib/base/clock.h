@@ -9,9 +9,15 @@ namespace hotline {
 using Clock = std::chrono::steady_clock;
 using Timestamp = Clock::time_point;
 using Duration = std::chrono::nanoseconds;
+// The date and time, as files and profiles are stamped with. Unlike Clock, it can jump.
+using WallClock = std::chrono::system_clock;
 
 inline double seconds_in(Duration duration) {
   return std::chrono::duration<double>(duration).count();
+}
+
+inline Duration duration_of_seconds(double seconds) {
+  return std::chrono::round<Duration>(std::chrono::duration<double>(seconds));
 }
 
 // What the calling thread has used so far.

@@ -30,7 +30,7 @@ struct Recording {
   bool wall = false;
   bool internals = false;
   bool keep_source = true;
-  enum Flag : uint32_t { NoMeanwhile = 1, AllFlags = NoMeanwhile };
+  enum Flag : uint32_t { NoMeanwhile = 1, NoJoins = 2, AllFlags = NoMeanwhile | NoJoins };
   wire::LaterFlags flags;
 
   bool has(Flag flag) const { return (flags.bits & flag) != 0; }

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <ctime>
 
+#include "access/process_status.h"
 #include "access/task_stat.h"
 #include "base/file.h"
 #include "process/proc_text.h"
@@ -46,6 +47,9 @@ class LocalHost final : public Host {
     return read_task_stat(pid).value_or(TaskStat{}).parent;
   }
   std::vector<pid_t> children_of(pid_t pid) const override { return hotline::children_of(pid); }
+  std::vector<int> cpus_allowed_for(std::span<const pid_t> threads) const override {
+    return hotline::cpus_allowed_for(threads).value_or(std::vector<int>());
+  }
 };
 
 }  // namespace

@@ -4,15 +4,13 @@
 
 #include <chrono>
 #include <cstddef>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "base/clock.h"
 
 namespace hotline {
-
-// The date and time, as files and profiles are stamped with. Unlike Clock, it can jump.
-using WallClock = std::chrono::system_clock;
 
 // The machine that the targets run on: its clocks, and what any user may know of its processes.
 // All else that we learn of a target comes through the descriptors that Access hands out. A test
@@ -37,6 +35,8 @@ class Host {
   // Zero if the process is gone.
   virtual pid_t parent_of(pid_t pid) const = 0;
   virtual std::vector<pid_t> children_of(pid_t pid) const = 0;
+  // The CPUs that any of these threads may run on, in order.
+  virtual std::vector<int> cpus_allowed_for(std::span<const pid_t> threads) const = 0;
 };
 
 }  // namespace hotline

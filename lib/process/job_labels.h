@@ -18,4 +18,7 @@ struct JobLabels {
 // Read from the process's environment, so the values are untrusted and are checked.
 JobLabels job_labels_of(const Process& process);
 
+// How many CPUs the scheduler has given the process's job on this host; 0 if it does not say.
+uint32_t allotted_cpus_of(const Process& process);
+
 }  // namespace hotline

@@ -110,6 +110,12 @@ std::map<pid_t, std::string> ProcDirectory::threads() const {
   return names;
 }
 
+uint64_t ProcDirectory::resident_bytes() const {
+  const std::string text = read("statm");
+  const std::vector<std::string_view> pages = split(text, ' ');
+  return pages.size() > 1 ? parse_integer<uint64_t>(pages[1]).value_or(0) * ::getpagesize() : 0;
+}
+
 Result<UniqueFd> ProcDirectory::open_executable() const { return open_at(directory_.get(), "exe"); }
 
 bool ProcDirectory::shows_another_program(const Process& process) const {

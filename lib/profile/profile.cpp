@@ -119,6 +119,7 @@ Profile Profile::without_samples() const {
   Profile result;
   result.metadata = metadata;
   result.sources = sources;
+  result.processes = processes;
   result.out_of_focus = out_of_focus;
   result.keeps_order = keeps_order;
   result.extra_columns_ = extra_columns_;
@@ -130,6 +131,24 @@ void Profile::scale_weights(double factor) {
   total_.weight *= factor;
   out_of_focus.weight *= factor;
   timeline_.scale_weights(factor);
+}
+
+void Profile::add_usage(const Labels& process, const ProcessUsage& usage) {
+  constexpr size_t most_processes = 8192;
+  processes[process].merge(usage);
+  if (processes.size() <= most_processes) return;
+  std::vector<decltype(processes)::iterator> all;
+  all.reserve(processes.size());
+  for (auto each = processes.begin(); each != processes.end(); ++each) all.push_back(each);
+  std::ranges::sort(all, {}, [](const auto& each) { return each->second.lifetime().length(); });
+  for (const auto& each : std::span(all).first(all.size() / 4)) processes.erase(each);
+}
+
+MemoryHistory Profile::resident_memory() const {
+  std::vector<const MemoryHistory*> parts;
+  parts.reserve(processes.size());
+  for (const auto& [process, usage] : processes) parts.push_back(&usage.memory);
+  return MemoryHistory::sum_of(parts);
 }
 
 size_t Profile::add_column(Column column) {
@@ -176,6 +195,20 @@ double Profile::count_of(double weight) const {
 bool Profile::has_fractions() const {
   const auto is_fraction = [](Cost cost) { return cost.samples != std::floor(cost.samples); };
   return is_fraction(out_of_focus) || std::ranges::any_of(entries_, is_fraction, &Entry::cost);
+}
+
+std::vector<bool> stacks_through(const Profile& profile,
+                                 const std::function<bool(const Frame&)>& is_wanted) {
+  std::vector<bool> frames(profile.frames().size());
+  std::transform(profile.frames().begin(), profile.frames().end(), frames.begin(), is_wanted);
+  std::vector<bool> stacks(profile.stack_count());
+  if (std::ranges::count(frames, true) == 0) return stacks;
+  for (size_t id = 1; id < stacks.size(); ++id) {
+    const auto stack = static_cast<StackId>(id);
+    stacks[id] = stacks[static_cast<size_t>(profile.caller_of(stack))] ||
+                 frames[static_cast<size_t>(profile.leaf_of(stack))];
+  }
+  return stacks;
 }
 
 bool is_asleep(const Profile& profile, StackId stack) {

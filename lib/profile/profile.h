@@ -14,6 +14,7 @@
 #include "base/hash_map.h"
 #include "profile/frame.h"
 #include "profile/timeline.h"
+#include "profile/usage.h"
 #include "profile/values.h"
 
 namespace hotline {
@@ -36,6 +37,13 @@ struct Labels {
 
   auto operator<=>(const Labels&) const = default;
 };
+
+// The labels that all threads of the process share.
+inline Labels process_of(Labels labels) {
+  labels.thread.clear();
+  labels.tid = 0;
+  return labels;
+}
 
 // What a recording could not see. All of it adds up when profiles merge.
 struct Quality {
@@ -62,7 +70,14 @@ struct Metadata {
   std::string command;
   Quality quality;
   bool owners_from_text = false;  // Frame::mine was judged from names, not by the recorder.
+  bool is_unfinished = false;     // It was saved while the recording went on.
   IdleThreads set_aside;
+  // If --from or --to has cut it: when the whole run started, and the span that is left.
+  struct Cut {
+    WallClock::time_point run_start;
+    WallSpan span;
+  };
+  std::optional<Cut> cut;
 };
 
 // The sampled lines of one file and their neighbours, by line number.
@@ -84,6 +99,7 @@ class Profile {
 
   Metadata metadata;
   std::map<std::string, SourceText, std::less<>> sources;  // By Frame::file.
+  std::map<Labels, ProcessUsage> processes;                // By process_of().
   // Samples whose stacks --focus has removed. They still count towards the whole.
   Cost out_of_focus;
   // Makes add() keep every entry apart and in order, as a flame chart needs them.
@@ -105,9 +121,13 @@ class Profile {
   void add_from(const Profile& source,
                 const std::function<std::optional<Key>(const Entry&)>& key_of,
                 double weight_scale = 1);
-  // A profile with the same metadata, sources, columns and settings, for add_from() to fill.
+  // A profile with the same metadata, sources, processes and columns, for add_from() to fill.
   Profile without_samples() const;
   void scale_weights(double factor);
+  // Merges it into `processes`. Of very many, those that lived the shortest are dropped.
+  void add_usage(const Labels& process, const ProcessUsage& usage);
+  // Of all processes together.
+  MemoryHistory resident_memory() const;
 
   // Returns the column's index in Values::extra. Its type must not be that of another column, the
   // sampled event included. There is room for `most_extra_columns`.
@@ -174,6 +194,10 @@ class Profile {
   HashMap<Node, StackId> stack_ids_;  // Without the nodes that directly follow their caller.
   HashMap<std::pair<StackId, LabelsId>, uint32_t> entry_indices_;
 };
+
+// By StackId: whether the stack has a frame that is wanted.
+std::vector<bool> stacks_through(const Profile& profile,
+                                 const std::function<bool(const Frame&)>& is_wanted);
 
 // Whether the stack is of time off the CPU.
 bool is_asleep(const Profile& profile, StackId stack);

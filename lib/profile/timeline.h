@@ -53,13 +53,13 @@ class Timeline {
   bool empty() const { return cells_.empty(); }
   Duration interval() const { return interval_; }
   Duration start_of(int64_t interval) const { return origin_ + interval * interval_; }
+  int64_t interval_at(Duration time) const;
   // One for each pair of interval and entry that has samples, in no particular order.
   std::span<const Cell> cells() const { return cells_; }
   // `cell` must be an element of cells().
   Values values_of(const Cell& cell) const { return extra_.with(cell.cost, &cell - cells_.data()); }
 
  private:
-  int64_t interval_at(Duration time) const;
   void add_to_cell(int32_t interval, LabelsId thread, uint32_t entry, const Values& values);
   // Moves the cells to the result, which serves only to read them.
   Timeline take_cells();

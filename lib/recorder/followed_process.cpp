@@ -77,6 +77,7 @@ FollowedProcess::FollowedProcess(Pipeline& pipeline, Process known, ProcessFiles
       process_(with_current_facts(std::move(known), proc_, files, pipeline.images)),
       jit_(std::move(jit)),
       threads_{{process_.pid, process_.name}},
+      usage_(pipeline.host, proc_, allotted_cpus_of(process_)),
       interner_(process_, pipeline.style, pipeline.frames, pipeline.stacks),
       any_thread_(any_thread_of(process_, ++pipeline.processes_followed)) {
   pipeline_.attribution.process_started(any_thread_.process);
@@ -282,6 +283,7 @@ void FollowedProcess::give_late_names() {
 
 void FollowedProcess::end() {
   give_late_names();
+  pipeline_.profile.add_usage(labels(), usage_.so_far());
   pipeline_.attribution.process_ended(any_thread_.process);
   pipeline_.advice.add_all(jit_.advice());
   for (const auto& runtime : pipeline_.runtimes) runtime->ended(process_, *pipeline_.sampler);

@@ -16,6 +16,7 @@
 #include "recorder/pipeline.h"
 #include "recorder/stack_walker.h"
 #include "recorder/task_shares.h"
+#include "recorder/usage_meter.h"
 
 namespace hotline {
 
@@ -37,6 +38,7 @@ class FollowedProcess {
   const Labels& labels() const { return any_thread_.labels; }
   const JitTracker& jit() const { return jit_; }
   std::map<pid_t, std::string>& threads() { return threads_; }
+  UsageMeter& usage() { return usage_; }
   // Asks the kernel, which is ahead of the event stream.
   bool has_exited() const;
   // Asks the kernel too: the name of the program that has replaced this one.
@@ -81,6 +83,7 @@ class FollowedProcess {
   uint64_t jit_version_ = 0;              // At the end of the last batch.
   std::map<pid_t, std::string> threads_;  // Their names.
   Timestamp state_read_;
+  UsageMeter usage_;
 
   StackWalker walker_{pipeline_, process_, jit_};
   bool has_new_samples_ = false;  // In this batch.

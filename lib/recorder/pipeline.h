@@ -50,6 +50,7 @@ struct Pipeline {
                           {.period = period,
                            .keeps_internals = options.internals,
                            .meanwhile = options.meanwhile,
+                           .joins_stacks = options.joins_stacks,
                            .weights_are_time = weights_are_time},
                           [this](const Observation& observation) { profile.add(observation); }};
   ProfileBuilder profile{host.now(), period, options.internals, has_cpu_time_column};

@@ -299,6 +299,22 @@ void ProcessTree::reap() {
   });
 }
 
+void ProcessTree::read_usage() {
+  for (const Member& member : members_ | std::views::values) {
+    member.process->usage().read(member.process->threads());
+  }
+}
+
+void ProcessTree::report_usage(ProfileBuilder& profile) const {
+  for (const Member& member : members_ | std::views::values) {
+    profile.add_usage(member.process->labels(), member.process->usage().so_far());
+  }
+}
+
+void ProcessTree::restart_usage() {
+  for (const Member& member : members_ | std::views::values) member.process->usage().restart();
+}
+
 void ProcessTree::give_late_names() {
   for (const Member& member : members_ | std::views::values) member.process->give_late_names();
 }

@@ -32,6 +32,11 @@ class ProcessTree {
   // call. Call it regularly, once all events from before the previous call have been applied.
   void reap();
 
+  // As the methods of UsageMeter, for each live process.
+  void read_usage();
+  void report_usage(ProfileBuilder& profile) const;
+  void restart_usage();
+
   void give_late_names();
   void end_all();
 

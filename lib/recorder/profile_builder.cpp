@@ -1,6 +1,7 @@
 #include "recorder/profile_builder.h"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 #include <utility>
 
@@ -59,7 +60,11 @@ void ProfileBuilder::add(const Observation& observation) {
       entered_.get(observation.stack, [&] { return enter(observation.stack); });
   const LabelsId labels = labels_ids_.get(
       observation.thread, [&] { return profile_.intern(observation.thread->labels); });
-  profile_.add(entered.id, labels, observation.values, observation.time - start_);
+  if (observation.kind == Observation::Kind::Slept) {
+    add_sleep(entered.id, labels, observation.values, observation.time - start_);
+  } else {
+    profile_.add(entered.id, labels, observation.values, observation.time - start_);
+  }
 
   const double samples = observation.values.cost.samples;
   if (entered.is_truncated) {
@@ -68,8 +73,26 @@ void ProfileBuilder::add(const Observation& observation) {
   if (entered.leaf) count_if_unnamed(entered.leaf, samples);
   if (placeholders_.size() >= placeholders_worth_replacing &&
       profile_.stack_count() > 2 * stacks_after_replacing_) {
-    replace_placeholders();
+    replace_placeholders(/*is_last_time=*/false);
   }
+}
+
+// A sleep is reported at its end, and belongs to all the intervals that it lasted through.
+void ProfileBuilder::add_sleep(StackId stack, LabelsId labels, Values values, Duration end) {
+  const double period = values.cost.weight / values.cost.samples;
+  const double step =
+      std::ceil(static_cast<double>(profile_.timeline().interval().count()) / period / 2);
+  while (values.cost.samples > step) {
+    const Cost part{step, std::round(step * period)};
+    profile_.add(stack, labels, {part}, end - Duration(std::llround(part.weight / 2)));
+    values.cost += {-part.samples, -part.weight};
+    end -= Duration(std::llround(part.weight));
+  }
+  profile_.add(stack, labels, values, end - Duration(std::llround(values.cost.weight / 2)));
+}
+
+void ProfileBuilder::add_usage(const Labels& process, const ProcessUsage& usage) {
+  if (!usage.memory.readings().empty()) profile_.add_usage(process, usage);
 }
 
 ProfileBuilder::Entered ProfileBuilder::enter(const Stack& stack) {
@@ -125,16 +148,16 @@ void ProfileBuilder::count_if_unnamed(const SharedFrame& leaf, double samples) {
   }
 }
 
-void ProfileBuilder::replace_placeholders() {
+void ProfileBuilder::replace_placeholders(bool is_last_time) {
   const auto is_named = [](const auto& entry) { return !awaits_name(*entry.second.named); };
   for (const auto& [named, leaf_samples] :
        placeholders_ | std::views::filter(is_named) | std::views::values) {
     count_if_unnamed(named, leaf_samples);
     for (const SharedFrame& each : meaning_of(named)) keep_source(*each);
   }
-  profile_ = replace_frames(profile_, [this](FrameId id) -> std::vector<Frame> {
+  profile_ = replace_frames(profile_, [&](FrameId id) -> std::vector<Frame> {
     const auto found = placeholders_.find(profile_.frame(id).file);
-    if (found == placeholders_.end() || awaits_name(*found->second.named)) {
+    if (found == placeholders_.end() || (!is_last_time && awaits_name(*found->second.named))) {
       return {profile_.frame(id)};
     }
     std::vector<Frame> frames;
@@ -153,7 +176,7 @@ void ProfileBuilder::replace_placeholders() {
 }
 
 Profile ProfileBuilder::finish() && {
-  if (!placeholders_.empty()) replace_placeholders();
+  if (!placeholders_.empty()) replace_placeholders(/*is_last_time=*/true);
   return std::move(profile_);
 }
 

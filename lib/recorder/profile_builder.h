@@ -19,8 +19,9 @@ class ProfileBuilder {
                  bool has_cpu_time_column = false);
 
   void add(const Observation& observation);
-  // Call StackInterner::give_late_names() first. Of the metadata, only the counts of truncated and
-  // unnamed samples are filled in.
+  void add_usage(const Labels& process, const ProcessUsage& usage);
+  // Frames that StackInterner::give_late_names() has not named stay unknown. Of the metadata, only
+  // the counts of truncated and unnamed samples are filled in.
   Profile finish() &&;
 
   Timestamp start() const { return start_; }
@@ -39,11 +40,12 @@ class ProfileBuilder {
   };
 
   Entered enter(const Stack& stack);
+  void add_sleep(StackId stack, LabelsId labels, Values values, Duration end);
   FrameId frame_id(const SharedFrame& named);
   void keep_source(const NamedFrame& named);
   void count_if_unnamed(const SharedFrame& leaf, double samples);
   // Puts the late names that are known by now in the place of their placeholders.
-  void replace_placeholders();
+  void replace_placeholders(bool is_last_time);
 
   Timestamp start_;
   bool keeps_internals_;

@@ -37,6 +37,7 @@ class LocalRecorder final : public Recorder {
     const Duration max_ring_delay = calm_latency + 2 * pipeline_.options.sampler.latency;
     if (events.empty()) pipeline_.attribution.advance_to(now() - max_ring_delay);
     request_snapshots();
+    read_usage();
     const bool caught_up = events.empty() || events.back().time > last_reap_;
     if (caught_up && now() - last_reap_ > reap_interval + 2 * pipeline_.options.sampler.latency) {
       tree_.reap();
@@ -63,19 +64,20 @@ class LocalRecorder final : public Recorder {
     pipeline_.frames.clear();
     release_idle_images();
 
-    const Timestamp began = pipeline_.profile.start();
     const Timestamp ended = finished_.value_or(now());
     ProfileBuilder next(ended, pipeline_.period, pipeline_.options.internals,
                         pipeline_.has_cpu_time_column);
-    Profile profile = std::exchange(pipeline_.profile, std::move(next)).finish();
-    profile.metadata.start = pipeline_.host.wall_now() - (now() - began);
-    profile.metadata.duration = ended - began;
-    describe_sampling(profile.metadata);
-    // A clock counts in the kernel even where it gives no samples, but other events do not.
-    if (!pipeline_.weights_are_time) {
-      profile.metadata.quality.counted_weight +=
-          static_cast<uint64_t>(gaps_in(profile).kernel * profile.total().weight);
-    }
+    Profile profile = complete(std::exchange(pipeline_.profile, std::move(next)), ended, totals_);
+    tree_.restart_usage();
+    return profile;
+  }
+
+  Profile profile_so_far() override {
+    ProfileBuilder copy = pipeline_.profile;
+    pipeline_.attribution.preview_held([&](const Observation& held) { copy.add(held); });
+    SamplerTotals totals = totals_;
+    Profile profile = complete(std::move(copy), now(), totals);
+    profile.metadata.is_unfinished = true;
     return profile;
   }
 
@@ -111,24 +113,47 @@ class LocalRecorder final : public Recorder {
     if (requests.is_urgent) pipeline_.last_change = now();
   }
 
+  // Ten times a second at the default rate, and less often at the daemon's.
+  void read_usage() {
+    constexpr Duration shortest_interval = std::chrono::milliseconds(100);
+    if (now() < usage_due_) return;
+    usage_due_ = now() + std::max(shortest_interval, 20 * pipeline_.period);
+    tree_.read_usage();
+  }
+
   void release_idle_images() {
     pipeline_.images.release_idle();
     images_released_ = now();
   }
 
-  // The counts are those since the last profile.
-  void describe_sampling(Metadata& metadata) {
+  // The counts are those since `totals`, which is brought up to date.
+  Profile complete(ProfileBuilder builder, Timestamp ended, SamplerTotals& totals) const {
+    const Timestamp began = builder.start();
+    tree_.report_usage(builder);
+    Profile profile = std::move(builder).finish();
+    profile.metadata.start = pipeline_.host.wall_now() - (now() - began);
+    profile.metadata.duration = ended - began;
+    describe_sampling(profile.metadata, totals);
+    // A clock counts in the kernel even where it gives no samples, but other events do not.
+    if (!pipeline_.weights_are_time) {
+      profile.metadata.quality.counted_weight +=
+          static_cast<uint64_t>(gaps_in(profile).kernel * profile.total().weight);
+    }
+    return profile;
+  }
+
+  void describe_sampling(Metadata& metadata, SamplerTotals& totals) const {
     const SamplerSetup sampling = setup();
     metadata.event = sampling.event;
     metadata.unit = sampling.unit;
     metadata.frequency = sampling.frequency;
     metadata.wall = pipeline_.options.sampler.wall;
 
-    const SamplerTotals before = std::exchange(totals_, pipeline_.sampler->totals());
-    metadata.quality.lost_samples = totals_.lost_records - before.lost_records;
-    metadata.quality.throttles = totals_.throttles - before.throttles;
-    totals_.counted_weight = std::max(totals_.counted_weight, before.counted_weight);
-    metadata.quality.counted_weight = totals_.counted_weight - before.counted_weight;
+    const SamplerTotals before = std::exchange(totals, pipeline_.sampler->totals());
+    metadata.quality.lost_samples = totals.lost_records - before.lost_records;
+    metadata.quality.throttles = totals.throttles - before.throttles;
+    totals.counted_weight = std::max(totals.counted_weight, before.counted_weight);
+    metadata.quality.counted_weight = totals.counted_weight - before.counted_weight;
   }
 
   Pipeline pipeline_;
@@ -137,6 +162,7 @@ class LocalRecorder final : public Recorder {
   uint64_t samples_ = 0;
   SamplerTotals totals_;  // When the last profile was taken.
   std::optional<Timestamp> finished_;
+  Timestamp usage_due_;
   Timestamp last_reap_ = now();
   Timestamp images_released_ = now();
 };

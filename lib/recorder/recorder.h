@@ -22,6 +22,8 @@ struct RecorderOptions {
   bool internals = false;   // Keep interpreter, wrapper and dispatcher frames.
   bool keep_source = true;  // Put the text of sampled lines into the profile.
   bool meanwhile = true;    // Put the work of other threads under a line that waits.
+  bool joins_stacks =
+      true;  // Otherwise each sample keeps its own thread's stack, and none is held back.
   OwnerOverrides owners;
   // Called for each descendant when the recorder starts to follow it. It must not call the
   // recorder.
@@ -63,6 +65,8 @@ class Recorder {
   virtual RecorderProgress progress() const = 0;
   // Hands over what has been collected since the last call.
   virtual Profile take_profile() = 0;
+  // A copy of that, which changes nothing of what take_profile() will give.
+  virtual Profile profile_so_far() = 0;
   // As Sampler::take_unsampled().
   virtual UnsampledWeights take_unsampled() { return {}; }
 

@@ -6,16 +6,11 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "profile/loading/wall_time.h"
 #include "profile/operations/gaps.h"
 
 namespace hotline {
 namespace {
-
-std::string seconds_text(double seconds) {
-  if (seconds >= 7200) return fmt::format("{:.1f} h", seconds / 3600);
-  if (seconds >= 600) return fmt::format("{:.0f} min", seconds / 60);
-  return fmt::format("{:.{}f} s", seconds, seconds < 10 ? 2 : 1);
-}
 
 std::string gaps_text(const Profile& profile) {
   const Gaps gaps = gaps_in(profile);
@@ -34,6 +29,17 @@ std::string gaps_text(const Profile& profile) {
     text += ", throttled " + counted(static_cast<double>(throttles), "time");
   }
   return text.empty() ? "" : text.substr(2) + '\n';
+}
+
+std::string cut_text(const Profile& profile) {
+  if (!profile.metadata.cut) return {};
+  const auto& [run_start, span] = *profile.metadata.cut;
+  const bool is_one_day = local_text(span.start, "%F") == local_text(span.end, "%F");
+  return fmt::format("Only {:.2f} s to {:.2f} s of the run ({} to {}){}\n",
+                     seconds_in(span.start - run_start), seconds_in(span.end - run_start),
+                     local_text(span.start, "%F %T"),
+                     local_text(span.end, is_one_day ? "%T" : "%F %T"),
+                     profile.timeline().is_thinned ? "; shares within it are estimates" : "");
 }
 
 }  // namespace
@@ -55,7 +61,8 @@ std::string heading_text(const Profile& profile, const TextStyle& style) {
   if (metadata.duration > Duration::zero()) {
     text += " in " + seconds_text(seconds_in(metadata.duration));
   }
-  return text + '\n' + gaps_text(profile);
+  if (metadata.is_unfinished) text += "; saved before the recording ended";
+  return text + '\n' + cut_text(profile) + gaps_text(profile);
 }
 
 std::string legend_text(const Profile& profile, const TextStyle& style) {

@@ -2,15 +2,11 @@
 
 #include <cmath>
 
-#include <nlohmann/json.hpp>
-
 #include "base/text.h"
 #include "profile/formats/limits.h"
 
 namespace hotline {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 Json json_count(double count, bool with_fractions) {
   constexpr double resolution = 1e9;  // Hides the last bits that adding fractions disturbs.
@@ -23,17 +19,30 @@ Json json_count(double count, bool with_fractions) {
 
 }  // namespace
 
+double rounded(double number) { return std::round(number * 1e6) / 1e6; }
+
+Json frame_json(const Frame& frame) {
+  return {{"name", printable(frame.name)},
+          {"file", printable(frame.shows_line() ? frame.file : frame.module)},
+          {"line", frame.shows_line() ? frame.line : 0}};
+}
+
+Json shares_json(const ActivityMix& activities) {
+  Json shares = Json::object();
+  for (const Activity activity : activities.ranked()) {
+    shares[std::string(name_of(activity))] = rounded(activities[activity] / activities.total());
+  }
+  return shares;
+}
+
 std::string to_json(const Profile& profile, std::span<const Row> rows) {
   const bool with_fractions = profile.has_fractions();
   const bool with_meanwhile = has_meanwhile(rows);
   Json list = Json::array();
   for (const Row& row : rows) {
-    const Frame& frame = row.frame;
-    list.push_back({{"name", printable(frame.name)},
-                    {"file", printable(frame.shows_line() ? frame.file : frame.module)},
-                    {"line", frame.shows_line() ? frame.line : 0},
-                    {"own", json_count(profile.count_of(row.own), with_fractions)},
-                    {"total", json_count(profile.count_of(row.total), with_fractions)}});
+    list.push_back(frame_json(row.frame));
+    list.back()["own"] = json_count(profile.count_of(row.own), with_fractions);
+    list.back()["total"] = json_count(profile.count_of(row.total), with_fractions);
     if (with_meanwhile) {
       list.back()["meanwhile"] = json_count(profile.count_of(row.meanwhile), with_fractions);
     }

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "report/balance.h"
+#include "report/threads/balance.h"
 
 namespace hotline {
 namespace {

@@ -46,6 +46,19 @@ std::string count_text(double count, bool with_fractions) {
   return with_commas(static_cast<uint64_t>(std::round(std::min(count, 0x1p63))));
 }
 
+std::string seconds_text(double seconds) {
+  if (seconds >= 7200) return fmt::format("{:.1f} h", seconds / 3600);
+  if (seconds >= 600) return fmt::format("{:.0f} min", seconds / 60);
+  return fmt::format("{:.{}f} s", seconds, seconds < 10 ? 2 : 1);
+}
+
+std::string bytes_text(double bytes) {
+  constexpr auto units = std::to_array<std::string_view>({"B", "kB", "MB", "GB", "TB"});
+  size_t unit = 0;
+  for (; std::abs(bytes) >= 999.5 && unit + 1 < units.size(); ++unit) bytes /= 1000;
+  return fmt::format("{:.{}f} {}", bytes, unit > 0 && std::abs(bytes) < 9.95 ? 1 : 0, units[unit]);
+}
+
 std::string capitalised(std::string_view word) {
   return static_cast<char>(std::toupper(word.front())) + std::string(word.substr(1));
 }

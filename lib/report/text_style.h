@@ -32,6 +32,12 @@ double share_of(const Profile& profile, double weight);
 // "1,234", or "12.57" if `with_fractions`.
 std::string count_text(double count, bool with_fractions = false);
 
+// "2.50 s", "14 min", "3.1 h".
+std::string seconds_text(double seconds);
+
+// "812 MB", "1.2 GB".
+std::string bytes_text(double bytes);
+
 std::string capitalised(std::string_view word);
 
 // "1 sample", "1,234 samples".

@@ -1,1 +1,1 @@
-hotline_library(runtimes USES jit sampling unwind LINKS ZLIB::ZLIB)
+hotline_library(runtimes USES jit profile sampling unwind LINKS ZLIB::ZLIB)

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "runtimes/c_library.h"
+#include "profile/known_libraries.h"
 
 namespace hotline {
 

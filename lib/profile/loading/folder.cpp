@@ -24,7 +24,7 @@ constexpr auto vague_extensions =
 
 bool is_passed_over(std::string_view name) {
   constexpr auto endings = std::to_array<std::string_view>(
-      {".svg", ".html", ".png", ".pstats", ".tmp", ".part", ".bak", ".swp", "~"});
+      {".svg", ".html", ".json.gz", ".png", ".pstats", ".tmp", ".part", ".bak", ".swp", "~"});
   return name.starts_with('.') ||
          std::ranges::any_of(endings, [&](std::string_view end) { return name.ends_with(end); });
 }

@@ -7,6 +7,7 @@
 #include "base/result.h"
 #include "profile/formats/reader.h"
 #include "profile/loading/wall_time.h"
+#include "profile/operations/split.h"
 
 namespace hotline {
 
@@ -16,11 +17,23 @@ struct LoadOptions {
   // Only the files whose time overlaps this span are read.
   std::optional<WallTime> since;
   std::optional<WallTime> until;
+  // Of those, only the samples in this span count.
+  std::optional<CutPoint> from;
+  std::optional<CutPoint> to;
 };
 
 // Reads and merges PROFILE operands: files, folders and "-". Finding no sample is an error.
 // `before` is set only if every file has two columns.
 Result<LoadedProfile> load_profiles(std::span<const std::string> operands,
                                     const LoadOptions& options = {});
+
+// The same, but the samples are merged apart by the name that `part_of` gives their labels.
+struct LoadedParts {
+  ProfileParts parts;
+  std::vector<Advice> advice;
+};
+Result<LoadedParts> load_profile_parts(std::span<const std::string> operands,
+                                       const LoadOptions& options,
+                                       const std::function<std::string(const Labels&)>& part_of);
 
 }  // namespace hotline

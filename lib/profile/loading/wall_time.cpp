@@ -1,5 +1,6 @@
 #include "profile/loading/wall_time.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <ctime>
@@ -26,11 +27,11 @@ WallTime from_local(absl::CivilSecond time) {
   return WallTime(seconds(std::mktime(&fields)));
 }
 
-absl::CivilDay local_day(WallTime time) {
+seconds local_offset_at(WallTime time) {
   const std::time_t since_epoch = time.time_since_epoch().count();
   std::tm fields{};
   ::localtime_r(&since_epoch, &fields);
-  return absl::CivilDay(absl::CivilSecond() + since_epoch + fields.tm_gmtoff);
+  return seconds(fields.tm_gmtoff);
 }
 
 std::optional<seconds> parse_age(std::string_view text) {
@@ -50,8 +51,24 @@ std::optional<seconds> parse_age(std::string_view text) {
   return seconds(std::llround(total));
 }
 
-// "", "05:30", "05:30:00" or "053000", and then a zone or none, on the given day.
-std::optional<WallTime> on_day(absl::CivilDay day, std::string_view clock) {
+struct TimeOfDay {
+  seconds since_midnight;
+  std::optional<seconds> zone;  // Its offset from UTC. Nothing for local time.
+
+  WallTime on(absl::CivilDay day) const {
+    const absl::CivilSecond time = absl::CivilSecond(day) + since_midnight.count();
+    return zone ? from_utc(time) - *zone : from_local(time);
+  }
+
+  // The date in this time's zone.
+  absl::CivilDay day_at(WallTime time) const {
+    const seconds offset = zone ? *zone : local_offset_at(time);
+    return absl::CivilDay(absl::CivilSecond() + (time + offset).time_since_epoch().count());
+  }
+};
+
+// "", "05:30", "05:30:00" or "053000", and then a zone or none.
+std::optional<TimeOfDay> parse_time_of_day(std::string_view clock) {
   static const RE2 format(R"((?:(\d\d?):?(\d\d)(?::?(\d\d)(?:\.\d+)?)?)?)"
                           R"( ?(Z|UTC|([-+])(\d\d):?(\d\d)?)?)");
   std::array<std::string, 7> parts;
@@ -63,11 +80,11 @@ std::optional<WallTime> on_day(absl::CivilDay day, std::string_view clock) {
   if (number_or_zero(hour) > 23 || number_or_zero(minute) > 59 || number_or_zero(second) > 60) {
     return std::nullopt;
   }
-  const absl::CivilSecond time(day.year(), day.month(), day.day(), number_or_zero(hour),
-                               number_or_zero(minute), number_or_zero(second));
-  if (zone.empty()) return from_local(time);
-  const std::chrono::minutes offset(number_or_zero(zone_hours) * 60 + number_or_zero(zone_minutes));
-  return from_utc(time) - (sign == "-" ? -offset : offset);
+  TimeOfDay time{
+      seconds(number_or_zero(hour) * 3600 + number_or_zero(minute) * 60 + number_or_zero(second))};
+  const seconds offset(number_or_zero(zone_hours) * 3600 + number_or_zero(zone_minutes) * 60);
+  if (!zone.empty()) time.zone = sign == "-" ? -offset : offset;
+  return time;
 }
 
 std::optional<WallTime> parse_date(std::string_view text) {
@@ -79,18 +96,20 @@ std::optional<WallTime> parse_date(std::string_view text) {
   if (!RE2::FullMatch(text, format, &year, &month, &day, &clock)) return std::nullopt;
   const absl::CivilDay date(year, month, day);  // Turns 30 February into a day of March.
   if (date.month() != month || date.day() != day) return std::nullopt;
-  return on_day(date, clock);
+  const std::optional<TimeOfDay> time = parse_time_of_day(clock);
+  return time ? std::optional(time->on(date)) : std::nullopt;
 }
 
 std::optional<WallTime> parse_recent(std::string_view text, WallTime now) {
-  const absl::CivilDay today = local_day(now);
-  const absl::CivilDay yesterday = today - 1;
-  if (consume_prefix(text, "today")) return on_day(today, trim(text));
-  if (consume_prefix(text, "yesterday")) return on_day(yesterday, trim(text));
-  if (!contains(text, ":")) return std::nullopt;
+  const bool is_yesterday = consume_prefix(text, "yesterday");
+  const bool names_day = is_yesterday || consume_prefix(text, "today");
+  text = trim(text);
+  if (!names_day && !contains(text, ":")) return std::nullopt;
+  const std::optional<TimeOfDay> clock = parse_time_of_day(text);
+  if (!clock) return std::nullopt;
+  const absl::CivilDay today = clock->day_at(now);
   // In the morning, "22:00" means last night.
-  const std::optional<WallTime> time = on_day(today, text);
-  return time && *time > now ? on_day(yesterday, text) : time;
+  return clock->on(is_yesterday || (!names_day && clock->on(today) > now) ? today - 1 : today);
 }
 
 }  // namespace
@@ -107,6 +126,18 @@ Result<WallTime> parse_time(std::string_view text, WallTime now) {
           "2026-12-25 or '2026-12-25 05:30'. End it in Z for UTC.");
 }
 
+Result<CutPoint> parse_cut_point(std::string_view text, WallTime now) {
+  constexpr double most_seconds = 1e9;
+  if (const std::optional<double> number = parse_decimal(trim(text))) {
+    return CutPoint(duration_of_seconds(std::clamp(*number, -most_seconds, most_seconds)));
+  }
+  const auto time = parse_time(text, now);
+  if (time) return CutPoint(*time);
+  return time.error().with_fix(
+      "Write seconds from the start such as 2.5, or from the end such as -10, or a time such as "
+      "03:00, '2026-12-25 05:30' or 2h for two hours ago.");
+}
+
 std::optional<WallTime> time_in_name(std::string_view file_name) {
   const size_t zone = file_name.find('Z');
   if (zone == std::string_view::npos) return std::nullopt;
@@ -116,6 +147,13 @@ std::optional<WallTime> time_in_name(std::string_view file_name) {
 std::string utc_text(WallTime time) {
   const absl::Time moment = absl::FromUnixSeconds(time.time_since_epoch().count());
   return absl::FormatTime("%Y-%m-%d %H:%M:%S UTC", moment, absl::UTCTimeZone());
+}
+
+std::string local_text(WallClock::time_point time, const char* format) {
+  const WallTime second = std::chrono::floor<seconds>(time);
+  const WallTime shifted = second + local_offset_at(second);
+  return absl::FormatTime(format, absl::FromUnixSeconds(shifted.time_since_epoch().count()),
+                          absl::UTCTimeZone());
 }
 
 }  // namespace hotline

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <optional>
 
+#include "profile/operations/gaps.h"
+#include "profile/operations/rewrite.h"
+
 namespace hotline {
 namespace {
 
@@ -12,12 +15,30 @@ bool any_matches(const std::vector<Pattern>& patterns, const Frame& frame) {
   return std::ranges::any_of(patterns, [&](const Pattern& each) { return each.found_in(text); });
 }
 
+Profile without_dropped_stacks(const Profile& profile, const Filter& filter) {
+  const std::vector<bool> is_dropped =
+      stacks_through(profile, [&](const Frame& frame) { return any_matches(filter.drop, frame); });
+  const Activities activities(profile);
+  Profile rest = profile.without_samples();
+  StackCopier copier(profile, rest);
+  rest.add_from(profile, [&](const Profile::Entry& entry) -> std::optional<Profile::Key> {
+    if (is_dropped[static_cast<size_t>(entry.stack)] ||
+        std::ranges::count(filter.without, activities[entry.stack]) > 0) {
+      return std::nullopt;
+    }
+    return copier.copy(entry);
+  });
+  rest.metadata.quality = quality_of_part(rest, profile);
+  return rest;
+}
+
 class FilterPass {
  public:
   FilterPass(const Profile& source, const Filter& filter)
       : source_(source), filter_(filter), result_(source.without_samples()) {
     verdicts_.reserve(source.frames().size());
     for (const Frame& frame : source.frames()) verdicts_.push_back(judge(frame));
+    if (filter.splits_by_activity) activities_.emplace(source);
   }
 
   Profile run() && {
@@ -43,7 +64,7 @@ class FilterPass {
       return std::nullopt;
     }
     const Labels& labels = source_.labels(entry.labels);
-    return Profile::Key{rebuild(frames, labels), result_.intern(labels)};
+    return Profile::Key{rebuild(entry.stack, frames, labels), result_.intern(labels)};
   }
 
   Verdict judge(Frame frame) {
@@ -51,6 +72,7 @@ class FilterPass {
     const bool spared = filter_.spare && filter_.spare->found_in(frame_text(frame));
     Verdict verdict{.in_focus = any_matches(filter_.focus, frame),
                     .passes = spared || filter_.keeps(frame)};
+    if (filter_.only_disowns) frame.mine &= std::exchange(verdict.passes, true);
     const bool is_meanwhile = is_marker(frame, markers::meanwhile);
     const bool stays_unless_hidden = is_meanwhile || frame.kind == FrameKind::Root;
     if (verdict.passes || (stays_unless_hidden && !any_matches(filter_.hide, frame))) {
@@ -66,7 +88,7 @@ class FilterPass {
     return verdict;
   }
 
-  StackId rebuild(std::span<const FrameId> frames, const Labels& labels) {
+  StackId rebuild(StackId original, std::span<const FrameId> frames, const Labels& labels) {
     const bool has_root = !frames.empty() && source_.frame(frames.front()).kind == FrameKind::Root;
     const std::span<const FrameId> root = frames.first(has_root ? 1 : 0);
     const auto last_hidden = std::ranges::find_if(
@@ -78,6 +100,9 @@ class FilterPass {
       const std::string value = value_of(label, labels);
       stack = append_marker(
           stack, fmt::format("[{} {}]", name_of(label), value.empty() ? "unknown" : value));
+    }
+    if (activities_) {
+      stack = append_marker(stack, fmt::format("[activity {}]", name_of((*activities_)[original])));
     }
     const auto passes = [&](FrameId id) { return verdict(id).passes; };
     const bool is_emptied =
@@ -100,6 +125,7 @@ class FilterPass {
   const Filter& filter_;
   Profile result_;
   std::vector<Verdict> verdicts_;
+  std::optional<Activities> activities_;
 };
 
 }  // namespace
@@ -110,12 +136,13 @@ bool Filter::keeps(const Frame& frame) const {
 }
 
 bool Filter::changes_nothing() const {
-  return !removes_frames() && focus.empty() && !no_lines && split.empty() &&
-         renamed_files.empty() && owners.empty();
+  return !removes_frames() && focus.empty() && !no_lines && split.empty() && !splits_by_activity &&
+         renamed_files.empty() && owners.empty() && drop.empty() && without.empty();
 }
 
 Profile filtered(const Profile& profile, const Filter& filter) {
-  return FilterPass(profile, filter).run();
+  if (filter.drop.empty() && filter.without.empty()) return FilterPass(profile, filter).run();
+  return FilterPass(without_dropped_stacks(profile, filter), filter).run();
 }
 
 }  // namespace hotline

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "profile/activity/activity.h"
 #include "profile/label.h"
 #include "profile/operations/pattern.h"
 #include "profile/ownership/owner_overrides.h"
@@ -18,10 +19,16 @@ struct Filter {
   std::vector<Pattern> only;
   std::vector<Pattern> hide;
   std::vector<Pattern> focus;  // Sees the frames that the others remove.
+  // These two remove stacks before the others apply, so that shares are of the rest.
+  std::vector<Pattern> drop;
+  std::vector<Activity> without;
+  // For views that judge whole stacks: frames that do not pass stay, but are no longer the user's.
+  bool only_disowns = false;
   // Frames that match stay whole whatever the rest says: the ones that `callers` is asked about.
   std::optional<Pattern> spare;
   bool no_lines = false;
   std::vector<Label> split;
+  bool splits_by_activity = false;
   // New names of source files. The patterns see the old ones.
   std::map<std::string, std::string> renamed_files;
   OwnerOverrides owners;  // Applied before all the rest.

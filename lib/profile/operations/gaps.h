@@ -17,4 +17,8 @@ struct Gaps {
 
 Gaps gaps_in(const Profile& profile);
 
+// For a profile that has some of the samples of `whole`. What no sample carries, such as the
+// losses, is shared out in proportion.
+Quality quality_of_part(const Profile& part, const Profile& whole);
+
 }  // namespace hotline

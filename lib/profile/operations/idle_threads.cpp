@@ -20,22 +20,14 @@ ThreadId thread_of(const Labels& labels) { return {labels.host, labels.pid, labe
 // Finds the entries that are sleep with nothing of the user's behind it.
 class LibrarySleep {
  public:
-  LibrarySleep(const Profile& profile, const OwnerOverrides& owners)
-      : profile_(profile), may_matter_(profile.stack_count()) {
-    std::vector<bool> frame_may_matter;
-    for (Frame frame : profile.frames()) {
+  LibrarySleep(const Profile& profile, const OwnerOverrides& owners) : profile_(profile) {
+    may_matter_ = stacks_through(profile, [&](Frame frame) {
       owners.apply_to(frame);
       has_user_code_ |= frame.mine;
       // A stack with a gap may hide the user's code, and a thread that waits for the GIL has work.
-      frame_may_matter.push_back(frame.mine || is_marker(frame, markers::truncated) ||
-                                 is_marker(frame, markers::unknown_python_caller) ||
-                                 is_marker(frame, markers::gil));
-    }
-    for (size_t id = 1; id < may_matter_.size(); ++id) {
-      const auto stack = static_cast<StackId>(id);
-      may_matter_[id] = may_matter_[static_cast<size_t>(profile.caller_of(stack))] ||
-                        frame_may_matter[static_cast<size_t>(profile.leaf_of(stack))];
-    }
+      return frame.mine || is_marker(frame, markers::truncated) ||
+             is_marker(frame, markers::unknown_python_caller) || is_marker(frame, markers::gil);
+    });
   }
 
   bool includes(const Profile::Entry& entry) const {

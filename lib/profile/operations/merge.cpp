@@ -37,6 +37,7 @@ void merge_metadata(Metadata& total, const Metadata& more) {
   if (total.frequency != more.frequency) total.frequency = 0;
   if (total.command != more.command) total.command.clear();
   total.owners_from_text |= more.owners_from_text;
+  total.is_unfinished |= more.is_unfinished;
 
   Quality& quality = total.quality;
   quality.lost_samples += more.quality.lost_samples;
@@ -92,6 +93,7 @@ Result<void> merge(Profile& total, const Profile& more) {
   merge_times(total, more.metadata);
   merge_columns(total, more);
   merge_samples(total, more, weight_scale);
+  for (const auto& [process, usage] : more.processes) total.add_usage(process, usage);
   for (const auto& [file, text] : more.sources)
     total.sources[file].insert(text.begin(), text.end());
   return {};

@@ -1,52 +1,13 @@
 #include "profile/operations/split.h"
 
-#include <algorithm>
-#include <cmath>
 #include <optional>
 #include <vector>
 
+#include "profile/operations/gaps.h"
 #include "profile/operations/rewrite.h"
 
 namespace hotline {
 namespace {
-
-// Counts the truncated and the unnamed samples from the stacks themselves.
-Quality quality_of_stacks(const Profile& profile) {
-  struct Flaws {
-    bool truncated = false;
-    bool unnamed = false;
-  };
-  std::vector<Flaws> flaws(profile.stack_count());
-  for (size_t id = 1; id < flaws.size(); ++id) {
-    const auto stack = static_cast<StackId>(id);
-    const Frame& frame = profile.frame(profile.leaf_of(stack));
-    flaws[id] = flaws[static_cast<size_t>(profile.caller_of(stack))];
-    flaws[id].truncated |= is_marker(frame, markers::truncated);
-    if (frame.kind == FrameKind::Native || frame.kind == FrameKind::Jit) {
-      flaws[id].unnamed = frame.name.starts_with('[');
-    } else if (frame.kind == FrameKind::Interpreted) {
-      flaws[id].unnamed = false;
-    }
-  }
-  Quality quality;
-  for (const Profile::Entry& entry : profile.entries()) {
-    const auto [truncated, unnamed] = flaws[static_cast<size_t>(entry.stack)];
-    const auto samples = static_cast<uint64_t>(entry.cost.samples);
-    if (truncated) quality.truncated_samples += samples;
-    if (unnamed) quality.unnamed_samples += samples;
-  }
-  return quality;
-}
-
-Quality quality_of_part(const Profile& part, const Profile& whole) {
-  Quality quality = quality_of_stacks(part);
-  const double share = part.total().samples / std::max(whole.total().samples, 1.0);
-  for (const auto figure :
-       {&Quality::lost_samples, &Quality::throttles, &Quality::counted_weight}) {
-    quality.*figure = std::llround(share * static_cast<double>(whole.metadata.quality.*figure));
-  }
-  return quality;
-}
 
 // `is_chosen` is indexed by LabelsId.
 Profile part_with(const std::vector<bool>& is_chosen, const Profile& whole) {
@@ -82,6 +43,10 @@ ProfileParts split_profile(const Profile& profile,
   }
   ProfileParts parts;
   for (const auto& [name, labels] : labels_of_part) parts.emplace(name, part_with(labels, profile));
+  for (const auto& [process, usage] : profile.processes) {
+    const auto part = parts.find(part_of(process));
+    if (part != parts.end()) part->second.processes.emplace(process, usage);
+  }
   return parts;
 }
 

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "code/native_names.h"
 #include "profile/frame.h"
-#include "runtimes/c_library.h"
+#include "profile/known_libraries.h"
 #include "runtimes/pools/pool_frames.h"
 
 namespace hotline {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtimes/c_library.h"
+#include "profile/known_libraries.h"
 #include "runtimes/cpython/python_image.h"
 
 namespace hotline {

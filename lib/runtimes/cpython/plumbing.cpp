@@ -4,7 +4,7 @@
 #include <ranges>
 #include <span>
 
-#include "runtimes/c_library.h"
+#include "profile/known_libraries.h"
 #include "runtimes/cpython/python_image.h"
 
 namespace hotline {

@@ -1,6 +1,5 @@
 #include "sampling/counters/machine.h"
 
-#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include <limits>
 #include <numeric>
 
+#include "access/process_status.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -75,16 +75,9 @@ Machine Machine::read(const std::string& root) {
 }
 
 std::vector<int> Machine::cpus_allowed_for(std::span<const pid_t> threads) const {
-  using Mask = std::array<cpu_set_t, 8>;  // Linux supports 8,192 CPUs, and one set holds 1,024.
-  Mask any{};
-  for (const pid_t tid : threads) {
-    Mask own{};
-    if (::sched_getaffinity(tid, sizeof own, own.data()) != 0 && errno != ESRCH) return cpus;
-    CPU_OR_S(sizeof any, any.data(), any.data(), own.data());
-  }
   std::vector<int> allowed;
-  std::ranges::copy_if(cpus, std::back_inserter(allowed),
-                       [&](int cpu) { return CPU_ISSET_S(cpu, sizeof any, any.data()) != 0; });
+  std::ranges::set_intersection(cpus, hotline::cpus_allowed_for(threads).value_or(cpus),
+                                std::back_inserter(allowed));
   return allowed;
 }
 

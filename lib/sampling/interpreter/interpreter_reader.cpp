@@ -11,6 +11,8 @@ namespace {
 // never listed, so that must be limited. Listing takes about 2 us for each thread, and this pause
 // keeps the cost at 0.2% of a core.
 constexpr Duration pause_per_listed_thread = std::chrono::milliseconds(1);
+// A thread may sleep this often before it runs Python, and still get a new list each time.
+constexpr int most_urgent_misses = 8;
 // The list is renewed this often anyway, as a listed thread may enter another interpreter.
 constexpr Duration thread_list_lifetime = std::chrono::seconds(1);
 
@@ -92,9 +94,14 @@ void InterpreterReader::read_frames(Sample& sample, Timestamp sampled, pid_t tid
                                     ThreadHistory& history) {
   InterpreterStack& stack = sample.interpreter;
   const Address sp = sample.registers.sp();
+  // A sleep is read only once however long it lasts, so a new thread cannot wait for the next list.
+  const bool is_urgent = sample.off_cpu && history.misses < most_urgent_misses;
   const InterpreterThread* const thread =
-      find_and_read(sp, tid == pid_, {history.blocks, history.root}, stack);
-  if (thread == nullptr) return;
+      find_and_read(sp, tid == pid_, is_urgent, {history.blocks, history.root}, stack);
+  if (thread == nullptr) {
+    history.misses += is_urgent ? 1 : 0;
+    return;
+  }
   const size_t blocks_of_walk = memory_.used_blocks().size();
   for (InterpreterFrame& frame : stack.frames) {
     frame.code_identity = interpreter_code_identity(&memory_, &watch_.layout, frame.code);
@@ -146,13 +153,14 @@ void InterpreterReader::read_again(const InterpreterThread& thread, Blocks expec
   stack.addresses.erase(stack.addresses.begin(), stack.addresses.begin() + doubtful);
 }
 
-const InterpreterThread* InterpreterReader::find_and_read(Address sp, bool is_main,
+const InterpreterThread* InterpreterReader::find_and_read(Address sp, bool is_main, bool is_urgent,
                                                           const Expected& expected,
                                                           InterpreterStack& stack) {
   const Timestamp now = Clock::now();
   if (now - listed_ > thread_list_lifetime) list_threads(now);
   const InterpreterThread* thread = read_known_thread(sp, is_main, expected, stack);
-  if (thread == nullptr && now - listed_ > pause_per_listed_thread * (threads_.size() + 1)) {
+  if (thread == nullptr &&
+      (is_urgent || now - listed_ > pause_per_listed_thread * (threads_.size() + 1))) {
     list_threads(now);
     thread = read_known_thread(sp, is_main, expected, stack);
   }

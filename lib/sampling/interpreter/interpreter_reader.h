@@ -53,14 +53,15 @@ class InterpreterReader {
     std::vector<AddressRange> blocks;
     InterpreterFrame root{};  // The outermost frame that it found.
     SteadyPath path;
+    int misses = 0;  // How often it was asleep and not in the list.
     std::optional<SharedRead> last_read;
   };
 
   ThreadHistory& history_of(pid_t tid);
   static bool reuse_last_read(Sample& sample, Timestamp sampled, ThreadHistory& history);
   void read_frames(Sample& sample, Timestamp sampled, pid_t tid, ThreadHistory& history);
-  const InterpreterThread* find_and_read(Address sp, bool is_main, const Expected& expected,
-                                         InterpreterStack& stack);
+  const InterpreterThread* find_and_read(Address sp, bool is_main, bool is_urgent,
+                                         const Expected& expected, InterpreterStack& stack);
   const InterpreterThread* read_known_thread(Address sp, bool is_main, const Expected& expected,
                                              InterpreterStack& stack);
   bool read_thread(const InterpreterThread& thread, const Expected& expected,

@@ -40,6 +40,9 @@ class StagedHost final : public Host, public Access {
   bool has_process(pid_t pid) const override { return processes_.contains(pid); }
   pid_t parent_of(pid_t pid) const override;
   std::vector<pid_t> children_of(pid_t pid) const override;
+  std::vector<int> cpus_allowed_for(std::span<const pid_t> /*threads*/) const override {
+    return {0, 1};
+  }
 
   Result<ProcessFiles> open_process(pid_t pid) override;
   Result<UniqueFd> open_mapped_file(pid_t pid, AddressRange mapping) override;

@@ -6,9 +6,9 @@
 #include "profile/operations/gaps.h"
 #include "profile/operations/idle_threads.h"
 #include "profile/operations/rewrite.h"
-#include "report/balance.h"
 #include "report/heading.h"
 #include "report/summary.h"
+#include "report/threads/balance.h"
 #include "tests/unit/support/profiles.h"
 
 namespace hotline {

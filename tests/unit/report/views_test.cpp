@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "report/callers.h"
-#include "report/changes.h"
+#include "report/diff/changes.h"
 #include "report/heading.h"
 #include "report/source/annotation.h"
 #include "report/summary.h"
@@ -102,9 +102,9 @@ TEST(Heading, StatesWhatTheRecordingMissed) {
 }
 
 TEST(Changes, AreNormalisedAndKeepWhatVanished) {
-  const auto changes = changes_between(profile_of("gone 500\nsame 300\nwobbles 200\n"),
-                                       profile_of("new 980\nsame 600\nwobbles 420\n"),
-                                       Grouping::Function, Measure::Own);
+  const auto changes = compare(profile_of("gone 500\nsame 300\nwobbles 200\n"),
+                               profile_of("new 980\nsame 600\nwobbles 420\n"), Grouping::Function,
+                               Measure::Own, Scale::Share);
   EXPECT_EQ(changes_text(changes, "Name", 9, {}),
             "Before   After  Change         Name\n"
             " 50.0%    0.0%   -50.0         gone\n"
@@ -125,7 +125,8 @@ TEST(Changes, BetweenRunsOfOneProgramAreAlmostAllNoise) {
   size_t rows = 0;
   size_t flagged = 0;
   for (int pair = 0; pair < 20; ++pair) {
-    for (const Change& change : changes_between(run(), run(), Grouping::Function, Measure::Own)) {
+    for (const Change& change :
+         compare(run(), run(), Grouping::Function, Measure::Own, Scale::Share).changes) {
       ++rows;
       flagged += change.is_noise ? 0 : 1;
     }

@@ -30,6 +30,8 @@ std::unique_ptr<Command> make_annotate_command();
 std::unique_ptr<Command> make_tree_command();
 std::unique_ptr<Command> make_flamegraph_command();
 std::unique_ptr<Command> make_diff_command();
+std::unique_ptr<Command> make_timeline_command();
+std::unique_ptr<Command> make_dump_command();
 std::unique_ptr<Command> make_convert_command();
 std::unique_ptr<Command> make_top_command();
 

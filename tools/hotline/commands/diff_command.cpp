@@ -2,7 +2,9 @@
 #include "flamegraph/flamegraph.h"
 #include "profile/formats/folded/folded_writer.h"
 #include "profile/operations/merge.h"
-#include "report/changes.h"
+#include "profile/operations/time_span.h"
+#include "report/diff/alignment.h"
+#include "report/diff/changes.h"
 #include "report/heading.h"
 #include "tools/hotline/commands/command.h"
 #include "tools/hotline/common/console.h"
@@ -13,6 +15,11 @@
 namespace hotline {
 namespace {
 
+Result<Scale> parse_scale(std::string_view text) {
+  if (text != "time" && text != "share") return failure("'{}' is not time or share", text);
+  return text == "time" ? Scale::Time : Scale::Share;
+}
+
 class DiffCommand final : public Command {
  public:
   std::string_view usage() const override {
@@ -21,6 +28,9 @@ class DiffCommand final : public Command {
 
   void declare(CommandLine& line) override {
     table_.declare(line, groups);
+    line.option("scale", "time|share", parsed_into(scale_, parse_scale),
+                "compare seconds (default, where both runs have them) or shares");
+    line.flag("json", json_, "print JSON, with all rows unless --limit is given");
     line.option("output,o", "FILE", outputs_,
                 "instead of the table: .svg, or two-column .folded; - is folded on stdout");
     input_.declare(line);
@@ -35,13 +45,21 @@ class DiffCommand final : public Command {
     if (!both) return both.error();
     const Profile& before = *both->before;
     const Profile& after = both->profile;
-    if (outputs_.empty()) return print_result(table(before, after));
+    const bool has_seconds = Seconds(before).are_known() && Seconds(after).are_known();
+    if (scale_ == Scale::Time && !has_seconds) {
+      return failure("--scale time: a profile does not say how long its samples are")
+          .with_fix("Folded text has only counts. Compare .pb.gz files, or use --scale share.");
+    }
+    const Scale scale = scale_.value_or(has_seconds ? Scale::Time : Scale::Share);
+    if (outputs_.empty()) return print_result(table(before, after, scale));
 
     for (const std::string& path : outputs_) {
       const Result<std::string> content =
           is_folded_output(path)
-              ? to_folded(before, after)
-              : render_differential_flame_graph(before, after, {.normalise = true});
+              ? two_columns(before, after)
+              : render_differential_flame_graph(
+                    before, after,
+                    {.normalise = scale == Scale::Share, .compares_time = scale == Scale::Time});
       if (!content) return content.error().within(path);
       if (const auto written = write_output(path, *content); !written) return written.error();
     }
@@ -69,24 +87,37 @@ class DiffCommand final : public Command {
     if (!second) return second;
     const auto same = check_same_event(first->profile.metadata, second->profile.metadata);
     if (!same) return same.error().within(operands.back());
-    second->before = std::move(first->profile);
+    const bool with_lines = !outputs_.empty() || table_.grouping() == Grouping::Line;
+    AlignedProfile aligned = aligned_with(first->profile, second->profile, with_lines);
+    std::ranges::for_each(aligned.advice, print_advice);
+    second->before = std::move(aligned.profile);
     return second;
   }
 
-  std::string table(const Profile& before, const Profile& after) const {
+  // Scripts rely on equal totals, so only an explicit --scale changes that.
+  Result<std::string> two_columns(const Profile& before, const Profile& after) const {
+    if (scale_ != Scale::Time) return to_folded(before, after);
+    return to_folded(before, after, Seconds(before).per_sample() / Seconds(after).per_sample());
+  }
+
+  std::string table(const Profile& before, const Profile& after, Scale scale) const {
+    const Comparison comparison = compare(before, after, *table_.grouping(), table_.measure, scale);
+    if (json_) return changes_json(comparison, table_.limit.value_or(SIZE_MAX));
     const TextStyle style = stdout_style();
     const std::string title =
-        fmt::format("{} share by {}", table_.measure == Measure::Own ? "Own" : "Total", table_.by);
-    return fmt::format(
-        "Before: {}After:  {}\n{}{}", heading_text(before, style), heading_text(after, style),
-        changes_text(changes_between(before, after, *table_.grouping(), table_.measure), title,
-                     table_.rows_to_show(), style),
-        input_.filter.mine ? '\n' + footer_text(after, style) : "");
+        fmt::format("{} {} by {}", table_.measure == Measure::Own ? "Own" : "Total",
+                    scale == Scale::Time ? "time" : "share", table_.by);
+    return fmt::format("Before: {}After:  {}\n{}{}", heading_text(before, style),
+                       heading_text(after, style),
+                       changes_text(comparison, title, table_.rows_to_show(), style),
+                       input_.filter.mine ? '\n' + footer_text(after, style) : "");
   }
 
   ProfileInput input_;
   TableOptions table_;
   std::vector<std::string> outputs_;
+  std::optional<Scale> scale_;
+  bool json_ = false;
 };
 
 }  // namespace

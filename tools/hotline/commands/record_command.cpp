@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <functional>
 #include <optional>
+#include <thread>
 
 #include <fmt/format.h>
 
@@ -8,12 +9,14 @@
 #include "base/text.h"
 #include "tools/hotline/commands/command.h"
 #include "tools/hotline/common/console.h"
+#include "tools/hotline/common/profile_input.h"
 #include "tools/hotline/common/profile_output.h"
 #include "tools/hotline/launch/launched_command.h"
 #include "tools/hotline/launch/runtime_hooks.h"
 #include "tools/hotline/launch/signal_inbox.h"
 #include "tools/hotline/launch/signal_relay.h"
 #include "tools/hotline/recording/orphans.h"
+#include "tools/hotline/recording/periodic_saver.h"
 #include "tools/hotline/recording/progress_line.h"
 #include "tools/hotline/recording/record_summary.h"
 #include "tools/hotline/recording/recording_outputs.h"
@@ -35,6 +38,9 @@ Result<double> parse_duration(std::string_view text) {
   return seconds;
 }
 
+// Longer than any run, and short enough to add to the present time.
+Duration bounded(double seconds) { return duration_of_seconds(std::min(seconds, 1e9)); }
+
 std::string command_line_of(pid_t pid) {
   const std::string words = read_file(fmt::format("/proc/{}/cmdline", pid)).value_or("");
   return std::string(trim(fmt::format("{}", fmt::join(split(words, '\0'), " "))));
@@ -50,6 +56,10 @@ class RecordCommand final : public Command {
     options_.declare(line);
     line.option("duration,d", "SECONDS", parsed_into(duration_, parse_duration),
                 "stop after this long (default: when the target ends, or at Ctrl-C)");
+    line.option("delay", "SECONDS", delay_, "start sampling this late");
+    line.option("save-every", "SECONDS", save_interval_,
+                "rewrite the outputs that are regular files this often while recording (default "
+                "60; 0 for never)");
     line.option("output,o", "FILE", output_patterns_,
                 "a " + output_extensions() +
                     " file, or - for folded on stdout; repeatable; %p is the "
@@ -58,6 +68,7 @@ class RecordCommand final : public Command {
     line.flag_against("no-source", options_.recorder.keep_source,
                       "keep source text out of the recording");
     line.flag("no-runtime-hooks", no_hooks_, "leave COMMAND's environment untouched");
+    declare_dropping(line, filter_);
     line.command(command_);
   }
 
@@ -73,18 +84,26 @@ class RecordCommand final : public Command {
  private:
   Result<int> attach() {
     const SignalInbox signals;
-    const auto outputs = RecordingOutputs::plan(output_patterns_, options_.pids.front());
+    auto outputs = RecordingOutputs::plan(output_patterns_, options_.pids.front());
     if (!outputs) return outputs.error();
+    if (delay_ > 0) {
+      // What is wrong should be said now, and not after the wait.
+      if (const auto trial = attach_recorder(options_); !trial) return trial.error();
+      const auto goes_on = [&] {
+        return !signals.receive_stop_request() && Host::local().has_process(options_.pids.front());
+      };
+      if (!wait_out_delay(goes_on)) return ended_during_delay();
+    }
     const auto recorder = attach_recorder(options_);
     if (!recorder) return recorder.error();
 
-    const std::string title = command_line_of(options_.pids.front());
+    title_ = command_line_of(options_.pids.front());
     print_status(fmt::format("hotline: recording {}{}\n", fmt::join(options_.pids, ", "),
                              duration_ ? fmt::format(" for {} s", *duration_) : "; Ctrl-C stops"));
-    record_while(**recorder, ProgressLine::Place::AtCursor, [&] {
+    record_while(**recorder, *outputs, ProgressLine::Place::AtCursor, [&] {
       return !signals.receive_stop_request() && follows_any(**recorder, options_.pids);
     });
-    return save(**recorder, !follows_any(**recorder, options_.pids), title, *outputs) ? 0 : 1;
+    return save(**recorder, !follows_any(**recorder, options_.pids), *outputs) ? 0 : 1;
   }
 
   Result<int> launch() {
@@ -93,25 +112,34 @@ class RecordCommand final : public Command {
     if (!command) return command.error();
     auto relay = SignalRelay::start(command->pid(), command_);
     if (!relay) return relay.error();
-    const auto outputs = RecordingOutputs::plan(output_patterns_, command->pid());
+    auto outputs = RecordingOutputs::plan(output_patterns_, command->pid());
     if (!outputs) return outputs.error();
     options_.recorder.sampler.expected_targets = {command->pid()};
     auto recorder = start_recorder(options_.recorder);
     if (!recorder) return recorder.error();
     if (const auto armed = (*recorder)->await_exec(command->pid()); !armed) return armed.error();
+    // That recorder has only shown that there will be one when it is needed.
+    if (delay_ > 0) recorder->reset();
     if (const auto started = command->release(); !started) return started.error();
+    title_ = fmt::format("{}", fmt::join(command_, " "));
 
     Timestamp give_up = Timestamp::max();
-    record_while(**recorder, ProgressLine::Place::BottomRow, [&] {
-      if ((*relay)->is_stop_requested()) {
-        give_up = std::min(give_up, Clock::now() + grace_period);
-      }
+    const auto goes_on = [&] {
+      if ((*relay)->is_stop_requested()) give_up = std::min(give_up, Clock::now() + grace_period);
       return !command->has_ended() && Clock::now() < give_up;
-    });
-    const bool ended_unasked = command->has_ended() && !(*relay)->is_stop_requested();
-    const bool saved =
-        save(**recorder, ended_unasked, fmt::format("{}", fmt::join(command_, " ")), *outputs);
-    recorder->reset();
+    };
+    if (delay_ > 0) {
+      options_.pids = {command->pid()};
+      recorder = wait_out_delay(goes_on) ? attach_recorder(options_) : ended_during_delay();
+    }
+    bool saved = false;
+    if (recorder) {
+      record_while(**recorder, *outputs, ProgressLine::Place::BottomRow, goes_on);
+      saved = save(**recorder, command->has_ended() && !(*relay)->is_stop_requested(), *outputs);
+      recorder->reset();
+    } else {
+      print_error(recorder.error());
+    }
 
     if (!command->has_ended()) print_status("hotline: waiting for the command to end\n");
     command->await_end();
@@ -120,8 +148,28 @@ class RecordCommand final : public Command {
     return status == 0 && !saved ? 1 : status;
   }
 
-  void record_while(Recorder& recorder, ProgressLine::Place place,
+  // Returns whether there is still something to record.
+  bool wait_out_delay(const std::function<bool()>& goes_on) const {
+    const Timestamp end = Clock::now() + bounded(delay_);
+    while (goes_on()) {
+      if (Clock::now() >= end) return true;
+      std::this_thread::sleep_until(std::min(end, Clock::now() + record_tick));
+    }
+    return false;
+  }
+
+  Error ended_during_delay() const {
+    return failure("nothing was recorded: the run ended within the --delay of {} s", delay_);
+  }
+
+  Profile as_asked_for(Profile profile) const {
+    profile.metadata.command = title_;
+    return filter_.changes_nothing() ? std::move(profile) : filtered(profile, filter_);
+  }
+
+  void record_while(Recorder& recorder, RecordingOutputs& outputs, ProgressLine::Place place,
                     const std::function<bool()>& wanted) const {
+    PeriodicSaver saver(outputs, bounded(save_interval_));
     ProgressLine line(place);
     const Timestamp began = Clock::now();
     Timestamp shown = began;
@@ -135,17 +183,17 @@ class RecordCommand final : public Command {
         shown = now;
       }
       recorder.run_for(record_tick);
+      saver.poll([&] { return as_asked_for(recorder.profile_so_far()); });
     }
+    saver.finish();
   }
 
   // Ends the recording, and says whether every output was written as asked.
-  static bool save(Recorder& recorder, bool has_target_ended, const std::string& title,
-                   const RecordingOutputs& outputs) {
+  bool save(Recorder& recorder, bool has_target_ended, RecordingOutputs& outputs) const {
     const std::optional<Advice> orphans =
         has_target_ended ? advice_on_orphans(recorder) : std::nullopt;
     recorder.finish();
-    Profile profile = recorder.take_profile();
-    profile.metadata.command = title;
+    const Profile profile = as_asked_for(recorder.take_profile());
 
     const RecordingOutputs::Outcome outcome = outputs.write(profile);
     print_summary(profile, recorder.setup(), outcome.written, recorder.advice(), orphans);
@@ -158,6 +206,10 @@ class RecordCommand final : public Command {
   std::vector<std::string> command_;
   std::vector<std::string> output_patterns_;
   std::optional<double> duration_;
+  double delay_ = 0;
+  double save_interval_ = 60;
+  Filter filter_;
+  std::string title_;
   bool no_hooks_ = false;
 };
 

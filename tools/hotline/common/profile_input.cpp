@@ -1,6 +1,9 @@
 #include "tools/hotline/common/profile_input.h"
 
 #include <algorithm>
+#include <ranges>
+
+#include <fmt/format.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -21,23 +24,44 @@ CommandLine::Parser pattern_into(std::vector<Pattern>& patterns) {
   };
 }
 
-CommandLine::Parser label_into(std::vector<Label>& labels) {
-  return [&labels](const std::string& value) -> Result<void> {
-    const std::optional<Label> label = label_named(value);
-    if (!label) return failure("'{}' is not thread, pid, command, rank, host or job", value);
-    labels.push_back(*label);
+CommandLine::Parser split_into(Filter& filter) {
+  return [&filter](const std::string& value) -> Result<void> {
+    if (const std::optional<Label> label = label_named(value)) {
+      filter.split.push_back(*label);
+    } else if (value == "activity") {
+      filter.splits_by_activity = true;
+    } else {
+      return failure("'{}' is not thread, pid, command, rank, host, job or activity", value);
+    }
     return {};
   };
 }
 
-CommandLine::Parser time_into(std::optional<WallTime>& target) {
-  return [&target](const std::string& value) -> Result<void> {
-    const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
-    const auto time = parse_time(value, now);
-    if (!time) return time.error();
-    target = *time;
+CommandLine::Parser activities_into(std::vector<Activity>& activities) {
+  return [&activities](const std::string& list) -> Result<void> {
+    for (const std::string_view name : split(list, ',')) {
+      const std::optional<Activity> activity = activity_named(trim(name));
+      if (!activity) {
+        return failure("'{}' is not an activity", name)
+            .with_fix(fmt::format("Choose from: {}.", fmt::join(activity_names, ", ")));
+      }
+      activities.push_back(*activity);
+    }
     return {};
   };
+}
+
+// `parse` also gets the present time.
+template <class Target, class Parse>
+CommandLine::Parser time_into(Target& target, Parse parse) {
+  return parsed_into(target, [parse](std::string_view text) {
+    return parse(text, std::chrono::floor<std::chrono::seconds>(WallClock::now()));
+  });
+}
+
+Error no_profile_given() {
+  return usage_failure("no profile given")
+      .with_fix("Name a file such as hotline.pb.gz, a folder of them, or - for stdin.");
 }
 
 CommandLine::Parser renaming_into(std::map<std::string, std::string>& renamed_files) {
@@ -76,6 +100,13 @@ void advise_on_places(const OwnerOverrides& owners, std::span<const std::string>
 
 }  // namespace
 
+void declare_dropping(CommandLine& line, Filter& filter) {
+  line.option("drop", "REGEX", pattern_into(filter.drop),
+              "remove the stacks through a matching frame; shares are of the rest");
+  line.option("without", "ACTIVITY,...", activities_into(filter.without),
+              "the same by activity: import,compile skips the warm-up");
+}
+
 void declare_filter(CommandLine& line, Filter& filter) {
   line.flag("mine", filter.mine,
             "keep only your own frames, so that library time lands on the "
@@ -84,9 +115,11 @@ void declare_filter(CommandLine& line, Filter& filter) {
   line.option("hide", "REGEX", pattern_into(filter.hide), "remove the matching frames");
   line.option("focus", "REGEX", pattern_into(filter.focus),
               "keep only the stacks through a matching frame");
+  declare_dropping(line, filter);
   line.flag("no-lines", filter.no_lines, "one frame per function");
-  line.option("split", "LABEL", label_into(filter.split),
-              "add the thread, pid, command, rank, host or job as a frame under the root");
+  line.option(
+      "split", "LABEL", split_into(filter),
+      "add the thread, pid, command, rank, host, job or activity as a frame under the root");
 }
 
 Result<void> require_label(const Profile& profile, Label label) {
@@ -100,19 +133,21 @@ Result<void> require_label(const Profile& profile, Label label) {
 void ProfileInput::declare(CommandLine& line) {
   declare_filter(line, filter);
   declare_owner_options(line, filter.owners, &named_places_);
-  line.option("since", "TIME", time_into(options.since),
+  line.option("from", "WHEN", time_into(options.from, parse_cut_point),
+              "only the samples from then on: seconds from the start, or if negative from the end, "
+              "or a TIME");
+  line.option("to", "WHEN", time_into(options.to, parse_cut_point), "only the samples before then");
+  line.option("since", "TIME", time_into(options.since, parse_time),
               "only the windows from this time on: 2h, 22:00, 2026-12-25, ...");
-  line.option("until", "TIME", time_into(options.until), "only the windows before this time");
+  line.option("until", "TIME", time_into(options.until, parse_time),
+              "only the windows before this time");
   line.option("source", "FILE=PATH", renaming_into(filter.renamed_files),
               "the source file that was recorded as FILE is now at PATH");
   line.operands(operands);
 }
 
 Result<LoadedProfile> ProfileInput::load(std::span<const std::string> paths) const {
-  if (paths.empty()) {
-    return usage_failure("no profile given")
-        .with_fix("Name a file such as hotline.pb.gz, a folder of them, or - for stdin.");
-  }
+  if (paths.empty()) return no_profile_given();
   auto loaded = load_profiles(paths, options);
   if (!loaded) return loaded;
   for (const Advice& advice : loaded->advice) print_advice(advice);
@@ -135,11 +170,27 @@ Result<LoadedProfile> ProfileInput::load(std::span<const std::string> paths) con
     print_advice({"no stack has a frame that matches --focus",
                   "`hotline report --sort total` lists the frames."});
   }
+  if (loaded->profile.whole().weight == 0 && (!filter.drop.empty() || !filter.without.empty())) {
+    return failure("--drop and --without leave no samples")
+        .with_fix("`hotline report --by activity` and `--sort total` show what the profile has.");
+  }
   if (filter.mine && std::ranges::none_of(loaded->profile.frames(), &Frame::mine)) {
     print_advice({"no frame that is left is known to be yours",
                   "Name your folder, package or namespace with --my-code."});
   }
   return loaded;
+}
+
+Result<ProfileParts> ProfileInput::load_parts(
+    const std::function<std::string(const Labels&)>& part_of) const {
+  if (operands.empty()) return no_profile_given();
+  auto loaded = load_profile_parts(operands, options, part_of);
+  if (!loaded) return loaded.error();
+  std::ranges::for_each(loaded->advice, print_advice);
+  if (!filter.changes_nothing()) {
+    for (Profile& part : loaded->parts | std::views::values) part = filtered(part, filter);
+  }
+  return std::move(loaded->parts);
 }
 
 }  // namespace hotline

@@ -25,6 +25,8 @@ class ProfileInput {
   // Reads, merges and filters the operands, and prints any warnings.
   Result<LoadedProfile> load() const { return load(operands); }
   Result<LoadedProfile> load(std::span<const std::string> paths) const;
+  // The same, apart by the name that `part_of` gives each sample's labels.
+  Result<ProfileParts> load_parts(const std::function<std::string(const Labels&)>& part_of) const;
 
  private:
   std::vector<std::string> named_places_;  // By --my-code and --library-code.
@@ -32,6 +34,9 @@ class ProfileInput {
 
 // Declares the filters on frames alone, for a command whose profile comes from elsewhere.
 void declare_filter(CommandLine& line, Filter& filter);
+
+// Only those that remove whole stacks.
+void declare_dropping(CommandLine& line, Filter& filter);
 
 // Fails if the profile has no values for a label that the user asked for.
 Result<void> require_label(const Profile& profile, Label label);

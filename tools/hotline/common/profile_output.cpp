@@ -4,6 +4,7 @@
 
 #include "base/atomic_file.h"
 #include "flamegraph/flamegraph.h"
+#include "profile/formats/firefox_writer.h"
 #include "profile/formats/folded/folded_writer.h"
 #include "profile/formats/gzip.h"
 #include "profile/formats/pprof/pprof_writer.h"
@@ -40,6 +41,7 @@ constexpr auto output_formats = std::to_array<OutputFormat>({
     {".folded.gz", to_gzipped_folded},
     {.extension = ".pb.gz", .render = infallibly<to_pprof>, .holds_times = true},
     {.extension = ".pprof", .render = infallibly<to_pprof>, .holds_times = true},
+    {.extension = ".json.gz", .render = infallibly<to_firefox>, .holds_times = true},
     {".svg", infallibly<to_svg>},
     {".pstats", infallibly<to_pstats>},
 });

@@ -40,6 +40,13 @@ class DaemonRecorder final : public Recorder {
     return filtered(std::exchange(profile_, {}), filter_);
   }
 
+  Profile profile_so_far() override {
+    run_or_give_up(control::Collect{.take_profile = true});
+    Profile profile = filtered(profile_, filter_);
+    profile.metadata.is_unfinished = true;
+    return profile;
+  }
+
   SamplerSetup setup() const override {
     const control::Setup& setup = state_.setup;
     return {.event = setup.event,
@@ -98,7 +105,8 @@ Result<std::unique_ptr<Recorder>> start_daemon_recorder(control::Client daemon,
                        sampler.wall,
                        options.internals,
                        options.keep_source,
-                       {options.meanwhile ? 0U : control::Recording::NoMeanwhile}}});
+                       {(options.meanwhile ? 0U : control::Recording::NoMeanwhile) |
+                        (options.joins_stacks ? 0U : control::Recording::NoJoins)}}});
   if (!state) return state.error();
   return std::make_unique<DaemonRecorder>(std::move(daemon), std::move(*state), options.owners);
 }

@@ -24,11 +24,15 @@ Result<uint32_t> parse_frequency(std::string_view text) {
 
 }  // namespace
 
-void RecordOptions::declare(CommandLine& line) {
-  SamplerOptions& sampler = recorder.sampler;
+void RecordOptions::declare_pids(CommandLine& line) {
   line.option(
       "pid,p", "PID[,PID...]", [this](const std::string& list) { return parse_pids(list, pids); },
       "attach to running processes and their children");
+}
+
+void RecordOptions::declare(CommandLine& line) {
+  SamplerOptions& sampler = recorder.sampler;
+  declare_pids(line);
   line.option("frequency,F", "HZ", parsed_into(sampler.frequency, parse_frequency),
               fmt::format("samples per second of each thread (default {})", sampler.frequency));
   line.option(

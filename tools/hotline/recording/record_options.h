@@ -15,6 +15,7 @@ struct RecordOptions {
   RecorderOptions recorder;
 
   void declare(CommandLine& line);
+  void declare_pids(CommandLine& line);
 };
 
 }  // namespace hotline

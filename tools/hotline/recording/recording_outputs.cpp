@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 
@@ -58,43 +59,60 @@ Result<RecordingOutputs> RecordingOutputs::plan(const std::vector<std::string>& 
   return planned;
 }
 
-RecordingOutputs::Outcome RecordingOutputs::write(const Profile& profile) const {
+RecordingOutputs::Outcome RecordingOutputs::write(const Profile& profile) {
   Outcome outcome;
-  for (const Output& output : outputs_) write_one(profile, output, outcome);
+  for (Output& output : outputs_) {
+    const auto content = render_profile(profile, output.path);
+    const Result<void> written = content ? write_one(output, *content) : content.error();
+    if (written) {
+      outcome.written.push_back(output.path);
+      continue;
+    }
+    Error& error = outcome.errors.emplace_back(written.error());
+    // A reader that has closed its pipe, as `head` does, wants no more.
+    if (!content || error.system_code == EPIPE) continue;
+    if (const auto name = write_elsewhere(output.path, *content)) {
+      outcome.written.push_back(*name);
+      error.fix = fmt::format("The recording is saved as {} instead.", *name);
+    }
+  }
+  outcome.notes = notes_;
   return outcome;
 }
 
-void RecordingOutputs::write_one(const Profile& profile, const Output& output, Outcome& outcome) {
-  const std::string& path = output.path;
-  const auto content = render_profile(profile, path);
-  if (!content) return outcome.errors.push_back(content.error());
-  const auto written = write_output_unless_changed(path, *content, output.replaceable);
-  if (written) return outcome.written.push_back(path);
+std::optional<Error> RecordingOutputs::rewrite_regular_files(const Profile& profile) {
+  std::optional<Error> first_error;
+  for (Output& output : outputs_) {
+    if (is_written_in_place(output.path)) continue;
+    const auto content = render_profile(profile, output.path);
+    const Result<void> written = content ? write_one(output, *content) : content.error();
+    if (!written && !first_error) first_error = written.error();
+  }
+  return first_error;
+}
 
-  Error error = written.error();
-  if (error.system_code == EEXIST) {
-    const std::filesystem::path folder = std::filesystem::path(path).parent_path();
+bool RecordingOutputs::has_regular_file() const {
+  return !std::ranges::all_of(outputs_, is_written_in_place, &Output::path);
+}
+
+Result<void> RecordingOutputs::write_one(Output& output, std::string_view content) {
+  std::string& path = output.path;
+  auto written = write_output_unless_changed(path, content, output.replaceable);
+  if (!written && written.error().system_code != EEXIST) return written;
+  if (!written) {
     // The new file gets no wider permissions than the file whose name it could not take.
     struct stat beside{};
     const mode_t mode = ::stat(path.c_str(), &beside) == 0 ? beside.st_mode : DEFFILEMODE;
-    const auto name = write_under_free_name(folder, path, *content, mode & DEFFILEMODE);
-    if (name) {
-      outcome.written.push_back(*name);
-      outcome.notes.push_back(
-          {fmt::format("another process wrote {} meanwhile, so this recording is in {}", path,
-                       *name),
-           "Give each recording its own name with -o: %r in it is the rank, and %p the pid."});
-      return;
-    }
-    error = name.error();
+    const auto name = write_under_free_name(std::filesystem::path(path).parent_path(), path,
+                                            content, mode & DEFFILEMODE);
+    if (!name) return name.error();
+    notes_.push_back(
+        {fmt::format("another process wrote {} meanwhile, so this recording is in {}", path, *name),
+         "Give each recording its own name with -o: %r in it is the rank, and %p the pid."});
+    path = *name;
   }
-  // A reader that has closed its pipe, as `head` does, wants no more.
-  if (const auto name =
-          error.system_code == EPIPE ? std::nullopt : write_elsewhere(path, *content)) {
-    outcome.written.push_back(*name);
-    error.fix = fmt::format("The recording is saved as {} instead.", *name);
-  }
-  outcome.errors.push_back(std::move(error));
+  output.replaceable = version_of_file(path);
+  return {};
 }
 
 }  // namespace hotline

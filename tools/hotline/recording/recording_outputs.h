@@ -25,19 +25,25 @@ class RecordingOutputs {
   // Call before the recording. The arguments are those of output_paths().
   static Result<RecordingOutputs> plan(const std::vector<std::string>& patterns, pid_t pid);
 
-  Outcome write(const Profile& profile) const;
+  // For the finished recording.
+  Outcome write(const Profile& profile);
+  // For one that goes on. Returns the first error.
+  std::optional<Error> rewrite_regular_files(const Profile& profile);
+  bool has_regular_file() const;
 
  private:
   struct Output {
     std::string path;
-    // The file that had this name before the recording. A newer one, such as another rank's, is
-    // kept.
+    // The file that had this name before the recording, or that we wrote last. A newer one, such as
+    // another rank's, is kept.
     std::optional<FileVersion> replaceable;
   };
 
-  static void write_one(const Profile& profile, const Output& output, Outcome& outcome);
+  // If another process has taken its name, the output gets a new one for good.
+  Result<void> write_one(Output& output, std::string_view content);
 
   std::vector<Output> outputs_;
+  std::vector<Advice> notes_;
 };
 
 }  // namespace hotline

@@ -4,27 +4,24 @@ from __future__ import annotations
 
 import argparse
 import ast
-import contextlib
-import ctypes
 import html
 import linecache
 import os
 import re
 import shlex
-import shutil
-import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from IPython.core.error import UsageError
 from IPython.display import display
 
-_PR_SET_PTRACER = 0x59616D61
-_FREQUENCY = 999  # Cells are short, so above the command line's default.
+from . import HotlineError
+from ._recording import Outcome, program, recording
+
 _CONTEXT_LINES = 10  # Enough to show most cells whole.
 _CONTROLS_HEIGHT = 90  # What the interactive graph needs beyond its picture, in pixels.
 _MAX_GRAPH_HEIGHT = 640
@@ -49,12 +46,18 @@ def _profile_cell(shell: Any, line: str, cell: str) -> Any:
     run_cell = _compile(shell, line, cell)
     with tempfile.TemporaryDirectory(prefix="hotline-") as name:
         folder = Path(name)
-        with _children_may_attach():
-            recorder = _start_recorder(folder, options)
-            try:
+        files = ["-o", str(folder / "cell.pb.gz"), "-o", str(folder / "cell.folded")]
+        outcome = None
+        try:
+            with recording([*files, "--save-every", "0", *options]) as outcome:
                 return run_cell()
-            finally:  # A cell that fails or is interrupted has a profile too.
-                _stop_and_show(recorder, shell, folder, outputs)
+        except HotlineError as error:
+            if outcome is not None:
+                raise  # It is the cell's own.
+            raise UsageError(str(error)) from None
+        finally:
+            if outcome is not None:
+                _show_outcome(outcome, shell, folder, outputs)
 
 
 def _parse(line: str) -> tuple[list[str], list[str]]:
@@ -93,56 +96,11 @@ def _number_of_running_cell(shell: Any) -> int:
     return len(shell.history_manager.input_hist_raw) - 1
 
 
-def _program() -> str:
-    # That is PREFIX/bin, from share/hotline/python as from lib/python3.N/site-packages.
-    beside_package = Path(__file__).resolve().parent / "../../../../bin"
-    path = shutil.which("hotline", path=beside_package) or shutil.which("hotline")
-    if path is None:
-        raise UsageError("the hotline program is not on the kernel's PATH. Add its folder to "
-                         "os.environ['PATH'].")
-    return path
-
-
-@contextlib.contextmanager
-def _children_may_attach() -> Iterator[None]:
-    """Yama lets only ancestors read a process. Naming ourselves admits our descendants."""
-    prctl = ctypes.CDLL(None).prctl  # Without Yama it fails, and is not needed.
-    prctl.argtypes = [ctypes.c_int] + [ctypes.c_ulong] * 4
-    prctl(_PR_SET_PTRACER, os.getpid(), 0, 0, 0)
-    try:
-        yield
-    finally:
-        prctl(_PR_SET_PTRACER, 0, 0, 0, 0)
-
-
-def _start_recorder(folder: Path, options: list[str]) -> subprocess.Popen[str]:
-    """Returns once it samples."""
-    command = [_program(), "record", "-p", str(os.getpid()), "-F", str(_FREQUENCY),
-               "-o", str(folder / "cell.pb.gz"), "-o", str(folder / "cell.folded"), *options]
-    # In a session of its own, so that interrupting the cell does not reach it.
-    recorder = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
-                                stderr=subprocess.PIPE, encoding="utf-8", start_new_session=True)
-    assert recorder.stderr is not None
-    said = ""
-    try:
-        for line in recorder.stderr:
-            if line.startswith("hotline: recording"):
-                return recorder
-            said += line
-        raise UsageError(said.strip() or "hotline ended without recording")
-    except BaseException:
-        recorder.kill()
-        recorder.communicate()
-        raise
-
-
-def _stop_and_show(recorder: subprocess.Popen[str], shell: Any, folder: Path,
-                   outputs: list[str]) -> None:
+def _show_outcome(outcome: Outcome, shell: Any, folder: Path, outputs: list[str]) -> None:
     """Only prints its own failures, which must not replace the cell's value or exception."""
-    recorder.send_signal(signal.SIGINT)
-    summary = recorder.communicate()[1]
+    summary = outcome.summary
     folded = folder / "cell.folded"
-    if recorder.returncode != 0 or not folded.exists():
+    if not outcome.is_written or not folded.exists():
         print(summary, end="", file=sys.stderr)
     elif not (stacks := folded.read_text(encoding="utf-8")):
         print("hotline: the cell ended before the first sample. Give it more work, or add --wall "
@@ -176,7 +134,7 @@ def _hide_kernel(stacks: str) -> list[str]:
 
 def _show(folder: Path, filters: list[str], outputs: list[str], summary: str) -> None:
     def read(command: str, *options: str) -> str:
-        return subprocess.run([_program(), command, "cell.pb.gz", *filters, *options], cwd=folder,
+        return subprocess.run([program(), command, "cell.pb.gz", *filters, *options], cwd=folder,
                               capture_output=True, encoding="utf-8", check=True).stdout
 
     # Its heading names the kernel's command line, which says nothing here.

@@ -107,11 +107,12 @@ Result<std::string> to_folded(const Profile& profile) {
   return sorted_lines(std::move(table));
 }
 
-Result<std::string> to_folded(const Profile& before, const Profile& after) {
+Result<std::string> to_folded(const Profile& before, const Profile& after,
+                              std::optional<double> scale) {
   const double samples_before = before.whole().samples;
   FoldedTable<2> table;
-  const double scale = samples_before > 0 ? after.whole().samples / samples_before : 1;
-  if (auto added = add_column(table, 0, before, scale); !added) return added.error();
+  if (!scale) scale = samples_before > 0 ? after.whole().samples / samples_before : 1;
+  if (auto added = add_column(table, 0, before, *scale); !added) return added.error();
   if (auto added = add_column(table, 1, after, 1); !added) return added.error();
   return sorted_lines(std::move(table));
 }

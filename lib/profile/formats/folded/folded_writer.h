@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "base/result.h"
@@ -11,7 +12,9 @@ namespace hotline {
 // Fails if the text would be over the limit.
 Result<std::string> to_folded(const Profile& profile);
 
-// Lines of "root;...;leaf BEFORE AFTER", with BEFORE scaled to the total of AFTER.
-Result<std::string> to_folded(const Profile& before, const Profile& after);
+// Lines of "root;...;leaf BEFORE AFTER". BEFORE is multiplied by `scale`, or without one, brought
+// to the total of AFTER.
+Result<std::string> to_folded(const Profile& before, const Profile& after,
+                              std::optional<double> scale = {});
 
 }  // namespace hotline

@@ -10,6 +10,7 @@
 #include "profile/formats/pprof/pprof_message.h"
 #include "profile/formats/pprof/pprof_schema.h"
 #include "profile/formats/pprof/pprof_timeline.h"
+#include "profile/formats/pprof/pprof_usage.h"
 #include "profile/ownership/ownership.h"
 
 namespace hotline {
@@ -39,7 +40,7 @@ class Reader {
       read_recording();
       for_each_in(bytes_, ProfileField::Sample, [this](auto sample) { read_sample(sample); });
       for_each_in(bytes_, ProfileField::Source, [this](auto source) { read_source(source); });
-      if (with_timeline_) read_timeline();
+      if (with_timeline_) read_times();
     } catch (const Refusal& refusal) {
       return refusal.error;
     } catch (const protozero::end_of_buffer_exception&) {
@@ -185,6 +186,7 @@ class Reader {
                         .unnamed_samples = number_in(recording, UnnamedSamples),
                         .throttles = number_in(recording, Throttles),
                         .counted_weight = number_in(recording, CountedWeight)};
+    metadata.is_unfinished = number_in(recording, Unfinished) != 0;
     count_scale_ = number_in(recording, CountScale);
     choose_extra_columns();
   }
@@ -352,7 +354,12 @@ class Reader {
     });
   }
 
-  void read_timeline() {
+  void read_times() {
+    for_each_in(bytes_, ProfileField::Process, [this](std::string_view message) {
+      move_to(message);
+      const auto [process, usage] = decode_usage(message, profile_.metadata.start);
+      profile_.add_usage(process, usage);
+    });
     const std::string_view message = bytes_in(bytes_, ProfileField::Timeline);
     if (message.empty()) return;
     move_to(message);

@@ -28,6 +28,7 @@ enum class ProfileField : uint32_t {
   Recording = 1000,
   Source = 1001,
   Timeline = 1002,
+  Process = 1003,
 };
 
 enum class ValueTypeField : uint32_t { Type = 1, Unit = 2 };
@@ -71,6 +72,18 @@ enum class RecordingField : uint32_t {
   CountedWeight = 9,
   OwnersFromText = 10,
   CountScale = 11,  // If set, counts had fractions, and each is its weight divided by this.
+  Unfinished = 12,
+};
+
+enum class ProcessField : uint32_t {
+  Pid = 1,
+  Host = 2,
+  Job = 3,
+  Rank = 4,
+  Command = 5,
+  Cpus = 6,
+  AllottedCpus = 7,
+  Resident = 8,
 };
 
 enum class TimelineField : uint32_t {

@@ -10,6 +10,7 @@
 #include "profile/formats/gzip.h"
 #include "profile/formats/pprof/pprof_schema.h"
 #include "profile/formats/pprof/pprof_timeline.h"
+#include "profile/formats/pprof/pprof_usage.h"
 
 namespace hotline {
 namespace pprof {
@@ -94,6 +95,7 @@ class Writer {
     bytes_ += tables_;
     bytes_ += strings_;
     if (!profile_.timeline().empty()) write_timeline();
+    write_processes();
     is_done_ = true;
     return bytes_;
   }
@@ -151,6 +153,7 @@ class Writer {
     add_number(message, CountedWeight, in_focus(metadata.quality.counted_weight));
     add_number(message, OwnersFromText, metadata.owners_from_text);
     add_number(message, CountScale, count_scale_);
+    add_number(message, Unfinished, metadata.is_unfinished);
   }
 
   // One number for each sample type, valid until the next call.
@@ -222,6 +225,14 @@ class Writer {
     top_.add_message(ProfileField::Timeline,
                      encode_timeline(profile_.timeline(), sample_of_entry,
                                      [this](const Values& values) { return encode(values); }));
+  }
+
+  void write_processes() {
+    for (auto [process, usage] : profile_.processes) {
+      usage.memory.coarsen(profile_.timeline().interval());
+      top_.add_message(ProfileField::Process,
+                       encode_usage(process, usage, profile_.metadata.start));
+    }
   }
 
   uint64_t location_id(const std::vector<FrameId>& chain) {

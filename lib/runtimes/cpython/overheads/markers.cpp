@@ -3,7 +3,7 @@
 #include <span>
 
 #include "base/text.h"
-#include "runtimes/c_library.h"
+#include "profile/known_libraries.h"
 #include "runtimes/overhead.h"
 
 namespace hotline {

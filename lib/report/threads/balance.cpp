@@ -1,4 +1,4 @@
-#include "report/balance.h"
+#include "report/threads/balance.h"
 
 #include <algorithm>
 #include <map>
