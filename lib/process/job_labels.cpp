@@ -87,7 +87,7 @@ JobLabels job_labels_of(const Process& process) {
 uint32_t allotted_cpus_of(const Process& process) {
   // The other schedulers give only the total of all hosts. They show in the job's cpuset, if at
   // all.
-  for (const std::string_view variable : {"SLURM_CPUS_ON_NODE", "NCPUS"}) {
+  for (const std::string_view variable : {"SLURM_CPUS_ON_NODE", "SLURM_CPUS_PER_TASK", "NCPUS"}) {
     if (const auto count = parse_integer<uint16_t>(value_in(process, variable))) return *count;
   }
   return 0;

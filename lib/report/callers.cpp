@@ -43,7 +43,7 @@ Callers find_callers(const Profile& profile, const CallersQuery& query) {
     std::vector<FrameId> outwards = profile.frames_of(entry.stack);
     std::ranges::reverse(outwards);
     const auto match = std::ranges::find_if(outwards, matches);
-    if (match == outwards.end() || (query.own_only && match != outwards.begin())) continue;
+    if (match == outwards.end()) continue;
 
     const std::span<const FrameId> beyond(match + 1, outwards.end());
     std::vector<Step> steps = callers_among(beyond, profile, is_mine);
@@ -84,6 +84,7 @@ std::string matches_text(const Profile& profile, const FrameTest& matches, const
 }
 
 std::string callers_text(const Profile& profile, const Callers& callers, const TextStyle& style) {
+  constexpr size_t deepest_indent = 24;  // Deeper levels get their number instead of more room.
   SourceLines sources(profile);
   std::string text = style.paint(Tone::Faint, " Share  Of all  Called from") + '\n';
   const Branch* above = nullptr;
@@ -98,7 +99,8 @@ std::string callers_text(const Profile& profile, const Callers& callers, const T
       const bool is_sole = above->depth < branch.depth && above->total == branch.total;
       const std::string share = is_sole ? "" : percent(branch.total / callers.weight) + ' ';
       text += fmt::format(
-          "{:{}}{}\n", "", 16 + 2 * branch.depth,
+          "{:{}}{}{}\n", "", 16 + 2 * std::min(branch.depth, deepest_indent),
+          branch.depth > deepest_indent ? fmt::format("{} ", branch.depth) : "",
           style.paint(Tone::Faint,
                       fmt::format("{}{}{}", share, relation_text(branch), frame_text(frame))));
     }

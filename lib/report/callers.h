@@ -15,8 +15,7 @@ using FrameTest = std::function<bool(const Frame&)>;
 
 struct CallersQuery {
   FrameTest matches;
-  bool own_only = false;  // Count a sample only if its innermost frame matches.
-  double min_share = 0;   // Of the matching samples; lighter callers are left out.
+  double min_share = 0;  // Of the matching samples; lighter callers are left out.
   size_t max_depth = 1;
 };
 

@@ -1,13 +1,20 @@
 #include "report/rows.h"
 
 #include <algorithm>
+#include <cctype>
 #include <tuple>
+
+#include <fmt/core.h>
+
+#include "profile/operations/rewrite.h"
 
 namespace hotline {
 namespace {
 
 class RowTable {
  public:
+  explicit RowTable(const Activities* activities = nullptr) : activities_(activities) {}
+
   size_t index_of(Frame frame) {
     const auto [found, is_new] = indices_.try_emplace(frame_text(frame), rows_.size());
     if (is_new) {
@@ -25,6 +32,7 @@ class RowTable {
     if (is_own) row.own += entry.cost.weight;
     if (std::exchange(last_entries_[index], &entry) == &entry) return;
     row.total += entry.cost.weight;
+    if (activities_ != nullptr) row.activities[(*activities_)[entry.stack]] += entry.cost.weight;
     if (has_waited) row.meanwhile += entry.cost.weight;
   }
 
@@ -37,6 +45,7 @@ class RowTable {
   }
 
  private:
+  const Activities* activities_;
   std::vector<Row> rows_;
   std::vector<const Profile::Entry*> last_entries_;  // So that recursion counts once.
   StringMap<size_t> indices_;
@@ -62,8 +71,9 @@ Frame label_frame(const Profile& profile, const Profile::Entry& entry, Label lab
 }  // namespace
 
 std::vector<Row> rows_by(const Profile& profile,
-                         const std::function<Frame(const Frame&)>& representative) {
-  RowTable table;
+                         const std::function<Frame(const Frame&)>& representative,
+                         const Activities* activities) {
+  RowTable table(activities);
   std::vector<size_t> row_of_frame;
   row_of_frame.reserve(profile.frames().size());
   for (const Frame& frame : profile.frames()) {
@@ -83,10 +93,10 @@ std::vector<Row> rows_by(const Profile& profile,
   return std::move(table).finish(profile);
 }
 
-std::vector<Row> rows_by(const Profile& profile, Grouping grouping) {
-  if (grouping == Grouping::Function) return rows_by(profile, function_of);
-  if (grouping == Grouping::Line) return rows_by(profile, std::identity());
-  std::vector<Row> rows = rows_by(profile, module_of);
+std::vector<Row> rows_by(const Profile& profile, Grouping grouping, const Activities* activities) {
+  if (grouping == Grouping::Function) return rows_by(profile, function_of, activities);
+  if (grouping == Grouping::Line) return rows_by(profile, std::identity(), activities);
+  std::vector<Row> rows = rows_by(profile, module_of, activities);
   std::erase_if(rows,
                 [](const Row& row) { return row.frame.kind == FrameKind::Root && row.own == 0; });
   return rows;
@@ -98,6 +108,38 @@ std::vector<Row> rows_by(const Profile& profile, Label label) {
     table.add(table.index_of(label_frame(profile, entry, label)), entry, true);
   }
   return std::move(table).finish(profile);
+}
+
+std::vector<Row> rows_by_activity(const Profile& profile) {
+  const Activities activities(profile);
+  RowTable table;
+  for (const std::string_view name : activity_names) table.index_of({.name = std::string(name)});
+  for (const Profile::Entry& entry : profile.entries()) {
+    table.add(static_cast<size_t>(activities[entry.stack]), entry, true);
+  }
+  return std::move(table).finish(profile);
+}
+
+Profile without_julia_primitives(const Profile& profile) {
+  return replace_frames(profile, [&](FrameId id) {
+    const Frame& frame = profile.frame(id);
+    const bool is_operator =
+        std::ranges::all_of(frame.name, [](unsigned char c) { return std::ispunct(c); });
+    const bool is_primitive =
+        frame.file.starts_with("julia/base/") && !frame.mine && (frame.inlined || is_operator);
+    return is_primitive ? std::vector<Frame>() : std::vector{frame};
+  });
+}
+
+std::string activity_note(const ActivityMix& activities) {
+  std::string note;
+  for (const Activity activity : activities.ranked()) {
+    const double share = activities[activity] / activities.total();
+    if (share >= 0.9) return std::string(name_of(activity));
+    if (share < 0.1) break;
+    note += fmt::format("{}{} {:.0f}%", note.empty() ? "" : ", ", name_of(activity), 100 * share);
+  }
+  return note;
 }
 
 bool has_meanwhile(std::span<const Row> rows) {

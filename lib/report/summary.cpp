@@ -5,48 +5,60 @@
 #include <fmt/core.h>
 
 #include "profile/operations/idle_threads.h"
-#include "report/callers.h"
+#include "report/findings/explanation.h"
+#include "report/findings/explanation_text.h"
 #include "report/heading.h"
 #include "report/rows.h"
-#include "report/source/source_lines.h"
+#include "report/source/own_lines.h"
 
 namespace hotline {
 namespace {
 
-// The user can change a line of their own, but only the call of a library's function.
-Frame unit_of_change(const Frame& frame) { return frame.mine ? frame : function_of(frame); }
+constexpr size_t most_findings = 3;
+constexpr size_t most_summary_rows = 5;
 
-std::string hottest_rows_text(const Profile& profile, const TextStyle& style) {
-  constexpr size_t most_frames = 5;
-  constexpr double least_share = 0.03;
-  constexpr double least_share_of_frame = 0.1;
-  SourceLines sources(profile);
-  std::vector<Row> rows = rows_by(profile, unit_of_change);
-  rows.resize(std::min(rows.size(), most_frames));
+size_t count_lines(std::string_view text) { return std::ranges::count(text, '\n'); }
 
+// For a run in which little of the code is the user's.
+std::string hottest_functions_text(const Profile& profile, size_t limit, const TextStyle& style) {
+  const std::vector<Row> rows = rows_by(profile, Grouping::Function);
   std::string text;
-  for (const Row& row : rows) {
-    if (!text.empty() && share_of(profile, row.own) < least_share) break;
-    text += fmt::format("{}  {}\n", style.share(share_of(profile, row.own)),
-                        sources.quote(row.frame, style));
-    const auto is_row = [&row](const Frame& frame) {
-      return frame.name == row.frame.name && frame_text(unit_of_change(frame)) == row.text;
-    };
-    const Callers callers = find_callers(
-        profile, {.matches = is_row, .own_only = true, .min_share = least_share_of_frame});
-    for (const Branch& caller : callers.outline) {
-      text += fmt::format("{:>14} {}{}\n", percent(share_of(profile, caller.total)),
-                          relation_text(caller), sources.quote(profile.frame(caller.frame), style));
-    }
+  for (const Row& row : std::span(rows).first(std::min(rows.size(), limit))) {
+    if (!text.empty() && share_of(profile, row.own) < 0.03) break;
+    text +=
+        fmt::format("{}  {}\n", style.share(share_of(profile, row.own)), style.frame(row.frame));
   }
-  return text + legend_text(profile, style);
+  return text;
+}
+
+std::string summary_of(const Profile& profile, size_t most_lines, const TextStyle& style) {
+  const Explanation explanation = explain(profile);
+  std::string end;
+  for (const Finding& finding : std::span(explanation.findings)
+                                    .first(std::min(explanation.findings.size(), most_findings))) {
+    end += (end.empty() ? "\n" : "") + brief_finding_text(profile, finding, style);
+  }
+  end += legend_text(profile, style);
+  const std::string start = fmt::format("  {}\n\n", activities_text(explanation.activities));
+
+  double own_weight = 0;
+  for (const OwnLine& line : own_lines_of(profile)) own_weight += line.weight;
+  const auto rows_text =
+      share_of(profile, own_weight) > 0.1 ? own_lines_text : hottest_functions_text;
+  std::string rows;
+  for (size_t limit = most_summary_rows; limit > 0; --limit) {
+    rows = rows_text(profile, limit, style);
+    if (count_lines(start) + count_lines(rows) + count_lines(end) <= most_lines) break;
+  }
+  return start + rows + end;
 }
 
 }  // namespace
 
-std::string hottest_frames_text(const Profile& profile, const TextStyle& style) {
+std::string summary_text(const Profile& profile, size_t most_lines, const TextStyle& style) {
+  if (profile.total().weight == 0) return {};
   const std::optional<Profile> rest = without_idle_threads(profile);
-  return hottest_rows_text(rest ? *rest : profile, style);
+  return summary_of(rest ? *rest : profile, most_lines, style);
 }
 
 }  // namespace hotline

@@ -7,9 +7,9 @@
 
 namespace hotline {
 
-// The few functions with the most own time, each with the user's nearest lines that lead to it.
-// Shares are of all samples but the sleep of idle threads, which gets one row at the end. Empty for
-// a profile without samples.
-std::string hottest_frames_text(const Profile& profile, const TextStyle& style);
+// What a recording ends with: its activities, the user's heaviest lines and its first findings. The
+// lines get the room that `most_lines` leaves. Shares are of all samples but the sleep of idle
+// threads. Empty for a profile without samples.
+std::string summary_text(const Profile& profile, size_t most_lines, const TextStyle& style);
 
 }  // namespace hotline

@@ -44,13 +44,16 @@ std::string table_text(const Profile& profile, std::span<const Row> rows, std::s
   std::string text =
       style.paint(Tone::Faint, fmt::format("   Own {0}   Total {0}{1}    {2}", counts.heading(),
                                            with_meanwhile ? "  Meanwhile" : "", capitalised(noun)));
-  text += style.paint(Tone::Faint, " (* is your code)") + '\n';
+  if (std::ranges::any_of(shown, [](const Row& row) { return row.frame.mine; })) {
+    text += style.paint(Tone::Faint, fmt::format(" ({} is your code)", own_code_mark));
+  }
+  text += '\n';
   for (const Row& row : shown) {
     text +=
         fmt::format("{} {}  {} {}", style.share(share_of(profile, row.own)), counts.cell(row.own),
                     style.share(share_of(profile, row.total)), counts.cell(row.total));
     if (with_meanwhile) text += "     " + style.share(share_of(profile, row.meanwhile));
-    text += fmt::format("  {} {}\n", row.frame.mine ? '*' : ' ', style.frame(row.frame));
+    text += fmt::format("  {} {}\n", row.frame.mine ? own_code_mark : " ", style.frame(row.frame));
   }
   return text + more_rows_text(rows.size() - shown.size(), style);
 }

@@ -8,6 +8,9 @@
 
 namespace hotline {
 
+// Stands before the user's frames. No language names a function so.
+inline constexpr std::string_view own_code_mark = "•";
+
 enum class Tone : uint8_t { Plain, Strong, Faint, Hot, Warm, Good };
 
 // The larger the share, the warmer.

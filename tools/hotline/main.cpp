@@ -19,6 +19,8 @@ struct Subcommand {
 
 const std::vector<Subcommand> subcommands = {
     {"record", "Profile a command, or a running process", make_record_command},
+    {"explain", "Say what is wasted, at which of your lines, and what to try",
+     make_explain_command},
     {"report", "List own and total time by function, line, module, thread or rank",
      make_report_command},
     {"callers", "Show which of your lines lead to the frames that match", make_callers_command},

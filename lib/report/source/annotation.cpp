@@ -16,6 +16,7 @@ struct AnnotatedLine {
   double own = 0;
   double total = 0;
   double meanwhile = 0;
+  ActivityMix activities;
   std::string function;
   std::vector<LibraryCall> calls;
 };
@@ -40,13 +41,14 @@ Frame file_alone(const Frame& frame) {
 }
 
 // The user's files by total weight, then the libraries' by own weight.
-std::vector<AnnotatedFile> annotated_files(const Profile& profile) {
+std::vector<AnnotatedFile> annotated_files(const Profile& profile, const Activities* activities) {
   std::map<std::string, AnnotatedFile> by_name;
-  for (const auto& [frame, text, own, total, meanwhile] : rows_by(profile, file_alone)) {
+  for (const auto& [frame, text, own, total, meanwhile, mix] : rows_by(profile, file_alone)) {
     if (has_line(frame)) by_name[frame.file] = {frame.file, frame.mine, own, total};
   }
-  for (const auto& [frame, text, own, total, meanwhile] : rows_by(profile, line_alone)) {
-    if (has_line(frame)) by_name[frame.file].lines[frame.line] = {own, total, meanwhile};
+  for (const auto& [frame, text, own, total, meanwhile, mix] :
+       rows_by(profile, line_alone, activities)) {
+    if (has_line(frame)) by_name[frame.file].lines[frame.line] = {own, total, meanwhile, mix};
   }
   for (const Frame& frame : profile.frames()) {
     const auto file = by_name.find(frame.file);
@@ -139,9 +141,12 @@ class FilePrinter {
       return source ? faint(fmt::format("{:21} │ {}", number, *source)) + '\n' : "";
     }
     const AnnotatedLine& line = found->second;
-    std::string text = fmt::format("{}  {} {:6} │ {}\n", style_.share(share_of(profile_, line.own)),
-                                   style_.share(share_of(profile_, line.total)), number,
-                                   source.value_or("(in " + printable(line.function) + ")"));
+    const std::string activity = is_heavy(line.total) ? activity_note(line.activities) : "";
+    std::string text =
+        fmt::format("{}  {} {:6} │ {}{}\n", style_.share(share_of(profile_, line.own)),
+                    style_.share(share_of(profile_, line.total)), number,
+                    source.value_or("(in " + printable(line.function) + ")"),
+                    activity.empty() ? "" : faint("   ◂ " + activity));
     const size_t indent = source ? std::min(source->find_first_not_of(' '), source->size()) : 0;
     for (const LibraryCall& call : calls_to_note(line)) {
       text += fmt::format("{:21} │ {:{}}{}\n", "", "", indent,
@@ -160,7 +165,9 @@ class FilePrinter {
 
 Result<std::string> annotation_text(const Profile& profile, const AnnotationOptions& options,
                                     const TextStyle& style) {
-  const std::vector<AnnotatedFile> files = annotated_files(profile);
+  const Activities activities(profile);
+  const std::vector<AnnotatedFile> files =
+      annotated_files(profile, options.shows_activities ? &activities : nullptr);
   if (files.empty()) {
     return failure("no frame has a source line")
         .with_fix(

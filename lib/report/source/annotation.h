@@ -10,8 +10,9 @@
 namespace hotline {
 
 struct AnnotationOptions {
-  double min_share = 0;  // A lighter line appears only as the context of another.
-  uint32_t context = 2;  // Lines before and after.
+  double min_share = 0;           // A lighter line appears only as the context of another.
+  uint32_t context = 2;           // Lines before and after.
+  bool shows_activities = false;  // Only right if no filter has removed frames.
 };
 
 // Source files with own and total shares in the margin, the user's first. Of a library's file only

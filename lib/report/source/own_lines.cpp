@@ -1,10 +1,12 @@
 #include "report/source/own_lines.h"
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "report/outline.h"
 #include "report/source/source_lines.h"
 
@@ -13,7 +15,7 @@ namespace {
 
 using WeightByText = std::map<std::string_view, double>;
 
-struct LineTally {
+struct CallsOfLine {
   double weight = 0;
   std::map<std::string_view, WeightByText> leaves_by_callee;
 };
@@ -23,6 +25,45 @@ LibraryCall summarise_call(std::string_view callee, const WeightByText& leaves) 
   LibraryCall call{std::string(callee), 0, std::string(hottest->first), hottest->second};
   for (const auto& [leaf, weight] : leaves) call.weight += weight;
   return call;
+}
+
+bool has_word(std::string_view text, std::string_view word) {
+  const auto is_letter_at = [&](size_t at) {
+    return at < text.size() &&
+           (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '_');
+  };
+  for (size_t at = text.find(word); !word.empty() && at != std::string_view::npos;
+       at = text.find(word, at + 1)) {
+    if (!is_letter_at(at - 1) && !is_letter_at(at + word.size())) return true;
+  }
+  return false;
+}
+
+// Libraries put decorators and dispatchers in front of their functions. So of the first few calls
+// from a line, the one that the line names is what the user called. Failing that, the first that
+// has not the name of a go-between.
+FrameId called_function(const Profile& profile, const Frame& line,
+                        std::span<const FrameId> callees) {
+  constexpr size_t most_go_betweens = 6;
+  callees = callees.first(std::min(callees.size(), most_go_betweens + 1));
+  const auto name_of = [&](FrameId id) {
+    const std::string_view name = profile.frame(id).name;
+    return name.substr(name.find_last_of(".:") + 1);
+  };
+  std::string_view text;
+  if (const auto file = profile.sources.find(line.file); file != profile.sources.end()) {
+    if (const auto found = file->second.find(line.line); found != file->second.end())
+      text = found->second;
+  }
+  auto called =
+      std::ranges::find_if(callees, [&](FrameId id) { return has_word(text, name_of(id)); });
+  if (called != callees.end()) return *called;
+  called = std::ranges::find_if(callees, [&](FrameId id) {
+    const std::string_view name = name_of(id);
+    return profile.frame(id).kind != FrameKind::Marker && !contains(name, "wrap") &&
+           !contains(name, "vectorcall") && name != "inner";
+  });
+  return called != callees.end() ? *called : callees.back();
 }
 
 }  // namespace
@@ -35,23 +76,24 @@ std::vector<OwnLine> own_lines_of(const Profile& profile) {
     return functions[static_cast<size_t>(id)];
   };
   const auto is_mine = [&](FrameId id) { return profile.frame(id).mine; };
-  const auto is_code = [&](FrameId id) { return profile.frame(id).kind != FrameKind::Marker; };
   const auto is_meanwhile = [&](FrameId id) {
     return is_marker(profile.frame(id), markers::meanwhile);
   };
   const SameText same_text(profile);
 
-  std::map<FrameId, LineTally> tallies;
+  std::map<FrameId, CallsOfLine> tallies;
   for (const Profile::Entry& entry : profile.entries()) {
     const std::vector<FrameId> frames = profile.frames_of(entry.stack);
     const auto line = std::ranges::find_if(frames.rbegin(), frames.rend(), is_mine);
     if (line == frames.rend()) continue;
-    LineTally& tally = tallies[same_text(*line)];
+    CallsOfLine& tally = tallies[same_text(*line)];
     tally.weight += entry.cost.weight;
     if (line == frames.rbegin()) continue;
-    auto callee = std::find_if(line.base(), frames.end(), is_meanwhile);
-    if (callee == frames.end()) callee = std::find_if(line.base(), frames.end() - 1, is_code);
-    tally.leaves_by_callee[function(*callee)][function(frames.back())] += entry.cost.weight;
+    const auto marker = std::find_if(line.base(), frames.end(), is_meanwhile);
+    const FrameId callee = marker != frames.end() ? *marker
+                                                  : called_function(profile, profile.frame(*line),
+                                                                    {line.base(), frames.end()});
+    tally.leaves_by_callee[function(callee)][function(frames.back())] += entry.cost.weight;
   }
 
   std::vector<OwnLine> lines;

@@ -106,7 +106,7 @@ std::string frames_text(const Profile& dump, const Crowd& crowd, SourceLines& so
   std::string text;
   for (const FrameId id : crowd.frames) {
     const Frame& frame = dump.frame(id);
-    text += fmt::format("  {} {}\n", frame.mine ? '*' : ' ', sources.quote(frame, style));
+    text += fmt::format("  {} {}\n", frame.mine ? own_code_mark : " ", sources.quote(frame, style));
   }
   if (crowd.goes_deeper)
     text += style.paint(Tone::Faint, "    ... and from there they differ") + '\n';
@@ -149,10 +149,11 @@ std::string dump_text(const Profile& dump, const TextStyle& style) {
     hosts.insert(labels.host);
     processes.emplace(labels.host, labels.pid);
   }
-  std::string text = fmt::format(
-      "{} of {} process{} at {}. The innermost call comes last, and * is your code.\n",
-      counted(static_cast<double>(dump.entries().size()), "thread"), processes.size(),
-      processes.size() == 1 ? "" : "es", local_text(dump.metadata.start, "%Y-%m-%d %H:%M:%S"));
+  std::string text =
+      fmt::format("{} of {} process{} at {}. The innermost call comes last, and {} is your code.\n",
+                  counted(static_cast<double>(dump.entries().size()), "thread"), processes.size(),
+                  processes.size() == 1 ? "" : "es",
+                  local_text(dump.metadata.start, "%Y-%m-%d %H:%M:%S"), own_code_mark);
   SourceLines sources(dump);
   for (const Crowd& crowd : crowds_in(dump)) {
     text += fmt::format("\n{}\n{}", style.paint(Tone::Warm, title_of(crowd, hosts.size() > 1)),

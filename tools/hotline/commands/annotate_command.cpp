@@ -22,6 +22,7 @@ class AnnotateCommand final : public Command {
     if (input_.filter.no_lines) {
       return usage_failure("annotate needs the lines that --no-lines removes");
     }
+    options_.shows_activities = !input_.filter.removes_frames();
     input_.sets_idle_threads_aside = true;
     const auto loaded = input_.load();
     if (!loaded) return loaded.error();

@@ -24,6 +24,7 @@ std::unique_ptr<Command> make_doctor_command();
 std::unique_ptr<Command> make_ctl_command();
 std::unique_ptr<Command> make_env_command();
 std::unique_ptr<Command> make_record_command();
+std::unique_ptr<Command> make_explain_command();
 std::unique_ptr<Command> make_report_command();
 std::unique_ptr<Command> make_callers_command();
 std::unique_ptr<Command> make_annotate_command();

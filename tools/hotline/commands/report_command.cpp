@@ -3,6 +3,7 @@
 #include "report/heading.h"
 #include "report/json.h"
 #include "report/source/own_lines.h"
+#include "report/split_tables.h"
 #include "report/table.h"
 #include "tools/hotline/commands/command.h"
 #include "tools/hotline/common/console.h"
@@ -24,10 +25,12 @@ class ReportCommand final : public Command {
 
   Result<int> run() override {
     const std::optional<Label> label = label_named(table_.by);
-    if (!label && !table_.grouping()) {
+    const bool by_activity = table_.by == "activity";
+    if (!label && !by_activity && !table_.grouping()) {
       return usage_failure("--by: '{}' is not {}", table_.by, groups);
     }
     input_.sets_idle_threads_aside = !json_ && !label;
+    input_.filter.only_disowns = by_activity;
     const auto loaded = input_.load();
     if (!loaded) return loaded.error();
     const Profile& profile = loaded->profile;
@@ -35,18 +38,27 @@ class ReportCommand final : public Command {
       if (const auto has = require_label(profile, *label); !has) return has.error();
     }
 
-    std::vector<Row> rows = label ? rows_by(profile, *label) : frame_rows(profile);
-    if (!json_)
-      return print_result(label ? label_text(profile, rows, *label) : frame_table(profile, rows));
-    rows.resize(std::min(rows.size(), table_.limit.value_or(SIZE_MAX)));
-    return print_result(to_json(profile, rows));
+    if (json_) {
+      std::vector<Row> rows = rows_of(profile);
+      rows.resize(std::min(rows.size(), table_.limit.value_or(SIZE_MAX)));
+      return print_result(to_json(profile, rows));
+    }
+    const std::string heading = heading_text(profile, style_);
+    if (label) {
+      return print_result(
+          heading + '\n' +
+          balance_text(profile, rows_of(profile), *label, table_.rows_to_show(), style_));
+    }
+    return print_result(heading + tables(profile) + '\n' + footer_text(profile, style_));
   }
 
  private:
   static constexpr std::string_view groups =
-      "function, line, module, thread, pid, command, rank, host or job";
+      "function, line, module, activity, thread, pid, command, rank, host or job";
 
-  std::vector<Row> frame_rows(const Profile& profile) const {
+  std::vector<Row> rows_of(const Profile& profile) const {
+    if (const std::optional<Label> label = label_named(table_.by)) return rows_by(profile, *label);
+    if (!table_.grouping()) return rows_by_activity(profile);
     std::vector<Row> rows = rows_by(profile, *table_.grouping());
     // Filters always keep the process frame at the root of a stack. Drop its row unless they match
     // it.
@@ -55,11 +67,6 @@ class ReportCommand final : public Command {
     });
     sort_rows(rows, table_.measure);
     return rows;
-  }
-
-  std::string label_text(const Profile& profile, std::span<const Row> rows, Label label) const {
-    return heading_text(profile, style_) + '\n' +
-           balance_text(profile, rows, label, table_.rows_to_show(), style_);
   }
 
   // A long tail of light rows would push the heavy ones off the screen.
@@ -73,17 +80,31 @@ class ReportCommand final : public Command {
     return std::clamp(heavy, at_least, table_.rows_to_show());
   }
 
-  std::string frame_table(const Profile& profile, std::span<const Row> rows) const {
+  std::string table(const Profile& profile, bool is_part) const {
+    const auto is_julia = [](const Frame& frame) { return frame.file.starts_with("julia/base/"); };
+    const bool by_function = table_.grouping() == Grouping::Function;
+    std::vector<Row> rows = by_function && std::ranges::any_of(profile.frames(), is_julia)
+                                ? rows_of(without_julia_primitives(profile))
+                                : rows_of(profile);
+    // For a part, that row would be all the others.
+    if (is_part)
+      std::erase_if(rows, [](const Row& row) { return is_marker(row.frame, markers::filtered); });
+    return table_text(profile, rows, table_.by, rows_worth_showing(profile, rows), style_);
+  }
+
+  std::string tables(const Profile& profile) const {
     constexpr size_t lines_to_change = 5;
-    std::string text =
-        heading_text(profile, style_) + '\n' +
-        table_text(profile, rows, table_.by, rows_worth_showing(profile, rows), style_);
-    // A user who asks for another grouping or a row limit wants only the table.
-    if (table_.grouping() == Grouping::Function && !table_.limit) {
-      const std::string lines = own_lines_text(profile, lines_to_change, style_);
-      if (!lines.empty()) text += "\nYour lines, with the library time that they cause:\n" + lines;
-    }
-    return text + '\n' + footer_text(profile, style_);
+    const size_t splits = input_.filter.split.size() + (input_.filter.splits_by_activity ? 1 : 0);
+    std::string text = splits == 0
+                           ? '\n' + table(profile, false)
+                           : split_tables_text(
+                                 profile, splits,
+                                 [this](const Profile& part) { return table(part, true); }, style_);
+    if (table_.grouping() != Grouping::Function) return text;
+    const std::string lines =
+        own_lines_text(profile, std::min(lines_to_change, table_.rows_to_show()), style_);
+    return lines.empty() ? text
+                         : text + "\nYour lines, with the library time that they cause:\n" + lines;
   }
 
   ProfileInput input_;

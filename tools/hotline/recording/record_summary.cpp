@@ -76,19 +76,25 @@ void print_summary(const Profile& profile, const SamplerSetup& setup,
       setup.frequency, name_of(setup.kind), 100 * gaps.lost, 100 * gaps.truncated,
       100 * gaps.unnamed, 100 * gaps.uncovered,
       if_any(gaps.unknown_python, markers::unknown_python_caller));
-  const std::string hottest = hottest_frames_text(profile, {.colour = wants_colour(STDERR_FILENO)});
-  if (!hottest.empty()) text += '\n' + hottest + '\n';
+  std::vector<Advice> notes(advice.begin(), advice.end());
+  if (early_end) notes.push_back(*early_end);
+  // With fewer samples than this, percentages are mostly noise.
+  constexpr double few_samples = 100;
+  if (!early_end || profile.total().samples >= few_samples) {
+    std::ranges::move(advice_on(profile, gaps, setup), std::back_inserter(notes));
+  }
+
+  // All of it should fit on a small terminal, below the command. A note takes two lines.
+  constexpr size_t most_lines = 20;
+  constexpr size_t own_lines = 4;
+  const size_t room = most_lines - std::min(most_lines, own_lines + 2 * notes.size());
+  const std::string summary = summary_text(profile, room, {.colour = wants_colour(STDERR_FILENO)});
+  if (!summary.empty()) text += summary + '\n';
   if (!written.empty()) {
     text += printable(fmt::format("hotline: wrote {}", fmt::join(written, ", "))) + '\n';
   }
   print_status(text);
-
-  std::ranges::for_each(advice, print_advice);
-  if (early_end) print_advice(*early_end);
-  // With fewer samples than this, percentages are mostly noise.
-  constexpr double few_samples = 100;
-  if (early_end && profile.total().samples < few_samples) return;
-  std::ranges::for_each(advice_on(profile, gaps, setup), print_advice);
+  std::ranges::for_each(notes, print_advice);
 }
 
 }  // namespace hotline

@@ -81,7 +81,13 @@ void LiveTable::press(int key) {
 
 void LiveTable::rebuild() {
   shown_ = filtered(recent_, filter_);
-  rows_ = rows_by(shown_, by_line_ ? Grouping::Line : Grouping::Function);
+  const Grouping grouping = by_line_ ? Grouping::Line : Grouping::Function;
+  rows_ = rows_by(shown_, grouping);
+  // Filters remove the frames that tell an activity.
+  const Activities activities(recent_);
+  activities_.clear();
+  for (const Row& row : rows_by(recent_, grouping, &activities))
+    activities_[row.text] = row.activities;
   sort_rows(rows_, measure_);
 }
 
@@ -113,8 +119,11 @@ ScreenLine LiveTable::status_line() const {
 }
 
 ScreenLine LiveTable::row_line(const Row& row) const {
-  return {{share_piece(share_of(shown_, row.own)), share_piece(share_of(shown_, row.total)),
-           frame_piece(row.frame)}};
+  const auto mix = activities_.find(row.text);
+  return {{share_piece(share_of(shown_, row.own)),
+           share_piece(share_of(shown_, row.total)),
+           frame_piece(row.frame),
+           {mix != activities_.end() ? "   < " + activity_note(mix->second) : "", Tone::Faint}}};
 }
 
 std::vector<ScreenLine> LiveTable::caller_lines(const Row& row) const {

@@ -41,6 +41,7 @@ class LiveTable {
   Profile recent_;
   Profile shown_;  // The recent samples, after the filters.
   std::vector<Row> rows_;
+  StringMap<ActivityMix> activities_;  // By Row::text.
 };
 
 }  // namespace hotline

@@ -13,7 +13,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from numba.core import caching, codegen, cpu, debuginfo, inline_closurecall, lowering
+from numba.core import caching, codegen, cpu, debuginfo, dispatcher, inline_closurecall, lowering
 from numba.core.ir import Loc
 from numba.parfors import parfor
 from numba.stencils import stencil, stencilparfor
@@ -29,6 +29,28 @@ Original = Callable[..., Any]
 
 # Numba lowers a prange body in the middle of its enclosing function, under one global lock.
 _open_tables: list[LineTable] = []
+
+
+@functools.lru_cache(maxsize=None)
+def _caller_named(name: str) -> Original:
+    """A function that only calls another, and so puts this name on the stack."""
+    def call(function: Original, *args: Any) -> Any:
+        return function(*args)
+
+    # Python 3.9 and 3.10 have no qualified names.
+    names: dict[str, Any] = {key: name for key in ("co_name", "co_qualname")
+                             if hasattr(call.__code__, key)}
+    call.__code__ = call.__code__.replace(co_filename="<numba>", **names)
+    return call
+
+
+def compile(original: Original, self: Any, sig: Any) -> Any:
+    """Tells the profile which function Numba compiles. Its findings read this name."""
+    call = None
+    with give_up_on_error():
+        cached = "" if isinstance(self._cache, caching.NullCache) else ", cached"
+        call = _caller_named(f"[compiling {self.py_func.__name__}{cached}]")
+    return call(original, self, sig) if call else original(self, sig)
 
 
 def lower(original: Original, self: Any) -> Any:
@@ -169,6 +191,7 @@ def _wrap(original: Original, stand_in: Original) -> Original:
 def install() -> None:
     """Puts each stand-in in the place of its namesake, or raises and changes nothing."""
     places: list[tuple[Any, Original]] = [
+        (dispatcher.Dispatcher, compile),
         (lowering.BaseLower, lower),
         (debuginfo, suspend_emission),
         (parfor, fuse_parfors_inner),

@@ -1,0 +1,40 @@
+// Each rule looks for one kind of waste. explanation.cpp gives their order.
+#pragma once
+
+#include "report/findings/cores.h"
+#include "report/findings/evidence.h"
+
+namespace hotline {
+
+using MaybeFinding = std::optional<Finding>;
+
+// warm_up.cpp
+MaybeFinding find_compiling(Evidence& evidence);
+MaybeFinding find_importing(Evidence& evidence);
+
+// interpreter.cpp
+MaybeFinding find_collecting(Evidence& evidence);
+MaybeFinding find_dispatch(Evidence& evidence);
+MaybeFinding find_callbacks(Evidence& evidence);
+MaybeFinding find_interpreted_loops(Evidence& evidence);
+MaybeFinding find_interpreted_libraries(Evidence& evidence);
+
+// contention.cpp
+MaybeFinding find_oversubscription(Evidence& evidence, const Cores& cores);
+MaybeFinding find_gil_contention(Evidence& evidence, const Cores& cores);
+
+// imbalance.cpp
+MaybeFinding find_rank_imbalance(Evidence& evidence, const Cores& cores);
+MaybeFinding find_thread_imbalance(Evidence& evidence, const Cores& cores);
+
+// waiting.cpp
+MaybeFinding find_idle_cores(Evidence& evidence, const Cores& cores);
+MaybeFinding find_spinning(Evidence& evidence, const Cores& cores);
+MaybeFinding find_communication(Evidence& evidence);
+
+// system.cpp
+MaybeFinding find_temporaries(Evidence& evidence);
+MaybeFinding find_system_calls(Evidence& evidence);
+MaybeFinding find_file_waits(Evidence& evidence);
+
+}  // namespace hotline
