@@ -26,7 +26,12 @@ constexpr MarkerCause stack_was_not_read{
 
 void MarkerTally::count(const CallStack& stack, bool outran_copy, uint64_t weight) {
   total_ += weight;
-  if (stack.marker_cause != nullptr) add(*stack.marker_cause, weight);
+  const auto is_shown_marker = [&](const StackFrame& frame) {
+    return !frame.call->internal && frame.call->name == stack.marker_cause->marker;
+  };
+  if (stack.marker_cause != nullptr && std::ranges::any_of(stack.frames, is_shown_marker)) {
+    add(*stack.marker_cause, weight);
+  }
   if (!stack.truncated) return;
   if (stack.frames.empty()) {
     add(stack_was_not_read, weight);

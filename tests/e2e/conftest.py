@@ -81,6 +81,17 @@ def user(profiler):
 
 
 @pytest.fixture
+def undisturbed_user(hotline):
+    """An ordinary user to whom the machine's other work yields, for what needs a CPU on time."""
+    hotline.drop_root()
+    niceness = os.getpriority(os.PRIO_PROCESS, 0)
+    if os.geteuid() == 0:
+        os.setpriority(os.PRIO_PROCESS, 0, -15)
+    yield hotline
+    os.setpriority(os.PRIO_PROCESS, 0, niceness)
+
+
+@pytest.fixture
 def cgroup():
     with scratch_cgroup() as path:
         yield path

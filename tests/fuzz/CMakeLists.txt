@@ -7,7 +7,7 @@ endif()
 
 hotline_sources(sources targets)
 add_library(fuzz_targets STATIC target.cpp ${sources})
-target_link_libraries(fuzz_targets PUBLIC hotline::daemon)
+target_link_libraries(fuzz_targets PUBLIC hotline::daemon hotline::report)
 add_dependencies(fuzz_targets code_sample)
 target_compile_definitions(fuzz_targets PRIVATE
   SAMPLE_OBJECT="$<TARGET_OBJECTS:code_sample_object>" SAMPLE_PROGRAM="$<TARGET_FILE:code_sample>")

@@ -37,12 +37,22 @@ install_test_runtimes() {
   conda_environment julia julia=1.12
 }
 
+# Its command-line tool, which needs a newer Node.js than Debian's.
+install_firefox_profiler() {
+  conda_environment node nodejs=24
+  [[ -d $cache/node && ! -e $cache/node/bin/profiler-cli ]] || return 0
+  PATH=$cache/node/bin:$PATH npm install --global --prefix "$cache/node" --ignore-scripts \
+    --loglevel=error @firefox-devtools/profiler-cli@0.10.0
+}
+
 install_every_runtime() {
   install_test_runtimes
   install_container
   install_release_tools
   install_old_system
   install_science_libraries
+  install_firefox_profiler
+  debian_packages libopenmpi-dev python3-mpi4py
   conda_environment julia1.10 julia=1.10
   local version
   for version in 3.9 3.10 3.11 3.12 3.13 3.14 3.15; do

@@ -145,6 +145,15 @@ Result<void> add_to(std::optional<LoadedProfile>& total, LoadedProfile more) {
   return merge(total->profile, more.profile);
 }
 
+// A part of a file has that file's length, though its processes may have lived for less.
+void shorten_to_its_processes(Profile& part) {
+  std::optional<WallSpan> lived;
+  for (const auto& [process, usage] : part.processes) lived = joined(lived, usage.lifetime());
+  if (!lived) return;
+  part.move_start(lived->start);
+  part.metadata.duration = std::min(part.metadata.duration, lived->length());
+}
+
 Error only_uncovered_time(const std::string& where, const Metadata& metadata) {
   const uint64_t counted = metadata.quality.counted_weight;
   return failure("{} has no samples, but {} that samples do not cover", where,
@@ -183,6 +192,7 @@ Result<LoadedParts> load_profile_parts(std::span<const std::string> operands,
   ProfileParts parts;
   const auto walked = walk.run([&](const LoadedProfile& more) -> Result<void> {
     for (auto& [name, part] : split_profile(more.profile, part_of)) {
+      shorten_to_its_processes(part);
       if (!parts.contains(name)) {
         parts.emplace(name, std::move(part));
       } else if (auto merged = merge(parts.at(name), part); !merged) {

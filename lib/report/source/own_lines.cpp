@@ -27,14 +27,14 @@ LibraryCall summarise_call(std::string_view callee, const WeightByText& leaves) 
   return call;
 }
 
-bool has_word(std::string_view text, std::string_view word) {
+bool has_call_of(std::string_view text, std::string_view word) {
   const auto is_letter_at = [&](size_t at) {
     return at < text.size() &&
            (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '_');
   };
   for (size_t at = text.find(word); !word.empty() && at != std::string_view::npos;
        at = text.find(word, at + 1)) {
-    if (!is_letter_at(at - 1) && !is_letter_at(at + word.size())) return true;
+    if (!is_letter_at(at - 1) && text.substr(at + word.size()).starts_with('(')) return true;
   }
   return false;
 }
@@ -56,7 +56,7 @@ FrameId called_function(const Profile& profile, const Frame& line,
       text = found->second;
   }
   auto called =
-      std::ranges::find_if(callees, [&](FrameId id) { return has_word(text, name_of(id)); });
+      std::ranges::find_if(callees, [&](FrameId id) { return has_call_of(text, name_of(id)); });
   if (called != callees.end()) return *called;
   called = std::ranges::find_if(callees, [&](FrameId id) {
     const std::string_view name = name_of(id);

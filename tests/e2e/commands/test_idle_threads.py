@@ -8,7 +8,7 @@ import pytest
 
 from harness import ORDINARY_USER
 
-OF_THE_SLEEP = r"(\d+\.\d)% +(?:from )?main \(idle_helpers\.c:8\)"
+OF_THE_SLEEP = r"(\d+\.\d)% +main \(idle_helpers\.c:8\)"
 
 
 def test_idle_threads_do_not_drown_the_line_that_sleeps(profiler, workspace):

@@ -22,7 +22,8 @@ python;[truncated];sum (site-packages/np.py:5)_[j] 5
 """
 VERSION_ONE = ROOT / "tests" / "unit" / "profile" / "version1.pb.gz"
 TEXT_COMMANDS = [["report"], ["report", "--json"], ["report", "--by", "module"], ["tree"],
-                 ["annotate"], ["callers", "sum"], ["convert", "-o", "-"], ["diff", "fit.folded"]]
+                 ["annotate"], ["callers", "sum"], ["convert", "-o", "-"], ["diff", "fit.folded"],
+                 ["explain"]]
 
 
 @pytest.fixture(autouse=True)
@@ -48,6 +49,35 @@ def test_report_filters_sorts_and_limits(hotline):
     assert figures(hotline, "--focus", "score", "--only", "sum", "fit.folded") == \
         (100, {"sum": (60, 60), "[filtered]": (40, 40)})
     assert "judged by file and module names" in hotline.run("report", "fit.folded").stdout
+
+
+def test_a_limit_keeps_your_lines(hotline):
+    table, lines = hotline.run("report", "--limit", 1, "fit.folded").stdout.split("Your lines")
+    assert "more rows" in table and "75.0%  score (fit.py:2)" in lines and "main" not in lines
+
+
+def test_a_split_gives_each_part_its_table(hotline, workspace):
+    for rank in "0", "1":
+        hotline.run("record", "-o", "%r.pb.gz", "--wall", "--", program("sleep"), 0.1,
+                    env={"PMI_RANK": rank})
+    text = hotline.run("report", "--split", "rank", "0.pb.gz", "1.pb.gz").stdout
+    assert re.search(r"^\[rank 0\] \d\d\.\d%\n +Own.*^\[rank 1\] \d\d\.\d%\n +Own", text,
+                     re.M | re.S), text
+
+
+def test_julias_table_has_functions_that_mean_something(hotline, workspace):
+    (workspace / "a.folded").write_text("julia;relax (a.jl:3)_[j];* (julia/base/float.jl:4)_[j] 9\n")
+    rows = hotline.run("report", "a.folded").stdout.split("Your lines")[0]
+    assert re.search(r"100\.0% +9 +100\.0% +9 +• relax", rows) and "*" not in rows, rows
+
+
+def test_activities_make_rows_and_filters(hotline):
+    (hotline.workspace / "gc.folded").write_text(FIT + "python;main (fit.py:8);[gc] 25\n")
+    assert figures(hotline, "--by", "activity", "--mine", "gc.folded") == \
+        (125, {"native": (100, 100), "gc": (25, 25)})
+    assert figures(hotline, "--without", "gc", "gc.folded") == figures(hotline, "fit.folded")
+    assert figures(hotline, "--drop", "score", "gc.folded")[0] == 50
+    assert "Choose from: python" in hotline.run("tree", "--without", "io", "-", status=2).stderr
 
 
 def test_content_decides_the_format_and_operands_merge(hotline, workspace):

@@ -17,16 +17,10 @@ RATE = 999
 
 
 @pytest.fixture
-def user(hotline):
+def user(undisturbed_user):
     need(int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) == 2,
          "a kernel that hides its own time from users")
-    hotline.drop_root()
-    # Hotline finds a line only if it gets a CPU on time, so other work on the machine must yield.
-    niceness = os.getpriority(os.PRIO_PROCESS, 0)
-    if os.geteuid() == 0:
-        os.setpriority(os.PRIO_PROCESS, 0, -15)
-    yield hotline
-    os.setpriority(os.PRIO_PROCESS, 0, niceness)
+    return undisturbed_user
 
 
 def python_turns(hotline, seconds, *steps, options=()):

@@ -9,6 +9,9 @@
 #include "profile/formats/pprof/pprof_writer.h"
 #include "profile/formats/reader.h"
 #include "profile/operations/merge.h"
+#include "profile/operations/time_span.h"
+#include "report/findings/explanation.h"
+#include "report/time/phases.h"
 #include "tests/fuzz/target.h"
 
 namespace hotline::fuzz {
@@ -59,6 +62,10 @@ Profile timed_recording() {
   recording.add(stack, thread, {{2, 6e6}, {2e6}}, 0s);
   recording.add(stack, thread, {{1, 3e6}, {1e6}}, 2s);
   recording.add(recording.caller_of(stack), thread, {{0, 0}, {1e6}}, 1s);
+  ProcessUsage usage{.cpus = {0, 1}, .allotted_cpus = 2};
+  usage.memory.add(recording.metadata.start, 1 << 20);
+  usage.memory.add(recording.metadata.start + 2s, 0);
+  recording.add_usage(process_of(recording.labels(thread)), usage);
   return recording;
 }
 
@@ -69,7 +76,13 @@ bool run_pprof(Bytes input) {
   require_same_as_folded(*profile);
   require(parse_profile(to_pprof(*profile)).has_value());
 
-  // Merging does arithmetic on the file's times.
+  // These do arithmetic on the file's times.
+  if (has_times(*profile)) {
+    const WallSpan extent = extent_of(*profile);
+    const Profile half = cut_to(*profile, {extent.start + extent.length() / 2, extent.end});
+    require(half.entries().size() <= profile->entries().size() && !phases_of(*profile).empty());
+  }
+  require(explain(*profile).cores_allowed >= 0);
   Profile total = timed_recording();
   if (merge(total, *profile)) require(!total.timeline().empty());
   return !profile->entries().empty();

@@ -31,12 +31,12 @@ Profile sleep_beside_work() {
 TEST(Meanwhile, HasAColumnInTables) {
   const Profile profile = filtered(sleep_beside_work(), {.mine = true});
   EXPECT_EQ(table_text(profile, rows_by(profile, Grouping::Line), "line", 9, {}),
-            "   Own samples   Total samples  Meanwhile    Line (* is your code)\n"
-            " 50.0%      50   50.0%      50             * work (fit.py:5)\n"
+            "   Own samples   Total samples  Meanwhile    Line (• is your code)\n"
+            " 50.0%      50   50.0%      50             • work (fit.py:5)\n"
             " 30.0%      30   70.0%      70               [meanwhile]\n"
-            " 20.0%      20   90.0%      90      70.0%  * main (fit.py:2)\n"
+            " 20.0%      20   90.0%      90      70.0%  • main (fit.py:2)\n"
             "                100.0%     100               py\n"
-            "                 10.0%      10             * main (fit.py:3)\n");
+            "                 10.0%      10             • main (fit.py:3)\n");
 }
 
 TEST(Meanwhile, IsNotCountedForAFunctionThatAlsoRunsBelowIt) {
@@ -75,10 +75,9 @@ TEST(Meanwhile, IsNoCall) {
             " Share  Of all  Called from\n"
             " 80.0%   40.0%  [meanwhile] under main (fit.py:2)   sleep(1)\n"
             " 20.0%   10.0%  main (fit.py:3)   work()\n");
-  EXPECT_THAT(hottest_frames_text(profile, {}),
-              testing::StartsWith(" 50.0%  work (fit.py:5)   x += 1\n"
-                                  "         40.0% [meanwhile] under main (fit.py:2)   sleep(1)\n"
-                                  "         10.0% from main (fit.py:3)   work()\n"));
+  EXPECT_THAT(summary_text(profile, 20, {}),
+              HasSubstr(" 50.0%  main (fit.py:2)   sleep(1)\n"
+                        "          30.0% [meanwhile] in other threads or processes"));
   const auto is_main = [](const Frame& frame) { return frame.name == "main"; };
   EXPECT_EQ(matches_text(profile, is_main, {}),
             "        100.0%  main (fit.py), with 70.0% [meanwhile]\n");

@@ -43,9 +43,8 @@ TEST(IdleThreads, AreSetAsideInOneRow) {
   const std::string row =
       "Set aside: the sleep of 2 idle threads (196 samples). Shares are of the rest.\n";
   EXPECT_THAT(footer_text(rest, {}), testing::StartsWith(row));
-  EXPECT_THAT(
-      hottest_frames_text(profile, {}),
-      testing::AllOf(testing::HasSubstr("96.2% from main (a.py:1)"), testing::EndsWith(row)));
+  EXPECT_THAT(summary_text(profile, 20, {}),
+              testing::AllOf(testing::HasSubstr("96.2%  main (a.py:1)"), testing::EndsWith(row)));
 }
 
 TEST(IdleThreads, AreOnlyThoseKnownToDoNothingForTheUser) {

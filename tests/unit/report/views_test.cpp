@@ -49,16 +49,37 @@ TEST(Callers, CountASampleOnceAtItsInnermostMatch) {
   EXPECT_EQ(profile.frame(callers.outline[0].frame).name, "b");
 }
 
-TEST(Summary, GivesTheHottestFramesWithTheirCallers) {
-  EXPECT_EQ(hottest_frames_text(fit_profile(), {}),
-            " 60.0%  add (libm.so.6)\n"
-            "         60.0% from score (fit.py:2)   return sum(x)\n"
-            " 25.0%  sum (stdlib/n.py)\n"
-            "         20.0% from main (fit.py:8)   sum(score(a))\n"
-            "          5.0% from [truncated]\n"
-            " 15.0%  score (fit.py:2)   return sum(x)\n"
-            "         15.0% from main (fit.py:9)   score(b) # \uFFFD\n");
-  EXPECT_EQ(hottest_frames_text(Profile(), {}), "");
+TEST(Callers, OfADeepStackTakeLinearRoom) {
+  std::string stack = "p";
+  for (int depth = 1; depth <= 20'000; ++depth) stack += fmt::format(";f (a.py:{})", depth);
+  const Profile profile = profile_of(stack + ";leaf 1\n");
+  const auto is_leaf = [](const Frame& frame) { return frame.name == "leaf"; };
+  const std::string text =
+      callers_text(profile, find_callers(profile, {.matches = is_leaf, .max_depth = SIZE_MAX}), {});
+  EXPECT_THAT(text, testing::EndsWith(" 19999 from f (a.py:1)\n"));
+  EXPECT_LT(text.size(), 100 * 20'000);
+}
+
+TEST(Summary, GivesTheUsersLinesInTheRoomThatItHas) {
+  const std::string first_line =
+      "  60% in native code, 40% in Python's interpreter\n\n"
+      " 75.0%  score (fit.py:2)   return sum(x)\n"
+      "          60.0% in sum (stdlib/n.py), 100.0% of it in add (libm.so.6)\n";
+  EXPECT_EQ(summary_text(fit_profile(), 5, {}), first_line);
+  EXPECT_THAT(summary_text(fit_profile(), 6, {}), testing::StartsWith(first_line + " 20.0%  main"));
+  EXPECT_EQ(summary_text(Profile(), 20, {}), "");
+}
+
+TEST(Annotation, NamesTheFunctionThatALineCallsAndItsActivity) {
+  Profile profile = profile_of(
+      "p;f (a.py:1);wrapper (site-packages/s/base.py:1);checked "
+      "(site-packages/s/base.py:5);KMeans.fit (site-packages/s/k.py:2) 6\n"
+      "p;f (a.py:2);dispatcher_vectorcall (_umath.so);matrix_product (_umath.so) 3\n"
+      "p;f (a.py:2);[gc] 1\n");
+  profile.sources["a.py"] = {{1, "model.fit(x)  # checked"}, {2, "np.dot(x, x)"}};
+  EXPECT_THAT(*annotation_text(profile, {.shows_activities = true}, {}),
+              testing::ContainsRegex("checked   ◂ python\n.*60.0% in KMeans.fit .*\n"
+                                     ".*x\\)   ◂ native 75%, gc 25%\n.*30.0% in matrix_product"));
 }
 
 TEST(Tree, PutsTheHeaviestFirstAndLeavesOutTheLight) {

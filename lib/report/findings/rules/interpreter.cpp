@@ -79,7 +79,15 @@ MaybeFinding find_dispatch(Evidence& evidence) {
   const LineTally dispatch = evidence.tally(is(Activity::Dispatch));
   if (!evidence.is_enough(dispatch.total())) return {};
   if (is_mostly_julia(evidence, Activity::Dispatch)) {
-    Finding finding = evidence.finding("dispatch", dispatch, dispatch.total());
+    // The rest of such a line's time goes to boxes and to calls that would otherwise be inlined.
+    const LineTally native = evidence.tally(is(Activity::Native));
+    const double around = evidence.claim(both(is(Activity::Native),
+                                              [&](const Spent& spent) {
+                                                return spent.line && dispatch.of(spent.line) >
+                                                                         native.of(spent.line) / 3;
+                                              }),
+                                         native.total());
+    Finding finding = evidence.finding("dispatch", dispatch, dispatch.total() + around);
     finding.text =
         "Julia chooses methods and boxes values at run time, as it cannot infer a type here.";
     finding.advice =
