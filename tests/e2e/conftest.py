@@ -84,11 +84,8 @@ def user(profiler):
 def undisturbed_user(hotline):
     """An ordinary user to whom the machine's other work yields, for what needs a CPU on time."""
     hotline.drop_root()
-    niceness = os.getpriority(os.PRIO_PROCESS, 0)
-    if os.geteuid() == 0:
-        os.setpriority(os.PRIO_PROCESS, 0, -15)
-    yield hotline
-    os.setpriority(os.PRIO_PROCESS, 0, niceness)
+    hotline.niceness = -15 if os.geteuid() == 0 else None
+    return hotline
 
 
 @pytest.fixture

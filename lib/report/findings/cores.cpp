@@ -130,26 +130,41 @@ double Cores::allowed() const {
   return most;
 }
 
-Tasks::Tasks(const Evidence& evidence)
-    : profile_(evidence.profile()), starts_(profile_.stack_count()) {
-  for (size_t id = 1; id < starts_.size(); ++id) {
+Tasks::Tasks(const Evidence& evidence) : tasks_(evidence.profile().stack_count()) {
+  const Profile& profile = evidence.profile();
+  // For each stack: the user's first frame on the thread that ran it.
+  struct Start {
+    std::optional<FrameId> frame;
+    bool follows_marker = false;
+  };
+  std::vector<Start> starts(profile.stack_count());
+  for (size_t id = 1; id < starts.size(); ++id) {
     const auto stack = static_cast<StackId>(id);
     const Frame& frame = evidence.leaf_of(stack);
-    Start& start = starts_[id] = starts_[static_cast<size_t>(profile_.caller_of(stack))];
+    Start& start = starts[id] = starts[static_cast<size_t>(profile.caller_of(stack))];
     if (is_marker(frame, markers::meanwhile) || is_marker(frame, markers::worker)) {
       start = {.follows_marker = true};
-    } else if (frame.mine && start.frame == StackId::Empty) {
-      start.frame = stack;
+    } else if (frame.mine && frame.shows_line() && !start.frame) {
+      start.frame = profile.leaf_of(stack);
     }
+  }
+  HashSet<FrameId> task_frames;
+  for (const Spent& spent : evidence.spent()) {
+    const auto& [frame, follows_marker] = starts[static_cast<size_t>(spent.stack)];
+    const Labels& labels = profile.labels(spent.labels);
+    if (frame && (follows_marker || labels.tid != labels.pid)) task_frames.insert(*frame);
+  }
+  for (size_t id = 1; id < tasks_.size(); ++id) {
+    const auto stack = static_cast<StackId>(id);
+    if (!starts[id].frame) continue;
+    tasks_[id] = tasks_[static_cast<size_t>(profile.caller_of(stack))];
+    if (!tasks_[id] && task_frames.contains(profile.leaf_of(stack)))
+      tasks_[id] = profile.leaf_of(stack);
   }
 }
 
 std::optional<FrameId> Tasks::operator()(const Spent& spent) const {
-  const Start& start = starts_[static_cast<size_t>(spent.stack)];
-  const Labels& labels = profile_.labels(spent.labels);
-  const bool is_helper = start.follows_marker || labels.tid != labels.pid;
-  if (!is_helper || start.frame == StackId::Empty || !is_work(spent)) return std::nullopt;
-  return profile_.leaf_of(start.frame);
+  return is_work(spent) ? tasks_[static_cast<size_t>(spent.stack)] : std::nullopt;
 }
 
 }  // namespace hotline

@@ -54,22 +54,17 @@ inline bool is_work(const Spent& spent) {
          spent.activity != Sleep;
 }
 
-// For each stack, the user's outermost frame on the thread that ran it, if that thread works for
-// another, as a pool's do. Stacks of main threads that run by themselves have none.
+// The user's frames at which threads begin that work for another, as a pool's do. The thread that
+// starts a parallel region takes part in it, and then passes through such a frame too.
 class Tasks {
  public:
   explicit Tasks(const Evidence& evidence);
 
+  // Nothing for what is no work on a task.
   std::optional<FrameId> operator()(const Spent& spent) const;
 
  private:
-  struct Start {
-    StackId frame = StackId::Empty;
-    bool follows_marker = false;
-  };
-
-  const Profile& profile_;
-  std::vector<Start> starts_;  // By StackId.
+  std::vector<std::optional<FrameId>> tasks_;  // By StackId.
 };
 
 }  // namespace hotline

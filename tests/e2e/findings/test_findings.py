@@ -48,10 +48,10 @@ def assert_found_and_mended(user, command, kind, workload, mark, share_in=float,
     ("loop", "python", "loop", {}),
     ("callback", "python", "callback", {}),
     ("gil", "gil", "loop", {}),
-    ("serial_job", "idle-cores", "compress", {"env": {"SLURM_JOB_ID": "7"}}),
-    ("one_task", "idle-cores", "compress", {}),
-    ("uneven_tasks", "imbalance", "compress", {}),
-    ("too_many_workers", "oversubscribed", "compress", {}),
+    ("serial_job", "idle-cores", "digest", {"env": {"SLURM_JOB_ID": "7"}}),
+    ("one_task", "idle-cores", "digest", {}),
+    ("uneven_tasks", "imbalance", "digest", {}),
+    ("too_many_workers", "oversubscribed", "digest", {}),
     ("temporaries", "kernel", "temporaries", {}),
     ("files", "sleep", "files", {"options": ["--wall"]}),
 ])
@@ -137,4 +137,4 @@ def test_jobs_are_ranked_by_what_they_waste(user, workspace):
     assert [(job["job"], len(job["findings"])) for job in jobs] == [("2", 1), ("1", 0)]
     idle_cores = len(os.sched_getaffinity(0)) - 1
     assert 3600 * jobs[0]["wasted_core_hours"] == pytest.approx(2 * idle_cores, rel=0.2)
-    assert "idle-cores at compress" in user.run("explain", "--by", "job", "node1", "node2").stdout
+    assert "idle-cores at digest" in user.run("explain", "--by", "job", "node1", "node2").stdout

@@ -10,6 +10,7 @@ import os
 import signal
 import subprocess
 from dataclasses import dataclass
+from pathlib import Path
 
 from .machine import ORDINARY_USER, need_root
 from .stacks import Stacks
@@ -50,6 +51,7 @@ class Profiler:
         self.caps = caps
         self.sampler = None
         self.user = None
+        self.niceness = None  # Of all later commands. Only root may lower it.
         self._children = []
 
     def become(self, user):
@@ -75,6 +77,11 @@ class Profiler:
         child = subprocess.Popen([str(word) for word in command], env=environment,
                                  **{**defaults, **options})
         self._children.append(child)
+        if self.niceness is not None:
+            os.setpriority(os.PRIO_PROCESS, child.pid, self.niceness)
+            # Where each session has its own share of the CPUs, that has a niceness too.
+            with contextlib.suppress(OSError):
+                Path(f"/proc/{child.pid}/autogroup").write_text(str(self.niceness))
         return child
 
     def run(self, *arguments, input=None, status=0, **options):

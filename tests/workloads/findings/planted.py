@@ -4,16 +4,16 @@ It prints the share of its cost that the fault has, by its own clocks.
 """
 
 import gc
+import hashlib
 import multiprocessing
 import os
 import sys
 import time
-import zlib
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 MENDED = "mended" in sys.argv
 CORES = len(os.sched_getaffinity(0))
-TEXT = bytes(i * i % 251 for i in range(20_000))
+TEXT = bytes(i * i % 251 for i in range(20_000)) * 9
 
 
 def cpu_time():
@@ -29,12 +29,12 @@ def repeat(function, seconds):
     return time.thread_time() - start
 
 
-def compress():
-    zlib.compress(TEXT)  # line: compress
+def digest():
+    hashlib.sha512(TEXT).digest()  # line: digest
 
 
 def work(seconds):
-    return repeat(compress, seconds)
+    return repeat(digest, seconds)
 
 
 def idle_share(start, cores):
@@ -175,9 +175,8 @@ def temporaries():
         return np.add(values, 1, out=result) if MENDED else values + 1  # line: temporaries
 
     values, result = np.ones(5_000_000), np.ones(5_000_000)
-    before = os.times().system
     repeat(step, 4)
-    return (os.times().system - before) / cpu_time()
+    return os.times().system / cpu_time()
 
 
 def files():
@@ -185,7 +184,7 @@ def files():
     with open("data", "wb", buffering=0) as file:
         while time.monotonic() < start + 3:
             work(0.004)
-            file.write(TEXT * 50)
+            file.write(TEXT)
             before = time.monotonic() - time.thread_time()
             if not MENDED:
                 os.fsync(file.fileno())  # line: files

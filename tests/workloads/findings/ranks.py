@@ -1,8 +1,8 @@
 """ranks.py [mended | stuck]: as ranks.f90. If stuck, rank 5 never reaches the barrier."""
 
+import hashlib
 import sys
 import time
-import zlib
 
 from mpi4py import MPI
 
@@ -18,7 +18,7 @@ if "stuck" in sys.argv:
 for step in range(20):
     stop = time.process_time() + (0.1 if "mended" in sys.argv else 0.04 + 0.12 * world.rank)
     while time.process_time() < stop:
-        zlib.compress(text)  # line: work
+        hashlib.sha512(text).digest()  # line: work
     before = time.process_time()
     world.Barrier()
     waited += time.process_time() - before

@@ -19,9 +19,10 @@ using namespace std::chrono_literals;
 // A dump is a recording that ends as soon as every thread has a sample.
 constexpr uint32_t dump_frequency = 999;
 constexpr Duration dump_tick = 2ms;
-// How long to hope for a better sample of a thread, and for any.
-constexpr Duration patience_for_a_whole_stack = 100ms;
-constexpr Duration patience_for_a_stack = 600ms;
+// After so many samples with the same gap, a thread is not going to give one without.
+constexpr double samples_to_accept_a_gap = 50;
+// A thread that gets no CPU gives no sample.
+constexpr Duration longest_dump = 600ms;
 
 enum class Completeness : uint8_t { None, Partial, Whole };
 
@@ -62,10 +63,10 @@ std::map<pid_t, pid_t> threads_in(const Recorder& recorder) {
 
 bool is_done(const Profile& profile, const std::map<pid_t, pid_t>& threads, Duration waited) {
   std::map<pid_t, BestSample> best = best_samples(profile);
-  const Completeness wanted =
-      waited < patience_for_a_whole_stack ? Completeness::Whole : Completeness::Partial;
-  return waited > patience_for_a_stack || std::ranges::all_of(threads, [&](const auto& thread) {
-           return best[thread.first].completeness >= wanted ||
+  return waited > longest_dump || std::ranges::all_of(threads, [&](const auto& thread) {
+           const BestSample& sample = best[thread.first];
+           return sample.completeness == Completeness::Whole ||
+                  sample.samples >= samples_to_accept_a_gap ||
                   is_exiting_or_gone(thread.second, thread.first);
          });
 }

@@ -67,11 +67,6 @@ class ThreadTeams {
  public:
   ThreadTeams(const Evidence& evidence, const Tasks& tasks, const Allocation& allocation)
       : profile_(evidence.profile()), tasks_(tasks) {
-    for (const Allocation::Slice& slice : allocation.slices) {
-      for (const auto& [spent, seconds] : slice.parts) {
-        if (const auto task = tasks(*spent)) task_at_line_.try_emplace(spent->line, *task);
-      }
-    }
     for (size_t index = 0; index < allocation.slices.size(); ++index) {
       for (const auto& [spent, seconds] : allocation.slices[index].parts)
         add(*spent, seconds, index);
@@ -87,10 +82,7 @@ class ThreadTeams {
   };
 
   void add(const Spent& spent, double seconds, size_t slice) {
-    std::optional<FrameId> task = tasks_(spent);
-    // The thread that starts a parallel region takes part in it.
-    const auto shared = task_at_line_.find(spent.line);
-    if (!task && is_work(spent) && shared != task_at_line_.end()) task = shared->second;
+    const std::optional<FrameId> task = tasks_(spent);
     if (!task || spent.seconds == 0) return;
     const Labels& labels = profile_.labels(spent.labels);
     const Frame& function = profile_.frame(*task);
@@ -102,17 +94,17 @@ class ThreadTeams {
 
   const Profile& profile_;
   const Tasks& tasks_;
-  std::map<std::optional<FrameId>, FrameId> task_at_line_;
   std::map<std::array<std::string_view, 3>, Members> teams_;
 };
 
-// Some of the waiting shows as `activity`. In the rest of it, the cores were idle.
+// Those who wait either spin, which shows as `activity`, or sleep and leave their cores idle.
 MaybeFinding imbalance_finding(Evidence& evidence, const Lateness& lateness, Activity activity) {
-  const double idle = std::max(0.0, lateness.seconds - evidence.tally(is(activity)).total());
-  if (!evidence.is_enough(lateness.seconds, Evidence::least_share, idle)) return {};
-  evidence.claim(is(activity), lateness.seconds);
+  const double spinning = std::min(lateness.seconds, evidence.tally(is(activity)).total());
+  const double idle = spinning > 0.8 * lateness.seconds ? 0 : lateness.seconds - spinning;
+  if (!evidence.is_enough(spinning + idle, Evidence::least_share, idle)) return {};
+  evidence.claim(is(activity), spinning);
   evidence.claimed_idle_seconds += idle;
-  return evidence.finding("imbalance", lateness.blame, lateness.seconds,
+  return evidence.finding("imbalance", lateness.blame, spinning + idle,
                           evidence.profile().metadata.wall ? 0 : idle);
 }
 

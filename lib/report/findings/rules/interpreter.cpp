@@ -78,16 +78,14 @@ MaybeFinding find_collecting(Evidence& evidence) {
 MaybeFinding find_dispatch(Evidence& evidence) {
   const LineTally dispatch = evidence.tally(is(Activity::Dispatch));
   if (!evidence.is_enough(dispatch.total())) return {};
+  // The rest of such a line's native time goes to boxing values and unboxing them.
+  const LineTally native = evidence.tally(is(Activity::Native));
+  const auto is_boxing = both(is(Activity::Native), [&](const Spent& spent) {
+    return spent.line && dispatch.of(spent.line) > native.of(spent.line) / 3;
+  });
+  const double cost = dispatch.total() + evidence.claim(is_boxing, native.total());
   if (is_mostly_julia(evidence, Activity::Dispatch)) {
-    // The rest of such a line's time goes to boxes and to calls that would otherwise be inlined.
-    const LineTally native = evidence.tally(is(Activity::Native));
-    const double around = evidence.claim(both(is(Activity::Native),
-                                              [&](const Spent& spent) {
-                                                return spent.line && dispatch.of(spent.line) >
-                                                                         native.of(spent.line) / 3;
-                                              }),
-                                         native.total());
-    Finding finding = evidence.finding("dispatch", dispatch, dispatch.total() + around);
+    Finding finding = evidence.finding("dispatch", dispatch, cost);
     finding.text =
         "Julia chooses methods and boxes values at run time, as it cannot infer a type here.";
     finding.advice =
@@ -95,13 +93,13 @@ MaybeFinding find_dispatch(Evidence& evidence) {
         "none.";
     return finding;
   }
-  // The loop around such calls, and the unpacking of their arguments, are part of their cost.
+  // The loop around such calls is part of their cost.
   const std::string function = function_at(evidence, dispatch.heaviest());
   const auto is_caller = [&](const Spent& spent) {
     return is_own_python(evidence, spent) && function_at(evidence, spent.line) == function;
   };
   const double around = evidence.claim(is_caller, 4 * dispatch.of(dispatch.heaviest()));
-  Finding finding = evidence.finding("dispatch", dispatch, dispatch.total() + around);
+  Finding finding = evidence.finding("dispatch", dispatch, cost + around);
   finding.text = fmt::format(
       "Python calls Numba functions that are so short that the calls cost much: {} of the run goes "
       "to "

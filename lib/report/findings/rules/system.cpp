@@ -47,6 +47,14 @@ Evidence::Test is_paging(const Evidence& evidence) {
   });
 }
 
+// Memory that the program keeps has to be paged in once, and that is no waste.
+double time_to_page_in(const Evidence& evidence) {
+  constexpr double least_bytes_per_second = 5e8;
+  const Profile& profile = evidence.profile();
+  return static_cast<double>(profile.resident_memory().peak_in(extent_of(profile))) /
+         least_bytes_per_second;
+}
+
 std::string calls_text(const Evidence& evidence, const Evidence::Test& is_wanted) {
   Tally<std::string> calls;
   for (const Spent& spent : evidence.spent()) {
@@ -69,11 +77,7 @@ MaybeFinding find_temporaries(Evidence& evidence) {
   });
   const LineTally blame = evidence.tally(is_at_paging_line);
   evidence.claim(is_at_paging_line, blame.total());
-  // Memory that the program keeps has to be paged in once, which goes at least this fast.
-  constexpr double bytes_per_second = 1e9;
-  const Profile& profile = evidence.profile();
-  const auto kept = static_cast<double>(profile.resident_memory().peak_in(extent_of(profile)));
-  if (!evidence.is_enough(blame.total() - kept / bytes_per_second, 2 * Evidence::least_share))
+  if (!evidence.is_enough(blame.total() - time_to_page_in(evidence), 2 * Evidence::least_share))
     return {};
 
   Finding finding = evidence.finding("kernel", blame, blame.total());
@@ -90,7 +94,8 @@ MaybeFinding find_system_calls(Evidence& evidence) {
   const auto is_call =
       both(is(Activity::Kernel), [](const Spent& spent) { return spent.line.has_value(); });
   const LineTally blame = evidence.tally(is_call);
-  if (!evidence.is_enough(blame.total(), 5 * Evidence::least_share)) return {};
+  if (!evidence.is_enough(blame.total() - time_to_page_in(evidence), 5 * Evidence::least_share))
+    return {};
   Finding finding = evidence.finding("kernel", blame, blame.total());
   finding.text = fmt::format("The kernel works for this line{}.", calls_text(evidence, is_call));
   finding.advice = "If the line reads, writes or opens files, do that in fewer and larger pieces.";

@@ -52,11 +52,7 @@ double count_worker_processes(const Allocation& allocation, const Labels& worker
 // threads do not count: a serial program that once multiplies matrices has asked for no cores.
 std::pair<double, size_t> pool_in(const Evidence& evidence, const Tasks& tasks,
                                   const Allocation& allocation) {
-  std::set<std::optional<FrameId>> lines;
-  const auto is_task = [&](const Spent& spent) {
-    if (tasks(spent)) lines.insert(spent.line);
-    return is_work(spent) && lines.contains(spent.line);
-  };
+  const auto is_task = [&](const Spent& spent) { return tasks(spent).has_value(); };
   double size = 0;
   std::optional<size_t> first;
   for (size_t index = 0; index < allocation.slices.size(); ++index) {
