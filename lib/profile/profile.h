@@ -139,6 +139,7 @@ class Profile {
 
   // A recorder starts with set_timeline(Timeline(sampling_period)).
   void set_timeline(Timeline timeline) { timeline_ = std::move(timeline); }
+  void thin_timeline(size_t cells_wanted) { timeline_.thin(cells_wanted); }
   // Empty if no sample has a time.
   const Timeline& timeline() const { return timeline_; }
   // Changes metadata.start while the samples keep their wall-clock times.

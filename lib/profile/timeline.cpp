@@ -108,9 +108,9 @@ void Timeline::shrink() {
   cell_limit_ = std::max(most_cells, 2 * cells_.size());
 }
 
-// Leaves at most `cells_wanted` cells, and one more for each slot. Heavy cells stay as they are.
-// The light ones of a slot are pooled until the pool is heavy, and the pool goes to one of its
-// entries, drawn by weight. Each entry thus keeps its weight on average.
+// Heavy cells stay as they are. The light ones of a slot are pooled until the pool is heavy, and
+// the pool goes to one of its entries, drawn by weight. Each entry thus keeps its weight on
+// average.
 void Timeline::thin(size_t cells_wanted) {
   is_thinned = true;
   const Timeline old = take_cells();

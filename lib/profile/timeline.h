@@ -46,6 +46,8 @@ class Timeline {
   void add(Duration time, LabelsId thread, uint32_t entry, const Values& values);
   // Doubles the intervals until they are at least this long.
   void widen_to(Duration interval);
+  // Leaves at most this many cells, and one more for each thread in each interval.
+  void thin(size_t cells_wanted);
   void shift(Duration later) { origin_ += later; }
   void scale_weights(double factor);
   void remove_column(size_t column) { extra_.remove_column(column); }
@@ -65,7 +67,6 @@ class Timeline {
   Timeline take_cells();
   void double_intervals();
   void shrink();
-  void thin(size_t cells_wanted);
 
   Duration interval_;
   Duration origin_;

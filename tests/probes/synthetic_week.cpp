@@ -1,9 +1,12 @@
 // synthetic_week THREADS STACKS: prints the bytes on disk of one folder's files on a made-up node:
 // a window in both formats, and then a merged hour and a merged day.
+// synthetic_week ranks|week: fills the folder of that name with 1,000 ranks of ten minutes, or with
+// a week of one thread's windows, in which each hour is another job.
 //
 // Each thread is a rank that runs all the time, at the daemon's default rate. The stacks form a
 // call tree and are 20 to 40 frames deep. The nth most common has 1/n of the samples of the first.
 
+#include <fstream>
 #include <random>
 
 #include <fmt/core.h>
@@ -38,15 +41,20 @@ class MadeUpJob {
     choose_stack_ = {weights.begin(), weights.end()};
   }
 
-  Profile run(Duration start, Duration length, Duration interval) {
+  Profile run(Duration start, Duration length, Duration interval, uint32_t first_rank = 0,
+              const std::string& job = "4711") {
     Profile profile;
     profile.metadata = {.event = "cycles", .unit = "count", .frequency = rate, .duration = length};
     profile.metadata.start += 500'000h + start;
     profile.set_timeline(Timeline(interval));
     std::vector<StackId> ids(stacks_.size(), StackId::Empty);
-    for (uint32_t rank = 0; rank < threads_; ++rank) {
+    for (uint32_t rank = first_rank; rank < first_rank + threads_; ++rank) {
       const LabelsId labels = profile.intern(Labels{"python", 70'000 + rank, 70'000 + rank, "node7",
-                                                    "4711", std::to_string(rank), "python fit.py"});
+                                                    job, std::to_string(rank), "python fit.py"});
+      ProcessUsage usage{.cpus = {static_cast<int>(rank)}};
+      usage.memory.add(profile.metadata.start, 1 << 30);
+      usage.memory.add(profile.metadata.start + length, 0);
+      profile.add_usage(process_of(profile.labels(labels)), usage);
       for (Duration time{}; time < length; time += sample_period) {
         const size_t chosen = choose_stack_(random_);
         if (ids[chosen] == StackId::Empty) ids[chosen] = enter(stacks_[chosen], profile);
@@ -84,12 +92,26 @@ uint64_t merged_bytes(MadeUpJob& job, Duration span, Duration part, Duration int
   return bytes_on_disk(to_pprof(merged.profile()).size());
 }
 
+void fill_folder(const std::string& folder) {
+  MadeUpJob job(1, 500);
+  for (uint32_t i = 0; i < (folder == "ranks" ? 1000 : 7 * 24 * 60); ++i) {
+    const Profile part = folder == "ranks"
+                             ? job.run({}, 10min, sample_period, i)
+                             : job.run(i * 1min, 1min, sample_period, 0, std::to_string(i / 60));
+    std::ofstream(fmt::format("{}/{:05}.pb.gz", folder, i)) << to_pprof(part);
+  }
+}
+
 }  // namespace
 }  // namespace hotline
 
 int main(int argc, char** argv) try {
   using namespace hotline;
-  if (argc != 3) throw std::invalid_argument("usage: synthetic_week THREADS STACKS");
+  if (argc == 2) {
+    fill_folder(argv[1]);
+    return 0;
+  }
+  if (argc != 3) throw std::invalid_argument("usage: synthetic_week THREADS STACKS | ranks | week");
   MadeUpJob job(parse_integer<uint32_t>(argv[1]).value(), parse_integer<size_t>(argv[2]).value());
   const Profile window = job.run({}, 1min, sample_period);
   fmt::print("{} {} ", bytes_on_disk(to_folded(window).value().size()),

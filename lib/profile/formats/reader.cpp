@@ -84,7 +84,7 @@ Result<LoadedProfile> read_pprof_chunks(const ChunkSource& source, const ReadOpt
     }
     bytes += *chunk;
   }
-  auto profile = parse_pprof(bytes, options.with_timeline);
+  auto profile = parse_pprof(bytes, options.with_timeline, options.most_intervals);
   if (!profile) return profile.error();
   return LoadedProfile{.profile = std::move(*profile)};
 }

@@ -13,6 +13,8 @@ struct ReadOptions {
   bool keep_order = false;        // See Profile::keeps_order.
   bool refuse_bad_lines = false;  // For a file that may well be no profile at all.
   bool with_timeline = true;
+  // Wide intervals are faster to read and to merge.
+  int64_t most_intervals = Timeline::most_intervals;
 };
 
 struct LoadedProfile {

@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cmath>
+#include <set>
 
 #include "base/text.h"
 #include "profile/loading/file_walk.h"
@@ -31,7 +33,9 @@ class CuttingWalk {
       : operands_(operands),
         options_(options),
         walk_options_{{.keep_order = options.keep_order,
-                       .with_timeline = options.with_timeline || options.from || options.to},
+                       .with_timeline = options.with_timeline || options.from || options.to,
+                       .most_intervals = options.from || options.to ? Timeline::most_intervals
+                                                                    : options.most_intervals},
                       options.since,
                       options.until},
         walk_(walk_options_) {}
@@ -130,6 +134,31 @@ class CuttingWalk {
   std::optional<WallSpan> used_;
 };
 
+// A total whose timeline is full would keep few of the new cells. It is much quicker to choose
+// those while they are in a small timeline of their own.
+Result<void> merge_file(Profile& total, Profile more) {
+  if (total.timeline().is_thinned && total.total().samples > 0) {
+    const double share = std::min(1.0, more.total().samples / total.total().samples);
+    const size_t room = std::llround(share * Timeline::most_cells / 2) + 1;
+    if (more.timeline().cells().size() > 2 * room) more.thin_timeline(room);
+  }
+  return merge(total, more);
+}
+
+// Most files are of one part, and need not be copied.
+ProfileParts parts_of(Profile profile, const std::function<std::string(const Labels&)>& part_of) {
+  std::set<LabelsId> labels;
+  for (const Profile::Entry& entry : profile.entries()) labels.insert(entry.labels);
+  std::set<std::string> names;
+  for (const LabelsId id : labels) names.insert(part_of(profile.labels(id)));
+  if (names.size() != 1) return split_profile(profile, part_of);
+  std::erase_if(profile.processes,
+                [&](const auto& process) { return !names.contains(part_of(process.first)); });
+  ProfileParts parts;
+  parts.emplace(*names.begin(), std::move(profile));
+  return parts;
+}
+
 Result<void> add_to(std::optional<LoadedProfile>& total, LoadedProfile more) {
   // A window without samples may still have CPU time, which is then not covered.
   const bool has_counted = more.profile.metadata.quality.counted_weight > 0;
@@ -142,7 +171,7 @@ Result<void> add_to(std::optional<LoadedProfile>& total, LoadedProfile more) {
   if (total->before && more.before) {
     if (auto merged = merge(*total->before, *more.before); !merged) return merged;
   }
-  return merge(total->profile, more.profile);
+  return merge_file(total->profile, std::move(more.profile));
 }
 
 // A part of a file has that file's length, though its processes may have lived for less.
@@ -190,12 +219,12 @@ Result<LoadedParts> load_profile_parts(std::span<const std::string> operands,
                                        const std::function<std::string(const Labels&)>& part_of) {
   CuttingWalk walk(operands, options);
   ProfileParts parts;
-  const auto walked = walk.run([&](const LoadedProfile& more) -> Result<void> {
-    for (auto& [name, part] : split_profile(more.profile, part_of)) {
+  const auto walked = walk.run([&](LoadedProfile more) -> Result<void> {
+    for (auto& [name, part] : parts_of(std::move(more.profile), part_of)) {
       shorten_to_its_processes(part);
       if (!parts.contains(name)) {
         parts.emplace(name, std::move(part));
-      } else if (auto merged = merge(parts.at(name), part); !merged) {
+      } else if (auto merged = merge_file(parts.at(name), std::move(part)); !merged) {
         return merged;
       }
     }

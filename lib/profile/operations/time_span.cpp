@@ -78,8 +78,10 @@ Seconds::Seconds(const Profile& profile) {
     const double weight = profile.total().weight;
     per_weight_ = weight > 0 ? of(profile.total_values()) / weight : 0;
   } else {
-    are_known_ = false;
-    per_weight_ = whole.weight > 0 ? whole.samples / whole.weight : 0;
+    // Cycles are sampled at the rate that was asked for.
+    are_known_ = profile.metadata.event == "cycles" && profile.metadata.frequency != 0;
+    const double per_sample = are_known_ ? 1.0 / profile.metadata.frequency : 1;
+    per_weight_ = whole.weight > 0 ? per_sample * whole.samples / whole.weight : 0;
   }
   if (whole.samples > 0) per_sample_ = per_weight_ * whole.weight / whole.samples;
 }

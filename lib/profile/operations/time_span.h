@@ -22,7 +22,7 @@ class Seconds {
  public:
   explicit Seconds(const Profile& profile);
 
-  // False for folded text, and for old recordings of events that are not time. Each sample then
+  // False for folded text, and for old recordings of events such as cache misses. Each sample then
   // counts as one.
   bool are_known() const { return are_known_; }
   double of(const Values& values) const {

@@ -1,12 +1,12 @@
 #include "report/findings/cores.h"
 
 #include <algorithm>
-#include <ranges>
+
+#include "report/findings/explanation.h"
 
 namespace hotline {
 namespace {
 
-constexpr size_t most_slices = 32;
 // Long enough for each of a few threads that take turns to have samples in it.
 constexpr double least_samples_in_a_slice = 40;
 
@@ -57,7 +57,7 @@ Tally<LabelsId> Allocation::steady_threads(size_t slice, const Evidence::Test& i
   return steady;
 }
 
-Cores::Cores(const Evidence& evidence) {
+Cores::Cores(const Evidence& evidence) : seconds_per_sample_(evidence.seconds().per_sample()) {
   const Profile& profile = evidence.profile();
   const Timeline& timeline = profile.timeline();
   const WallSpan extent = extent_of(profile);
@@ -68,7 +68,12 @@ Cores::Cores(const Evidence& evidence) {
     const double by_samples =
         seconds_in(extent.length()) / (least_samples_in_a_slice * evidence.seconds().per_sample());
     slice_count_ = static_cast<size_t>(std::clamp<double>(
-        std::min<double>(by_samples, static_cast<double>(intervals)), 1, most_slices));
+        std::min<double>(by_samples, static_cast<double>(intervals)), 1, most_slices_of_a_run));
+  }
+  if (is_timed && timeline.is_thinned) {
+    seconds_per_sample_ =
+        std::max(seconds_per_sample_,
+                 2 * evidence.activities().total() / static_cast<double>(timeline.cells().size()));
   }
   const auto count = static_cast<int64_t>(slice_count_);
   std::vector<WallClock::time_point> bounds = {extent.start};

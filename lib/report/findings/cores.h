@@ -39,11 +39,14 @@ class Cores {
 
   std::span<const Allocation> allocations() const { return allocations_; }
   size_t slice_count() const { return slice_count_; }
+  // In the slices. Thinning a timeline is like sampling more slowly.
+  double seconds_per_sample() const { return seconds_per_sample_; }
   // The most at any one time.
   double allowed() const;
 
  private:
   size_t slice_count_ = 1;
+  double seconds_per_sample_;
   std::vector<Allocation> allocations_;
 };
 

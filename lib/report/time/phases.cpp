@@ -70,9 +70,9 @@ std::vector<int64_t> phase_starts(const Profile& profile, const Activities& acti
         cell.cost.samples;
   }
   const Duration shortest = std::min(always_long_enough, length / most_phases_of_equal_length);
+  const size_t least_intervals = shortest / (step * timeline.interval()) + 1;
   std::vector<int64_t> starts;
-  for (const size_t index :
-       find_change_points(intervals, shortest / (step * timeline.interval()))) {
+  for (const size_t index : find_change_points(intervals, least_intervals)) {
     starts.push_back(first + step * static_cast<int64_t>(index));
   }
   return starts;

@@ -128,12 +128,12 @@ TEST(Alignment, WarnsWhereItCannotLineUp) {
 
 TEST(ChangesInTime, LeaveUntouchedLinesAlone) {
   const Comparison comparison =
-      compare(recording_of("a 1500\nb 1400\n", 1e6), recording_of("a 20\nb 285\n", 5e6),
+      compare(recording_of("a 1500\nb 1400\n", 1e6), recording_of("a 20\nb 286\n", 5e6),
               Grouping::Line, Measure::Own, Scale::Time);
   EXPECT_EQ(changes_text(comparison, "Line", 9, {}),
             "  Before            After           Change         Line\n"
-            "  1.50 s  51.7%    0.10 s   6.6%   -1.40 s   -93%  a\n"
-            "  1.40 s  48.3%    1.43 s  93.4%   +0.03 s  noise  b\n");
+            "  1.50 s  51.7%    0.10 s   6.5%   -1.40 s   -93%  a\n"
+            "  1.40 s  48.3%    1.43 s  93.5%   +0.03 s  noise  b\n");
 }
 
 }  // namespace

@@ -25,6 +25,7 @@ class ExplainCommand final : public Command {
   Result<int> run() override {
     if (!by_.empty() && by_ != "job") return usage_failure("--by: '{}' is not job", by_);
     input_.options.with_timeline = true;
+    input_.options.most_intervals = most_slices_of_a_run;
     input_.filter.only_disowns = true;
     input_.sets_idle_threads_aside = true;
     return by_.empty() ? explain_run() : rank_jobs();

@@ -29,8 +29,8 @@ uint32_t line_number(uint64_t value) {
 
 class Reader {
  public:
-  Reader(std::string_view bytes, bool with_timeline)
-      : bytes_(bytes), with_timeline_(with_timeline) {}
+  Reader(std::string_view bytes, bool with_timeline, int64_t most_intervals)
+      : bytes_(bytes), with_timeline_(with_timeline), most_intervals_(most_intervals) {}
 
   Result<Profile> read() && {
     try {
@@ -363,14 +363,16 @@ class Reader {
     const std::string_view message = bytes_in(bytes_, ProfileField::Timeline);
     if (message.empty()) return;
     move_to(message);
-    auto timeline = decode_timeline(message, profile_, entry_of_sample_, sample_types_.size(),
-                                    [this](auto numbers) { return decode(numbers); });
+    auto timeline =
+        decode_timeline(message, profile_, entry_of_sample_, sample_types_.size(), most_intervals_,
+                        [this](auto numbers) { return decode(numbers); });
     if (!timeline) throw damaged(timeline.error().cause);
     profile_.set_timeline(std::move(*timeline));
   }
 
   std::string_view bytes_;
   bool with_timeline_;
+  int64_t most_intervals_;
   size_t position_ = 0;  // Of what is being read, for errors.
   size_t expanded_ = 0;
 
@@ -397,8 +399,8 @@ class Reader {
 }  // namespace
 }  // namespace pprof
 
-Result<Profile> parse_pprof(std::string_view bytes, bool with_timeline) {
-  return pprof::Reader(bytes, with_timeline).read();
+Result<Profile> parse_pprof(std::string_view bytes, bool with_timeline, int64_t most_intervals) {
+  return pprof::Reader(bytes, with_timeline, most_intervals).read();
 }
 
 }  // namespace hotline

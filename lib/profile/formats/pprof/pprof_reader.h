@@ -7,7 +7,8 @@
 
 namespace hotline {
 
-// Reads the inflated bytes of a pprof file, ours or another tool's.
-Result<Profile> parse_pprof(std::string_view bytes, bool with_timeline = true);
+// Reads the inflated bytes of a pprof file, ours or another tool's. See ReadOptions.
+Result<Profile> parse_pprof(std::string_view bytes, bool with_timeline = true,
+                            int64_t most_intervals = Timeline::most_intervals);
 
 }  // namespace hotline

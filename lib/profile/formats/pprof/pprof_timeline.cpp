@@ -78,7 +78,8 @@ std::string encode_timeline(const Timeline& timeline, std::span<const uint32_t> 
 
 Result<Timeline> decode_timeline(std::string_view message, const Profile& profile,
                                  std::span<const std::optional<uint32_t>> entry_of_sample,
-                                 size_t sample_types, const ValueDecoder& decode) {
+                                 size_t sample_types, int64_t most_intervals,
+                                 const ValueDecoder& decode) {
   const Duration length(number_in(message, TimelineField::IntervalNanos));
   const Duration origin(protozero::decode_zigzag64(number_in(message, TimelineField::OriginNanos)));
   if (length <= Duration::zero() || length > longest_interval || origin < -2 * longest_interval ||
@@ -96,6 +97,9 @@ Result<Timeline> decode_timeline(std::string_view message, const Profile& profil
   if (columns.size() != sample_types) return failure("the timeline's columns are not the samples'");
 
   Timeline timeline(length, origin);
+  if (most_intervals < Timeline::most_intervals) {
+    timeline.widen_to(std::min(profile.metadata.duration / most_intervals, longest_interval));
+  }
   timeline.is_partial = number_in(message, TimelineField::Partial) != 0;
   timeline.is_thinned = number_in(message, TimelineField::Thinned) != 0;
   std::vector<double> numbers(sample_types);

@@ -25,6 +25,7 @@ std::string encode_timeline(const Timeline& timeline, std::span<const uint32_t> 
 // Bytes that are not valid protobuf throw, as in pprof_message.h.
 Result<Timeline> decode_timeline(std::string_view message, const Profile& profile,
                                  std::span<const std::optional<uint32_t>> entry_of_sample,
-                                 size_t sample_types, const ValueDecoder& decode);
+                                 size_t sample_types, int64_t most_intervals,
+                                 const ValueDecoder& decode);
 
 }  // namespace hotline::pprof

@@ -41,23 +41,49 @@ struct Lateness {
   }
 };
 
-// Compares the ranks of each job within stretches of so many slices.
-Lateness lateness_of_ranks(const Evidence& evidence, const Cores& cores, size_t stretch) {
+// Compares the ranks of each job.
+class RankTeams {
+ public:
+  explicit RankTeams(const Profile& profile) : profile_(profile), work_(profile.labels_count()) {}
+
+  void add(const Spent& spent, double seconds) {
+    const Labels& labels = profile_.labels(spent.labels);
+    if (labels.rank.empty()) return;
+    LineTally*& work = work_[static_cast<size_t>(spent.labels)];
+    if (work == nullptr) work = &jobs_[labels.job][labels.rank];
+    if (is_work(spent)) work->add(spent.line, seconds);
+  }
+
+  void compare(double per_sample, Lateness& lateness) const {
+    for (const Team& team : jobs_ | std::views::values) lateness.add(team, per_sample);
+  }
+
+ private:
+  const Profile& profile_;
+  std::map<std::string_view, Team> jobs_;
+  std::vector<LineTally*> work_;  // By LabelsId.
+};
+
+Lateness lateness_in_whole_run(const Evidence& evidence) {
+  RankTeams teams(evidence.profile());
+  for (const Spent& spent : evidence.spent()) teams.add(spent, spent.seconds);
   Lateness lateness;
-  for (size_t first = 0; first < cores.slice_count(); first += stretch) {
-    std::map<std::string_view, Team> jobs;
+  teams.compare(evidence.seconds().per_sample(), lateness);
+  return lateness;
+}
+
+Lateness lateness_in_stretches(const Evidence& evidence, const Cores& cores) {
+  constexpr size_t slices_in_a_stretch = 4;
+  Lateness lateness;
+  for (size_t first = 0; first < cores.slice_count(); first += slices_in_a_stretch) {
+    RankTeams teams(evidence.profile());
     for (const Allocation& allocation : cores.allocations()) {
       for (const Allocation::Slice& slice :
-           allocation.slices | std::views::drop(first) | std::views::take(stretch)) {
-        for (const auto& [spent, seconds] : slice.parts) {
-          const std::string& rank = evidence.profile().labels(spent->labels).rank;
-          if (!rank.empty())
-            jobs[allocation.job][rank].add(spent->line, is_work(*spent) ? seconds : 0);
-        }
+           allocation.slices | std::views::drop(first) | std::views::take(slices_in_a_stretch)) {
+        for (const auto& [spent, seconds] : slice.parts) teams.add(*spent, seconds);
       }
     }
-    for (const Team& team : jobs | std::views::values)
-      lateness.add(team, evidence.seconds().per_sample());
+    teams.compare(cores.seconds_per_sample(), lateness);
   }
   return lateness;
 }
@@ -115,8 +141,8 @@ MaybeFinding find_rank_imbalance(Evidence& evidence, const Cores& cores) {
   if (evidence.tally(is(Activity::Mpi)).total() <= evidence.activities()[Activity::Mpi] / 2)
     return {};
   // The whole run shows a slight imbalance best, and short stretches one that moves between ranks.
-  const Lateness whole = lateness_of_ranks(evidence, cores, cores.slice_count());
-  const Lateness moving = lateness_of_ranks(evidence, cores, 4);
+  const Lateness whole = lateness_in_whole_run(evidence);
+  const Lateness moving = lateness_in_stretches(evidence, cores);
   const Lateness& lateness = moving.seconds > 1.2 * whole.seconds ? moving : whole;
   MaybeFinding finding = imbalance_finding(evidence, lateness, Activity::Mpi);
   if (!finding) return {};
@@ -137,7 +163,7 @@ MaybeFinding find_thread_imbalance(Evidence& evidence, const Cores& cores) {
     for (const Team& team : threads.teams()) {
       // With more threads than cores, one that ends early leaves no core idle.
       if (static_cast<double>(team.size()) <= allocation.cores)
-        lateness.add(team, evidence.seconds().per_sample());
+        lateness.add(team, cores.seconds_per_sample());
     }
   }
   MaybeFinding finding = imbalance_finding(evidence, lateness, Activity::Spin);
