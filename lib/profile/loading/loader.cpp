@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "profile/loading/file_walk.h"
 #include "profile/operations/merge.h"
+#include "profile/operations/split.h"
 #include "profile/operations/time_span.h"
 
 namespace hotline {
@@ -214,25 +215,24 @@ Result<LoadedProfile> load_profiles(std::span<const std::string> operands,
   return std::move(*total);
 }
 
-Result<LoadedParts> load_profile_parts(std::span<const std::string> operands,
-                                       const LoadOptions& options,
-                                       const std::function<std::string(const Labels&)>& part_of) {
+Result<std::vector<Advice>> load_profile_parts(
+    std::span<const std::string> operands, const LoadOptions& options,
+    const std::function<std::string(const Labels&)>& part_of, const PartShelf::Visit& visit) {
   CuttingWalk walk(operands, options);
-  ProfileParts parts;
+  PartShelf shelf;
   const auto walked = walk.run([&](LoadedProfile more) -> Result<void> {
     for (auto& [name, part] : parts_of(std::move(more.profile), part_of)) {
       shorten_to_its_processes(part);
-      if (!parts.contains(name)) {
-        parts.emplace(name, std::move(part));
-      } else if (auto merged = merge_file(parts.at(name), std::move(part)); !merged) {
-        return merged;
-      }
+      const auto total = shelf.open(name);
+      if (!total) return total.error();
+      if (auto merged = merge_file(**total, std::move(part)); !merged) return merged;
     }
     return {};
   });
   if (!walked) return walked.error();
-  if (parts.empty()) return walk.nothing_found();
-  return LoadedParts{std::move(parts), walk.advice()};
+  if (shelf.empty()) return walk.nothing_found();
+  if (const auto drained = shelf.drain(visit); !drained) return drained.error();
+  return walk.advice();
 }
 
 }  // namespace hotline

@@ -6,8 +6,8 @@
 
 #include "base/result.h"
 #include "profile/formats/reader.h"
+#include "profile/loading/part_shelf.h"
 #include "profile/loading/wall_time.h"
-#include "profile/operations/split.h"
 
 namespace hotline {
 
@@ -29,12 +29,9 @@ Result<LoadedProfile> load_profiles(std::span<const std::string> operands,
                                     const LoadOptions& options = {});
 
 // The same, but the samples are merged apart by the name that `part_of` gives their labels.
-struct LoadedParts {
-  ProfileParts parts;
-  std::vector<Advice> advice;
-};
-Result<LoadedParts> load_profile_parts(std::span<const std::string> operands,
-                                       const LoadOptions& options,
-                                       const std::function<std::string(const Labels&)>& part_of);
+// Each part goes to `visit`. Returns the advice on the files.
+Result<std::vector<Advice>> load_profile_parts(
+    std::span<const std::string> operands, const LoadOptions& options,
+    const std::function<std::string(const Labels&)>& part_of, const PartShelf::Visit& visit);
 
 }  // namespace hotline

@@ -1,6 +1,7 @@
 #include "report/findings/job_ranking.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -35,39 +36,43 @@ std::string JobRanking::job_of(const Labels& labels) {
   return fmt::format("({})", labels.command.empty() ? "no job" : labels.command);
 }
 
-JobRanking::JobRanking(const ProfileParts& jobs) {
-  for (const auto& [name, profile] : jobs) {
-    Job& job = jobs_.emplace_back(Job{name, &profile, explain(profile)});
-    for (const Finding& finding : job.explanation.findings) job.wasted += finding.seconds;
+void JobRanking::add(const std::string& name, const Profile& profile) {
+  const Explanation explanation = explain(profile);
+  double wasted = 0;
+  for (const Finding& finding : explanation.findings) wasted += finding.seconds;
+  const std::string command = busiest_command(profile);
+
+  std::string verdict = "none";
+  if (!explanation.findings.empty()) {
+    const Finding& first = explanation.findings.front();
+    verdict = fmt::format("{} {}", percent(first.share), first.kind);
+    if (first.line) verdict += " at " + frame_text(profile.frame(*first.line));
   }
-  std::ranges::sort(jobs_, {}, [](const Job& job) { return std::pair(-job.wasted, job.name); });
+  std::string cores = fmt::format("{:.1f}", explanation.cores_used);
+  if (explanation.cores_allowed > 0) cores += fmt::format(" of {}", explanation.cores_allowed);
+  Json json = {{"job", printable(name)},
+               {"command", command},
+               {"wasted_core_hours", wasted / seconds_in_an_hour}};
+  json.update(explanation_json(profile, explanation));
+  jobs_.emplace(wasted,
+                Job{fmt::format("{:>8}  {:>8}  {:>12}", hours_text(wasted),
+                                hours_text(explanation.cores_used * explanation.seconds), cores),
+                    printable(name), fmt::format("{}; {}", verdict, command), json.dump()});
 }
 
 std::string JobRanking::text(size_t limit, const TextStyle& style) const {
-  const std::span<const Job> shown = std::span(jobs_).first(std::min(limit, jobs_.size()));
+  limit = std::min(limit, jobs_.size());
+  auto shown = jobs_ | std::views::values | std::views::take(limit);
   size_t width = std::string_view("Job").size();
   for (const Job& job : shown) width = std::max(width, job.name.size());
   std::string text =
       style.paint(
           Tone::Faint,
-          fmt::format("At stake      Used  Cores used  {:{}}  Costliest finding", "Job", width)) +
+          fmt::format("At stake      Used    Cores used  {:{}}  Costliest finding", "Job", width)) +
       '\n';
-  for (const auto& [name, profile, explanation, wasted] : shown) {
-    std::string verdict = "none";
-    if (!explanation.findings.empty()) {
-      const Finding& first = explanation.findings.front();
-      verdict = fmt::format("{} {}", percent(first.share), first.kind);
-      if (first.line) verdict += " at " + style.frame(profile->frame(*first.line));
-    }
-    const std::string cores =
-        explanation.cores_allowed > 0
-            ? fmt::format("{:.1f} of {}", explanation.cores_used, explanation.cores_allowed)
-            : fmt::format("{:.1f}", explanation.cores_used);
-    text += fmt::format("{:>8}  {:>8}  {:>10}  {:{}}  {}; {}\n", hours_text(wasted),
-                        hours_text(explanation.cores_used * explanation.seconds), cores,
-                        printable(name), width, verdict, busiest_command(*profile));
-  }
-  return text + more_rows_text(jobs_.size() - shown.size(), style) + '\n' +
+  for (const Job& job : shown)
+    text += fmt::format("{}  {:{}}  {}\n", job.figures, job.name, width, job.verdict);
+  return text + more_rows_text(jobs_.size() - limit, style) + '\n' +
          style.paint(Tone::Faint,
                      "The first two columns are core-hours. Give explain one job's folder to see "
                      "its findings in full.") +
@@ -75,15 +80,12 @@ std::string JobRanking::text(size_t limit, const TextStyle& style) const {
 }
 
 std::string JobRanking::json(size_t limit) const {
-  Json list = Json::array();
-  for (const auto& [name, profile, explanation, wasted] :
-       std::span(jobs_).first(std::min(limit, jobs_.size()))) {
-    list.push_back({{"job", printable(name)},
-                    {"command", busiest_command(*profile)},
-                    {"wasted_core_hours", wasted / seconds_in_an_hour}});
-    list.back().update(explanation_json(*profile, explanation));
+  std::string list;
+  for (const Job& job :
+       jobs_ | std::views::values | std::views::take(std::min(limit, jobs_.size()))) {
+    list += (list.empty() ? "" : ",") + job.json;
   }
-  return Json{{"jobs", std::move(list)}}.dump() + '\n';
+  return fmt::format("{{\"jobs\":[{}]}}\n", list);
 }
 
 }  // namespace hotline

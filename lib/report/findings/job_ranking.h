@@ -1,34 +1,33 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <string>
-#include <vector>
 
-#include "profile/operations/split.h"
-#include "report/findings/finding.h"
 #include "report/text_style.h"
 
 namespace hotline {
 
-// Jobs, by the core-hours that their findings put at stake. The profiles must outlive it.
+// Jobs, by the core-hours that their findings put at stake.
 class JobRanking {
  public:
   // The name under which a sample is ranked: its job's, or outside any job its command's.
   static std::string job_of(const Labels& labels);
 
-  explicit JobRanking(const ProfileParts& jobs);
+  void add(const std::string& name, const Profile& profile);
 
   std::string text(size_t limit, const TextStyle& style) const;
   std::string json(size_t limit) const;
 
  private:
   struct Job {
-    std::string_view name;
-    const Profile* profile;
-    Explanation explanation;
-    double wasted = 0;  // In core-seconds.
+    std::string figures;
+    std::string name;
+    std::string verdict;
+    std::string json;
   };
 
-  std::vector<Job> jobs_;
+  std::multimap<double, Job, std::greater<>> jobs_;  // By core-seconds.
 };
 
 }  // namespace hotline

@@ -45,9 +45,10 @@ class ExplainCommand final : public Command {
 
   Result<int> rank_jobs() const {
     constexpr uint32_t a_screenful = 25;
-    const auto jobs = input_.load_parts(JobRanking::job_of);
-    if (!jobs) return jobs.error();
-    const JobRanking ranking(*jobs);
+    JobRanking ranking;
+    const auto loaded =
+        input_.load_parts(JobRanking::job_of, std::bind_front(&JobRanking::add, &ranking));
+    if (!loaded) return loaded.error();
     if (json_) return print_result(ranking.json(unless_zero(limit_ == unset ? 0 : limit_)));
     return print_result(
         ranking.text(unless_zero(limit_ == unset ? a_screenful : limit_), stdout_style()));

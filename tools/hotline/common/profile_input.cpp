@@ -1,7 +1,6 @@
 #include "tools/hotline/common/profile_input.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include <fmt/format.h>
 
@@ -181,16 +180,17 @@ Result<LoadedProfile> ProfileInput::load(std::span<const std::string> paths) con
   return loaded;
 }
 
-Result<ProfileParts> ProfileInput::load_parts(
-    const std::function<std::string(const Labels&)>& part_of) const {
+Result<void> ProfileInput::load_parts(const std::function<std::string(const Labels&)>& part_of,
+                                      const PartShelf::Visit& visit) const {
   if (operands.empty()) return no_profile_given();
-  auto loaded = load_profile_parts(operands, options, part_of);
-  if (!loaded) return loaded.error();
-  std::ranges::for_each(loaded->advice, print_advice);
-  if (!filter.changes_nothing()) {
-    for (Profile& part : loaded->parts | std::views::values) part = filtered(part, filter);
-  }
-  return std::move(loaded->parts);
+  const auto advice =
+      load_profile_parts(operands, options, part_of, [&](const std::string& name, Profile part) {
+        if (auto rest = without_idle_threads(part, filter.owners)) part = std::move(*rest);
+        visit(name, filter.changes_nothing() ? std::move(part) : filtered(part, filter));
+      });
+  if (!advice) return advice.error();
+  std::ranges::for_each(*advice, print_advice);
+  return {};
 }
 
 }  // namespace hotline

@@ -26,7 +26,8 @@ class ProfileInput {
   Result<LoadedProfile> load() const { return load(operands); }
   Result<LoadedProfile> load(std::span<const std::string> paths) const;
   // The same, apart by the name that `part_of` gives each sample's labels.
-  Result<ProfileParts> load_parts(const std::function<std::string(const Labels&)>& part_of) const;
+  Result<void> load_parts(const std::function<std::string(const Labels&)>& part_of,
+                          const PartShelf::Visit& visit) const;
 
  private:
   std::vector<std::string> named_places_;  // By --my-code and --library-code.
