@@ -120,6 +120,7 @@ Profile Profile::without_samples() const {
   result.metadata = metadata;
   result.sources = sources;
   result.processes = processes;
+  result.loops = loops;
   result.out_of_focus = out_of_focus;
   result.keeps_order = keeps_order;
   result.extra_columns_ = extra_columns_;

@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/hash_map.h"
 #include "profile/frame.h"
+#include "profile/loops.h"
 #include "profile/timeline.h"
 #include "profile/usage.h"
 #include "profile/values.h"
@@ -100,6 +101,7 @@ class Profile {
   Metadata metadata;
   std::map<std::string, SourceText, std::less<>> sources;  // By Frame::file.
   std::map<Labels, ProcessUsage> processes;                // By process_of().
+  LoopTable loops;
   // Samples whose stacks --focus has removed. They still count towards the whole.
   Cost out_of_focus;
   // Makes add() keep every entry apart and in order, as a flame chart needs them.
@@ -121,7 +123,7 @@ class Profile {
   void add_from(const Profile& source,
                 const std::function<std::optional<Key>(const Entry&)>& key_of,
                 double weight_scale = 1);
-  // A profile with the same metadata, sources, processes and columns, for add_from() to fill.
+  // A profile with the same metadata, sources, processes, loops and columns, for add_from() to fill.
   Profile without_samples() const;
   void scale_weights(double factor);
   // Merges it into `processes`. Of very many, those that lived the shortest are dropped.

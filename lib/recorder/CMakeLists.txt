@@ -1,1 +1,1 @@
-hotline_library(recorder USES attribution profile runtimes)
+hotline_library(recorder USES attribution loops profile runtimes)

@@ -165,12 +165,14 @@ void FollowedProcess::add_sample(const Event& event) {
 void FollowedProcess::observe(const Event& event, CallStack calls) {
   const auto& sample = std::get<Sample>(event.what);
   add_kernel_frames(sample, calls);
+  Stack stack = interner_.intern(calls);
+  if (!sample.off_cpu) pipeline_.loops.count(process_, calls, stack, pipeline_.profile.loops());
   // Attribution may put the stack under another thread's. Then it hands the observation to
   // `pipeline_.profile`, which counts it by stack, thread and time.
   pipeline_.attribution.add(
       {.time = event.time,
        .thread = observed_thread(event.tid),
-       .stack = interner_.intern(calls),
+       .stack = std::move(stack),
        .values = values_of(sample.weight, !sample.off_cpu, !sample.off_cpu, pipeline_),
        .kind = kind_of(sample)});
 }

@@ -10,6 +10,7 @@
 #include "base/advice_list.h"
 #include "process/host.h"
 #include "process/image_store.h"
+#include "recorder/loops/hot_loops.h"
 #include "recorder/marker_tally.h"
 #include "recorder/naming/frame_store.h"
 #include "recorder/naming/frame_style.h"
@@ -45,6 +46,7 @@ struct Pipeline {
   SharedStyle style{.overrides = options.owners};
   FrameStore frames{options.keep_source, options.internals};
   StackTable stacks;
+  HotLoops loops;
 
   Attribution attribution{stacks,
                           {.period = period,

@@ -20,6 +20,7 @@ class ProfileBuilder {
 
   void add(const Observation& observation);
   void add_usage(const Labels& process, const ProcessUsage& usage);
+  LoopTable& loops() { return profile_.loops; }
   // Frames that StackInterner::give_late_names() has not named stay unknown. Of the metadata, only
   // the counts of truncated and unnamed samples are filled in.
   Profile finish() &&;

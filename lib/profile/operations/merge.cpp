@@ -94,6 +94,7 @@ Result<void> merge(Profile& total, const Profile& more) {
   merge_columns(total, more);
   merge_samples(total, more, weight_scale);
   for (const auto& [process, usage] : more.processes) total.add_usage(process, usage);
+  total.loops.merge(more.loops);
   for (const auto& [file, text] : more.sources)
     total.sources[file].insert(text.begin(), text.end());
   return {};

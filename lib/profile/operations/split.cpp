@@ -20,6 +20,7 @@ Profile part_with(const std::vector<bool>& is_chosen, const Profile& whole) {
     return copier.copy(entry);
   });
   part.metadata.quality = quality_of_part(part, whole);
+  part.loops = whole.loops.restricted_to(part.frames());
   for (const Frame& frame : part.frames()) {
     const auto text = whole.sources.find(frame.file);
     if (text != whole.sources.end()) part.sources.insert(*text);

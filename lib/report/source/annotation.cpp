@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "report/rows.h"
+#include "report/source/loop_notes.h"
 #include "report/source/own_lines.h"
 #include "report/source/source_lines.h"
 
@@ -148,6 +149,9 @@ class FilePrinter {
                     source.value_or("(in " + printable(line.function) + ")"),
                     activity.empty() ? "" : faint("   ◂ " + activity));
     const size_t indent = source ? std::min(source->find_first_not_of(' '), source->size()) : 0;
+    for (const std::string& note : loops_.at(file.name, number)) {
+      text += fmt::format("{:21} │ {:{}}{}\n", "", "", indent, faint("└ " + note));
+    }
     for (const LibraryCall& call : calls_to_note(line)) {
       text += fmt::format("{:21} │ {:{}}{}\n", "", "", indent,
                           style_.paint(Tone::Warm, "└ " + library_call_text(profile_, call)));
@@ -159,6 +163,7 @@ class FilePrinter {
   const AnnotationOptions& options_;
   const TextStyle& style_;
   SourceLines sources_;
+  LoopNotes loops_{profile_};
 };
 
 }  // namespace
@@ -178,6 +183,7 @@ Result<std::string> annotation_text(const Profile& profile, const AnnotationOpti
   std::string text;
   for (const AnnotatedFile& file : files) text += printer.text_of(file);
   if (text.empty()) text = "\nNo line is heavy enough to show; see --min-percent.\n";
+  text += unmeasured_loops_note(profile);
   return text;
 }
 

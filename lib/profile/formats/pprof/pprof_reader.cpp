@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "profile/formats/limits.h"
+#include "profile/formats/pprof/pprof_loops.h"
 #include "profile/formats/pprof/pprof_message.h"
 #include "profile/formats/pprof/pprof_schema.h"
 #include "profile/formats/pprof/pprof_timeline.h"
@@ -40,6 +41,7 @@ class Reader {
       read_recording();
       for_each_in(bytes_, ProfileField::Sample, [this](auto sample) { read_sample(sample); });
       for_each_in(bytes_, ProfileField::Source, [this](auto source) { read_source(source); });
+      profile_.loops = decode_loops(bytes_in(bytes_, ProfileField::Loops));
       if (with_timeline_) read_times();
     } catch (const Refusal& refusal) {
       return refusal.error;

@@ -29,6 +29,7 @@ enum class ProfileField : uint32_t {
   Source = 1001,
   Timeline = 1002,
   Process = 1003,
+  Loops = 1010,
 };
 
 enum class ValueTypeField : uint32_t { Type = 1, Unit = 2 };
@@ -94,6 +95,18 @@ enum class TimelineField : uint32_t {
   SampleSteps = 5,
   IntervalSteps = 6,
   Values = 7,
+};
+
+enum class LoopsField : uint32_t { Line = 1, Unmeasured = 2 };
+enum class LoopField : uint32_t { Samples = 1, Mix = 2 };
+
+enum class LoopLineField : uint32_t {
+  Function = 1,
+  Path = 2,
+  Binary = 3,
+  Number = 4,
+  Samples = 5,
+  Loop = 6,
 };
 
 enum class SourceField : uint32_t { File = 1, Line = 2 };

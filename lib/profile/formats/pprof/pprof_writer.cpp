@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "profile/formats/gzip.h"
+#include "profile/formats/pprof/pprof_loops.h"
 #include "profile/formats/pprof/pprof_schema.h"
 #include "profile/formats/pprof/pprof_timeline.h"
 #include "profile/formats/pprof/pprof_usage.h"
@@ -96,6 +97,7 @@ class Writer {
     bytes_ += strings_;
     if (!profile_.timeline().empty()) write_timeline();
     write_processes();
+    write_loops();
     is_done_ = true;
     return bytes_;
   }
@@ -233,6 +235,11 @@ class Writer {
       top_.add_message(ProfileField::Process,
                        encode_usage(process, usage, profile_.metadata.start));
     }
+  }
+
+  void write_loops() {
+    const std::string message = encode_loops(profile_.loops.restricted_to(profile_.frames()));
+    if (!message.empty()) top_.add_message(ProfileField::Loops, message);
   }
 
   uint64_t location_id(const std::vector<FrameId>& chain) {

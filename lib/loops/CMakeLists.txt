@@ -1,0 +1,1 @@
+hotline_library(loops USES profile unwind LINKS ${instruction_decoder})
