@@ -36,7 +36,9 @@ foreach(target IN LISTS imported)
 endforeach()
 
 # Unlike a shared library, an archive does not bring what it needs.
-target_link_libraries(PkgConfig::libbpf INTERFACE PkgConfig::libdw)
+# CMake keeps archives in order only within one list, so libbpf's names libelf's archive itself.
+get_property(elf_archives TARGET PkgConfig::libdw PROPERTY INTERFACE_LINK_LIBRARIES)
+target_link_libraries(PkgConfig::libbpf INTERFACE ${elf_archives} PkgConfig::libdw)
 target_link_libraries(PkgConfig::libdw INTERFACE ZLIB::ZLIB PkgConfig::decompressors bz2)
 # Of Zycore, the decoder uses only headers.
 if(instruction_decoder)

@@ -27,6 +27,7 @@ const std::vector<Target>& all_targets();
 std::vector<Target> control_targets();
 std::vector<Target> image_targets();
 std::vector<Target> jit_targets();
+std::vector<Target> loop_targets();
 std::vector<Target> profile_targets();
 std::vector<Target> ring_targets();
 std::vector<Target> runtime_targets();

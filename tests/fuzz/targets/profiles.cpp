@@ -59,6 +59,8 @@ Profile timed_recording() {
   const FrameId callee = recording.intern(Frame{.name = "sum", .inlined = true});
   const StackId stack = recording.extend(recording.extend(StackId::Empty, caller), callee);
   const LabelsId thread = recording.intern(Labels{"main", 8, 7, "node", "job", "0"});
+  const LoopTable::Loop loop{{.instructions = 5, .scalar_arithmetic = 1}, 2};
+  recording.loops.add(LoopTable::place_of(recording.frame(caller)), 3, {&loop, 1});
   recording.add(stack, thread, {{2, 6e6}, {2e6}}, 0s);
   recording.add(stack, thread, {{1, 3e6}, {1e6}}, 2s);
   recording.add(recording.caller_of(stack), thread, {{0, 0}, {1e6}}, 1s);

@@ -90,7 +90,7 @@ int main(int count, char** arguments) {
   for (size_t i = 0; i < sizeof kernels / sizeof *kernels; ++i) {
     int is_wanted = count == 1;
     for (int j = 1; j < count; ++j) is_wanted |= strcmp(arguments[j], kernels[i].name) == 0;
-    for (const double end = thread_cpu_seconds() + 0.25; is_wanted && thread_cpu_seconds() < end;) {
+    for (const double end = thread_cpu_seconds() + 0.6; is_wanted && thread_cpu_seconds() < end;) {
       for (int j = 0; j < 500; ++j) kernels[i].run(size, stride, a, b, k);
     }
   }

@@ -50,7 +50,7 @@ contains
     integer :: i
     call cpu_time(start)
     now = start
-    do while (now < start + 0.25)
+    do while (now < start + 0.6)
       do i = 1, 100
         call kernel(a, b)
       end do

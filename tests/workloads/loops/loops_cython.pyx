@@ -39,6 +39,6 @@ def any_stride(double[:] a, double[:] b):
 def main():
     a, b = np.random.rand(2, 50_000)
     for kernel in (checked, triad, quotient, any_stride):
-        end = time.thread_time() + 0.3
+        end = time.thread_time() + 0.6
         while time.thread_time() < end:
             kernel(a, b)

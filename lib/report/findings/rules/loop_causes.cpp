@@ -82,9 +82,11 @@ const LoopRemedies* remedies_for(const Frame& line) {
   const auto is_one_of = [&](std::initializer_list<std::string_view> endings) {
     return std::ranges::count(endings, ending) > 0;
   };
-  if (ending == "jl" || line.module == "julia") return &julia_remedies;
+  if (ending == "jl") return &julia_remedies;
   if (line.kind == FrameKind::Jit) {
-    return ending == "py" || line.module == "numba" ? &numba_remedies : nullptr;
+    // Without lines, Numba's functions still have a Python module. Other JITs' have one of these.
+    const bool is_other = line.module == "jit" || line.module == "jitdump" || line.module == "perf-map";
+    return ending == "py" || (line.file.empty() && !is_other) ? &numba_remedies : nullptr;
   }
   if (is_one_of({"pyx", "pxd", "pxi", "py"})) return &cython_remedies;
   return is_one_of({"f", "for", "f77", "f90", "f95", "f03", "f08"}) ? &fortran_remedies : &c_remedies;

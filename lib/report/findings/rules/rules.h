@@ -37,4 +37,7 @@ MaybeFinding find_temporaries(Evidence& evidence);
 MaybeFinding find_system_calls(Evidence& evidence);
 MaybeFinding find_file_waits(Evidence& evidence);
 
+// scalar_loops.cpp
+std::vector<Finding> find_scalar_loops(const Evidence& evidence);
+
 }  // namespace hotline

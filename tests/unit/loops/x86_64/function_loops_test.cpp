@@ -129,12 +129,12 @@ TEST(LoopObstacles, TellsStridesFromUnrolling) {
 
 // Each is as long as the longest function that the recorder decodes.
 TEST(FunctionLoops, HostileCodeStaysWithinLimits) {
-  EXPECT_EQ(mix_of(ASSEMBLED("1: .rept 60000; add rax, [rsi+rax]; .endr; jmp 1b"))
+  EXPECT_EQ(mix_of(ASSEMBLED("1:\n.rept 60000\nadd rax, [rsi+rax]\n.endr; jmp 1b"))
                 .possible_recurrences, 1);
-  EXPECT_FALSE(FunctionLoops(ASSEMBLED("1: .rept 40000; jz 1b; .endr"), one_line).empty());
-  EXPECT_FALSE(FunctionLoops(ASSEMBLED(".rept 130000; 1: jz 1b; .endr"), one_line).empty());
-  EXPECT_FALSE(FunctionLoops(ASSEMBLED(".rept 64; 1: .rept 990; add [rsi+rax], rcx; .endr;"
-                                       "inc rax; jnz 1b; .endr"), one_line).empty());
+  EXPECT_FALSE(FunctionLoops(ASSEMBLED("1:\n.rept 40000\njz 1b\n.endr"), one_line).empty());
+  EXPECT_FALSE(FunctionLoops(ASSEMBLED(".rept 130000\n1: jz 1b\n.endr"), one_line).empty());
+  EXPECT_FALSE(FunctionLoops(ASSEMBLED(".rept 64\n1:\n.rept 990\nadd [rsi+rax], rcx\n.endr;"
+                                       "inc rax; jnz 1b\n.endr"), one_line).empty());
 }
 
 }  // namespace
