@@ -126,7 +126,8 @@ class LoopFinder {
     for (size_t i = 0; i < members.size(); ++i) {
       for (const uint32_t previous : nodes_[members[i]].previous) {
         Node& node = nodes_[previous];
-        const bool is_below = node.entered >= nodes_[head].entered && node.left <= nodes_[head].left;
+        const bool is_below =
+            node.entered >= nodes_[head].entered && node.left <= nodes_[head].left;
         if (!is_below || node.loop == head) continue;
         if (node.loop) return std::nullopt;
         node.loop = head;

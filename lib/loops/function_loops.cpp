@@ -1,8 +1,8 @@
 #include "loops/function_loops.h"
 
 #include <algorithm>
-#include <map>
-#include <set>
+#include <ranges>
+#include <utility>
 
 #include "loops/obstacles.h"
 
@@ -10,15 +10,11 @@ namespace hotline {
 namespace loops {
 namespace {
 
-// Tracing takes time that grows with the square of a loop's length.
+// Tracing takes time that grows with the square of these.
 constexpr uint32_t longest_traced_loop = 1000;
+constexpr size_t most_traced_accesses = 256;
 // How many of a loop's instructions are asked for their line.
 constexpr size_t most_line_probes = 8;
-
-struct MeasuredLoop {
-  LoopMix mix;
-  std::vector<uint32_t> probes;  // The offsets of its first arithmetic.
-};
 
 // Scalar code also uses whole vectors, to save a register or to load a constant.
 bool moves_vector_of_array(const Operation& operation) {
@@ -50,52 +46,31 @@ void count_operation(const Operation& operation, LoopMix& mix) {
   mix.vector_bits = std::max<uint32_t>(mix.vector_bits, operation.vector_bits);
 }
 
-MeasuredLoop measure(Bytes function, const LoopBody& body) {
-  MeasuredLoop loop{{.offset = body.front().start, .cpu_bits = cpu_vector_bits().value_or(0)}};
+// One list for each block.
+std::vector<std::vector<Operation>> operations_of(Bytes function, const LoopBody& body) {
   std::vector<std::vector<Operation>> operations;
   for (const Block& block : body) {
-    if (block.next.size() > 1) ++loop.mix.branches;
     operations.emplace_back();
-    for (uint32_t at = block.start; at < block.end;) {
+    for (uint32_t at = block.start; at < std::min<size_t>(block.end, function.size());) {
       std::optional<Operation> operation = decode_operation(function, at);
       if (!operation) break;
-      count_operation(*operation, loop.mix);
-      if (operation->is_arithmetic() && loop.probes.size() < most_line_probes) {
-        loop.probes.push_back(at);
-      }
       at += operation->length;
       operations.back().push_back(std::move(*operation));
     }
   }
-  if (!loop.mix.is_scalar()) return loop;
-  const bool is_short = loop.mix.instructions <= longest_traced_loop;
-  if (const auto round = is_short ? trace_round(body, operations) : std::nullopt) {
-    count_obstacles(*round, loop.mix);
-  } else {
-    loop.mix.possible_recurrences = 1;
-  }
-  return loop;
+  return operations;
 }
 
-// A compiler that vectorises a loop also keeps a scalar copy, for the last few elements and for
-// arrays that overlap. The copy must not pass for a loop that was not vectorised.
-void count_vector_versions(std::span<MeasuredLoop> all, const FunctionLoops::LineOf& line_of) {
-  std::map<uint64_t, uint32_t> vector_loops_by_line;
-  const auto lines_of = [&](const MeasuredLoop& loop) {
-    std::set<uint64_t> lines;
-    for (const uint32_t offset : loop.probes) lines.insert(line_of(offset));
-    return lines;
-  };
-  for (const MeasuredLoop& loop : all) {
-    if (loop.mix.is_scalar()) continue;
-    for (const uint64_t line : lines_of(loop)) ++vector_loops_by_line[line];
+void find_obstacles(Bytes function, const LoopBody& body, LoopMix& mix) {
+  std::optional<Round> round;
+  // A JIT may have freed the code by now.
+  if (mix.instructions <= longest_traced_loop && !function.empty()) {
+    round = trace_round(body, operations_of(function, body));
   }
-  if (vector_loops_by_line.empty()) return;
-  for (MeasuredLoop& loop : all) {
-    if (!loop.mix.is_scalar()) continue;
-    for (const uint64_t line : lines_of(loop)) {
-      loop.mix.vector_versions = std::max(loop.mix.vector_versions, vector_loops_by_line[line]);
-    }
+  if (round && round->accesses.size() <= most_traced_accesses) {
+    count_obstacles(*round, mix);
+  } else {
+    mix.possible_recurrences = 1;
   }
 }
 
@@ -104,21 +79,59 @@ void count_vector_versions(std::span<MeasuredLoop> all, const FunctionLoops::Lin
 
 bool FunctionLoops::can_decode() { return loops::cpu_vector_bits().has_value(); }
 
-FunctionLoops::FunctionLoops(Bytes function, const LineOf& line_of) {
-  std::vector<loops::MeasuredLoop> all;
-  for (const loops::LoopBody& body : loops::innermost_loops(function)) {
-    for (const loops::Block& block : body) parts_.push_back({block.start, block.end, all.size()});
-    all.push_back(loops::measure(function, body));
+FunctionLoops::FunctionLoops(const FunctionCode& code) {
+  const std::vector<std::byte> function = code.bytes();
+  for (loops::LoopBody& body : loops::innermost_loops(function)) {
+    if (loops_.size() == most_loops) break;
+    Loop loop{{.offset = body.front().start, .cpu_bits = loops::cpu_vector_bits().value_or(0)}};
+    for (const loops::Block& block : body) {
+      parts_.push_back({block.start, block.end, loops_.size()});
+      if (block.next.size() > 1) ++loop.mix.branches;
+    }
+    const auto operations = loops::operations_of(function, body);
+    for (const loops::Operation& operation : operations | std::views::join) {
+      loops::count_operation(operation, loop.mix);
+      if (operation.is_arithmetic() && loop.probes.size() < loops::most_line_probes) {
+        loop.probes.push_back(operation.offset);
+      }
+    }
+    loop.body = std::move(body);
+    loops_.push_back(std::move(loop));
   }
   std::ranges::sort(parts_, {}, &Part::start);
-  loops::count_vector_versions(all, line_of);
-  mixes_.reserve(all.size());
-  for (const loops::MeasuredLoop& loop : all) mixes_.push_back(loop.mix);
 }
 
-const LoopMix* FunctionLoops::at(uint64_t offset) const {
+const LoopMix* FunctionLoops::at(uint64_t offset, const FunctionCode& code) {
   const auto part = std::ranges::upper_bound(parts_, offset, {}, &Part::end);
-  return part != parts_.end() && part->start <= offset ? &mixes_[part->loop] : nullptr;
+  if (part == parts_.end() || part->start > offset) return nullptr;
+  Loop& loop = loops_[part->loop];
+  if (loop.body.empty()) return &loop.mix;
+  const loops::LoopBody body = std::exchange(loop.body, {});
+  // A vector loop may still make its calls for one number at a time.
+  if (loop.mix.is_scalar() || loop.mix.calls > 0) {
+    loops::find_obstacles(code.bytes(), body, loop.mix);
+  }
+  if (loop.mix.is_scalar()) loop.mix.vector_versions = count_vector_versions(loop, code);
+  return &loop.mix;
+}
+
+const std::vector<uint64_t>& FunctionLoops::lines_of(Loop& loop, const FunctionCode& code) {
+  for (const uint32_t offset : std::exchange(loop.probes, {})) {
+    loop.lines.push_back(code.line_at(offset));
+  }
+  return loop.lines;
+}
+
+// A compiler that vectorises a loop also keeps a scalar copy, for the last few elements and for
+// arrays that overlap. The copy must not pass for a loop that was not vectorised.
+uint32_t FunctionLoops::count_vector_versions(Loop& scalar, const FunctionCode& code) {
+  uint32_t count = 0;
+  for (Loop& other : loops_) {
+    if (other.mix.is_scalar() || scalar.mix.scalar_arithmetic == 0) continue;
+    const std::vector<uint64_t>& lines = lines_of(scalar, code);
+    if (std::ranges::find_first_of(lines, lines_of(other, code)) != lines.end()) ++count;
+  }
+  return count;
 }
 
 }  // namespace hotline

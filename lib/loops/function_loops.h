@@ -1,37 +1,56 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <vector>
 
 #include "base/byte_reader.h"
+#include "loops/control_flow.h"
 #include "profile/loops.h"
 
 namespace hotline {
 
+// Where FunctionLoops gets what it needs only now and then, and so does not keep.
+class FunctionCode {
+ public:
+  virtual ~FunctionCode() = default;
+
+  virtual std::vector<std::byte> bytes() const = 0;
+  // A number that is the same for the instructions of one source line.
+  virtual uint64_t line_at(uint32_t offset) const = 0;
+};
+
 // The innermost loops of one function, each with its instruction mix.
 class FunctionLoops {
  public:
-  // Gives a number that is the same for the instructions of one source line, from their offset.
-  using LineOf = std::function<uint64_t(uint32_t)>;
+  // Later ones are taken for code outside any loop.
+  static constexpr size_t most_loops = 1024;
 
   // Whether this build can decode the loops of its processor.
   static bool can_decode();
 
-  FunctionLoops(Bytes function, const LineOf& line_of);
+  explicit FunctionLoops(const FunctionCode& code);
 
-  bool empty() const { return mixes_.empty(); }
-  // Null if that byte is in no innermost loop.
-  const LoopMix* at(uint64_t offset) const;
+  bool empty() const { return loops_.empty(); }
+  // Null if that byte is in no innermost loop. The first call for a loop finds its obstacles.
+  const LoopMix* at(uint64_t offset, const FunctionCode& code);
 
  private:
+  struct Loop {
+    LoopMix mix;
+    loops::LoopBody body;          // Empty once the mix is complete.
+    std::vector<uint32_t> probes;  // The offsets of its first arithmetic, which give its lines.
+    std::vector<uint64_t> lines;   // Empty until they are needed.
+  };
   struct Part {
     uint32_t start = 0;
     uint32_t end = 0;
     size_t loop = 0;
   };
 
-  std::vector<LoopMix> mixes_;
+  static const std::vector<uint64_t>& lines_of(Loop& loop, const FunctionCode& code);
+  uint32_t count_vector_versions(Loop& scalar, const FunctionCode& code);
+
+  std::vector<Loop> loops_;
   std::vector<Part> parts_;  // In order.
 };
 

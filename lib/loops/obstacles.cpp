@@ -128,13 +128,15 @@ class Obstacles {
     return touched < std::min(step->constant, -step->constant);
   }
 
-  // Whether a load that is `distance` behind a store reads what the store wrote in an earlier round.
+  // Whether a load that is `distance` behind a store reads what the store wrote in an earlier
+  // round.
   static bool catches_up(const Linear& distance, const Linear& step) {
     if (distance == step) return true;
     if (!distance.is_constant() || !step.is_constant() || step.constant == 0) return false;
     const bool is_backwards = static_cast<int64_t>(step.constant) < 0;
     const uint64_t gap = is_backwards ? -distance.constant : distance.constant;
-    return static_cast<int64_t>(gap) > 0 && gap % (is_backwards ? -step.constant : step.constant) == 0;
+    return static_cast<int64_t>(gap) > 0 &&
+           gap % (is_backwards ? -step.constant : step.constant) == 0;
   }
 
   bool share_a_base(const Linear& first, const Linear& second) const {

@@ -43,7 +43,9 @@ class Tracer {
         if (output.kind == Operand::Kind::Memory) stores.push_back(output);
       }
     }
-    const auto moves = [&](uint8_t number) { return number != no_register && round_.written[number]; };
+    const auto moves = [&](uint8_t number) {
+      return number != no_register && round_.written[number];
+    };
     for (const Operand& store : stores) {
       if (moves(store.base) || moves(store.index) || variable_of(store)) continue;
       const size_t variable = first_memory_variable + memory_variables_.size();

@@ -20,13 +20,13 @@ using State = std::array<ValueId, most_variables>;
 
 // What is known of a value, in terms of the variables as the round started.
 struct Value {
-  Linear form;         // Just itself, if nothing more is known.
-  Variables sources;   // All that it depends on.
-  Variables addends;   // The sources that were only added to.
-  bool is_data = false;      // It depends on an array's element or a call's result.
-  bool is_float = false;     // It depends on floating-point arithmetic.
-  bool is_scaled = false;    // It depends on a counter times a number that the code does not show.
-  bool is_operand = false;   // The loop divides by it, or takes its root.
+  Linear form;              // Just itself, if nothing more is known.
+  Variables sources;        // All that it depends on.
+  Variables addends;        // The sources that were only added to.
+  bool is_data = false;     // It depends on an array's element or a call's result.
+  bool is_float = false;    // It depends on floating-point arithmetic.
+  bool is_scaled = false;   // It depends on a counter times a number that the code does not show.
+  bool is_operand = false;  // The loop divides by it, or takes its root.
   std::vector<ValueId> compared;  // For flags: what was compared.
 };
 

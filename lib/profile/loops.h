@@ -29,7 +29,7 @@ struct LoopMix {
   uint32_t calls = 0;
   uint32_t branches = 0;  // Those that stay in the loop either way.
 
-  // The rest is only found for scalar loops.
+  // The rest is only looked for in scalar loops, and in vector loops with calls.
   uint32_t vector_versions = 0;  // Vector loops with the same lines, or else in the same function.
   uint32_t sums = 0;             // Floating-point sums that run through all rounds.
   uint32_t stored_sums = 0;      // Those that each round writes to an array.

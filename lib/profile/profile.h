@@ -123,7 +123,8 @@ class Profile {
   void add_from(const Profile& source,
                 const std::function<std::optional<Key>(const Entry&)>& key_of,
                 double weight_scale = 1);
-  // A profile with the same metadata, sources, processes, loops and columns, for add_from() to fill.
+  // A profile with the same metadata, sources, processes, loops and columns, for add_from() to
+  // fill.
   Profile without_samples() const;
   void scale_weights(double factor);
   // Merges it into `processes`. Of very many, those that lived the shortest are dropped.

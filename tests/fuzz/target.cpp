@@ -13,8 +13,9 @@ namespace hotline::fuzz {
 const std::vector<Target>& all_targets() {
   static const std::vector<Target> targets = [] {
     std::vector<Target> joined;
-    for (const auto& group : {control_targets(), image_targets(), jit_targets(), loop_targets(), profile_targets(),
-                              ring_targets(), runtime_targets(), text_targets()}) {
+    for (const auto& group :
+         {control_targets(), image_targets(), jit_targets(), loop_targets(), profile_targets(),
+          ring_targets(), runtime_targets(), text_targets()}) {
       joined.insert(joined.end(), group.begin(), group.end());
     }
     return joined;

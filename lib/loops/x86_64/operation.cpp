@@ -44,17 +44,17 @@ std::optional<Operand> operand_of(const ZydisDecodedOperand& operand, uint32_t n
   }
   if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY) return std::nullopt;
   const ZydisRegister base = operand.mem.base;
-  return Operand{
-      .kind = Operand::Kind::Memory,
-      .base = number_of(base),
-      .index = number_of(operand.mem.index),
-      .scale = operand.mem.scale,
-      .constant = static_cast<uint64_t>(operand.mem.disp.value) + (base == ZYDIS_REGISTER_RIP ? next : 0),
-      .bytes = static_cast<uint16_t>(operand.size / 8),
-      // Where rbp is a frame pointer, the locals lie below it.
-      .is_on_stack = operand.mem.index == ZYDIS_REGISTER_NONE &&
-                     (base == ZYDIS_REGISTER_RSP ||
-                      (base == ZYDIS_REGISTER_RBP && operand.mem.disp.value < 0))};
+  return Operand{.kind = Operand::Kind::Memory,
+                 .base = number_of(base),
+                 .index = number_of(operand.mem.index),
+                 .scale = operand.mem.scale,
+                 .constant = static_cast<uint64_t>(operand.mem.disp.value) +
+                             (base == ZYDIS_REGISTER_RIP ? next : 0),
+                 .bytes = static_cast<uint16_t>(operand.size / 8),
+                 // Where rbp is a frame pointer, the locals lie below it.
+                 .is_on_stack = operand.mem.index == ZYDIS_REGISTER_NONE &&
+                                (base == ZYDIS_REGISTER_RSP ||
+                                 (base == ZYDIS_REGISTER_RBP && operand.mem.disp.value < 0))};
 }
 
 void add_operands(Operation& operation, const ZydisDecodedInstruction& decoded, Operands operands) {
@@ -77,10 +77,9 @@ void add_operands(Operation& operation, const ZydisDecodedInstruction& decoded, 
 void describe_call(Operation& operation) {
   operation.work = Work::Call;
   operation.inputs = {in_register(first_vector_register)};
-  for (const ZydisRegister scratch :
-       {ZYDIS_REGISTER_RAX, ZYDIS_REGISTER_RCX, ZYDIS_REGISTER_RDX, ZYDIS_REGISTER_RSI,
-        ZYDIS_REGISTER_RDI, ZYDIS_REGISTER_R8, ZYDIS_REGISTER_R9, ZYDIS_REGISTER_R10,
-        ZYDIS_REGISTER_R11}) {
+  for (const ZydisRegister scratch : {ZYDIS_REGISTER_RAX, ZYDIS_REGISTER_RCX, ZYDIS_REGISTER_RDX,
+                                      ZYDIS_REGISTER_RSI, ZYDIS_REGISTER_RDI, ZYDIS_REGISTER_R8,
+                                      ZYDIS_REGISTER_R9, ZYDIS_REGISTER_R10, ZYDIS_REGISTER_R11}) {
     operation.outputs.push_back(in_register(number_of(scratch)));
   }
   for (uint8_t number = first_vector_register; number <= flags_register; ++number) {
@@ -94,7 +93,8 @@ bool starts_with_one_of(std::string_view name, std::initializer_list<std::string
 
 // These replace the low part of a register. What the rest held before is of no use to scalar code.
 void keep_last_input(Operation& operation) {
-  std::erase_if(operation.inputs, [](const Operand& input) { return input.kind == Operand::Kind::Constant; });
+  std::erase_if(operation.inputs,
+                [](const Operand& input) { return input.kind == Operand::Kind::Constant; });
   if (operation.inputs.size() > 1) operation.inputs = {operation.inputs.back()};
 }
 

@@ -15,35 +15,54 @@ constexpr uint64_t bytes_decoded_per_sample = 256;
 // The recorder waits while a function is decoded.
 constexpr uint64_t largest_decoded_function = 256 << 10;
 
-FunctionLoops decode_loops_of(const Process& process, const CodeRegion& region, ImageRange range) {
-  const auto line_of = [&](uint32_t offset) {
+class MappedFunction final : public FunctionCode {
+ public:
+  MappedFunction(const Process& process, const CodeRegion& region, ImageRange range)
+      : process_(process), region_(region), range_(range) {}
+
+  std::vector<std::byte> bytes() const override {
+    return read_code(process_, region_,
+                     {region_.from_image(range_.start), region_.from_image(range_.end)});
+  }
+
+  uint64_t line_at(uint32_t offset) const override {
     size_t hash = 0;
-    for (const SourceLocation& level : region.image->locations_at(range.start + offset)) {
+    for (const SourceLocation& level : region_.image->locations_at(range_.start + offset)) {
       hash = absl::HashOf(hash, level.file, level.line);
     }
     return hash;
-  };
-  return {read_code(process, region, {region.from_image(range.start), region.from_image(range.end)}),
-          line_of};
-}
+  }
+
+ private:
+  const Process& process_;
+  const CodeRegion& region_;
+  ImageRange range_;
+};
 
 }  // namespace
 
 void HotLoops::count(const Process& process, const CallStack& calls, const Stack& stack,
                      LoopTable& table) {
+  struct Place {
+    Address pc;
+    const Frame* frame = nullptr;
+  };
+  Place innermost;
+  Place own;
   const StackNode* node = stack.get();
-  bool is_innermost = true;
   for (const StackFrame& each : calls.frames | std::views::reverse) {
     const Frame& frame = node->frame->frame;
     node = node->caller.get();
     if (each.call->internal || frame.kind == FrameKind::Kernel) continue;
-    // A library's loop can be shown only beside a line.
-    const bool is_wanted = frame.mine || (is_innermost && frame.shows_line());
-    if (is_wanted && each.pc != Address() && frame.kind != FrameKind::Interpreted) {
-      count_at(process, each.pc, frame, table);
-    }
-    if (frame.mine || node->user_frames == 0) return;
-    is_innermost = false;
+    const Place place{frame.kind == FrameKind::Interpreted ? Address() : each.pc, &frame};
+    if (innermost.frame == nullptr) innermost = place;
+    if (frame.mine) own = place;
+    if (frame.mine || node->user_frames == 0) break;
+  }
+  if (own.pc != Address()) count_at(process, own.pc, *own.frame, table);
+  // A library's loop can be shown only beside a line. If it is inlined, that line is the user's.
+  if (innermost.pc != Address() && innermost.pc != own.pc && innermost.frame->shows_line()) {
+    count_at(process, innermost.pc, *innermost.frame, table);
   }
 }
 
@@ -55,17 +74,18 @@ void HotLoops::count_at(const Process& process, Address pc, const Frame& frame, 
   const CodeRegion* region = process.code.find(pc);
   if (region == nullptr || !region->image) return;
   const ImageAddress address = region->to_image(pc);
-  const auto& [function, range] = by_address_.get(
-      {region->image->id(), address}, [&] { return site_at(*region->image, address); });
+  const auto& [function, range] = by_address_.get({region->image->id(), address},
+                                                  [&] { return site_at(*region->image, address); });
   if (!function) return;
+  const MappedFunction code(process, *region, range);
   if (!function->loops) {
     const uint64_t needed =
         std::max(fewest_samples_to_decode, range.size() / bytes_decoded_per_sample);
     if (++function->samples < needed) return;
-    function->loops = decode_loops_of(process, *region, range);
+    function->loops.emplace(code);
   }
   if (function->loops->empty()) return;
-  if (const LoopMix* mix = function->loops->at(address - range.start)) {
+  if (const LoopMix* mix = function->loops->at(address - range.start, code)) {
     const LoopTable::Loop loop{*mix, 1};
     table.add(LoopTable::place_of(frame), 1, {&loop, 1});
   } else {

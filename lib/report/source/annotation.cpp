@@ -163,7 +163,7 @@ class FilePrinter {
   const AnnotationOptions& options_;
   const TextStyle& style_;
   SourceLines sources_;
-  LoopNotes loops_{profile_};
+  LoopNotes loops_{profile_, options_.min_share};
 };
 
 }  // namespace

@@ -19,9 +19,9 @@ std::string kind_of_loop(const LoopMix& mix) {
                      mix.scalar_arithmetic > 0 ? "partly " : "", mix.vector_bits, mix.cpu_bits);
 }
 
-}  // namespace
-
-std::string loop_text(const LoopMix& mix) {
+// "vector loop, 256 of the CPU's 512 bits: 15 instructions, 8 vector operations".
+std::string loop_text(const SampledLoop& loop) {
+  const LoopMix& mix = loop.mix;
   std::vector<std::string> parts;
   const auto count = [&](uint32_t number, std::string_view noun) {
     if (number > 0) parts.push_back(counted(number, noun));
@@ -39,6 +39,7 @@ std::string loop_text(const LoopMix& mix) {
   count(mix.index_checks, "index check");
   count(mix.operand_checks, "operand check");
   count(mix.sums, "sum");
+  note(loop.calls_scalar_math(), "scalar math");
   note(mix.strided_accesses > 0, "strided");
   note(mix.indirect_accesses > 0, "indirect");
   // A call hides which values it uses, so there a recurrence is only a guess.
@@ -46,19 +47,23 @@ std::string loop_text(const LoopMix& mix) {
   return fmt::format("{}: {}", kind_of_loop(mix), fmt::join(parts, ", "));
 }
 
+}  // namespace
+
 std::string_view unmeasured_loops_note(const Profile& profile) {
   if (!profile.loops.has_unmeasured_code) return {};
   return "\nVectorisation was not measured: Hotline decodes loops only on x86-64.\n";
 }
 
-LoopNotes::LoopNotes(const Profile& profile) {
+LoopNotes::LoopNotes(const Profile& profile, double min_share) {
   // Less is mostly the scalar copy that finishes a vector loop's last elements.
   constexpr double least_share_of_line = 0.2;
   constexpr double share_worth_stating = 0.8;
   for (const SampledLoop& loop : sampled_loops_of(profile)) {
-    if (loop.line_share < least_share_of_line) continue;
+    // A loop that only calls other code is of no interest.
+    const double own_share = share_of(profile, loop.weight - loop.call_weight);
+    if (loop.line_share < least_share_of_line || own_share < min_share) continue;
     const Frame& frame = profile.frame(loop.line);
-    std::string text = loop_text(loop.mix);
+    std::string text = loop_text(loop);
     if (loop.line_share < share_worth_stating) {
       text += fmt::format(" ({:.0f}% of this line)", 100 * loop.line_share);
     }

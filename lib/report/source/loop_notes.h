@@ -11,16 +11,14 @@
 
 namespace hotline {
 
-// "vector loop, 256 of the CPU's 512 bits: 8 operations, 2 divisions".
-std::string loop_text(const LoopMix& mix);
-
 // A closing line if loops could not be measured, or else nothing.
 std::string_view unmeasured_loops_note(const Profile& profile);
 
 // What `annotate` says of loops. A loop that covers several lines is noted once, at its heaviest.
 class LoopNotes {
  public:
-  explicit LoopNotes(const Profile& profile);
+  // Leaves out loops with less than this share of the profile.
+  LoopNotes(const Profile& profile, double min_share);
 
   std::vector<std::string> at(const std::string& file, uint32_t line) const;
 

@@ -50,6 +50,14 @@ std::string_view compiled_function_of(const Profile& profile, StackId stack) {
   return profile.frame(profile.leaf_of(stack)).name;
 }
 
+// Such a line gets the samples of the jump back, but tells the reader nothing.
+bool only_closes_loop(const Profile& profile, const Frame& frame) {
+  const auto file = profile.sources.find(frame.file);
+  if (file == profile.sources.end() || !file->second.contains(frame.line)) return false;
+  const std::string_view text = trim(file->second.at(frame.line));
+  return text == "}" || text == "end" || text == "end do" || text == "enddo";
+}
+
 struct LineTime {
   double weight = 0;
   double math_weight = 0;
@@ -61,13 +69,15 @@ using LineTimes = std::map<std::pair<std::string_view, FrameId>, LineTime>;
 // Of the lines that the recorder counts; see recorder/loops/hot_loops.h.
 LineTimes times_of_loop_lines(const Profile& profile) {
   std::vector<bool> has_loops;
-  for (const Frame& frame : profile.frames()) has_loops.push_back(profile.loops.find(frame) != nullptr);
+  for (const Frame& frame : profile.frames())
+    has_loops.push_back(profile.loops.find(frame) != nullptr);
   const std::vector<BelowUser> places = places_below_user(profile);
   const Activities activities(profile);
   LineTimes times;
   const auto add = [&](const BelowUser& place, double weight) {
+    if (place.user == StackId::Empty) return;
     const FrameId line = profile.leaf_of(place.user);
-    if (place.user == StackId::Empty || !has_loops[static_cast<size_t>(line)]) return;
+    if (!has_loops[static_cast<size_t>(line)]) return;
     LineTime& time = times[{compiled_function_of(profile, place.user), line}];
     time.weight += weight;
     if (place.is_in_call) (place.is_in_math ? time.math_weight : time.call_weight) += weight;
@@ -76,7 +86,7 @@ LineTimes times_of_loop_lines(const Profile& profile) {
     if (activities[entry.stack] != Activity::Native) continue;
     const BelowUser& place = places[static_cast<size_t>(entry.stack)];
     add(place, entry.cost.weight);
-    if (place.user != entry.stack) add({entry.stack}, entry.cost.weight);
+    if (place.user == StackId::Empty || place.is_in_call) add({entry.stack}, entry.cost.weight);
   }
   return times;
 }
@@ -97,8 +107,9 @@ std::vector<SampledLoop> sampled_loops_of(const Profile& profile) {
     for (const auto& [mix, samples] : line.loops) {
       const double share = samples / line.samples;
       auto& [loop, line_weight] = tallies[{function, frame.mine, mix}];
-      if (share * time.weight >= line_weight) {
-        line_weight = share * time.weight;
+      const double claim = only_closes_loop(profile, frame) ? 0 : share * time.weight;
+      if (claim >= line_weight) {
+        line_weight = claim;
         loop.mix = mix;
         loop.line = id;
         loop.line_share = share;

@@ -14,10 +14,11 @@ struct SampledLoop {
   double weight = 0;       // Of all its lines. For the user's loops, with what they call.
   double math_weight = 0;  // The part in calls of exp(), sin() and the like.
   double call_weight = 0;  // The part in other calls.
+
+  bool calls_scalar_math() const { return math_weight > 0 && math_weight >= weight / 4; }
 };
 
-// The heaviest first. A library's loop that is inlined into the user's code is there twice: at the
-// user's line and at the library's.
+// The heaviest first. A library's loop that is inlined into the user's code is the user's.
 std::vector<SampledLoop> sampled_loops_of(const Profile& profile);
 
 }  // namespace hotline

@@ -2,20 +2,22 @@
 
 #include "loops/function_loops.h"
 #include "tests/fuzz/target.h"
+#include "tests/unit/support/given_code.h"
 
 namespace hotline::fuzz {
 namespace {
 
 bool run_loops(Bytes input) {
-  const FunctionLoops loops(input, [](uint32_t offset) { return offset / 32; });
+  const GivenCode code(input, 32);
+  FunctionLoops loops(code);
   for (size_t offset = 0; offset < input.size(); ++offset) {
-    const LoopMix* mix = loops.at(offset);
+    const LoopMix* mix = loops.at(offset, code);
     if (mix == nullptr) continue;
-    require(mix == loops.at(mix->offset));
+    require(mix == loops.at(mix->offset, code));
     require(mix->scalar_arithmetic + mix->vector_arithmetic + mix->calls <= mix->instructions);
     require(mix->vector_arithmetic == 0 || !mix->is_scalar());
   }
-  require(loops.at(input.size()) == nullptr);
+  require(loops.at(input.size(), code) == nullptr);
   return !loops.empty();
 }
 
@@ -27,10 +29,10 @@ Seeds loops_seeds() {
   const auto counted = [](const std::string& body) {
     return body + "\x48\xff\xc0\x48\x39\xd0\x75" + static_cast<char>(-8 - std::ssize(body));
   };
-  return {counted("\xf2\x0f\x58\x04\xc6"),                      // addsd xmm0, [rsi+rax*8]
-          counted("\xc5\xfd\x59\xc1"),                          // vmulpd ymm0, ymm0, ymm1
+  return {counted("\xf2\x0f\x58\x04\xc6"),                          // addsd xmm0, [rsi+rax*8]
+          counted("\xc5\xfd\x59\xc1"),                              // vmulpd ymm0, ymm0, ymm1
           counted("\xf2\x0f\x5e\x44\xc7\xf8\xf2\x0f\x11\x04\xc7"),  // Divides, and stores.
-          counted("\x74\x03\x48\x01\x0f\xff\xd3")};             // Branches, adds, and calls.
+          counted("\x74\x03\x48\x01\x0f\xff\xd3")};                 // Branches, adds, and calls.
 #endif
 }
 

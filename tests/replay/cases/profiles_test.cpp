@@ -45,6 +45,26 @@ TEST(Windows, EachNameTheirOwnFrames) {
   EXPECT_EQ(stacks.text(), Stacks(hotline::replay(run.capture)).text());
 }
 
+TEST(Windows, EachHaveTheLoopsThatRanInThem) {
+  const FamilyRun run;
+  Replay replay(run.capture);
+  replay.launch();
+  replay.run_until(samples_through(run.capture, {"^alone "})[40].time);
+  const auto samples_in_loops = [](const Profile& profile) {
+    double samples = 0;
+    for (const auto& [place, line] : profile.loops.lines()) {
+      for (const LoopTable::Loop& loop : line.loops)
+        samples += loop.mix.calls == 0 ? loop.samples : 0;
+    }
+    return samples;
+  };
+  const double so_far = samples_in_loops(replay.recorder().profile_so_far());
+  EXPECT_GT(so_far, 0);
+  EXPECT_EQ(samples_in_loops(replay.recorder().take_profile()), so_far);
+  EXPECT_EQ(so_far + samples_in_loops(replay.finish()),
+            samples_in_loops(hotline::replay(run.capture)));
+}
+
 TEST(Labels, NameTheHostAndTheJob) {
   Capture capture = capture_named("family");
   for (Moment& moment : capture.moments) {

@@ -34,8 +34,8 @@ LoopMix sum_with(uint32_t LoopMix::* field, uint32_t value) {
 std::string annotation_of(const Profile& profile) { return *annotation_text(profile, {}, {}); }
 
 TEST(ScalarLoops, AddsUpTheLinesOfALoopAndBlamesTheHeaviest) {
-  const Profile profile =
-      with_loop(scalar_sum, "p;kernel (k.c:6) 200\np;kernel (k.c:7) 600\np;rest (k.c:9) 200\n", 0.5);
+  const Profile profile = with_loop(
+      scalar_sum, "p;kernel (k.c:6) 200\np;kernel (k.c:7) 600\np;rest (k.c:9) 200\n", 0.5);
   const std::vector<Finding> findings = explain(profile).findings;
   ASSERT_EQ(findings.size(), 1);
   EXPECT_EQ(findings[0].kind, "scalar-loop");
@@ -79,7 +79,8 @@ TEST(ScalarLoops, CountsTheMathFunctionsThatALoopCalls) {
       explain(with_loop(calling, "p;kernel (k.c:7) 100\np;kernel (k.c:7);exp (libm.so.6) 900\n"));
   EXPECT_THAT(math.findings.at(0).text, HasSubstr("scalar math function"));
   EXPECT_DOUBLE_EQ(math.findings.at(0).share, 1);
-  EXPECT_TRUE(explain(with_loop(calling, "p;kernel (k.c:7);qsort (libc.so.6) 900\n")).findings.empty());
+  EXPECT_TRUE(
+      explain(with_loop(calling, "p;kernel (k.c:7);qsort (libc.so.6) 900\n")).findings.empty());
 }
 
 TEST(LoopNotes, SaysWhenLoopsWereNotMeasured) {

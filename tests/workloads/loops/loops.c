@@ -78,9 +78,9 @@ KERNEL(chase) {
 static const struct {
   const char* name;
   double (*run)(long, long, double*, double*, int*);
-} kernels[] = {ROW(triad),  ROW(quotient),  ROW(integers),      ROW(squares), ROW(exponentials),
-               ROW(column), ROW(lookup),    ROW(smoothing),     ROW(running_total),
-               ROW(search), ROW(hash),      ROW(chase)};
+} kernels[] = {ROW(triad),         ROW(quotient), ROW(integers), ROW(squares),
+               ROW(exponentials),  ROW(column),   ROW(lookup),   ROW(smoothing),
+               ROW(running_total), ROW(search),   ROW(hash),     ROW(chase)};
 
 int main(int count, char** arguments) {
   static double a[size * stride], b[size * stride];

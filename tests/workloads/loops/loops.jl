@@ -55,12 +55,12 @@ end
 
 cpu_seconds() = ccall(:clock, Clong, ()) / 1e6
 
-const a, b = rand(20_000), rand(20_000)
+const a, b = rand(100_000), rand(100_000)
 for kernel in (triad, squares, squares_mended, checked, roots, roots_mended, sines, smoothing)
     code = sprint(code_llvm, kernel, typeof((a, b)))
     println(kernel, " ", occursin("vector.body", code) ? "True" : "False")
     kernel(a, b)
-    stop = cpu_seconds() + 0.5
+    stop = cpu_seconds() + 0.8
     while cpu_seconds() < stop
         kernel(a, b)
     end

@@ -31,8 +31,8 @@ def squares_mended(a, b):
 
 @numba.njit(boundscheck=True)
 def checked(a, b):
-    for i in range(a.size - 1):
-        a[i] = b[i + 1] - b[i]
+    for i in range(a.size // 2):
+        a[i] = b[2 * i + 1] - b[2 * i]
 
 
 @numba.njit
@@ -67,11 +67,11 @@ def random_walk(a, b):
 
 KERNELS = [triad, squares, squares_mended, checked, quotient, quotient_mended, exponentials,
            smoothing, random_walk]
-a, b = np.random.rand(2, 20_000)
+a, b = np.random.rand(2, 100_000)
 for kernel in KERNELS:
     kernel(a, b)
     print(kernel.__name__, "vector.body" in kernel.inspect_llvm(kernel.signatures[0]))
 for kernel in KERNELS:
-    end = time.thread_time() + 0.5
+    end = time.thread_time() + 0.8
     while time.thread_time() < end:
         kernel(a, b)

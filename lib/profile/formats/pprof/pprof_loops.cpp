@@ -13,14 +13,29 @@ namespace hotline::pprof {
 namespace {
 
 // In the order of the file. A new one goes at the end.
-constexpr std::array mix_fields = {
-    &LoopMix::offset, &LoopMix::instructions, &LoopMix::scalar_arithmetic,
-    &LoopMix::vector_arithmetic, &LoopMix::vector_moves, &LoopMix::vector_bits, &LoopMix::cpu_bits,
-    &LoopMix::sse_arithmetic, &LoopMix::divisions, &LoopMix::square_roots, &LoopMix::gathers,
-    &LoopMix::calls, &LoopMix::branches, &LoopMix::vector_versions, &LoopMix::sums,
-    &LoopMix::stored_sums, &LoopMix::recurrences, &LoopMix::possible_recurrences,
-    &LoopMix::index_checks, &LoopMix::operand_checks, &LoopMix::data_exits,
-    &LoopMix::strided_accesses, &LoopMix::indirect_accesses};
+constexpr std::array mix_fields = {&LoopMix::offset,
+                                   &LoopMix::instructions,
+                                   &LoopMix::scalar_arithmetic,
+                                   &LoopMix::vector_arithmetic,
+                                   &LoopMix::vector_moves,
+                                   &LoopMix::vector_bits,
+                                   &LoopMix::cpu_bits,
+                                   &LoopMix::sse_arithmetic,
+                                   &LoopMix::divisions,
+                                   &LoopMix::square_roots,
+                                   &LoopMix::gathers,
+                                   &LoopMix::calls,
+                                   &LoopMix::branches,
+                                   &LoopMix::vector_versions,
+                                   &LoopMix::sums,
+                                   &LoopMix::stored_sums,
+                                   &LoopMix::recurrences,
+                                   &LoopMix::possible_recurrences,
+                                   &LoopMix::index_checks,
+                                   &LoopMix::operand_checks,
+                                   &LoopMix::data_exits,
+                                   &LoopMix::strided_accesses,
+                                   &LoopMix::indirect_accesses};
 static_assert(sizeof(LoopMix) == mix_fields.size() * sizeof(uint32_t));
 
 uint64_t stored_count(double samples) { return static_cast<uint64_t>(std::min(samples, 0x1p62)); }
@@ -56,7 +71,8 @@ void decode_loop_line(std::string_view message, LoopTable& table) {
     in_loops += loops.emplace_back(decode_loop(loop)).samples;
   });
   // Shares of the line must stay between 0 and 1, whatever the file says.
-  const double samples = std::max({static_cast<double>(number_in(message, Samples)), in_loops, 1.0});
+  const double samples =
+      std::max({static_cast<double>(number_in(message, Samples)), in_loops, 1.0});
   table.add({bytes_in(message, Function), bytes_in(message, Path), bytes_in(message, Binary),
              static_cast<uint32_t>(number_in(message, Number))},
             samples, loops);

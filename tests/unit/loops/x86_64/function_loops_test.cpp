@@ -2,15 +2,18 @@
 
 #include <gtest/gtest.h>
 
+#include "tests/unit/support/given_code.h"
+
 // The machine code of some assembly, which is kept as data and never runs.
-#define ASSEMBLED(text)                                                                         \
-  [] {                                                                                          \
-    const std::byte* start = nullptr;                                                           \
-    const std::byte* end = nullptr;                                                             \
-    asm(".pushsection .rodata\n.intel_syntax noprefix\n98: " text "\n99:\n.att_syntax\n"        \
-        ".popsection\nlea 98b(%%rip), %0\nlea 99b(%%rip), %1"                                   \
-        : "=r"(start), "=r"(end));                                                              \
-    return Bytes(start, end);                                                                   \
+#define ASSEMBLED(text)                                           \
+  [] {                                                            \
+    const std::byte* start = nullptr;                             \
+    const std::byte* end = nullptr;                               \
+    asm(".pushsection .rodata\n.intel_syntax noprefix\n98: " text \
+        "\n99:\n.att_syntax\n"                                    \
+        ".popsection\nlea 98b(%%rip), %0\nlea 99b(%%rip), %1"     \
+        : "=r"(start), "=r"(end));                                \
+    return Bytes(start, end);                                     \
   }()
 
 // A loop of this body that counts in rax.
@@ -19,11 +22,10 @@
 namespace hotline {
 namespace {
 
-uint64_t one_line(uint32_t /*offset*/) { return 0; }
-
-LoopMix mix_of(Bytes code) {
-  const FunctionLoops loops(code, one_line);
-  const LoopMix* mix = loops.at(0);
+LoopMix mix_of(Bytes bytes, uint32_t line_length = UINT32_MAX) {
+  const GivenCode code(bytes, line_length);
+  FunctionLoops loops(code);
+  const LoopMix* mix = loops.at(0, code);
   if (mix == nullptr) throw std::runtime_error("no loop starts there");
   return *mix;
 }
@@ -32,8 +34,12 @@ TEST(FunctionLoops, CountsScalarArithmetic) {
   const LoopMix mix = COUNTED(
       "movsd xmm0, [rsi+rax*8]; sqrtsd xmm1, xmm0; divsd xmm1, xmm2; xorpd xmm1, xmm3;"
       "movapd [rsp], xmm1; movapd xmm4, [rip]; movsd [rdi+rax*8], xmm1");
-  EXPECT_EQ(mix, (LoopMix{.instructions = 10, .scalar_arithmetic = 2, .cpu_bits = mix.cpu_bits,
-                          .sse_arithmetic = 2, .divisions = 1, .square_roots = 1}));
+  EXPECT_EQ(mix, (LoopMix{.instructions = 10,
+                          .scalar_arithmetic = 2,
+                          .cpu_bits = mix.cpu_bits,
+                          .sse_arithmetic = 2,
+                          .divisions = 1,
+                          .square_roots = 1}));
 }
 
 TEST(FunctionLoops, GivesTheWidthOfVectors) {
@@ -46,12 +52,13 @@ TEST(FunctionLoops, GivesTheWidthOfVectors) {
 }
 
 TEST(FunctionLoops, FindsOnlyInnermostLoops) {
-  const Bytes code = ASSEMBLED("1: nop; 2: addsd xmm0, xmm1; dec ecx; jnz 2b; dec edx; jnz 1b; ret");
-  const FunctionLoops loops(code, one_line);
+  const Bytes code =
+      ASSEMBLED("1: nop; 2: addsd xmm0, xmm1; dec ecx; jnz 2b; dec edx; jnz 1b; ret");
+  FunctionLoops loops{GivenCode(code)};
   for (size_t offset = 0; offset < code.size(); ++offset) {
-    EXPECT_EQ(loops.at(offset) != nullptr, offset >= 1 && offset < 9) << offset;
+    EXPECT_EQ(loops.at(offset, GivenCode(code)) != nullptr, offset >= 1 && offset < 9) << offset;
   }
-  EXPECT_TRUE(FunctionLoops(ASSEMBLED("jmp 2f; 1: ret; 2: jmp 1b"), one_line).empty());
+  EXPECT_TRUE(FunctionLoops(GivenCode(ASSEMBLED("jmp 2f; 1: ret; 2: jmp 1b"))).empty());
 }
 
 TEST(FunctionLoops, FollowsABlockThatLiesAfterTheReturn) {
@@ -64,8 +71,8 @@ TEST(FunctionLoops, FollowsABlockThatLiesAfterTheReturn) {
 TEST(FunctionLoops, KnowsTheScalarCopyOfAVectorLoopByItsLine) {
   const Bytes code =
       ASSEMBLED("1: mulsd xmm0, xmm1; dec ecx; jnz 1b; 2: mulpd xmm0, xmm1; dec edx; jnz 2b; ret");
-  EXPECT_EQ(FunctionLoops(code, one_line).at(0)->vector_versions, 1);
-  EXPECT_EQ(FunctionLoops(code, [](uint32_t offset) { return offset; }).at(0)->vector_versions, 0);
+  EXPECT_EQ(mix_of(code).vector_versions, 1);
+  EXPECT_EQ(mix_of(code, 1).vector_versions, 0);
 }
 
 TEST(LoopObstacles, SumsAreNoRecurrences) {
@@ -75,7 +82,7 @@ TEST(LoopObstacles, SumsAreNoRecurrences) {
            COUNTED("vmovsd xmm1, [rsi+rax*8]; vfmadd213sd xmm1, xmm1, xmm0; vmovapd xmm0, xmm1"),
            COUNTED("movsd xmm1, [rsi+rax*8]; ucomisd xmm1, xmm2; ja 2f; addsd xmm0, xmm1; 2: nop"),
            COUNTED("movsd xmm0, [r12]; mov r13, rax; call rbx; mov rax, r13; addsd xmm0, [rsp];"
- "movsd [rsp], xmm0"),
+                   "movsd [rsp], xmm0"),
        }) {
     EXPECT_EQ(mix.sums, 1);
     EXPECT_EQ(mix.stored_sums, 0);
@@ -105,7 +112,9 @@ TEST(LoopObstacles, WhatOnlyLooksCarriedIsNoRecurrence) {
   EXPECT_EQ(COUNTED("cvtsi2sd xmm0, rax; sqrtsd xmm1, xmm0; xorps xmm2, xmm2").recurrences, 0);
   EXPECT_EQ(COUNTED("movsd xmm0, [rdi+rax*8+8]; movsd [rdi+rax*8], xmm0").recurrences, 0);
   EXPECT_EQ(COUNTED("test al, 1; jz 2f; movsd xmm0, [rsi]; jmp 3f; 2: movsd xmm0, [rdi];"
-                    "3: mulsd xmm0, xmm1").recurrences, 0);
+                    "3: mulsd xmm0, xmm1")
+                .recurrences,
+            0);
 }
 
 TEST(LoopObstacles, TellsExitsApart) {
@@ -114,7 +123,8 @@ TEST(LoopObstacles, TellsExitsApart) {
   };
   EXPECT_EQ(exits(COUNTED("cmp rax, rcx; jae 9f")), std::tuple(1, 0, 0));
   EXPECT_EQ(exits(COUNTED("movsd xmm1, [rsi+rax*8]; ucomisd xmm1, xmm7; je 9f; movapd xmm0, xmm6;"
-                          "divsd xmm0, xmm1")), std::tuple(0, 1, 0));
+                          "divsd xmm0, xmm1")),
+            std::tuple(0, 1, 0));
   EXPECT_EQ(exits(COUNTED("ucomisd xmm1, [rsi+rax*8]; ja 9f")), std::tuple(0, 0, 1));
 }
 
@@ -127,14 +137,23 @@ TEST(LoopObstacles, TellsStridesFromUnrolling) {
   EXPECT_EQ(COUNTED("mov r8, [rdi+rax*8]; addsd xmm0, [rsi+r8*8]").indirect_accesses, 1);
 }
 
+TEST(FunctionLoops, DoesNotTraceAVeryLongLoop) {
+  for (const LoopMix& mix : {COUNTED("\n.rept 60000\nadd rcx, [rsi+rax]\n.endr\nnop"),
+                             COUNTED("\n.rept 200\nadd [rsi+rax], rcx\n.endr\nnop")}) {
+    EXPECT_EQ(mix.possible_recurrences, 1);
+  }
+  EXPECT_EQ(COUNTED("\n.rept 100\nadd [rsi+rax], rcx\n.endr\nnop").possible_recurrences, 0);
+}
+
 // Each is as long as the longest function that the recorder decodes.
-TEST(FunctionLoops, HostileCodeStaysWithinLimits) {
-  EXPECT_EQ(mix_of(ASSEMBLED("1:\n.rept 60000\nadd rax, [rsi+rax]\n.endr; jmp 1b"))
-                .possible_recurrences, 1);
-  EXPECT_FALSE(FunctionLoops(ASSEMBLED("1:\n.rept 40000\njz 1b\n.endr"), one_line).empty());
-  EXPECT_FALSE(FunctionLoops(ASSEMBLED(".rept 130000\n1: jz 1b\n.endr"), one_line).empty());
-  EXPECT_FALSE(FunctionLoops(ASSEMBLED(".rept 64\n1:\n.rept 990\nadd [rsi+rax], rcx\n.endr;"
-                                       "inc rax; jnz 1b\n.endr"), one_line).empty());
+TEST(FunctionLoops, KeepsOnlySoManyLoops) {
+  EXPECT_EQ(mix_of(ASSEMBLED("1:\n.rept 40000\njz 1b\n.endr")).instructions, 40000);
+  const GivenCode code(ASSEMBLED("\n.rept 130000\n1: jz 1b\n.endr"));
+  FunctionLoops loops(code);
+  size_t found = 0;
+  for (size_t offset = 0; offset < 260000; offset += 2)
+    found += loops.at(offset, code) != nullptr ? 1 : 0;
+  EXPECT_EQ(found, FunctionLoops::most_loops);
 }
 
 }  // namespace
