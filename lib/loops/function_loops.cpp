@@ -61,14 +61,14 @@ std::vector<std::vector<Operation>> operations_of(Bytes function, const LoopBody
   return operations;
 }
 
-void find_obstacles(Bytes function, const LoopBody& body, LoopMix& mix) {
+void find_obstacles(Bytes function, const LoopBody& body, const Registers& sampled, LoopMix& mix) {
   std::optional<Round> round;
   // A JIT may have freed the code by now.
   if (mix.instructions <= longest_traced_loop && !function.empty()) {
     round = trace_round(body, operations_of(function, body));
   }
   if (round && round->accesses.size() <= most_traced_accesses) {
-    count_obstacles(*round, mix);
+    count_obstacles(*round, sampled, mix);
   } else {
     mix.possible_recurrences = 1;
   }
@@ -101,7 +101,8 @@ FunctionLoops::FunctionLoops(const FunctionCode& code) {
   std::ranges::sort(parts_, {}, &Part::start);
 }
 
-const LoopMix* FunctionLoops::at(uint64_t offset, const FunctionCode& code) {
+const LoopMix* FunctionLoops::at(uint64_t offset, const FunctionCode& code,
+                                 const Registers& sampled) {
   const auto part = std::ranges::upper_bound(parts_, offset, {}, &Part::end);
   if (part == parts_.end() || part->start > offset) return nullptr;
   Loop& loop = loops_[part->loop];
@@ -109,7 +110,7 @@ const LoopMix* FunctionLoops::at(uint64_t offset, const FunctionCode& code) {
   const loops::LoopBody body = std::exchange(loop.body, {});
   // A vector loop may still make its calls for one number at a time.
   if (loop.mix.is_scalar() || loop.mix.calls > 0) {
-    loops::find_obstacles(code.bytes(), body, loop.mix);
+    loops::find_obstacles(code.bytes(), body, sampled, loop.mix);
   }
   if (loop.mix.is_scalar()) loop.mix.vector_versions = count_vector_versions(loop, code);
   return &loop.mix;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/byte_reader.h"
+#include "base/registers.h"
 #include "loops/control_flow.h"
 #include "profile/loops.h"
 
@@ -31,8 +32,9 @@ class FunctionLoops {
   explicit FunctionLoops(const FunctionCode& code);
 
   bool empty() const { return loops_.empty(); }
-  // Null if that byte is in no innermost loop. The first call for a loop finds its obstacles.
-  const LoopMix* at(uint64_t offset, const FunctionCode& code);
+  // Null if that byte is in no innermost loop. The first call for a loop finds its obstacles,
+  // with the help of the registers if the sample was taken at that byte.
+  const LoopMix* at(uint64_t offset, const FunctionCode& code, const Registers& sampled = {});
 
  private:
   struct Loop {

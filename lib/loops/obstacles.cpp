@@ -7,7 +7,7 @@ namespace {
 
 class Obstacles {
  public:
-  explicit Obstacles(const Round& round) : round_(round) {
+  Obstacles(const Round& round, const Registers& sampled) : round_(round), sampled_(sampled) {
     find_carried_variables();
     steps_.reserve(round.accesses.size());
     for (const Round::Access& access : round.accesses) {
@@ -58,7 +58,8 @@ class Obstacles {
   // A variable is carried if its value comes, over any number of rounds, from its own.
   void find_carried_variables() {
     std::array<Variables, most_variables> reach;
-    for (size_t i = 0; i < most_variables; ++i) reach[i] = at_end(i).sources & round_.written;
+    for (size_t i = 0; i < most_variables; ++i)
+      reach[i] = at_end(i).sources & round_.written & round_.needed;
     for (size_t through = 0; through < most_variables; ++through) {
       if (!round_.written[through]) continue;
       for (Variables& each : reach) {
@@ -139,6 +140,26 @@ class Obstacles {
            gap % (is_backwards ? -step.constant : step.constant) == 0;
   }
 
+  // Without its sign. A counter may be one round further than it was as the round started.
+  std::optional<uint64_t> sampled_size_of(const Linear& form) const {
+    uint64_t sum = form.constant;
+    for (const auto& [unknown, factor] : form.terms) {
+      const bool is_steady = unknown < first_vector_register && step_of_counter(unknown);
+      const auto held = is_steady ? sampled_.get(unknown) : std::nullopt;
+      if (!held) return std::nullopt;
+      sum += *held * factor;
+    }
+    return std::min(sum, -sum);
+  }
+
+  // The code does not show that two pointers lead into one array, but their values do.
+  bool follows_closely(const Linear& distance, const Linear& step) const {
+    constexpr uint64_t few_rounds = 4;
+    const auto gap = sampled_size_of(distance);
+    const auto stride = sampled_size_of(step);
+    return !distance.is_constant() && gap && stride && *gap / few_rounds < *stride;
+  }
+
   bool share_a_base(const Linear& first, const Linear& second) const {
     return std::ranges::any_of(first.terms, [&](const auto& term) {
       return !round_.varies(value(term.first)) && second.terms.contains(term.first);
@@ -152,7 +173,12 @@ class Obstacles {
       if (round_.accesses[load].stored) continue;
       const Linear& read = value(round_.accesses[load].address).form;
       if (step && step == steps_[load]) {
-        if (catches_up(written.minus(read), *step)) ++mix.recurrences;
+        const Linear distance = written.minus(read);
+        if (catches_up(distance, *step)) {
+          ++mix.recurrences;
+        } else if (follows_closely(distance, *step)) {
+          ++mix.possible_recurrences;
+        }
       } else if (written != read && share_a_base(written, read)) {
         ++mix.possible_recurrences;
       }
@@ -160,12 +186,15 @@ class Obstacles {
   }
 
   const Round& round_;
+  const Registers& sampled_;
   Variables carried_;                         // Without the counters.
   std::vector<std::optional<Linear>> steps_;  // Of each access's address.
 };
 
 }  // namespace
 
-void count_obstacles(const Round& round, LoopMix& mix) { Obstacles(round).count(mix); }
+void count_obstacles(const Round& round, const Registers& sampled, LoopMix& mix) {
+  Obstacles(round, sampled).count(mix);
+}
 
 }  // namespace hotline::loops

@@ -8,7 +8,8 @@
 
 namespace hotline::loops {
 
-// The general registers are numbered from 0. The vector registers follow, and the flags come last.
+// The general registers have their DWARF numbers. The vector registers follow, and the flags come
+// last.
 inline constexpr uint8_t first_vector_register = 16;
 inline constexpr uint8_t flags_register = 64;
 inline constexpr uint8_t no_register = 255;

@@ -96,6 +96,7 @@ class Tracer {
       parts.push_back(state_[number]);
       form = form.plus(value(parts.back()).form, factor);
     }
+    for (const ValueId part : parts) round_.needed |= value(part).sources;
     return derive(parts, form, memory.scale > 1 ? 0b01 : 0b11);
   }
 
@@ -164,6 +165,7 @@ class Tracer {
   void run(const Operation& operation) {
     if (operation.outputs.empty()) return;
     const ValueId result = result_of(operation);
+    round_.needed |= value(result).sources;
     for (const Operand& output : operation.outputs) write(output, result);
   }
 

@@ -40,6 +40,7 @@ struct Round {
 
   std::vector<Value> values;
   Variables written;
+  Variables needed;     // Some instruction uses what they held as the round started.
   Variables in_arrays;  // Those in memory other than the stack.
   State at_end{};
   std::vector<Access> accesses;  // Of memory that is no variable.

@@ -166,7 +166,8 @@ void FollowedProcess::observe(const Event& event, CallStack calls) {
   const auto& sample = std::get<Sample>(event.what);
   add_kernel_frames(sample, calls);
   Stack stack = interner_.intern(calls);
-  if (!sample.off_cpu) pipeline_.loops.count(process_, calls, stack, pipeline_.profile.loops());
+  if (!sample.off_cpu)
+    pipeline_.loops.count(process_, sample.registers, calls, stack, pipeline_.profile.loops());
   // Attribution may put the stack under another thread's. Then it hands the observation to
   // `pipeline_.profile`, which counts it by stack, thread and time.
   pipeline_.attribution.add(

@@ -8,6 +8,7 @@
 #include <Zydis/Zydis.h>
 
 #include "base/text.h"
+#include "unwind/x86_64/dwarf_number.h"
 
 namespace hotline::loops {
 namespace {
@@ -25,7 +26,7 @@ uint8_t number_of(ZydisRegister name) {
   }
   const ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
   if (whole >= ZYDIS_REGISTER_RAX && whole <= ZYDIS_REGISTER_R15) {
-    return number(0, whole - ZYDIS_REGISTER_RAX);
+    return arch::dwarf_number(whole);
   }
   if (whole >= ZYDIS_REGISTER_ZMM0 && whole <= ZYDIS_REGISTER_ZMM31) {
     return number(first_vector_register, whole - ZYDIS_REGISTER_ZMM0);

@@ -41,8 +41,8 @@ class MappedFunction final : public FunctionCode {
 
 }  // namespace
 
-void HotLoops::count(const Process& process, const CallStack& calls, const Stack& stack,
-                     LoopTable& table) {
+void HotLoops::count(const Process& process, const Registers& sampled, const CallStack& calls,
+                     const Stack& stack, LoopTable& table) {
   struct Place {
     Address pc;
     const Frame* frame = nullptr;
@@ -59,14 +59,15 @@ void HotLoops::count(const Process& process, const CallStack& calls, const Stack
     if (frame.mine) own = place;
     if (frame.mine || node->user_frames == 0) break;
   }
-  if (own.pc != Address()) count_at(process, own.pc, *own.frame, table);
+  if (own.pc != Address()) count_at(process, sampled, own.pc, *own.frame, table);
   // A library's loop can be shown only beside a line. If it is inlined, that line is the user's.
   if (innermost.pc != Address() && innermost.pc != own.pc && innermost.frame->shows_line()) {
-    count_at(process, innermost.pc, *innermost.frame, table);
+    count_at(process, sampled, innermost.pc, *innermost.frame, table);
   }
 }
 
-void HotLoops::count_at(const Process& process, Address pc, const Frame& frame, LoopTable& table) {
+void HotLoops::count_at(const Process& process, const Registers& sampled, Address pc,
+                        const Frame& frame, LoopTable& table) {
   if (!FunctionLoops::can_decode()) {
     table.has_unmeasured_code = true;
     return;
@@ -85,7 +86,9 @@ void HotLoops::count_at(const Process& process, Address pc, const Frame& frame, 
     function->loops.emplace(code);
   }
   if (function->loops->empty()) return;
-  if (const LoopMix* mix = function->loops->at(address - range.start, code)) {
+  static const Registers in_a_call;
+  const Registers& in_loop = sampled.pc() == pc ? sampled : in_a_call;
+  if (const LoopMix* mix = function->loops->at(address - range.start, code, in_loop)) {
     const LoopTable::Loop loop{*mix, 1};
     table.add(LoopTable::place_of(frame), 1, {&loop, 1});
   } else {

@@ -18,7 +18,8 @@ class HotLoops {
  public:
   // Counts a sample for the user's innermost line, even while that line calls something, and for
   // the innermost line of a library. `stack` is what `calls` was interned as.
-  void count(const Process& process, const CallStack& calls, const Stack& stack, LoopTable& table);
+  void count(const Process& process, const Registers& sampled, const CallStack& calls,
+             const Stack& stack, LoopTable& table);
 
  private:
   struct SampledFunction {
@@ -31,7 +32,8 @@ class HotLoops {
   };
   using Key = std::pair<uint64_t, ImageAddress>;  // With the image's id.
 
-  void count_at(const Process& process, Address pc, const Frame& frame, LoopTable& table);
+  void count_at(const Process& process, const Registers& sampled, Address pc, const Frame& frame,
+                LoopTable& table);
   Site site_at(CodeImage& image, ImageAddress address);
 
   BoundedCache<Key, Site> by_address_{size_t{1} << 12};

@@ -6,19 +6,12 @@
 #include <Zydis/Zydis.h>
 
 #include "unwind/instruction.h"
+#include "unwind/x86_64/dwarf_number.h"
 
 namespace hotline::arch {
 namespace {
 
 using Operands = std::span<const ZydisDecodedOperand>;
-
-// The DWARF number of a 64-bit general register.
-uint8_t dwarf_number(ZydisRegister name) {
-  constexpr std::array<uint8_t, 16> numbers = {rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi,
-                                               r8,  r9,  r10, r11, r12, r13, r14, r15};
-  if (name < ZYDIS_REGISTER_RAX || name > ZYDIS_REGISTER_R15) return Instruction::no_register;
-  return numbers[name - ZYDIS_REGISTER_RAX];
-}
 
 uint8_t register_in(const ZydisDecodedOperand& operand) {
   if (operand.type != ZYDIS_OPERAND_TYPE_REGISTER) return Instruction::no_register;

@@ -97,14 +97,14 @@ def test_c(hotline, workspace, compiler, flags, causes):
 
 @pytest.mark.full
 @pytest.mark.parametrize("flags, causes", [
-    ("-O1", {"triad": "", "squares": SUM, "row": STRIDE, "powers": MATH}),
+    ("-O1 -fno-inline", {"triad": "", "squares": SUM, "row": STRIDE, "powers": MATH}),
     ("-O3 -mavx2 -mfma -ffast-math", {}),
 ])
 def test_fortran(hotline, workspace, flags, causes):
     remarks = compile_with_remarks(workspace, "gfortran", "loops.f90", *flags.split())
     loops = Loops(hotline, "loops.f90", "./loops")
     loops.assert_agrees(
-        loops.remarked_truth(remarks, ["triad", "squares", "row", "powers", "smoothing"]))
+        loops.remarked_truth(remarks, ["triad", "squares", "row", "powers", "sweep"]))
     loops.assert_findings(causes)
 
 

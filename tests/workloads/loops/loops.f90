@@ -23,12 +23,19 @@ contains
     a = b ** 1.7d0
   end subroutine
 
+  ! Its stride is known only at run time, which hides that a(i - 1) was written a round before.
+  subroutine sweep(a)
+    real(8) :: a(:)
+    integer :: i
+    do i = 2, size(a)
+      a(i) = (a(i - 1) + a(i)) / (2 + 0.1d0 * a(i - 1))
+    end do
+  end subroutine
+
   subroutine smoothing(a, b)
     real(8) :: a(rows * n), b(rows * n)
-    integer :: i
-    do i = 2, rows * n
-      a(i) = 0.5d0 * a(i - 1) + b(i)
-    end do
+    a(1) = b(1)
+    call sweep(a(::2))
   end subroutine
 end module
 

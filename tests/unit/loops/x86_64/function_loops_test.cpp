@@ -117,6 +117,24 @@ TEST(LoopObstacles, WhatOnlyLooksCarriedIsNoRecurrence) {
             0);
 }
 
+TEST(LoopObstacles, ATemporaryOfOneBranchIsNoRecurrence) {
+  EXPECT_EQ(COUNTED("test al, 1; jz 2f; movsd xmm0, [rsi]; mulsd xmm0, xmm1; 2: nop").recurrences,
+            0);
+}
+
+TEST(LoopObstacles, TheSampleShowsThatTwoPointersShareAnArray) {
+  const GivenCode code(
+      ASSEMBLED("1: movsd xmm0, [rsi+rax*8]; movsd [rdi+rax*8], xmm0; inc rax; jnz 1b"));
+  const auto with_gap = [&](uint64_t bytes) {
+    Registers sampled;
+    sampled.set(arch::rsi, 0x10000);
+    sampled.set(arch::rdi, 0x10000 + bytes);
+    return FunctionLoops(code).at(0, code, sampled)->possible_recurrences;
+  };
+  EXPECT_EQ(with_gap(8), 1);
+  EXPECT_EQ(with_gap(8000), 0);
+}
+
 TEST(LoopObstacles, TellsExitsApart) {
   const auto exits = [](const LoopMix& mix) {
     return std::tuple(mix.index_checks, mix.operand_checks, mix.data_exits);
