@@ -35,11 +35,24 @@ foreach(target IN LISTS imported)
   endforeach()
 endforeach()
 
-# Unlike a shared library, an archive does not bring what it needs.
-# CMake keeps archives in order only within one list, so libbpf's names libelf's archive itself.
-get_property(elf_archives TARGET PkgConfig::libdw PROPERTY INTERFACE_LINK_LIBRARIES)
-target_link_libraries(PkgConfig::libbpf INTERFACE ${elf_archives} PkgConfig::libdw)
-target_link_libraries(PkgConfig::libdw INTERFACE ZLIB::ZLIB PkgConfig::decompressors bz2)
+# Unlike a shared library, an archive does not bring what it needs, and that must follow it on the
+# command line. CMake keeps such an order only between targets, so each archive becomes one.
+function(hotline_archives_need target)
+  get_property(archives TARGET ${target} PROPERTY INTERFACE_LINK_LIBRARIES)
+  list(REVERSE archives)
+  set(needed ${ARGN})
+  foreach(archive IN LISTS archives)
+    string(MAKE_C_IDENTIFIER "${target}${archive}" name)
+    add_library(${name} UNKNOWN IMPORTED)
+    set_target_properties(${name} PROPERTIES
+      IMPORTED_LOCATION ${archive} INTERFACE_LINK_LIBRARIES "${needed}")
+    set(needed ${name})
+  endforeach()
+  set_property(TARGET ${target} PROPERTY INTERFACE_LINK_LIBRARIES ${needed})
+endfunction()
+
+hotline_archives_need(PkgConfig::libbpf PkgConfig::libdw)
+hotline_archives_need(PkgConfig::libdw ZLIB::ZLIB PkgConfig::decompressors bz2)
 # Of Zycore, the decoder uses only headers.
 if(instruction_decoder)
   set_property(TARGET ${instruction_decoder} PROPERTY INTERFACE_LINK_LIBRARIES)

@@ -59,8 +59,9 @@ LoopNotes::LoopNotes(const Profile& profile, double min_share) {
   constexpr double least_share_of_line = 0.2;
   constexpr double share_worth_stating = 0.8;
   for (const SampledLoop& loop : sampled_loops_of(profile)) {
-    // A loop that only calls other code is of no interest.
-    const double own_share = share_of(profile, loop.weight - loop.call_weight);
+    // A scalar loop that only calls other code is of no interest.
+    const double own_share =
+        share_of(profile, loop.weight - (loop.mix.is_scalar() ? loop.call_weight : 0));
     if (loop.line_share < least_share_of_line || own_share < min_share) continue;
     const Frame& frame = profile.frame(loop.line);
     std::string text = loop_text(loop);

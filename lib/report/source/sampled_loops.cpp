@@ -50,8 +50,10 @@ std::string_view compiled_function_of(const Profile& profile, StackId stack) {
   return profile.frame(profile.leaf_of(stack)).name;
 }
 
-// Such a line gets the samples of the jump back, but tells the reader nothing.
-bool only_closes_loop(const Profile& profile, const Frame& frame) {
+// Compilers leave some instructions without a line, and put the jump back on the line that closes
+// the loop. Neither tells the reader anything.
+bool is_poor_place(const Profile& profile, const Frame& frame) {
+  if (frame.line == 0) return true;
   const auto file = profile.sources.find(frame.file);
   if (file == profile.sources.end() || !file->second.contains(frame.line)) return false;
   const std::string_view text = trim(file->second.at(frame.line));
@@ -107,7 +109,7 @@ std::vector<SampledLoop> sampled_loops_of(const Profile& profile) {
     for (const auto& [mix, samples] : line.loops) {
       const double share = samples / line.samples;
       auto& [loop, line_weight] = tallies[{function, frame.mine, mix}];
-      const double claim = only_closes_loop(profile, frame) ? 0 : share * time.weight;
+      const double claim = is_poor_place(profile, frame) ? 0 : share * time.weight;
       if (claim >= line_weight) {
         line_weight = claim;
         loop.mix = mix;

@@ -32,7 +32,7 @@ class Loops:
 
     def _notes(self, annotation, source):
         notes, number = {}, 0
-        for line in annotation.partition(f"{source}: ")[2].partition("\n\n")[0].splitlines():
+        for line in annotation.partition(f"\n{source}: ")[2].partition("\n\n")[0].splitlines():
             if found := re.search(r"(\d+) │", line):
                 number = int(found[1])
             elif found := re.search(r"└ ((scalar|vector|partly vector) loop.*)", line):
@@ -84,7 +84,7 @@ UNVECTORISED_C = {"triad": "", "quotient": "", "squares": SUM, "exponentials": M
 @pytest.mark.parametrize("compiler, flags, causes", [
     ("gcc", "-O0", UNVECTORISED_C),
     ("gcc", "-O2", UNVECTORISED_C),
-    ("gcc", "-O3 -mavx2 -mfma -ffast-math", {}),
+    ("gcc", "-O3 -mavx2 -mfma -ffast-math", {"column": STRIDE}),
     ("clang", "-O2", {"squares": SUM, "exponentials": MATH, "column": STRIDE}),
     ("clang", "-O3 -mavx2 -mfma -ffast-math", {"exponentials": MATH, "column": STRIDE}),
 ])
@@ -97,11 +97,13 @@ def test_c(hotline, workspace, compiler, flags, causes):
 
 @pytest.mark.full
 @pytest.mark.parametrize("flags, causes", [
-    ("-O1 -fno-inline", {"triad": "", "squares": SUM, "row": STRIDE, "powers": MATH}),
+    ("-O1", {"triad": "", "squares": SUM, "row": STRIDE, "powers": MATH}),
     ("-O3 -mavx2 -mfma -ffast-math", {}),
 ])
 def test_fortran(hotline, workspace, flags, causes):
-    remarks = compile_with_remarks(workspace, "gfortran", "loops.f90", *flags.split())
+    # With one copy of each subroutine, a remark is about the code that runs.
+    remarks = compile_with_remarks(workspace, "gfortran", "loops.f90", *flags.split(),
+                                   "-fno-inline", "-fno-ipa-cp")
     loops = Loops(hotline, "loops.f90", "./loops")
     loops.assert_agrees(
         loops.remarked_truth(remarks, ["triad", "squares", "row", "powers", "sweep"]))
@@ -140,4 +142,4 @@ def test_cython(hotline, workspace):
         name: any(re.search(rf"(?s)^\w+ <__pyx_p[fw]_\w+\d{name}\b.*\taddpd", function)
                   for function in assembly)
         for name in ("checked", "triad", "quotient", "any_stride")})
-    loops.assert_findings({"checked": INDEX, "quotient": OPERAND})
+    loops.assert_findings({"checked": INDEX, "quotient": OPERAND, "any_stride": STRIDE})

@@ -154,6 +154,7 @@ std::optional<LoopVerdict> judge_loop(const SampledLoop& loop, const Frame& line
 
   std::string text = fmt::format(
       "This loop works on one number at a time, though the CPU has {}-bit vectors.", mix.cpu_bits);
+  if (mix.vector_versions > 0) text += " The compiler made a vector version, but this one runs.";
   if (!causes.empty()) text += fmt::format(" It {}.", fmt::join(causes, ". It "));
   if (mix.sse_arithmetic > 0 && mix.cpu_bits > 128) text += remedies->old_target;
   return LoopVerdict{std::move(text), fmt::format("{}", fmt::join(advice, " "))};
