@@ -60,8 +60,8 @@ Colour blend(Colour from, Colour to, double share) {
 }
 
 // An FNV-1a hash, scaled to between 0 and 1, so that a name has the same colour in every run.
-double name_hash(std::string_view name) {
-  uint32_t hash = 2166136261U;
+double name_hash(std::string_view name, uint32_t seed) {
+  uint32_t hash = 2166136261U ^ seed;
   for (const char c : name) hash = (hash ^ static_cast<uint8_t>(c)) * 16777619U;
   return (hash % 256) / 255.0;
 }
@@ -106,13 +106,13 @@ Result<Colour> parse_background(std::string_view name) {
       .with_fix("Choose white, yellow, blue, green or grey, or write #rrggbb.");
 }
 
-Colour colour_of(const Frame& frame, Palette palette) {
+Colour colour_of(const Frame& frame, Palette palette, uint32_t seed) {
   if (palette == Palette::Ownership) return categories[category_of(frame)].colour;
   if (palette == Palette::Java || palette == Palette::JavaScript || palette == Palette::Perl) {
     palette = hue_of(frame, palette);
   }
   const NamedPalette& range = palettes[static_cast<size_t>(palette)];
-  return blend(range.from, range.to, name_hash(frame.name));
+  return blend(range.from, range.to, name_hash(frame.name, seed));
 }
 
 ChangeScale change_scale(bool negate) {

@@ -64,7 +64,8 @@ Result<Palette> parse_palette(std::string_view name);
 // "#rrggbb", or one of flamegraph.pl's names.
 Result<Colour> parse_background(std::string_view name);
 
-Colour colour_of(const Frame& frame, Palette palette);
+// Another `seed` gives each name another of the palette's colours.
+Colour colour_of(const Frame& frame, Palette palette, uint32_t seed = 0);
 
 // A differential's colours, from gone through unchanged to new.
 using ChangeScale = std::array<Colour, 21>;

@@ -1,22 +1,31 @@
-# Writes the header `output`, which holds the files `scripts` and `style` as strings.
+# Writes the header `output`, which holds the script and the style sheet of the SVG (`page_scripts`,
+# `page_styles`) and of the report page (`report_scripts`, `report_styles`) as strings.
 #
-# An SVG cannot import modules from itself, so they are joined into one scope. Names at their top
-# level must therefore differ.
+# One file cannot import modules from itself, so they are joined into one scope. Names at their top
+# level must therefore differ, and each import must be one line.
 
-foreach(file IN LISTS scripts)
-  file(READ ${file} module)
-  string(APPEND script "\n${module}")
+function(join result)
+  foreach(file IN LISTS ARGN)
+    file(READ page/${file} part)
+    string(APPEND joined "\n${part}")
+  endforeach()
+  set(${result} "${joined}" PARENT_SCOPE)
+endfunction()
+
+foreach(name page report)
+  join(script ${${name}_scripts})
+  string(REGEX REPLACE "\nimport [^\n]*" "" script "${script}")
+  string(REPLACE "\nexport " "\n" script "${script}")
+  join(css ${${name}_styles})
+  string(APPEND constants "
+inline constexpr char ${name}_script[] = R\"asset((() => {'use strict';${script}})();)asset\";
+inline constexpr char ${name}_style[] = R\"asset(${css})asset\";
+")
 endforeach()
-string(REGEX REPLACE "\nimport [^\n]*" "" script "${script}")
-string(REPLACE "\nexport " "\n" script "${script}")
-file(READ ${style} css)
 
 file(WRITE ${output} "#pragma once
 
-#include <string_view>
+#pragma GCC system_header  // The strings are longer than the standard promises to allow.
 
-namespace hotline {
-inline constexpr std::string_view page_script = R\"asset((() => {'use strict';${script}})();)asset\";
-inline constexpr std::string_view page_style = R\"asset(${css})asset\";
-}  // namespace hotline
+namespace hotline {${constants}}  // namespace hotline
 ")

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "flamegraph/flamegraph.h"
+#include "flamegraph/folds.h"
 #include "profile/operations/noise.h"
 #include "profile/profile.h"
 
@@ -36,12 +37,16 @@ class Graph {
     std::string text;
     const Frame* frame;
     const Profile* profile;
+
+    // Whether it is one that folds.h adds. Its box is drawn without the frames that follow it.
+    bool is_fold() const { return is_fold_frame(*frame); }
   };
 
   struct Stack {
     std::span<const uint32_t> path;  // Indices of labels, in the order drawn.
     Counts counts;
     size_t shared = 0;  // How many labels at the start of its path the stack to its left has too.
+    StackId id{};       // In its profile.
   };
 
   // `before` is null unless this is a differential.
@@ -55,22 +60,27 @@ class Graph {
   Counts total() const { return total_; }
   // The denominator of percentages: the total, plus the samples that --focus has removed.
   Counts whole() const { return whole_; }
+  // What fills the picture's width: the total, unless the options ask for more.
+  double full_width() const { return full_width_; }
   // Set if the graph compares time.
   const std::optional<SampleLengths>& sample_lengths() const { return sample_lengths_; }
 
  private:
-  // Returns the label of each frame: first those of `after`, then those of `before`.
+  // Returns the label of each frame: those of `after`, those of `before`, and then the folds.
   std::vector<uint32_t> make_labels();
   void add_stacks(const Profile& profile, std::span<const uint32_t> label_of, Counts per_sample,
-                  bool reverse);
+                  const FlameGraphOptions& options);
+  std::span<const uint32_t> store(std::span<const uint32_t> path, bool backwards);
 
   const Profile* before_;
   const Profile& after_;
   std::vector<Label> labels_;
+  std::vector<uint32_t> fold_labels_;  // Of fold_frames().
   std::pmr::monotonic_buffer_resource paths_;
   std::vector<Stack> stacks_;
   Counts total_;
   Counts whole_;
+  double full_width_ = 0;
   std::optional<SampleLengths> sample_lengths_;
 };
 

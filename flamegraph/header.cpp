@@ -34,7 +34,13 @@ std::string duration_text(Duration duration) {
   return fmt::format("{:.1f} h", seconds / 3600);
 }
 
-std::string facts_of(const Profile& profile, std::string_view count_name) {
+std::string count_with_name(double samples, const FlameGraphOptions& options) {
+  const std::string count = decimal_with_commas(samples * options.factor);
+  const bool is_one_sample = count == "1" && options.count_name == "samples";
+  return fmt::format("{} {}", count, is_one_sample ? "sample" : options.count_name);
+}
+
+std::string facts_of(const Profile& profile, const FlameGraphOptions& options) {
   const Metadata& metadata = profile.metadata;
   std::string facts = metadata.event;
   if (!facts.empty() && metadata.frequency != 0) {
@@ -46,16 +52,18 @@ std::string facts_of(const Profile& profile, std::string_view count_name) {
     facts += fmt::format(", from {:.2f} s on",
                          seconds_in(metadata.cut->span.start - metadata.cut->run_start));
   }
-  append_fact(facts,
-              fmt::format("{} {}", decimal_with_commas(profile.whole().samples), count_name));
+  append_fact(facts, count_with_name(profile.whole().samples, options));
+  if (options.total > profile.whole().samples) {
+    facts += " of " + decimal_with_commas(options.total * options.factor);
+  }
   if (profile.out_of_focus.weight > 0) {
     facts +=
         fmt::format(", {:.1f}% in focus", 100 * profile.total().weight / profile.whole().weight);
   }
   if (const IdleThreads& idle = metadata.set_aside; idle.count > 0) {
-    append_fact(facts, fmt::format("{} idle thread{} set aside ({} {})", with_commas(idle.count),
+    append_fact(facts, fmt::format("{} idle thread{} set aside ({})", with_commas(idle.count),
                                    idle.count == 1 ? "" : "s",
-                                   decimal_with_commas(idle.sleep.samples), count_name));
+                                   count_with_name(idle.sleep.samples, options)));
   }
   return facts;
 }
@@ -99,14 +107,14 @@ std::vector<Swatch> legend_of(const Graph& graph, const FlameGraphOptions& optio
 Header make_header(const Graph& graph, const FlameGraphOptions& options) {
   Header header{.title = title_of(graph, options),
                 .subtitle = options.subtitle,
-                .facts = facts_of(graph.after(), options.count_name),
+                .facts = facts_of(graph.after(), options),
                 .legend = legend_of(graph, options)};
   if (graph.before() == nullptr) {
     append_loss(header.loss, graph.after(), "");
     return header;
   }
   header.facts =
-      fmt::format("Before: {}{} → after: {}", facts_of(*graph.before(), options.count_name),
+      fmt::format("Before: {}{} → after: {}", facts_of(*graph.before(), options),
                   options.normalise ? " (scaled to match)" : "", header.facts);
   append_loss(header.loss, *graph.before(), " before");
   append_loss(header.loss, graph.after(), " after");

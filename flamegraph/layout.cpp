@@ -28,7 +28,8 @@ std::vector<Box> lay_out(const Graph& graph, double min_share) {
   if (graph.stacks().empty()) return {};
   std::vector<Box> boxes = {{graph.stacks(), 0, 0, graph.total()}};
   for (size_t next = 0; next < boxes.size(); ++next) {
-    append_children(boxes[next], min_share * graph.total().width(), boxes);
+    if (next > 0 && graph.labels()[boxes[next].label()].is_fold()) continue;
+    append_children(boxes[next], min_share * graph.full_width(), boxes);
   }
   return boxes;
 }

@@ -17,7 +17,8 @@ struct Box {
   uint32_t label() const { return stacks.front().path[depth - 1]; }
 };
 
-// The boxes that have at least `min_share` of the whole width, row by row from the root.
+// The boxes that have at least `min_share` of the whole width, row by row from the root. Folds
+// are closed.
 std::vector<Box> lay_out(const Graph& graph, double min_share);
 
 // Keeps the `limit` widest boxes. A box that is kept always keeps its parent.

@@ -9,6 +9,7 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "flamegraph/markup.h"
 
 namespace hotline {
@@ -77,7 +78,7 @@ std::string settings_json(const Graph& graph, const Header& header,
       R"({{"title":{},"subtitle":{},"facts":{},"loss":{},"legend":{},"categories":{},)"
       R"("changeScale":{},"background":{},"countName":{},"nameType":{},"rowHeight":{},)"
       R"("minShare":{},"reversed":{},"inverted":{},"keepsOrder":{},"sampleLengths":{},)"
-      R"("whole":{{"before":{},"after":{}}}}})",
+      R"("fullWidth":{},"letterWidth":{},"whole":{{"before":{},"after":{}}}}})",
       json_string(header.title), json_string(header.subtitle), json_string(header.facts),
       json_string(header.loss), json_array(header.legend, swatch_json),
       json_array(categories, swatch_json),
@@ -87,7 +88,7 @@ std::string settings_json(const Graph& graph, const Header& header,
       options.flame_chart,
       lengths ? fmt::format(R"({{"before":{},"after":{}}})", lengths->before, lengths->after)
               : "null",
-      graph.whole().before, graph.whole().after);
+      graph.full_width(), options.font_width * options.font_size, graph.whole().before, graph.whole().after);
 }
 
 std::string source_line_json(const SourceText::value_type& line) {
@@ -111,12 +112,26 @@ std::string source_json(const Graph::Label& label) {
   return fmt::format("[{},{}]", line, json_array(lines, source_line_json));
 }
 
-std::string label_json(const Graph::Label& label, Palette palette) {
+std::string_view role_of(const Graph::Label& label) {
+  if (label.is_fold()) return "fold";
+  if (label.frame->kind == FrameKind::Root) return "process";
+  return label.frame->mine ? "mine" : "";
+}
+
+std::string label_json(const Graph::Label& label, const FlameGraphOptions& options) {
   const Frame& frame = *label.frame;
-  return fmt::format("[{},{},{:d},{:d},{},{}]", json_string(label.text), category_of(frame),
-                     frame.mine, frame.kind == FrameKind::Root,
-                     palette == Palette::Ownership ? "null" : paint_json(colour_of(frame, palette)),
-                     source_json(label));
+  // A C++ name can hold " (" itself, so the page is told where the place is.
+  std::string_view place = label.text;
+  if (!consume_suffix(place, "_[j]")) consume_suffix(place, "_[k]");
+  const bool has_place = consume_prefix(place, frame_text({.name = frame.name}) + " (") &&
+                         consume_suffix(place, ")");
+  const Colour colour = options.colour_for(label.text, frame);
+  const FrameAttributes& given = attributes_of(options.attributes, label.text);
+  return fmt::format(R"([{},{},{},{},"{}",{},{},{},{}])", json_string(label.text),
+                     json_string(has_place ? place : ""), frame.shows_line() ? frame.line : 0,
+                     category_of(frame), role_of(label),
+                     colour == categories[category_of(frame)].colour ? "null" : paint_json(colour),
+                     source_json(label), json_string(given.title), json_string(given.href));
 }
 
 // Sorting leaves the paths scattered in memory, so most of the time would go to waiting for them.
@@ -177,7 +192,7 @@ void append_page_data(std::string& svg, const Graph& graph, const Header& header
   svg += fmt::format("<metadata class=\"settings\">[{}]</metadata>\n",
                      settings_json(graph, header, options));
   append_chunks(svg, "frames", graph.labels(),
-                [&](const Graph::Label& label) { svg += label_json(label, options.palette); });
+                [&](const Graph::Label& label) { svg += label_json(label, options); });
   append_stacks(svg, graph);
 }
 

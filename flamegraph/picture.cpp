@@ -19,8 +19,8 @@ constexpr uint64_t bottom_margin = 12;
 constexpr double default_min_share = 0.1 / default_graph_width;
 // A browser parses the picture before the script can replace it; more would hold up the page.
 constexpr size_t default_box_limit = 10'000;
-// A narrower box has no room for a label worth reading, in units of the font's size.
-constexpr double min_labelled_width = 2;
+// A narrower box has no room for a label worth reading.
+constexpr double min_label_letters = 3.4;
 
 class Painter {
  public:
@@ -77,7 +77,7 @@ class Painter {
   }
 
   void paint_box(const Box& box, uint64_t top) {
-    const double whole = graph_.total().width();
+    const double whole = graph_.full_width();
     const double share = box.counts.width() / whole;
     const double span = 100 - 2 * side_margin_percent;
     const std::string place = fmt::format(R"(x="{:.4f}%" y="{}" width="{:.4f}%" height="{}")",
@@ -86,16 +86,41 @@ class Painter {
     const std::string name = name_of(box);
     const Colour fill = fill_of(box);
 
-    write(R"(<g><title>{} ({})</title><rect {} rx="2" fill="{}")", name, figures_of(box), place,
-          fill.hex());
-    if (share * options_.nominal_width() < min_labelled_width * options_.font_size) {
-      markup_ += "/></g>\n";
+    const std::string_view end = open_group(box, name);
+    write(R"(<rect {} rx="2" fill="{}")", place, fill.hex());
+    const double letter_width = options_.font_width * options_.font_size;
+    if (share * options_.nominal_width() < min_label_letters * letter_width) {
+      write("/>{}\n", end);
       return;
     }
     write(R"( stroke="{}" stroke-width=".6"/><svg {}><text x="4" y="{:.1f}" fill="{}">{}</text>)",
           options_.background.hex(), place,
           (options_.row_height - 1) / 2.0 + options_.font_size * 0.35, fill.ink().hex(), name);
-    markup_ += "</svg></g>\n";
+    write("</svg>{}\n", end);
+  }
+
+  // Writes what goes before the box's shapes, and returns what goes after them.
+  std::string_view open_group(const Box& box, std::string_view name) {
+    const FrameAttributes& given =
+        attributes_of(options_.attributes, box.depth == 0 ? "" : graph_.labels()[box.label()].text);
+    markup_ += "<g";
+    write_attribute("id", given.id);
+    write_attribute("class", given.class_name);
+    if (given.title.empty()) {
+      write("><title>{} ({})</title>", name, figures_of(box));
+    } else {
+      write("><title>{}</title>", xml_text(given.title));
+    }
+    if (given.href.empty()) return "</g>";
+    markup_ += "<a";
+    write_attribute("href", given.href);
+    write_attribute("target", given.target.empty() ? "_top" : given.target);
+    markup_ += '>';
+    return "</a></g>";
+  }
+
+  void write_attribute(std::string_view name, std::string_view value) {
+    if (!value.empty()) write(R"( {}="{}")", name, xml_attribute(value));
   }
 
   std::string name_of(const Box& box) const {
@@ -113,7 +138,8 @@ class Painter {
                               lengths && lengths->is_noise(before, after) ? before : after);
     }
     if (box.depth == 0) return categories[neutral_category].colour;
-    return colour_of(*graph_.labels()[box.label()].frame, options_.palette);
+    const Graph::Label& label = graph_.labels()[box.label()];
+    return options_.colour_for(label.text, *label.frame);
   }
 
   // The count and percentage, worded as flamegraph.pl does, since users' scripts search for that.

@@ -2,14 +2,18 @@
 
 import { element } from './dom.js';
 import { layOut } from './layout.js';
+import { shortPlace } from './profile.js';
 import { isNoise, sumOf } from './view.js';
 
 /** @typedef {import('./layout.js').Box} Box */
 /** @typedef {import('./view.js').View} View */
 
-/** In pixels: what is narrower joins a group, and what has no room for three letters no label. */
+/** In pixels. What is narrower joins a group. */
 const MIN_BOX_WIDTH = 2;
-const MIN_LABELLED_WIDTH = 26;
+/** A box that has no room for this many letters gets no label. */
+const MIN_LABEL_LETTERS = 3.6;
+/** In pixels: what a finger can hit. */
+const TOUCH_ROW_HEIGHT = 30;
 
 /**
  * @param {View} view
@@ -22,7 +26,7 @@ function paintOf(view, box) {
     const place = isNoise(view.profile.settings, { before, after }) ? 0.5 : after / (before + after);
     return changeScale[Math.round(place * (changeScale.length - 1))];
   }
-  return view.profile.frames[box.frame]?.paint ?? categories[categories.length - 1][1];
+  return view.frames[box.frame]?.paint ?? categories[categories.length - 1][1];
 }
 
 /**
@@ -30,16 +34,17 @@ function paintOf(view, box) {
  * @param {Box} box
  */
 function labelOf(view, box) {
-  const frame = view.profile.frames[box.frame];
-  if (!frame) return box.isGroup ? [] : [view.callee >= 0 ? 'callers of' : 'all'];
-  const place = frame.place.slice(frame.place.lastIndexOf('/') + 1);
+  const frame = view.frames[box.frame];
+  if (!frame) return box.isGroup ? [] : [view.callee ? 'callers of' : 'all'];
+  const place = shortPlace(frame);
   return place ? [frame.name, ' ', element('span', '', place)] : [frame.name];
 }
 
 export class Chart {
   constructor() {
     this.sheet = element('div', 'sheet');
-    this.element = element('main', '', this.sheet);
+    this.element = element('div', 'chart', this.sheet);
+    this.element.setAttribute('role', 'application');
     this.element.tabIndex = 0;
     this.element.setAttribute('aria-label', 'Flame graph; the arrow keys move between frames');
     /** @type {Box[][]} */
@@ -59,10 +64,12 @@ export class Chart {
    * @param {Box[]} path From the root to the box that fills the width.
    */
   draw(view, path) {
-    const { rowHeight, minShare } = view.profile.settings;
+    const { settings } = view.profile;
+    const isTouch = matchMedia('(pointer: coarse)').matches;
+    const rowHeight = Math.max(settings.rowHeight, isTouch ? TOUCH_ROW_HEIGHT : 0);
     const focus = path[path.length - 1];
     const pixels = Math.max(this.sheet.clientWidth, 1);
-    this.rows = layOut(view, path, Math.max(minShare, MIN_BOX_WIDTH / pixels));
+    this.rows = layOut(view, path, Math.max(settings.minShare, MIN_BOX_WIDTH / pixels));
     this.cells.clear();
     this.selected = null;
 
@@ -84,7 +91,22 @@ export class Chart {
     this.sheet.replaceChildren(drawn);
     if (!view.hangs) this.element.scrollTop = this.element.scrollHeight - fromBottom;
     else if (isNewView) this.element.scrollTop = 0;
-    this.cells.get(this.rows[focus.depth]?.[0])?.scrollIntoView({ block: 'nearest' });
+    // What the focus calls is what the reader came for, as far as it fits.
+    const room = Math.floor(this.element.clientHeight / rowHeight) - 3;
+    this.revealRow(Math.min(this.rows.length - 1, focus.depth + Math.max(room, 0)));
+    this.revealRow(focus.depth);
+  }
+
+  /**
+   * Not scrollIntoView(), which would also scroll a notebook around the graph.
+   * @param {number} depth
+   */
+  revealRow(depth) {
+    const row = this.cells.get(this.rows[depth]?.[0])?.parentElement?.getBoundingClientRect();
+    if (!row) return;
+    const { top, bottom } = this.element.getBoundingClientRect();
+    if (row.top < top) this.element.scrollTop -= top - row.top;
+    else if (row.bottom > bottom) this.element.scrollTop += row.bottom - bottom;
   }
 
   /**
@@ -95,13 +117,16 @@ export class Chart {
    */
   makeCell(view, box, focus, pixels) {
     const { edges } = view;
-    const span = edges[focus.end] - edges[focus.first];
+    const { fullWidth, letterWidth } = view.profile.settings;
+    const isWhole = focus.depth === 0 && !view.callee;
+    const span = Math.max(edges[focus.end] - edges[focus.first], isWhole ? fullWidth : 0);
     const left = Math.max(edges[box.first] - edges[focus.first], 0) / span;
     const share = Math.min((edges[box.end] - edges[box.first]) / span, 1);
-    const label = share * pixels >= MIN_LABELLED_WIDTH ? labelOf(view, box) : [];
+    const label = share * pixels >= MIN_LABEL_LETTERS * letterWidth ? labelOf(view, box) : [];
 
     const cell = element('div', 'box', ...label);
     cell.classList.toggle('group', box.isGroup);
+    cell.classList.toggle('fold', !!view.frames[box.frame]?.isFold && box.depth > focus.depth);
     cell.classList.toggle('ancestor', box.depth < focus.depth);
     [cell.style.backgroundColor, cell.style.color] = paintOf(view, box);
     cell.style.left = `${100 * left}%`;
@@ -111,10 +136,14 @@ export class Chart {
     return cell;
   }
 
-  /** @param {import('./view.js').Search | null} search */
+  /** @param {import('./search.js').Search | null} search */
   highlight(search) {
     this.sheet.classList.toggle('searching', search !== null);
-    for (const [box, cell] of this.cells) cell.classList.toggle('match', !!search?.finds(box));
+    for (const [box, cell] of this.cells) {
+      const share = search?.shareOf(box) ?? 0;
+      cell.classList.toggle('match', share > 0);
+      if (share > 0) cell.style.setProperty('--matched', `${100 * share}%`);
+    }
   }
 
   /** @param {Event} event */
@@ -124,7 +153,7 @@ export class Chart {
   }
 
   /**
-   * Marks a box for the keyboard, and returns where it is.
+   * Marks a box for the keyboard or a finger, and returns where it is.
    * @param {Box} box
    */
   select(box) {
@@ -132,9 +161,9 @@ export class Chart {
     this.selected = box;
     const cell = /** @type {HTMLElement} */ (this.cells.get(box));
     cell.classList.add('selected');
-    cell.scrollIntoView({ block: 'nearest' });
-    const { left, bottom } = cell.getBoundingClientRect();
-    return { clientX: left, clientY: bottom - 8 };
+    this.revealRow(box.depth);
+    const { left, top, height } = cell.getBoundingClientRect();
+    return { clientX: left, clientY: top + height / 2 };
   }
 
   deselect() {

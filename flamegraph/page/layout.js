@@ -62,7 +62,7 @@ function appendChildren(view, parent, depth, minWidth, row) {
 /**
  * The boxes from the root to the one that `zoom` names, or as far as it makes sense in this view.
  * @param {View} view
- * @param {number[]} zoom A box's depth, first and end.
+ * @param {number[]} zoom A box's depth, first and end; empty for the root.
  * @returns {Box[]}
  */
 export function pathTo(view, [depth = 0, first = 0, end = 0]) {
@@ -93,6 +93,7 @@ export function layOut(view, path, minShare) {
     for (const parent of parents) appendChildren(view, parent, rows.length, minWidth, row);
     if (row.length === 0) return rows;
     rows.push(row);
-    parents = row.filter((box) => !box.isGroup);
+    // A fold opens when it is zoomed into.
+    parents = row.filter((box) => !box.isGroup && !view.frames[box.frame].isFold);
   }
 }

@@ -22,6 +22,9 @@
  * @property {boolean} inverted The root is at the top.
  * @property {boolean} keepsOrder This is a flame chart.
  * @property {{before: number, after: number} | null} sampleLengths Set if it compares time.
+ * @property {number} fullWidth What fills the width, if that is more than the stacks.
+ * @property {number} letterWidth In pixels, on average.
+ * @property {number} [countScale] If the stacks hold weights: what turns one into a count.
  * @property {{before: number, after: number}} whole What shares are of, whatever is shown.
  */
 
@@ -30,11 +33,17 @@
  * @property {string} text As in a folded file.
  * @property {string} name
  * @property {string} place The file and line, or the module.
+ * @property {string} file The place without its line.
+ * @property {number} line 0 if it has none.
+ * @property {string} functionText The text without the line, which a function's lines share.
  * @property {Swatch} category
  * @property {boolean} mine
  * @property {boolean} isProcess
+ * @property {boolean} isFold It stands for an import or a compilation, whose frames follow it.
  * @property {Paint} paint
  * @property {Source | null} source
+ * @property {string} title From --nameattr, like the next.
+ * @property {string} href
  */
 
 /**
@@ -42,6 +51,7 @@
  * @property {number[]} path Indices of frames, which are in the order of siblings.
  * @property {number} before
  * @property {number} after
+ * @property {number[]} [origin] The whole path, in a view that has changed it.
  */
 
 /** @typedef {{settings: Settings, frames: Frame[], stacks: Stack[]}} Profile */
@@ -52,30 +62,46 @@
  * @param {string} name
  * @returns {any[]}
  */
-function readChunks(svg, name) {
+export function readChunks(svg, name) {
   const chunks = [...svg.querySelectorAll(`metadata.${name}`)];
   return chunks.flatMap((chunk) => JSON.parse(chunk.textContent ?? ''));
 }
 
 /**
- * @param {[string, number, number, number, Paint | null, Source | null]} row
+ * @param {[string, string, number, number, string, Paint | null, Source | null, string, string]
+ *     } row
  * @param {Settings} settings
  * @returns {Frame}
  */
-function readFrame([text, categoryIndex, mine, isProcess, paint, source], settings) {
+function readFrame([text, place, line, categoryIndex, role, paint, source, title, href], settings) {
   const bare = text.replace(/_\[[jk]\]$/, '');
-  const cut = bare.endsWith(')') ? bare.lastIndexOf(' (') : -1;
+  const name = place ? bare.slice(0, -` (${place})`.length) : bare;
+  const file = line ? place.slice(0, place.lastIndexOf(':')) : place;
   const category = settings.categories[categoryIndex];
   return {
     text,
-    name: cut > 0 ? bare.slice(0, cut) : bare,
-    place: cut > 0 ? bare.slice(cut + 2, -1) : '',
+    name,
+    place,
+    file,
+    line,
+    functionText: line ? `${name} (${file})${text.slice(bare.length)}` : text,
     category,
-    mine: mine === 1,
-    isProcess: isProcess === 1,
+    mine: role === 'mine',
+    isProcess: role === 'process',
+    isFold: role === 'fold',
     paint: paint ?? category[1],
     source,
+    title,
+    href,
   };
+}
+
+/**
+ * The place as a box shows it: without its folders.
+ * @param {Frame} frame
+ */
+export function shortPlace({ place }) {
+  return place.slice(place.lastIndexOf('/') + 1);
 }
 
 /**

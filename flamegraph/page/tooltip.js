@@ -1,16 +1,14 @@
 // The card that says what a box is, what it costs, and what its source line reads.
 
-import { countText, element, percentText, swatch } from './dom.js';
+import { countedText, countText, element, percentText, showCard, swatch } from './dom.js';
 import { isNoise, sumOf, widthOf } from './view.js';
 
 /** @typedef {import('./view.js').Counts} Counts */
 
-/** Pixels between the card and the pointer, and between the card and the window's edge. */
-const CARD_GAP = 14;
-
 /** @param {Counts} counts */
 function changeText({ before, after }) {
-  if (before === after) return 'unchanged';
+  // Scaling one run to the other leaves rounding errors.
+  if (Math.abs(after - before) <= 1e-9 * before) return 'unchanged';
   if (before === 0) return 'new';
   if (after === 0) return 'gone';
   return `${after > before ? '+' : '−'}${percentText(Math.abs(after - before), before)}`;
@@ -22,9 +20,9 @@ function changeText({ before, after }) {
  * @param {Counts} counts
  */
 function figureRow(settings, label, counts) {
-  const { whole, countName, changeScale } = settings;
+  const { whole, countName, changeScale, countScale = 1 } = settings;
   const share = percentText(counts.after, whole.after);
-  const count = `${countText(counts.after)} ${countName}`;
+  const count = countedText(counts.after * countScale, countName);
   const cells = changeScale
     ? [
         `${percentText(counts.before, whole.before)} → ${share}`,
@@ -40,23 +38,28 @@ function figureRow(settings, label, counts) {
  * @param {import('./layout.js').Box} box
  */
 function figureTable(view, box) {
-  const { frames, settings } = view.profile;
+  const { settings } = view.profile;
   const stacks = view.stacks.slice(box.first, box.end);
   const total = sumOf(stacks);
   const table = element('table', '', figureRow(settings, 'Total', total));
   if (box.frame < 0) return table;
-  if (view.callee >= 0) {
+  if (view.callee) {
     const ofCallee = { ...settings, whole: sumOf(view.stacks) };
-    table.append(figureRow(ofCallee, `Of ${frames[view.callee].name}`, total));
+    table.append(figureRow(ofCallee, `Of ${view.callee.frame.name}`, total));
     return table;
   }
-  table.append(figureRow(settings, 'Own', sumOf(view.endingAt(stacks, box.depth))));
+  if (!view.frames[box.frame].isFold) {
+    table.append(figureRow(settings, 'Own', sumOf(view.endingAt(stacks, box.depth))));
+  }
   const everywhere = view.costOf(box.frame);
   if (widthOf(everywhere.total) > widthOf(total)) {
     table.append(
       figureRow(settings, 'Total, all callers', everywhere.total),
       figureRow(settings, 'Own, all callers', everywhere.own),
     );
+  }
+  if (widthOf(everywhere.wholeFunction) > widthOf(everywhere.total)) {
+    table.append(figureRow(settings, 'Total, whole function', everywhere.wholeFunction));
   }
   return table;
 }
@@ -76,6 +79,16 @@ function sourceExcerpt([current, lines]) {
   return element('div', 'source', ...rows);
 }
 
+/**
+ * @param {import('./profile.js').Frame | undefined} frame
+ * @param {boolean} isTouch
+ */
+function hintText(frame, isTouch) {
+  if (frame?.isFold) return `${isTouch ? 'Tap again' : 'Click'} to see the frames inside`;
+  if (isTouch) return 'Tap again to zoom';
+  return frame?.href ? `Ctrl-click opens ${frame.href}` : '';
+}
+
 export class Tooltip {
   constructor() {
     this.element = element('div', 'tooltip');
@@ -90,18 +103,10 @@ export class Tooltip {
    * @param {import('./layout.js').Box} box
    * @param {{clientX: number, clientY: number}} point
    */
-  show(view, box, point) {
-    if (box !== this.box) this.describe(view, box);
+  show(view, box, point, isTouch = false) {
+    if (box !== this.box) this.describe(view, box, isTouch);
     this.box = box;
-    this.element.hidden = false;
-
-    const { offsetWidth: width, offsetHeight: height, style } = this.element;
-    const page = /** @type {Element} */ (this.element.parentElement).getBoundingClientRect();
-    const left = Math.min(point.clientX + CARD_GAP, page.right - width - CARD_GAP);
-    const fitsBelow = point.clientY + height + 2 * CARD_GAP < page.bottom;
-    const top = fitsBelow ? point.clientY + CARD_GAP : point.clientY - height - CARD_GAP;
-    style.left = `${Math.max(left - page.left, 0)}px`;
-    style.top = `${Math.max(top - page.top, 0)}px`;
+    showCard(this.element, point);
   }
 
   hide() {
@@ -112,20 +117,23 @@ export class Tooltip {
   /**
    * @param {import('./view.js').View} view
    * @param {import('./layout.js').Box} box
+   * @param {boolean} isTouch
    */
-  describe(view, box) {
-    const { frames, settings } = view.profile;
-    const frame = frames[box.frame];
+  describe(view, box, isTouch) {
+    const frame = view.frames[box.frame];
     const name = frame
-      ? `${settings.nameType} ${frame.name}`.trim()
-      : box.isGroup ? 'Narrow frames: click to see them' : 'all';
+      ? `${view.profile.settings.nameType} ${frame.name}`.trim()
+      : box.isGroup ? 'Narrow frames: zoom to see them' : 'all';
+    const isCode = frame && !frame.isFold;
     const card = element(
       'div',
       '',
       element('h2', '', name),
-      frame && element('p', 'place', frame.place),
-      frame && element('p', 'kind', swatch(frame.category[1]), frame.category[0]),
+      isCode && element('p', 'place', frame.place),
+      isCode && element('p', 'kind', swatch(frame.category[1]), frame.category[0]),
+      frame && element('p', '', frame.title),
       figureTable(view, box),
+      element('p', 'hint', hintText(frame, isTouch)),
       frame?.source && sourceExcerpt(frame.source),
     );
     this.element.replaceChildren(card);

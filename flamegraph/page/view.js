@@ -1,4 +1,4 @@
-// The stacks as they are drawn: all of them, only the user's frames, or one frame's callers.
+// The stacks as they are drawn: all of them, only the user's frames, or one function's callers.
 
 /** @typedef {import('./profile.js').Profile} Profile */
 /** @typedef {import('./profile.js').Stack} Stack */
@@ -35,48 +35,59 @@ function byPath({ path: a }, { path: b }) {
 }
 
 /**
- * The stacks through a frame, from it back to the root. In a recursion the outermost call counts.
- * @param {Profile} profile
- * @param {number} callee
+ * @typedef {object} Callee The frames whose callers a view shows.
+ * @property {boolean[]} matches By frame.
+ * @property {import('./profile.js').Frame} frame Stands for them all.
  */
-function callersOf({ stacks, settings }, callee) {
+
+/**
+ * The stacks through the callee, from it back to the root. As for `hotline callers`, the innermost
+ * match counts, and no match is shown as a caller.
+ * @param {Profile} profile
+ * @param {Callee} callee
+ * @returns {Stack[]}
+ */
+function callersOf({ stacks, frames, settings }, { matches }) {
   return stacks
-    .filter(({ path }) => path.includes(callee))
-    .map(({ path, before, after }) => ({
-      path: settings.reversed
-        ? path.slice(path.lastIndexOf(callee))
-        : path.slice(0, path.indexOf(callee) + 1).reverse(),
-      before,
-      after,
-    }));
+    .filter(({ path }) => path.some((id) => matches[id]))
+    .map(({ path, before, after }) => {
+      const outwards = settings.reversed ? path : [...path].reverse();
+      const beyond = outwards.slice(outwards.findIndex((id) => matches[id]));
+      const callers = beyond.filter((id) => !matches[id] && !frames[id].isFold);
+      return { path: [frames.length, ...callers], origin: path, before, after };
+    });
 }
 
 export class View {
   /**
    * @param {Profile} profile
    * @param {boolean} mine Whether to leave out library frames.
-   * @param {number} callee The frame whose callers to show, or -1.
+   * @param {Callee | null} callee
    */
   constructor(profile, mine, callee) {
-    const { frames, settings } = profile;
+    const { settings } = profile;
     this.profile = profile;
     this.mine = mine;
     this.callee = callee;
+    /** What the paths refer to: the profile's frames, and then the callee's. */
+    this.frames = callee ? [...profile.frames, callee.frame] : profile.frames;
     /** Whether the root is at the top. Callers stay on the side on which they always are. */
-    this.hangs = settings.inverted !== (callee >= 0 && !settings.reversed);
+    this.hangs = settings.inverted !== (callee !== null && !settings.reversed);
+    // Without its marker, a line that waited would seem to call what ran meanwhile.
+    this.keeps = this.frames.map((frame) =>
+      !mine || frame.mine || frame.isProcess || frame.text === '[meanwhile]' ||
+      frame === callee?.frame);
 
-    this.stacks = callee >= 0 ? callersOf(profile, callee) : profile.stacks;
+    this.stacks = callee ? callersOf(profile, callee) : profile.stacks;
     if (mine) {
-      // Without its marker, a line that waited would seem to call what ran meanwhile.
-      const stays = frames.map((frame, index) =>
-        frame.mine || frame.isProcess || frame.text === '[meanwhile]' || index === callee);
-      this.stacks = this.stacks.map(({ path, before, after }) => ({
-        path: path.filter((frame) => stays[frame]),
+      this.stacks = this.stacks.map(({ path, origin, before, after }) => ({
+        path: path.filter((frame) => this.keeps[frame]),
+        origin: origin ?? path,
         before,
         after,
       }));
     }
-    if (callee >= 0 || (mine && !settings.keepsOrder)) this.stacks.sort(byPath);
+    if (callee || (mine && !settings.keepsOrder)) this.stacks.sort(byPath);
 
     /** Where each stack starts, and where the last one ends. */
     this.edges = new Float64Array(this.stacks.length + 1);
@@ -96,38 +107,17 @@ export class View {
   }
 
   /**
-   * What a frame costs, wherever it is.
+   * What a frame costs, wherever it is, and what all lines of its function do.
    * @param {number} frame
    */
   costOf(frame) {
-    const through = this.stacks.filter(({ path }) => path.includes(frame));
+    const { functionText } = this.frames[frame];
+    const isSibling = this.frames.map((other) => other.functionText === functionText);
+    const inFunction = this.stacks.filter(({ path }) => path.some((id) => isSibling[id]));
+    const through = inFunction.filter(({ path }) => path.includes(frame));
     const leaf = this.profile.settings.reversed ? 0 : -1;
     const own = through.filter(({ path }) => path.at(leaf) === frame);
-    return { total: sumOf(through), own: sumOf(own) };
-  }
-}
-
-export class Search {
-  /**
-   * @param {View} view
-   * @param {RegExp} pattern
-   */
-  constructor(view, pattern) {
-    this.view = view;
-    this.matches = view.profile.frames.map(({ text }) => pattern.test(text));
-    /** Each sample counts once, however many of its frames match. */
-    this.counts = sumOf(view.stacks.filter(({ path }) => path.some((id) => this.matches[id])));
-  }
-
-  /**
-   * A group of narrow boxes matches if any frame in it or beyond it does.
-   * @param {import('./layout.js').Box} box
-   */
-  finds({ frame, isGroup, depth, first, end }) {
-    if (!isGroup) return this.matches[frame] ?? false;
-    return this.view.stacks
-      .slice(first, end)
-      .some(({ path }) => path.some((id, index) => index >= depth - 1 && this.matches[id]));
+    return { total: sumOf(through), own: sumOf(own), wholeFunction: sumOf(inFunction) };
   }
 }
 

@@ -15,6 +15,7 @@ struct ReadOptions {
   bool with_timeline = true;
   // Wide intervals are faster to read and to merge.
   int64_t most_intervals = Timeline::most_intervals;
+  bool is_latin1 = false;  // Folded text is in ISO-8859-1, not in UTF-8.
 };
 
 struct LoadedProfile {

@@ -63,4 +63,18 @@ ChunkSource as_utf8(std::string_view head, ChunkSource text) {
   return text;
 }
 
+ChunkSource from_latin1(ChunkSource text) {
+  return [text = std::move(text), utf8 = std::string()]() mutable -> Result<std::string_view> {
+    const auto chunk = text();
+    if (!chunk) return chunk.error();
+    utf8.clear();
+    for (const char c : *chunk) {
+      const auto code = static_cast<uint8_t>(c);
+      if (code >= 0x80) utf8 += static_cast<char>(0xC0 | code >> 6);
+      utf8 += static_cast<char>(code >= 0x80 ? 0x80 | (code & 0x3F) : code);
+    }
+    return std::string_view(utf8);
+  };
+}
+
 }  // namespace hotline

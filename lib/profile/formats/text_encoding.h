@@ -10,4 +10,7 @@ namespace hotline {
 // from PowerShell's `>` does. Other text passes through.
 ChunkSource as_utf8(std::string_view head, ChunkSource text);
 
+// Converts ISO-8859-1 to UTF-8.
+ChunkSource from_latin1(ChunkSource text);
+
 }  // namespace hotline

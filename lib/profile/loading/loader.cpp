@@ -36,7 +36,8 @@ class CuttingWalk {
         walk_options_{{.keep_order = options.keep_order,
                        .with_timeline = options.with_timeline || options.from || options.to,
                        .most_intervals = options.from || options.to ? Timeline::most_intervals
-                                                                    : options.most_intervals},
+                                                                    : options.most_intervals,
+ .is_latin1 = options.is_latin1},
                       options.since,
                       options.until},
         walk_(walk_options_) {}

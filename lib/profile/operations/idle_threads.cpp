@@ -10,8 +10,6 @@
 namespace hotline {
 namespace {
 
-constexpr double least_idle_share = 0.9;
-
 // Without the name, which a thread may change.
 using ThreadId = std::tuple<std::string_view, uint32_t, uint32_t>;
 
@@ -45,34 +43,47 @@ class LibrarySleep {
 
 }  // namespace
 
-std::optional<Profile> without_idle_threads(const Profile& profile, const OwnerOverrides& owners) {
-  if (!profile.metadata.wall || profile.out_of_focus.weight > 0) return std::nullopt;
+IdleEntries idle_entries_of(const Profile& profile, const OwnerOverrides& owners) {
+  const std::span<const Profile::Entry> entries = profile.entries();
+  IdleEntries idle{std::vector<bool>(entries.size()), std::vector<bool>(entries.size())};
+  if (!profile.metadata.wall || profile.out_of_focus.weight > 0) return idle;
   const LibrarySleep sleep(profile, owners);
 
   struct Times {
     double all = 0;
     double asleep = 0;
 
-    bool is_idle() const { return asleep > 0 && asleep >= least_idle_share * all; }
+    bool is_idle() const { return asleep > 0 && asleep >= IdleEntries::least_share * all; }
   };
   std::map<ThreadId, Times> threads;
-  for (const Profile::Entry& entry : profile.entries()) {
-    Times& times = threads[thread_of(profile.labels(entry.labels))];
-    times.all += entry.cost.weight;
-    if (sleep.includes(entry)) times.asleep += entry.cost.weight;
+  for (size_t i = 0; i < entries.size(); ++i) {
+    Times& times = threads[thread_of(profile.labels(entries[i].labels))];
+    times.all += entries[i].cost.weight;
+    idle.is_library_sleep[i] = sleep.includes(entries[i]);
+    if (idle.is_library_sleep[i]) times.asleep += entries[i].cost.weight;
   }
   const size_t idle_count =
       std::ranges::count_if(threads, [](const auto& thread) { return thread.second.is_idle(); });
-  if (idle_count == 0 || idle_count == threads.size()) return std::nullopt;
+  if (idle_count == threads.size()) return idle;
+
+  idle.thread_count = idle_count;
+  for (size_t i = 0; i < entries.size(); ++i) {
+    idle.is_set_aside[i] =
+        idle.is_library_sleep[i] && threads[thread_of(profile.labels(entries[i].labels))].is_idle();
+  }
+  return idle;
+}
+
+std::optional<Profile> without_idle_threads(const Profile& profile, const OwnerOverrides& owners) {
+  const IdleEntries idle = idle_entries_of(profile, owners);
+  if (idle.thread_count == 0) return std::nullopt;
 
   Profile rest = profile.without_samples();
   IdleThreads& set_aside = rest.metadata.set_aside;
-  set_aside.count += idle_count;
+  set_aside.count += idle.thread_count;
   StackCopier copier(profile, rest);
   rest.add_from(profile, [&](const Profile::Entry& entry) -> std::optional<Profile::Key> {
-    if (!sleep.includes(entry) || !threads[thread_of(profile.labels(entry.labels))].is_idle()) {
-      return copier.copy(entry);
-    }
+    if (!idle.is_set_aside[&entry - profile.entries().data()]) return copier.copy(entry);
     set_aside.sleep += entry.cost;
     return std::nullopt;
   });

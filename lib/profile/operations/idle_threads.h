@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "profile/ownership/owner_overrides.h"
 #include "profile/profile.h"
@@ -15,5 +16,15 @@ namespace hotline {
 // Call this before any filter that removes frames or stacks.
 std::optional<Profile> without_idle_threads(const Profile& profile,
                                             const OwnerOverrides& owners = {});
+
+// The parts of that rule, for a view that applies it to spans of the run. Both lists are by entry.
+struct IdleEntries {
+  static constexpr double least_share = 0.9;  // Of a thread's time.
+
+  std::vector<bool> is_library_sleep;
+  std::vector<bool> is_set_aside;  // Library sleep of an idle thread.
+  size_t thread_count = 0;
+};
+IdleEntries idle_entries_of(const Profile& profile, const OwnerOverrides& owners = {});
 
 }  // namespace hotline

@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "base/atomic_file.h"
+#include "flamegraph/html/report_page.h"
 #include "tools/hotline/commands/command.h"
 #include "tools/hotline/common/console.h"
 #include "tools/hotline/common/profile_input.h"
@@ -15,6 +17,7 @@ class ConvertCommand final : public Command {
   void declare(CommandLine& line) override {
     line.option("output,o", "FILE", outputs_,
                 "repeatable; " + output_extensions() + "; - is folded on stdout");
+    line.option("title", "TEXT", title_, "in place of the recorded command");
     input_.declare(line);
   }
 
@@ -25,10 +28,17 @@ class ConvertCommand final : public Command {
     }
     if (const auto usable = check_profile_outputs(outputs_); !usable) return usable.error();
     input_.options.with_timeline = std::ranges::any_of(outputs_, output_holds_times);
+    if (input_.filter.removes_frames()) {
+      const auto pages = std::ranges::stable_partition(
+          outputs_, [](const std::string& path) { return profile_extension_of(path) != ".html"; });
+      if (const auto done = write_pages_with_hidden_frames(pages); !done) return done.error();
+      outputs_.erase(pages.begin(), pages.end());
+      if (outputs_.empty()) return 0;
+    }
     // The filters may remove the frames by which the graph's writer would know idle threads.
     input_.sets_idle_threads_aside = std::ranges::all_of(
         outputs_, [](const std::string& path) { return profile_extension_of(path) == ".svg"; });
-    const auto loaded = input_.load();
+    const auto loaded = load(input_);
     if (!loaded) return loaded.error();
     if (loaded->before) {
       print_advice({"the input has two counts on each line, and only the second is converted",
@@ -43,8 +53,29 @@ class ConvertCommand final : public Command {
   }
 
  private:
+  Result<LoadedProfile> load(const ProfileInput& input) const {
+    auto loaded = input.load();
+    if (loaded && !title_.empty()) loaded->profile.metadata.command = title_;
+    return loaded;
+  }
+
+  // A page judges whole stacks, so it gets all frames, and hides them itself.
+  Result<void> write_pages_with_hidden_frames(std::span<const std::string> paths) const {
+    if (paths.empty()) return {};
+    ProfileInput input = input_;
+    input.filter.only_disowns = true;
+    const auto loaded = load(input);
+    if (!loaded) return loaded.error();
+    const std::string page = render_report_page(loaded->profile, input.filter);
+    for (const std::string& path : paths) {
+      if (auto written = write_output(path, page); !written) return written;
+    }
+    return {};
+  }
+
   ProfileInput input_;
   std::vector<std::string> outputs_;
+  std::string title_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "base/atomic_file.h"
 #include "flamegraph/flamegraph.h"
+#include "flamegraph/html/report_page.h"
 #include "profile/formats/firefox_writer.h"
 #include "profile/formats/folded/folded_writer.h"
 #include "profile/formats/gzip.h"
@@ -31,6 +32,8 @@ std::string to_svg(const Profile& profile) {
   return render_flame_graph(rest ? *rest : profile);
 }
 
+std::string to_html(const Profile& profile) { return render_report_page(profile); }
+
 template <auto Render>
 Result<std::string> infallibly(const Profile& profile) {
   return Render(profile);
@@ -42,6 +45,7 @@ constexpr auto output_formats = std::to_array<OutputFormat>({
     {.extension = ".pb.gz", .render = infallibly<to_pprof>, .holds_times = true},
     {.extension = ".pprof", .render = infallibly<to_pprof>, .holds_times = true},
     {.extension = ".json.gz", .render = infallibly<to_firefox>, .holds_times = true},
+    {.extension = ".html", .render = infallibly<to_html>, .holds_times = true},
     {".svg", infallibly<to_svg>},
     {".pstats", infallibly<to_pstats>},
 });
