@@ -113,9 +113,8 @@ Header make_header(const Graph& graph, const FlameGraphOptions& options) {
     append_loss(header.loss, graph.after(), "");
     return header;
   }
-  header.facts =
-      fmt::format("Before: {}{} → after: {}", facts_of(*graph.before(), options),
-                  options.normalise ? " (scaled to match)" : "", header.facts);
+  header.facts = fmt::format("Before: {}{} → after: {}", facts_of(*graph.before(), options),
+                             options.normalise ? " (scaled to match)" : "", header.facts);
   append_loss(header.loss, *graph.before(), " before");
   append_loss(header.loss, graph.after(), " after");
   return header;

@@ -88,7 +88,8 @@ std::string settings_json(const Graph& graph, const Header& header,
       options.flame_chart,
       lengths ? fmt::format(R"({{"before":{},"after":{}}})", lengths->before, lengths->after)
               : "null",
-      graph.full_width(), options.font_width * options.font_size, graph.whole().before, graph.whole().after);
+      graph.full_width(), options.font_width * options.font_size, graph.whole().before,
+      graph.whole().after);
 }
 
 std::string source_line_json(const SourceText::value_type& line) {
@@ -123,8 +124,8 @@ std::string label_json(const Graph::Label& label, const FlameGraphOptions& optio
   // A C++ name can hold " (" itself, so the page is told where the place is.
   std::string_view place = label.text;
   if (!consume_suffix(place, "_[j]")) consume_suffix(place, "_[k]");
-  const bool has_place = consume_prefix(place, frame_text({.name = frame.name}) + " (") &&
-                         consume_suffix(place, ")");
+  const bool has_place =
+      consume_prefix(place, frame_text({.name = frame.name}) + " (") && consume_suffix(place, ")");
   const Colour colour = options.colour_for(label.text, frame);
   const FrameAttributes& given = attributes_of(options.attributes, label.text);
   return fmt::format(R"([{},{},{},{},"{}",{},{},{},{}])", json_string(label.text),

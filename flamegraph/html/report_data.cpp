@@ -59,9 +59,8 @@ class ReportWriter {
   // For the whole run. Unlike the timeline's, these sums are exact even after thinning.
   void write_totals() {
     const Activities activities(profile_);
-    write_column("activity", graph_.stacks(), [&](const Graph::Stack& stack) {
-      return static_cast<int>(activities[stack.id]);
-    });
+    write_column("activity", graph_.stacks(),
+                 [&](const Graph::Stack& stack) { return static_cast<int>(activities[stack.id]); });
     std::vector<Values> totals(graph_.stacks().size());
     for (size_t i = 0; i < profile_.entries().size(); ++i) {
       const Profile::Entry& entry = profile_.entries()[i];

@@ -1,9 +1,10 @@
 #include "flamegraph/html/report_page.h"
 
+#include <algorithm>
+
 #include <absl/strings/escaping.h>
 #include <fmt/core.h>
 
-#include "base/text.h"
 #include "flamegraph/html/report_data.h"
 #include "flamegraph/markup.h"
 #include "flamegraph/page_data.h"
@@ -13,6 +14,7 @@
 #include "profile/operations/idle_threads.h"
 #include "report/findings/explanation.h"
 #include "report/source/own_lines.h"
+#include "report/source/source_lines.h"
 
 namespace hotline {
 namespace {
@@ -21,24 +23,34 @@ namespace {
 constexpr std::string_view content_policy =
     "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:";
 
+std::string heaviest_lines_html(const Profile& profile) {
+  constexpr size_t lines_shown = 6;
+  const std::vector<OwnLine> lines = own_lines_of(profile);
+  if (lines.empty()) return {};
+  SourceLines sources(profile);
+  std::string html = "<h2>Your heaviest lines</h2><pre>";
+  for (const OwnLine& line : std::span(lines).first(std::min(lines.size(), lines_shown))) {
+    const Frame& frame = profile.frame(line.frame);
+    // Only what was recorded is quoted: --no-source must hold.
+    const std::string text =
+        sources.is_recorded(frame.file) ? sources.quote(frame, {}) : frame_text(frame);
+    html +=
+        xml_text(fmt::format("{:>6}  {}", percent(share_of(profile, line.weight)), text)) + '\n';
+  }
+  return html + "</pre>";
+}
+
 // What a reader sees where scripts do not run, as in the preview of a mail.
 std::string page_without_script(const Profile& profile, const Explanation& explanation,
                                 const Graph& graph, const Header& header,
                                 FlameGraphOptions options) {
-  constexpr size_t lines_shown = 6;
-  std::string html =
-      fmt::format("<h1>{}</h1><p>{}</p><p>{}</p>\n", xml_text(header.title), xml_text(header.facts),
-                  xml_text(header.loss));
+  std::string html = fmt::format("<h1>{}</h1><p>{}</p><p>{}</p>\n", xml_text(header.title),
+                                 xml_text(header.facts), xml_text(header.loss));
   for (const Finding& finding : explanation.findings) {
     html += fmt::format("<p><b>{}</b> {} {}</p>\n", xml_text(percent(finding.share)),
                         xml_text(finding.text), xml_text(finding.advice));
   }
-  const std::string lines = own_lines_text(profile, lines_shown, {});
-  if (!lines.empty()) {
-    html += "<h2>Your heaviest lines</h2><pre>";
-    for (const std::string_view line : split(lines, '\n')) html += xml_text(line) + '\n';
-    html += "</pre>";
-  }
+  html += heaviest_lines_html(profile);
   options.min_share = 0.005;  // This keeps the file small.
   const Picture picture = draw_picture(graph, {.legend = header.legend}, options);
   return html + fmt::format(R"(<svg width="100%" height="{}" font-size="12">{}</svg>)"

@@ -23,7 +23,8 @@ function paintOf(view, box) {
   const { changeScale, categories } = view.profile.settings;
   if (changeScale) {
     const { before, after } = sumOf(view.stacks.slice(box.first, box.end));
-    const place = isNoise(view.profile.settings, { before, after }) ? 0.5 : after / (before + after);
+    const isChance = isNoise(view.profile.settings, { before, after });
+    const place = isChance ? 0.5 : after / (before + after);
     return changeScale[Math.round(place * (changeScale.length - 1))];
   }
   return view.frames[box.frame]?.paint ?? categories[categories.length - 1][1];

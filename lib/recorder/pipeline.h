@@ -44,7 +44,7 @@ struct Pipeline {
   MarkerTally markers;
 
   SharedStyle style{.overrides = options.owners};
-  FrameStore frames{options.keep_source, options.internals};
+  FrameStore frames{options.keep_source, options.internals, SourceReader(runtimes)};
   StackTable stacks;
   HotLoops loops;
 

@@ -89,6 +89,11 @@ class Runtime {
     return std::nullopt;
   }
 
+  // The text of a source file that the program holds in memory only. Empty if there is none.
+  virtual std::string source_in_memory(const Process& /*process*/, const std::string& /*path*/) {
+    return {};
+  }
+
   // For a runtime that switches between tasks on its threads. If the task that runs the main
   // program is waiting now, its registers and stack. Called after each batch of the process's
   // samples.

@@ -70,7 +70,7 @@ def time_page(path):
             "only my code": lambda: page.press("m"),
             "callers": lambda: (page.hover("python"), page.press("c")),
         }
-        page.resize(1200, 700)
+        page.emulate(1200, 700)
         driver.execute_cdp_cmd("Performance.enable", {"timeDomain": "threadTicks"})
         for name, step in steps.items():
             before = busy_seconds(driver)

@@ -8,6 +8,9 @@ target_link_libraries(symbolize PRIVATE hotline::code)
 add_executable(synthetic_day synthetic_day.cpp)
 target_link_libraries(synthetic_day PRIVATE hotline::profile)
 
+add_executable(synthetic_job synthetic_job.cpp)
+target_link_libraries(synthetic_job PRIVATE hotline::profile)
+
 add_executable(synthetic_week synthetic_week.cpp)
 target_link_libraries(synthetic_week PRIVATE hotline::daemon)
 

@@ -53,6 +53,9 @@ install_every_runtime() {
   install_science_libraries
   install_firefox_profiler
   debian_packages libopenmpi-dev python3-mpi4py
+  debian_packages firefox-esr
+  conda_environment geckodriver geckodriver
+  conda_environment jupyter python=3.13 jupyterlab
   conda_environment julia1.10 julia=1.10
   local version
   for version in 3.9 3.10 3.11 3.12 3.13 3.14 3.15; do

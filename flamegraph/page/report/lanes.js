@@ -54,8 +54,8 @@ export class Columns {
     /** The last takes the intervals that are left over. */
     this.count = Math.max(Math.floor(intervals / perColumn), 1);
     /** When each starts, and when the last ends. */
-    this.edges = Array.from({ length: this.count + 1 }, (_, column) =>
-      column === this.count ? end : Math.max(origin + (first + column * perColumn) * interval, start));
+    this.edges = Array.from({ length: this.count }, (_, column) =>
+      Math.max(origin + (first + column * perColumn) * interval, start)).concat(end);
     this.kinds = facts.activityNames.length;
     this.laneCount = lanes.names.length;
     /** Threads at work, by lane, column and activity. The lane after the last is for all. */

@@ -88,12 +88,12 @@ class Report {
       const { colour, meaning } = lookOf(name);
       const share = element('b', '');
       const toggle = () => {
-        const isOut = (/** @type {number} */ each) => this.cut.without.has(each) !== (each === kind);
+        const isOut = (/** @type {number} */ i) => this.cut.without.has(i) !== (i === kind);
         this.store.go({ without: activityNames.filter((_, each) => isOut(each)).join(',') });
       };
       const key = button('key', toggle, swatch([colour, '']), element('span', '', name), share);
       key.disabled = !this.recording.canLeaveOut;
-      key.title = key.disabled ? meaning : `${meaning}. Click to leave it out, or to bring it back.`;
+      key.title = key.disabled ? meaning : `${meaning}. Click to leave it out or bring it back.`;
       return { kind, key, share };
     });
   }
@@ -147,7 +147,8 @@ class Report {
     const parts = [];
     if (span && this.timeline) {
       const text = `${this.timeline.timeText(span.from)} to ${this.timeline.timeText(span.to)} s`;
-      parts.push(this.chip(timeline?.isThinned ? `${text}, estimated` : text, { from: '', to: '' }));
+      const undo = { from: '', to: '' };
+      parts.push(this.chip(timeline?.isThinned ? `${text}, estimated` : text, undo));
     }
     if (without.size > 0) {
       const names = [...without].map((kind) => activityNames[kind]).join(', ');
@@ -155,8 +156,8 @@ class Report {
     }
     const time = ` · ${secondsText(seconds)} ${isWall ? 'on and off the CPU' : 'of CPU time'}`;
     const count = countedText(samples, this.recording.profile.settings.countName);
-    const amount = element('span', 'amount', count, hasSeconds && this.recording.canLeaveOut && time);
-    this.scope.replaceChildren(...parts, amount);
+    const hasTime = hasSeconds && this.recording.canLeaveOut;
+    this.scope.replaceChildren(...parts, element('span', 'amount', count, hasTime && time));
   }
 
   showCut() {

@@ -109,7 +109,8 @@ Result<LoadedProfile> read_any_format(const ChunkSource& source, const ReadOptio
     return failure("this is {}, not a profile", name).with_fix(std::string(fix));
   }
   if (looks_like_pprof(*head)) return read_pprof_chunks(whole, options);
-  return read_folded(options.is_latin1 ? from_latin1(whole) : as_utf8(*head, whole), options, is_inflated);
+  return read_folded(options.is_latin1 ? from_latin1(whole) : as_utf8(*head, whole), options,
+                     is_inflated);
 }
 
 }  // namespace

@@ -10,8 +10,10 @@ namespace hotline {
 // Makes NamedFrames. Processes that run the same line share one, so its source is read once.
 class FrameStore {
  public:
-  FrameStore(bool keeps_source, bool keeps_internals)
-      : keeps_source_(keeps_source), keeps_internals_(keeps_internals) {}
+  FrameStore(bool keeps_source, bool keeps_internals, SourceReader sources = SourceReader())
+      : keeps_source_(keeps_source),
+        keeps_internals_(keeps_internals),
+        sources_(std::move(sources)) {}
 
   // `frame` is how the process shows `call`.
   SharedFrame frame_for(const Process& process, const SharedCall& call, Frame frame);

@@ -24,6 +24,9 @@ SourceExcerpt SourceReader::excerpt(const Process& process, const std::string& p
   if (frame.line == 0 || frame.hides_line || !path.starts_with('/')) return {};
   const File& file = files_.get({process.pid, path}, [&] {
     File read{read_source(process, path)};
+    for (const auto& runtime : runtimes_) {
+      if (read.text.empty()) read.text = runtime->source_in_memory(process, path);
+    }
     read.hash = std::hash<std::string>()(read.text);
     return read;
   });

@@ -8,6 +8,7 @@
 #include "runtimes/cpython/late_read/sampled_instructions.h"
 #include "runtimes/cpython/late_read/sampled_sites.h"
 #include "runtimes/cpython/marker_causes.h"
+#include "runtimes/cpython/notebook_cells.h"
 #include "runtimes/cpython/overheads/markers.h"
 #include "runtimes/cpython/plumbing.h"
 #include "runtimes/cpython/python_image.h"
@@ -122,6 +123,12 @@ class PythonRuntime final : public Runtime {
   std::optional<std::string> thread_name(const Process& process, pid_t tid) override {
     const auto known = processes_.find(process.pid);
     return known != processes_.end() ? known->second.threads->name_of(tid) : std::nullopt;
+  }
+
+  std::string source_in_memory(const Process& process, const std::string& path) override {
+    const auto known = processes_.find(process.pid);
+    if (known == processes_.end()) return {};
+    return notebook_cell_text(known->second.sites->heap(), known->second.walk, path);
   }
 
   std::vector<SharedCall> interpreter_calls(const Process& process,

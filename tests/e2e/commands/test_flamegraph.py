@@ -1,14 +1,14 @@
-"""`hotline flamegraph`: the picture as a file, and the page in Chromium."""
+"""`hotline flamegraph`: the picture as a file, and the page in a browser."""
 
 import re
 import xml.etree.ElementTree as ElementTree
 
 import pytest
 
-from harness.browser import GraphPage, chromium
+from harness.browser import BROWSERS, DOWN, ENTER, ESCAPE, LEFT, RIGHT, UP, GraphPage, start_browser
 
 SVG = "{http://www.w3.org/2000/svg}"
-ENTER, ESCAPE, LEFT, UP, RIGHT, DOWN = "\ue007\ue00c\ue012\ue013\ue014\ue015"  # WebDriver's codes.
+only_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 
 MAIN = "python;main (fit.py:20)"
 SUM = "array_sum (site-packages/numba/np/arraymath.py:592)_[j]"
@@ -18,6 +18,13 @@ PROFILE = f"""\
 {MAIN};spread (fit.py:12)_[j];{SUM} 150
 {MAIN};spread (fit.py:12)_[j];dot (site-packages/numpy/linalg.py:9);dgemm (libopenblas.so.0) 150
 python;exit (libc.so.6);do_exit_[k] 100
+"""
+LOAD = "_find_and_load (<frozen importlib._bootstrap>:9)"
+WARM_UP = f"""\
+{MAIN};{LOAD};<module> (site-packages/a.py:1);{LOAD};<module> (site-packages/b.py:1) 30
+{MAIN};compile_extra (site-packages/numba/c.py:1);lower (site-packages/numba/l.py:1) 15
+{MAIN};compile_extra (site-packages/numba/c.py:1);{LOAD} 5
+{MAIN};score (fit.py:7)_[j] 50
 """
 HOSTILE = [
     '<&">', "]]>", "<script>window.broken=1</script>", "</metadata></svg>", "'\\\"],[", "&amp",
@@ -41,9 +48,9 @@ def draw(hotline):
     return lambda *flags, folded=PROFILE: hotline.run("flamegraph", *flags, input=folded).stdout
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as driver:
+@pytest.fixture(scope="module", params=BROWSERS)
+def browser(request):
+    with start_browser(request.param) as driver:
         yield driver
 
 
@@ -118,6 +125,48 @@ def test_palettes(draw):
     assert strongest_channel(draw("--negate", folded=change), "gone") == "r"
 
 
+def test_total_and_factor(draw, hotline):
+    svg = draw("--total", "2000", "--factor", "0.5")
+    assert boxes_in(svg)["score (fit.py:7) (300 samples, 30.00%)"]["width"] == "29.4000%"
+    done = hotline.run("flamegraph", "--total", "999", input=PROFILE)
+    assert "ignored" in done.stderr and done.stdout == draw()
+
+
+def test_random_colours_and_a_kept_palette(draw, workspace):
+    many = "".join(f"f{index} 1\n" for index in range(20))
+    assert len({draw("--random", folded=many) for _ in range(4)}) > 1
+    (workspace / "palette.map").write_text("a->b->rgb(1,2,3)\n")
+    first = draw("--cp", "--random", folded=many + "a->b 1\n")
+    assert box_named(first, "a->b")["fill"] == "#010203"
+    assert draw("--cp", "--colors", "blue", folded=many + "a->b 1\n") == first
+
+
+def test_name_attributes(hotline, workspace):
+    (workspace / "names").write_text("a\ttitle=<Mine>\thref=a.html?x=1\tclass=hot\n"
+                                     "b\thref=javascript:run()\tonclick=run()\n")
+    done = hotline.run("flamegraph", "--nameattr", "names", input="a;b 1\n")
+    group = ElementTree.fromstring(done.stdout).find(f".//{SVG}g[@class='hot']")
+    assert group.findtext(f"{SVG}title") == "<Mine>"
+    assert group.find(f"{SVG}a").get("href") == "a.html?x=1"
+    assert "left out href, onclick" in done.stderr and "run()" not in done.stdout
+    (workspace / "names").write_text("a title=x\n")
+    assert "line 1" in hotline.run("flamegraph", "--nameattr=names", input="a 1", status=1).stderr
+
+
+def test_encoding_and_font_width(draw, workspace):
+    (workspace / "old.folded").write_bytes("größe 1\n".encode("latin-1"))
+    assert "größe (1 samples, 100.00%)" in boxes_in(draw("old.folded", "--encoding", "ISO-8859-1"))
+    assert ">exit (libc.so.6)</text>" in draw()
+    assert ">exit (libc.so.6)</text>" not in draw("--fontwidth", "4")
+
+
+def test_the_picture_folds_imports_and_compilation(draw):
+    assert [title.split()[0] for title in boxes_in(draw(folded=WARM_UP))] == [
+        "all", "python", "main", "[compile]", "[import]", "score"]
+    assert "[import] (30 samples, 30.00%)" in boxes_in(draw(folded=WARM_UP))
+    assert box_named(draw("--no-fold", folded=WARM_UP), "lower")
+
+
 def test_flame_chart_keeps_the_order_of_lines(draw):
     boxes = boxes_in(draw("--flamechart", folded="m;b 1\nm;a 2\nm;a 1\nm;b 6\n"))
     assert [(title[:4], box["x"]) for title, box in list(boxes.items())[2:]] == [
@@ -134,7 +183,8 @@ def test_shares_under_focus_are_of_all_samples(draw):
 @pytest.mark.parametrize("flag, value", [
     ("--colors", "pink"), ("--bgcolors", "#12"), ("--width", "99"), ("--width", "100001"),
     ("--height", "1"), ("--height", "1001"), ("--fontsize", "0.9"), ("--fontsize", "1001"),
-    ("--fontsize", "nan"), ("--minwidth", "-1")])
+    ("--fontsize", "nan"), ("--minwidth", "-1"), ("--factor", "0"), ("--fontwidth", "0"),
+    ("--encoding", "EBCDIC")])
 def test_bad_values_are_refused(hotline, flag, value):
     done = hotline.run("flamegraph", f"{flag}={value}", input=PROFILE, status=2)
     assert f"{flag}: " in done.stderr and f"'{value}'" in done.stderr
@@ -146,6 +196,7 @@ def test_bad_input_leaves_the_older_graph(hotline, workspace):
     assert (workspace / "graph.svg").read_text() == "older"
 
 
+@only_chromium
 @pytest.mark.parametrize("scripts", [True, False])
 @pytest.mark.parametrize("width", [360, 1700])
 def test_fits_the_window(show, width, scripts):
@@ -173,8 +224,7 @@ def test_zoom_and_back(show):
                             ("main", 100), ("python", 100), ("all", 100)]
     page.click(page.find("button.reset"))
     assert page.boxes() == whole
-    page.driver.back()
-    page.settle()
+    page.back()
     assert ("spread", 100) in page.boxes()
 
 
@@ -226,7 +276,8 @@ def test_the_url_keeps_the_state(show):
     assert (page.boxes(), page.text("output")) == before
 
 
-@pytest.mark.parametrize("fragment", ["#zoom=9-4-2", "#zoom=1-0-999", "#callers=no&zoom=x%"])
+@pytest.mark.parametrize("fragment", ["#zoom=9-4-2", "#zoom=1-0-999", "#callers=no&zoom=x%",
+                                      "#zoom=99999999999.a"])
 def test_a_stale_url_shows_the_whole_graph(show, fragment):
     assert len(show(fragment=fragment).boxes()) == 11
 
@@ -282,5 +333,109 @@ def test_the_narrowest_of_100000_stacks_can_be_found_and_reached(show, workspace
 
 def test_a_very_deep_stack_opens_at_its_root(show):
     page = show(folded="p;" + "f;" * 5000 + "leaf 1\n")
-    assert page.hover("p")["Total"] == ["100.0%", "1 samples"]
+    assert page.hover("p")["Total"] == ["100.0%", "1 sample"]
     assert len(page.boxes(".row:first-child .box")) == 1 and page.box("leaf")
+
+
+def test_a_fold_opens_on_a_click_and_shows_what_matches_inside(show):
+    page = show(folded=WARM_UP)
+    assert page.boxes()[:3] == [("[compile]", 20), ("[import]", 30), ("score", 50)]
+    page.press("/", "lower", ENTER)
+    assert (page.text("output"), page.boxes(".match")) == ("15.0% matched", [("[compile]", 20)])
+    page.click("[compile]")
+    assert page.boxes()[:4] == [
+        ("_find_and_load", 25), ("lower", 75), ("compile_extra", 100), ("[compile]", 100)]
+    page.press(ESCAPE)
+    assert page.box("[compile]") and not page.box("lower")
+
+
+@pytest.mark.parametrize("flags", [[], ["--reverse"]])
+def test_only_my_code_lights_the_lines_that_carry_a_match(show, flags):
+    page = show(*flags)
+    page.press("/", "arraymath", ENTER, "m")
+    assert page.text("output") == "60.0% matched"
+    assert page.boxes(".match") == [("score", 60), ("spread", 30)]
+    assert "--matched: 75%" in page.box("score").get_attribute("style")
+
+
+def test_callers_are_of_the_whole_function_or_of_a_search(show, hotline):
+    other_line = SUM.replace("592", "600")
+    folded = PROFILE + f"{MAIN};spread (fit.py:13)_[j];{other_line} 250\n"
+    said = hotline.run("callers", "array_sum", "-", input=folded).stdout
+    assert "850 samples (68.0%)" in said and re.search(r"29\.4% +20\.0% +spread \(fit.py:13", said)
+    page = show(folded=folded)
+    assert page.hover("array_sum")["Total, whole function"] == ["68.0%", "850 samples"]
+    page.press("c")
+    assert page.hover("array_sum")["Total"] == ["68.0%", "850 samples"]
+    assert ("spread", 29) in page.boxes()
+
+    page.press(ESCAPE, "/", "dgemm|array_sum", ENTER)
+    page.click(page.find("button.callers"))
+    assert page.hover("dgemm|array_sum")["Total"] == ["80.0%", "1,000 samples"]
+
+
+def test_cpp_names_are_whole_and_can_be_searched_for(show):
+    names = ["std::function<void (int)>::operator()(int)", "Foo::run(void (*)(int), int)",
+             "void (anonymous namespace)::work<double>(double)"]
+    page = show(folded="".join(f"app;{name} 1\n" for name in [*names, "f(int (*)()) (a (1).c:3)"]))
+    assert {name for name, _ in page.boxes()} == {*names, "f(int (*)())", "app", "all"}
+    page.press("/", names[1], ENTER)
+    assert page.boxes(".match") == [(names[1], 25)]
+
+
+@pytest.mark.parametrize("text, extra, share", [
+    ("array_sum arraymath.py:592", "", "60.0%"), ("score (fit.py:7)", "", "60.0%"),
+    ("[unknown]", "", "0.0%"), ("[unknown]", "python;[unknown] 250\n", "20.0%")])
+def test_a_search_finds_what_was_meant(show, text, extra, share):
+    page = show(folded=PROFILE + extra)
+    page.press("/", text)
+    assert page.text("output") == f"{share} matched"
+
+
+def test_a_link_shows_the_same_frame_with_its_callees_or_says_that_it_is_gone(show):
+    deep = "p;" + "".join(f"f{depth};" for depth in range(80)) + "target;callee;leaf 5\np;z 5\n"
+    page = show(folded=deep)
+    page.click("target")
+    link = page.fragment
+    page = show(folded="p;added;first 90\n" + deep, fragment=link)
+    assert ("target", 100) in page.boxes()
+    assert page.is_in_view(page.box("target")) and page.is_in_view(page.box("leaf"))
+    page = show(folded=deep.replace("target", "other"), fragment=link)
+    assert ("other", 50) in page.boxes() and "not here" in page.text(".notice")
+
+
+def test_a_flame_chart_zooms_into_the_right_one_of_two_equal_boxes(show):
+    page = show("--flamechart", folded="m;a;x 1\nm;b 1\nm;a;y 1\n")
+    page.click(page.find(".row:nth-child(2) .box:last-child"))
+    assert page.boxes()[:2] == [("y", 100), ("a", 100)]
+
+
+def test_back_and_escape_go_one_step_at_a_time(show):
+    page = show()
+    views = []
+    for name in ["main", "spread", "dot"]:
+        views.append(page.boxes())
+        page.click(name)
+    zoomed = page.boxes()
+    page.press("/", "gemm", ENTER)
+    page.back()
+    assert (page.text("output"), page.boxes()) == ("", zoomed)
+    for view in reversed(views):
+        page.press(ESCAPE)
+        assert page.boxes() == view
+
+
+def test_rounding_errors_are_no_change(show):
+    page = show(folded="p;a 0.1 0.3\np;a;b 0.2 0\n")
+    assert page.hover("a")["Total"][-1] == "unchanged"
+
+
+@only_chromium
+def test_on_a_phone_a_tap_shows_figures_and_a_second_zooms(show):
+    page = show(width=390, height=800, phone=True)
+    assert page.driver.execute_script("return [innerWidth, visualViewport.scale]") == [390, 1]
+    assert page.box("score").rect["height"] >= 28
+    page.tap("score")
+    assert page.figures()["Total"] == ["60.0%", "600 samples"] and ("score", 60) in page.boxes()
+    page.tap("score")
+    assert ("score", 100) in page.boxes()

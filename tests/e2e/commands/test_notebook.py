@@ -90,17 +90,55 @@ def test_failures_keep_the_profile_and_leave_no_process(notebook):
         "%%hotline\nspin(0.1)\n1 / 0",
         "%%hotline\nspin(0.1)\nprint('interrupt me', flush=True)\nspin(400)",
         "%%hotline --frequency fast\nprint('ran')",
-        "%%hotline -o missing/a.svg\nspin(0.1)",
+        "%%hotline -o missing/a.svg\nprint('ran')",
         "%%hotline -F 1\n6 * 7",
         "import psutil\npsutil.Process().children()")
     for outputs, error in [(failing, "ZeroDivisionError"), (interrupted, "KeyboardInterrupt")]:
         assert outputs["error"] == error
         assert "spin(0.1)" in outputs["display_data"]["text/plain"]
     assert "'fast' is not a whole number" in misused["stderr"] and "stdout" not in misused
-    assert "missing" in unwritable["stderr"] and "display_data" in unwritable
+    assert "missing" in unwritable["stderr"] and "stdout" not in unwritable
     assert "before the first sample" in idle["stderr"]
     assert idle["execute_result"]["text/plain"] == "42"
     assert children["execute_result"]["text/plain"] == "[]"
+
+
+def test_help_needs_no_cell_and_runs_none(python):
+    typed = "%load_ext hotline\n%%hotline --help\n\n\n%%hotline -h  # why?\nprint(6 * 7000)\n\n\n"
+    printed = python("-m", "IPython", "--simple-prompt", input=typed)
+    assert printed.count("Usage: %%hotline") == printed.count("  --wall") == 2
+    assert "42000" not in printed and "--pid" not in printed
+
+
+@pytest.mark.full
+def test_a_comment_no_source_and_a_change_of_folder(notebook, workspace):
+    commented, bare, moved = notebook(
+        "%%hotline -o 'a #1.html'  # it's -o slow.svg\nspin(0.2)",
+        "%%hotline --no-source -o bare.svg\nspin(0.2)  # secret",
+        "%%hotline\nimport os\nos.chdir('/tmp')\nspin(0.2)  # moved")
+    assert "spin(0.2)" in commented["display_data"]["text/plain"]
+    assert (workspace / "a #1.html").exists() and not (workspace / "slow.svg").exists()
+    for text in [*bare["display_data"].values(), (workspace / "bare.svg").read_text()]:
+        assert "In[4]:2" in text and "secret" not in text and "range(20000)" not in text
+    assert re.search(r"In\[5\][\s\S]*# moved", moved["display_data"]["text/plain"])
+
+
+@pytest.mark.full
+def test_wall_time_goes_to_the_cell_and_not_to_the_kernels_idle_threads(hotline, notebook):
+    hotline.drop_root()
+    [slept] = notebook("%%hotline --wall\ntime.sleep(1)")
+    assert re.search(r"(9\d|100)\.\d% +2 │ time\.sleep\(1\)", slept["display_data"]["text/plain"])
+
+
+@pytest.mark.full
+def test_attaching_to_a_kernel_records_the_text_of_its_cells(hotline, notebook):
+    hotline.drop_root()
+    notebook(f"""import os, subprocess
+recorder = subprocess.Popen(["{hotline.binary}", "record", "-p", str(os.getpid()), "-o", "k.pb.gz"],
+                            stderr=subprocess.PIPE)
+recorder.stderr.readline()""", "spin(0.5)  # größer", "recorder.terminate(); recorder.wait()")
+    text = hotline.run("annotate", "k.pb.gz").stdout
+    assert "spin(0.5)  # größer" in text and "sum(range(20000))" in text
 
 
 def test_in_a_terminal_the_source_is_printed(python, workspace):

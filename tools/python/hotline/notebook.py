@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import ast
-import html
 import linecache
 import os
 import re
@@ -13,43 +12,71 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from IPython.core.error import UsageError
-from IPython.display import display
 
 from . import HotlineError
+from ._display import show_report
 from ._recording import Outcome, program, recording
 
 _CONTEXT_LINES = 10  # Enough to show most cells whole.
-_CONTROLS_HEIGHT = 90  # What the interactive graph needs beyond its picture, in pixels.
-_MAX_GRAPH_HEIGHT = 640
+_TITLE = "%%hotline"
+_HELP = """\
+Profile a cell, and show its report: findings, timeline, flame graph and source.
+
+Usage: %%hotline [-o FILE]... [OPTIONS OF hotline record]
+
+-o FILE also saves the profile, as .html, .svg, .pb.gz, .folded or any other format of
+`hotline record`. A cell gets 999 samples a second unless -F says otherwise.
+"""
+_NOT_FOR_CELLS = re.compile(r".{0,8}--(pid|output|save-every|no-runtime-hooks)\b")
+
+
+@dataclass
+class _Request:
+    """What the words after %%hotline ask for."""
+
+    outputs: list[str]
+    options: list[str]  # For `hotline record`.
+    wants_help: bool
+
+    @property
+    def keeps_source(self) -> bool:
+        return "--no-source" not in self.options
 
 
 def register(shell: Any) -> None:
-    def hotline(line: str, cell: str) -> Any:
-        """Profile a cell, and show its flame graph and its annotated source.
+    def hotline(line: str, cell: str | None = None) -> Any:
+        request = _parse(line)
+        if request.wants_help:
+            return _print_help()
+        if cell is None:
+            raise UsageError("write %%hotline, with two % signs, on the first line of a cell")
+        return _profile_cell(shell, request, _compile(shell, line, cell))
 
-        Usage: %%hotline [-o FILE]... [OPTIONS OF hotline record]
-
-        -o FILE also saves the profile, as .svg, .pb.gz, .folded or .pstats. The other options,
-        such as -F HZ, --wall and --internals, are those of `hotline record`.
-        """
-        return _profile_cell(shell, line, cell)
-
-    shell.register_magic_function(hotline, "cell")
+    hotline.__doc__ = _HELP
+    shell.register_magic_function(hotline, "line_cell")
+    shell.input_transformers_cleanup.append(_allow_help_alone)
 
 
-def _profile_cell(shell: Any, line: str, cell: str) -> Any:
-    outputs, options = _parse(line)
-    run_cell = _compile(shell, line, cell)
+def _allow_help_alone(lines: list[str]) -> list[str]:
+    """IPython refuses a cell magic with nothing below it, so that becomes the line magic."""
+    is_help = re.fullmatch(r"%%hotline +(-h|--help)\s*", "".join(lines))
+    return ["%hotline --help\n"] if is_help else lines
+
+
+def _profile_cell(shell: Any, request: _Request, run_cell: Callable[[], Any]) -> Any:
     with tempfile.TemporaryDirectory(prefix="hotline-") as name:
         folder = Path(name)
-        files = ["-o", str(folder / "cell.pb.gz"), "-o", str(folder / "cell.folded")]
+        # The recorder gets the user's files too, and so refuses a bad one before the cell runs.
+        paths = [str(folder / "cell.pb.gz"), str(folder / "cell.folded"), *request.outputs]
+        files = [word for path in paths for word in ("-o", path.replace("%", "%%"))]
         outcome = None
         try:
-            with recording([*files, "--save-every", "0", *options]) as outcome:
+            with recording([*files, "--save-every", "0", *request.options]) as outcome:
                 return run_cell()
         except HotlineError as error:
             if outcome is not None:
@@ -57,18 +84,30 @@ def _profile_cell(shell: Any, line: str, cell: str) -> Any:
             raise UsageError(str(error)) from None
         finally:
             if outcome is not None:
-                _show_outcome(outcome, shell, folder, outputs)
+                _show_outcome(outcome, shell, folder, request)
 
 
-def _parse(line: str) -> tuple[list[str], list[str]]:
-    """The files to save, and the options for `hotline record`."""
+def _parse(line: str) -> _Request:
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
     parser.add_argument("-o", "--output", action="append", default=[])
+    parser.add_argument("-h", "--help", action="store_true")
     try:
-        known, others = parser.parse_known_args(shlex.split(line))
+        known, others = parser.parse_known_args(shlex.split(_without_comment(line)))
     except (argparse.ArgumentError, ValueError) as error:
         raise UsageError(f"%%hotline: {error}") from None
-    return [os.path.abspath(os.path.expanduser(path)) for path in known.output], others
+    outputs = [os.path.abspath(os.path.expanduser(path)) for path in known.output]
+    return _Request(outputs, others, known.help)
+
+
+def _without_comment(line: str) -> str:
+    """As in a shell, a # starts one only at the start of a word, and outside quotes."""
+    return re.sub(r"""('[^']*'|"[^"]*")|(?:^|\s)#.*""", r"\1", line)
+
+
+def _print_help() -> None:
+    usage = subprocess.run([program(), "record", "--help"], capture_output=True, encoding="utf-8")
+    options = re.findall(r"^  +-.*\n(?: {8,}[^-\s].*\n)*", usage.stdout, re.MULTILINE)
+    print(_HELP, "".join(each for each in options if not _NOT_FOR_CELLS.match(each)), sep="\n")
 
 
 def _compile(shell: Any, line: str, cell: str) -> Callable[[], Any]:
@@ -96,7 +135,7 @@ def _number_of_running_cell(shell: Any) -> int:
     return len(shell.history_manager.input_hist_raw) - 1
 
 
-def _show_outcome(outcome: Outcome, shell: Any, folder: Path, outputs: list[str]) -> None:
+def _show_outcome(outcome: Outcome, shell: Any, folder: Path, request: _Request) -> None:
     """Only prints its own failures, which must not replace the cell's value or exception."""
     summary = outcome.summary
     folded = folder / "cell.folded"
@@ -107,20 +146,23 @@ def _show_outcome(outcome: Outcome, shell: Any, folder: Path, outputs: list[str]
               "if it waits.", file=sys.stderr)
     else:
         try:
-            filters = _save_cells(shell, folder, stacks) + _hide_kernel(stacks)
-            _show(folder, filters, outputs, summary)
+            filters = _name_cells(shell, folder, stacks, request.keeps_source)
+            _show(folder, filters + _hide_kernel(stacks), request, summary)
         except subprocess.CalledProcessError as error:
             print(error.stderr, end="", file=sys.stderr)
 
 
-def _save_cells(shell: Any, folder: Path, stacks: str) -> list[str]:
-    """No file holds a cell, so writes the sampled ones, and returns options that point to them."""
+def _name_cells(shell: Any, folder: Path, stacks: str, with_text: bool) -> list[str]:
+    """Options that give each sampled cell its name, such as In[3], and its whole text."""
+    # A profile may have only the end of a path, and the cell may have changed the working folder.
+    sampled = {os.path.basename(file): file for file in re.findall(r" \(([^;\n]*?):\d+\)", stacks)}
     options = []
     for file in list(linecache.cache):
         label = shell.compile.format_code_name(file)  # ("Cell", "In[3]"), or None.
-        shown = next((name for name in (file, os.path.relpath(file)) if f"({name}:" in stacks), "")
+        shown = sampled.get(os.path.basename(file))
         if label and shown:
-            (folder / label[1]).write_text("".join(linecache.getlines(file)), encoding="utf-8")
+            text = "".join(linecache.getlines(file)) if with_text else ""
+            (folder / label[1]).write_text(text, encoding="utf-8")
             options += ["--source", f"{shown}={label[1]}"]
     return options
 
@@ -132,26 +174,21 @@ def _hide_kernel(stacks: str) -> list[str]:
     return ["--hide", f"^({'|'.join(map(re.escape, frames))})$"]
 
 
-def _show(folder: Path, filters: list[str], outputs: list[str], summary: str) -> None:
+def _show(folder: Path, filters: list[str], request: _Request, summary: str) -> None:
     def read(command: str, *options: str) -> str:
         return subprocess.run([program(), command, "cell.pb.gz", *filters, *options], cwd=folder,
                               capture_output=True, encoding="utf-8", check=True).stdout
 
-    # Its heading names the kernel's command line, which says nothing here.
-    source = read("annotate", "--context", str(_CONTEXT_LINES)).partition("\n\n")[2]
-    graph = read("flamegraph", "--title", "%%hotline")
-    notes = "".join(re.findall(r"^hotline: note: .*\n(?:  .*\n)*", summary, re.MULTILINE))
-    hint = "" if outputs else "\nFor the flame graph, add -o FILE.svg after %%hotline.\n"
-    page = f"{_frame_around(graph)}<pre style='overflow-x:auto'>{html.escape(source + notes)}</pre>"
-    display({"text/html": page, "text/plain": source + notes + hint}, raw=True)
-    for output in outputs:
-        read("convert", "-o", output)
-
-
-def _frame_around(graph: str) -> str:
-    """In a sandbox the graph's script runs, and cannot touch the notebook."""
-    picture_height = int(re.findall(r'<svg [^>]* height="(\d+)"', graph[:500])[0])
-    height = min(picture_height + _CONTROLS_HEIGHT, _MAX_GRAPH_HEIGHT)
-    document = f'<!DOCTYPE html><body style="margin:0;overflow:hidden">{graph}'
-    return (f'<iframe sandbox="allow-scripts" title="Flame graph" srcdoc="{html.escape(document)}" '
-            f'style="width:100%;height:{height}px;border:0"></iframe>')
+    # The files come first: the recorder has written them with the kernel's frames.
+    for output in request.outputs:
+        read("convert", "--title", _TITLE, "-o", output)
+    read("convert", "--title", _TITLE, "-o", "cell.html")
+    # `annotate` would quote from the disk what was not recorded.
+    table = read("annotate", "--context", str(_CONTEXT_LINES)) if request.keeps_source \
+        else read("report", "--by", "line", "--sort", "total", "--limit", "15")
+    show_report(
+        page=(folder / "cell.html").read_text(encoding="utf-8"),
+        picture=read("flamegraph", "--title", _TITLE, "--width", "960", "--minwidth", "2"),
+        text=table.partition("\n\n")[2],  # Its heading names the kernel's command line.
+        notes="".join(re.findall(r"^hotline: note: .*\n(?:  .*\n)*", summary, re.MULTILINE)),
+        hint="" if request.outputs else "\nFor the report, add -o FILE.html after %%hotline.\n")
