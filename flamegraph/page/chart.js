@@ -12,6 +12,8 @@ import { isNoise, sumOf } from './view.js';
 const MIN_BOX_WIDTH = 2;
 /** A box that has no room for this many letters gets no label. */
 const MIN_LABEL_LETTERS = 3.6;
+/** With more, only the rows in view are painted, which leaves gaps in a screenshot of the page. */
+const MANY_BOXES = 1000;
 /** In pixels: what a finger can hit. */
 const TOUCH_ROW_HEIGHT = 30;
 
@@ -89,6 +91,7 @@ export class Chart {
     style.minHeight = isNewView ? '' : `${visibleHeight}px`;
     style.justifyContent = view.hangs ? 'flex-start' : 'flex-end';
     style.setProperty('--row', `${rowHeight}px`);
+    this.sheet.classList.toggle('crowded', this.cells.size > MANY_BOXES);
     this.sheet.replaceChildren(drawn);
     if (!view.hangs) this.element.scrollTop = this.element.scrollHeight - fromBottom;
     else if (isNewView) this.element.scrollTop = 0;
@@ -118,7 +121,7 @@ export class Chart {
    */
   makeCell(view, box, focus, pixels) {
     const { edges } = view;
-    const { fullWidth, letterWidth } = view.profile.settings;
+    const { fullWidth, letterWidth, categories } = view.profile.settings;
     const isWhole = focus.depth === 0 && !view.callee;
     const span = Math.max(edges[focus.end] - edges[focus.first], isWhole ? fullWidth : 0);
     const left = Math.max(edges[box.first] - edges[focus.first], 0) / span;
@@ -129,7 +132,9 @@ export class Chart {
     cell.classList.toggle('group', box.isGroup);
     cell.classList.toggle('fold', !!view.frames[box.frame]?.isFold && box.depth > focus.depth);
     cell.classList.toggle('ancestor', box.depth < focus.depth);
-    [cell.style.backgroundColor, cell.style.color] = paintOf(view, box);
+    const paint = paintOf(view, box);
+    [cell.style.backgroundColor, cell.style.color] = paint;
+    cell.classList.toggle('neutral', paint === categories[categories.length - 1][1]);
     cell.style.left = `${100 * left}%`;
     cell.style.width = `${100 * share}%`;
     this.cells.set(box, cell);

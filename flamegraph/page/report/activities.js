@@ -9,14 +9,14 @@ import { element, percentText } from '../dom.js';
 const ACTIVITY_LOOKS = {
   python: ['#e9b934', 'Interpreting Python'],
   native: ['#3f8fd6', 'Compiled code, yours or a library’s'],
-  compile: ['#b073d8', 'Compiling code while the program runs'],
+  compile: ['#c77fdc', 'Compiling code while the program runs'],
   import: ['#3fb8a0', 'Loading modules and packages'],
   gc: ['#a5754f', 'Collecting garbage'],
   dispatch: ['#f08a3c', 'Choosing a method for the arguments’ types'],
   gil: ['#ee8fb8', 'Waiting for Python’s global lock'],
   mpi: ['#d9504c', 'In MPI calls, mostly waiting for other ranks'],
   spin: ['#9aab3d', 'Threads that burn CPU time while they wait for work'],
-  kernel: ['#6c68b0', 'In the operating system'],
+  kernel: ['#5a57a6', 'In the operating system'],
   sleep: ['#a3aab5', 'Off the CPU'],
 };
 
@@ -24,6 +24,15 @@ const ACTIVITY_LOOKS = {
 export function lookOf(name) {
   const [colour, meaning] = ACTIVITY_LOOKS[name] ?? ['#888888', name];
   return { colour, meaning };
+}
+
+/**
+ * As percent() in text_style.cpp. The graph has more digits, as one can zoom in on it.
+ * @param {number} part
+ * @param {number} whole
+ */
+export function shareText(part, whole) {
+  return part > 0 && part < 0.0005 * whole ? '<0.1%' : percentText(part, whole);
 }
 
 /**

@@ -1,6 +1,6 @@
 // What the user's lines cost in a cut.
 
-import { percentText } from '../dom.js';
+import { shareText } from './activities.js';
 
 /** @typedef {import('../profile.js').Frame} Frame */
 
@@ -29,11 +29,12 @@ export function hottestText({ ends, weight }, whole) {
   /** @type {Map<string, number>} */
   const byFunction = new Map();
   for (const [{ name, file }, part] of ends) {
-    const text = file ? `${name} (${file.slice(file.lastIndexOf('/') + 1)})` : name;
+    const shortFile = file.slice(file.lastIndexOf('/') + 1).replace(/\.cpython-.*/, '');
+    const text = file ? `${name} (${shortFile})` : name;
     byFunction.set(text, (byFunction.get(text) ?? 0) + part);
   }
   const [text, most] = [...byFunction].reduce((a, b) => (b[1] > a[1] ? b : a), ['', 0]);
-  return most >= weight / 5 ? `${percentText(most, whole)} in ${text}` : '';
+  return most >= Math.max(weight / 5, whole / 200) ? `${shareText(most, whole)} in ${text}` : '';
 }
 
 export class Lines {

@@ -1,10 +1,10 @@
 // Puts the report together, and keeps its parts in step with what the reader has chosen.
 
-import { button, countedText, element, percentText, swatch } from '../dom.js';
+import { button, countedText, element, swatch } from '../dom.js';
 import { FlameGraph } from '../graph.js';
 import { Store } from '../state.js';
 import { makeAbout } from '../toolbar.js';
-import { activityBar, lookOf, secondsText } from './activities.js';
+import { activityBar, lookOf, secondsText, shareText } from './activities.js';
 import { Lines } from './lines.js';
 import { Recording } from './recording.js';
 import { Listing } from './source.js';
@@ -165,7 +165,7 @@ class Report {
     const mix = recording.mixOf(cut);
     for (const { kind, key, share } of this.activityKeys) {
       key.classList.toggle('out', cut.without.has(kind));
-      share.textContent = cut.without.has(kind) ? 'left out' : percentText(mix[kind], cut.whole);
+      share.textContent = cut.without.has(kind) ? 'left out' : shareText(mix[kind], cut.whole);
     }
     if (this.timeline) this.timeline.show(cut);
     else this.mixBar.replaceChildren(activityBar(recording.facts.activityNames, mix, cut.whole));
@@ -181,7 +181,7 @@ class Report {
       (!activity || recording.activity[stack] === kind) && (!focus || lines.passes(stack, focus)));
     const weight = this.graphed.stacks.reduce((sum, { after }) => sum + after, 0);
     const what = [activity && `only ${activity}`, focus && `through ${focus}`].filter(Boolean);
-    const text = `${what.join(', ')}: ${percentText(weight, this.cut.whole)}`;
+    const text = `${what.join(', ')}: ${shareText(weight, this.cut.whole)}`;
     const undo = { activity: '', focus: '', zoom: '' };
     this.graphChips.replaceChildren(...(what.length > 0 ? [this.chip(text, undo)] : []));
   }

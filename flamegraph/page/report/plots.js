@@ -89,7 +89,7 @@ export class Plot {
           sum += busy[offset + kind];
           if (busy[offset + kind] > busy[offset + main]) main = kind;
         }
-        const alpha = Math.min(Math.ceil(sum * 4.5) / 4, 1);
+        const alpha = sum > 0 ? Math.min(0.2 + Math.ceil(sum * 4.5) / 5, 1) : 0;
         if (main === run.main && alpha === run.alpha) continue;
         context.globalAlpha = run.alpha;
         context.fillStyle = colours[run.main];

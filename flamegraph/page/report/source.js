@@ -1,6 +1,7 @@
 // The user's files, with each line's shares in the margin.
 
-import { button, element, percentText } from '../dom.js';
+import { button, element } from '../dom.js';
+import { shareText } from './activities.js';
 import { hottestText, keyOf } from './lines.js';
 
 /** @typedef {import('../profile.js').Frame} Frame */
@@ -79,7 +80,9 @@ export class Listing {
         if (text?.has(near)) numbers.add(near);
       }
     }
-    return [...numbers].sort((a, b) => a - b);
+    // An empty line is worth its room only between two others.
+    const isBetween = (/** @type {number} */ n) => numbers.has(n - 1) && numbers.has(n + 1);
+    return [...numbers].filter((n) => text?.get(n) !== '' || isBetween(n)).sort((a, b) => a - b);
   }
 
   /**
@@ -87,7 +90,7 @@ export class Listing {
    * @param {HTMLElement[]} rows
    */
   table(file, rows) {
-    const heads = ['Own', 'Total', 'Line', ''].map((text) => element('th', '', text));
+    const heads = ['Own', 'Total', '', 'Line', ''].map((text) => element('th', '', text));
     heads[0].title = 'Time in this line itself';
     heads[1].title = 'Time in this line and in all that it calls';
     const isRecorded = this.lines.sources.has(file);
@@ -114,12 +117,12 @@ export class Listing {
     if (link) link.title = 'Show the stacks through this line';
     const remark = note && element('div', 'note', `└ ${note}`);
     if (remark) remark.style.marginLeft = `${Math.max(code.search(/\S/), 0)}ch`;
-    const shares = [own, total].map((weight) => {
-      const cell = element('td', 'share', weight > 0 && percentText(weight, whole));
-      cell.style.setProperty('--share', `${(100 * weight) / (whole || 1)}%`);
-      return cell;
-    });
+    const shares = [own, total].map((part) =>
+      element('td', '', part > 0 && shareText(part, whole)));
+    const bar = element('td', 'heat');
+    bar.style.setProperty('--own', `${(100 * own) / (whole || 1)}%`);
+    bar.style.setProperty('--total', `${(100 * total) / (whole || 1)}%`);
     const cells = [element('td', '', link || String(number)), element('td', 'code', code, remark)];
-    return element('tr', total > 0 ? 'sampled' : '', ...shares, ...cells);
+    return element('tr', total > 0 ? 'sampled' : '', ...shares, bar, ...cells);
   }
 }

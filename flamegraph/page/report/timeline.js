@@ -79,7 +79,7 @@ export class Timeline {
 
   /** @param {number} lane */
   laneName(lane) {
-    const name = this.lanes.names[lane] || 'unknown';
+    const name = this.lanes.names[lane] || `no ${this.times.laneKind}`;
     return this.times.laneKind === 'rank' && /^\d+$/.test(name) ? `rank ${name}` : name;
   }
 

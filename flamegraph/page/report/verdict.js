@@ -1,8 +1,8 @@
 // The top of the page: the findings, and the user's heaviest lines.
 
-import { button, element, percentText, swatch } from '../dom.js';
+import { button, element, swatch } from '../dom.js';
 import { shortPlace } from '../profile.js';
-import { activityBar, lookOf } from './activities.js';
+import { activityBar, lookOf, shareText } from './activities.js';
 import { hottestText, keyOf } from './lines.js';
 
 /**
@@ -64,7 +64,7 @@ export class Verdict {
     const figure = element(
       'div',
       'figure',
-      element('b', '', percentText(share, 1)),
+      element('b', '', shareText(share, 1)),
       element('span', '', isActivity && swatch([lookOf(kind).colour, '']), kind.replace('-', ' ')),
     );
     const actions = element(
@@ -98,11 +98,14 @@ export class Verdict {
     this.listScope.textContent = isPart ? 'in your selection' : 'with their library time';
     const rows = heaviest.slice(0, HEAVIEST_SHOWN).map((line) => {
       const showStacks = () => this.links.showStacks({ activity: '', focus: keyOf(line.frame) });
-      const note = [line.frame.name, hottestText(line, whole)].filter(Boolean).join(' · ');
+      const { name } = line.frame;
+      const isTop = ['<module>', 'top-level scope'].includes(name);
+      const owner = isTop ? 'top level' : `function ${name}`;
+      const note = [owner, hottestText(line, whole)].filter(Boolean).join(' · ');
       return element(
         'li',
         '',
-        element('b', '', percentText(line.weight, whole)),
+        element('b', '', shareText(line.weight, whole)),
         this.lineLink(line.frame),
         button('link stacks', showStacks, 'Stacks'),
         activityBar(activityNames, line.mix, heaviest[0].weight),

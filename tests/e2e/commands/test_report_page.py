@@ -173,7 +173,7 @@ def test_the_timeline_tells_each_ranks_activity_and_the_memory(show):
         const {width} = arguments[0], context = arguments[0].getContext('2d');
         return [0.05, 0.2].map((at) => [...context.getImageData(at * width, 5, 1, 1).data]);
         """, lanes)
-    assert colours == [[0x3F, 0xB8, 0xA0, 255], [0xB0, 0x73, 0xD8, 255]]  # Import and compile.
+    assert colours == [[0x3F, 0xB8, 0xA0, 255], [0xC7, 0x7F, 0xDC, 255]]  # Import and compile.
 
 
 def test_by_keyboard(show):

@@ -214,5 +214,5 @@ class ReportPage(GraphPage):
 
     def source(self):
         """{line: (own, total)} of the lines that have samples."""
-        cells = [self.texts(f".sampled td:nth-child({column})") for column in (1, 2, 3)]
+        cells = [self.texts(f".sampled td:nth-child({column})") for column in (1, 2, 4)]
         return {int(line): (own, total) for own, total, line in zip(*cells)}
