@@ -50,10 +50,6 @@ struct FlameGraphOptions {
 
   std::string_view unit() const { return compares_time ? "ms" : std::string_view(count_name); }
   uint32_t nominal_width() const { return width == 0 ? default_graph_width : width; }
-  Colour colour_for(const std::string& text, const Frame& frame) const {
-    const auto fixed = fixed_colours.find(text);
-    return fixed == fixed_colours.end() ? colour_of(frame, palette) : fixed->second;
-  }
 };
 
 // One self-contained SVG. It is a complete picture by itself; its script makes it interactive.

@@ -44,6 +44,12 @@ class PathMaker {
 
 }  // namespace
 
+Colour Graph::Label::colour(const FlameGraphOptions& options) const {
+  if (is_fold()) return categories[neutral_category].colour;
+  const auto fixed = options.fixed_colours.find(text);
+  return fixed == options.fixed_colours.end() ? colour_of(*frame, options.palette) : fixed->second;
+}
+
 Graph::Graph(const Profile* before, const Profile& after, const FlameGraphOptions& options)
     : before_(before), after_(after) {
   const std::vector<uint32_t> label_of = make_labels();

@@ -40,6 +40,7 @@ class Graph {
 
     // Whether it is one that folds.h adds. Its box is drawn without the frames that follow it.
     bool is_fold() const { return is_fold_frame(*frame); }
+    Colour colour(const FlameGraphOptions& options) const;
   };
 
   struct Stack {

@@ -126,7 +126,7 @@ std::string label_json(const Graph::Label& label, const FlameGraphOptions& optio
   if (!consume_suffix(place, "_[j]")) consume_suffix(place, "_[k]");
   const bool has_place =
       consume_prefix(place, frame_text({.name = frame.name}) + " (") && consume_suffix(place, ")");
-  const Colour colour = options.colour_for(label.text, frame);
+  const Colour colour = label.colour(options);
   const FrameAttributes& given = attributes_of(options.attributes, label.text);
   return fmt::format(R"([{},{},{},{},"{}",{},{},{},{}])", json_string(label.text),
                      json_string(has_place ? place : ""), frame.shows_line() ? frame.line : 0,

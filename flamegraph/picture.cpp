@@ -138,8 +138,7 @@ class Painter {
                               lengths && lengths->is_noise(before, after) ? before : after);
     }
     if (box.depth == 0) return categories[neutral_category].colour;
-    const Graph::Label& label = graph_.labels()[box.label()];
-    return options_.colour_for(label.text, *label.frame);
+    return graph_.labels()[box.label()].colour(options_);
   }
 
   // The count and percentage, worded as flamegraph.pl does, since users' scripts search for that.

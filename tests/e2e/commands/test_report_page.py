@@ -68,9 +68,8 @@ def assert_same_figures(page, read, *filters):
     assert page.source() == {int(line): (own.strip(), total.strip()) for own, total, line in margins}
 
     # The graph: line 6 is a single box, and all of solve() stands on it.
-    figures = page.hover(page.find(".row:nth-last-child(3) .box:nth-last-child(2)"))
-    assert page.text(".page .tooltip .place") == "job.py:6"
-    assert figures["Total"][0] == page.source()[6][1]
+    box = page.driver.find_element("xpath", "//*[contains(@class, 'box')][span='job.py:6']")
+    assert page.hover(box)["Total"][0] == page.source()[6][1]
 
 
 @pytest.mark.parametrize("mode", ["plain", "cycles", "wall"])
@@ -94,8 +93,9 @@ def test_figures_equal_the_command_lines(show, read, mode):
     assert_same_figures(page, read)
 
 
+@pytest.mark.full
 def test_a_long_run_with_a_thinned_timeline_has_the_same_figures(show, read):
-    page = show(job=(40, 100, "wide"), fragment="#from=31.7&to=77")
+    page = show(job=(128, 100, "wide"), fragment="#from=31.7&to=77")
     assert "shares within it are estimates" in read("report", *flags_of(page))
     assert page.text(".scope .chip").endswith("estimated")
     assert_same_figures(page, read)
