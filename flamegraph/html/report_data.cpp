@@ -91,8 +91,8 @@ class ReportWriter {
                  [&](Cell cell) { return thread_of_[static_cast<size_t>(cell->thread)]; });
     write_column("cell-stack", cells,
                  [&](Cell cell) { return index_of_.at(profile_.entries()[cell->entry].stack); });
-    write_column("cell-library-sleep", cells,
-                 [&](Cell cell) { return idle_.is_library_sleep[cell->entry] ? 1 : 0; });
+    write_column("cell-sleep", cells,
+                 [&](Cell cell) { return static_cast<int>(idle_.sleep[cell->entry]); });
     write_values("cell", cells, [&](Cell cell) { return timeline.values_of(*cell); });
 
     // Times count from the start of the run, as --from does, also if the profile is a cut of it.

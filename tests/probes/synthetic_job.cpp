@@ -108,6 +108,8 @@ class MadeUpJob {
     const LabelsId helper = profile_.intern(labels);
     const StackId pool = call(root(), {.name = "pool_loop", .module = "libpool.so"});
     const StackId asleep = call(pool, marker_frame(markers::off_cpu));
+    const StackId unread =
+        call(call(root(), marker_frame(markers::truncated)), marker_frame(markers::off_cpu));
 
     ProcessUsage usage{.cpus = {static_cast<int>(rank)}};
     const auto nanoseconds = static_cast<double>((samples * period).count());
@@ -120,7 +122,8 @@ class MadeUpJob {
       if (!metadata.wall) continue;
       const bool works = rank > 0 && progress > 0.8;
       if (!works) values.extra[0] = 0;
-      profile_.add(works ? pool : asleep, helper, values, time);
+      const StackId idle = progress < 0.03 ? unread : asleep;
+      profile_.add(works ? pool : idle, helper, values, time);
     }
     usage.memory.add(metadata.start + metadata.duration, 0);
     profile_.add_usage(process_of(labels), usage);

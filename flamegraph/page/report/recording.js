@@ -56,6 +56,9 @@ import { readChunks, readProfile } from '../profile.js';
  * @property {number} seconds
  */
 
+/** Two values of IdleEntries::Sleep in idle_threads.h. */
+const [OTHER_THAN_SLEEP, LIBRARY_SLEEP] = [0, 1];
+
 /**
  * @param {Element} data
  * @param {string} name
@@ -84,7 +87,7 @@ export class Recording {
       interval: readChunks(data, 'cell-interval'),
       thread: readChunks(data, 'cell-thread'),
       stack: readChunks(data, 'cell-stack'),
-      isLibrarySleep: readChunks(data, 'cell-library-sleep'),
+      sleep: readChunks(data, 'cell-sleep'),
       ...readValues(data, 'cell'),
     };
   }
@@ -122,14 +125,14 @@ export class Recording {
    * @param {(cell: number) => void} visit
    */
   forEachCell({ first, end }, visit) {
-    const { interval, thread, isLibrarySleep } = this.cells;
+    const { interval, thread, sleep } = this.cells;
     const [begin, stop] = [first, end].map((boundary) => {
       const index = interval.findIndex((each) => each >= boundary);
       return index < 0 ? interval.length : index;
     });
     const isIdle = this.facts.isWall ? this.idleThreads(begin, stop) : [];
     for (let cell = begin; cell < stop; cell++) {
-      if (!isLibrarySleep[cell] || !isIdle[thread[cell]]) visit(cell);
+      if (sleep[cell] === OTHER_THAN_SLEEP || !isIdle[thread[cell]]) visit(cell);
     }
   }
 
@@ -140,14 +143,14 @@ export class Recording {
    */
   idleThreads(begin, stop) {
     const { laneOfThread, idleShare } = /** @type {Times} */ (this.facts.timeline);
-    const { thread, weight, isLibrarySleep } = this.cells;
+    const { thread, weight, sleep } = this.cells;
     const all = laneOfThread.map(() => 0);
     const asleep = [...all];
     for (let cell = begin; cell < stop; cell++) {
       all[thread[cell]] += weight[cell];
-      if (isLibrarySleep[cell]) asleep[thread[cell]] += weight[cell];
+      if (sleep[cell] === LIBRARY_SLEEP) asleep[thread[cell]] += weight[cell];
     }
-    const isIdle = asleep.map((sleep, index) => sleep > 0 && sleep >= idleShare * all[index]);
+    const isIdle = asleep.map((time, index) => time > 0 && time >= idleShare * all[index]);
     return all.some((time, index) => time > 0 && !isIdle[index]) ? isIdle : [];
   }
 

@@ -19,25 +19,31 @@ ThreadId thread_of(const Labels& labels) { return {labels.host, labels.pid, labe
 class LibrarySleep {
  public:
   LibrarySleep(const Profile& profile, const OwnerOverrides& owners) : profile_(profile) {
-    may_matter_ = stacks_through(profile, [&](Frame frame) {
+    matters_ = stacks_through(profile, [&](Frame frame) {
       owners.apply_to(frame);
       has_user_code_ |= frame.mine;
-      // A stack with a gap may hide the user's code, and a thread that waits for the GIL has work.
-      return frame.mine || is_marker(frame, markers::truncated) ||
-             is_marker(frame, markers::unknown_python_caller) || is_marker(frame, markers::gil);
+      return frame.mine || is_marker(frame, markers::gil);  // Who waits for the GIL has work.
+    });
+    has_gap_ = stacks_through(profile, [](const Frame& frame) {
+      return is_marker(frame, markers::truncated) ||
+             is_marker(frame, markers::unknown_python_caller);
     });
   }
 
-  bool includes(const Profile::Entry& entry) const {
+  IdleEntries::Sleep of(const Profile::Entry& entry) const {
+    using enum IdleEntries::Sleep;
     const Labels& labels = profile_.labels(entry.labels);
     // Where no code is the user's, the main threads are what they came to see.
-    if (labels.tid == 0 || (labels.tid == labels.pid && !has_user_code_)) return false;
-    return is_asleep(profile_, entry.stack) && !may_matter_[static_cast<size_t>(entry.stack)];
+    if (labels.tid == 0 || (labels.tid == labels.pid && !has_user_code_)) return Other;
+    const auto stack = static_cast<size_t>(entry.stack);
+    if (!is_asleep(profile_, entry.stack) || matters_[stack]) return Other;
+    return has_gap_[stack] ? BehindGap : Library;
   }
 
  private:
   const Profile& profile_;
-  std::vector<bool> may_matter_;  // By StackId.
+  std::vector<bool> matters_;  // By StackId, like the next.
+  std::vector<bool> has_gap_;
   bool has_user_code_ = false;
 };
 
@@ -45,7 +51,8 @@ class LibrarySleep {
 
 IdleEntries idle_entries_of(const Profile& profile, const OwnerOverrides& owners) {
   const std::span<const Profile::Entry> entries = profile.entries();
-  IdleEntries idle{std::vector<bool>(entries.size()), std::vector<bool>(entries.size())};
+  IdleEntries idle{std::vector<IdleEntries::Sleep>(entries.size()),
+                   std::vector<bool>(entries.size())};
   if (!profile.metadata.wall || profile.out_of_focus.weight > 0) return idle;
   const LibrarySleep sleep(profile, owners);
 
@@ -59,8 +66,8 @@ IdleEntries idle_entries_of(const Profile& profile, const OwnerOverrides& owners
   for (size_t i = 0; i < entries.size(); ++i) {
     Times& times = threads[thread_of(profile.labels(entries[i].labels))];
     times.all += entries[i].cost.weight;
-    idle.is_library_sleep[i] = sleep.includes(entries[i]);
-    if (idle.is_library_sleep[i]) times.asleep += entries[i].cost.weight;
+    idle.sleep[i] = sleep.of(entries[i]);
+    if (idle.sleep[i] == IdleEntries::Sleep::Library) times.asleep += entries[i].cost.weight;
   }
   const size_t idle_count =
       std::ranges::count_if(threads, [](const auto& thread) { return thread.second.is_idle(); });
@@ -68,8 +75,8 @@ IdleEntries idle_entries_of(const Profile& profile, const OwnerOverrides& owners
 
   idle.thread_count = idle_count;
   for (size_t i = 0; i < entries.size(); ++i) {
-    idle.is_set_aside[i] =
-        idle.is_library_sleep[i] && threads[thread_of(profile.labels(entries[i].labels))].is_idle();
+    idle.is_set_aside[i] = idle.sleep[i] != IdleEntries::Sleep::Other &&
+                           threads[thread_of(profile.labels(entries[i].labels))].is_idle();
   }
   return idle;
 }

@@ -21,8 +21,12 @@ std::optional<Profile> without_idle_threads(const Profile& profile,
 struct IdleEntries {
   static constexpr double least_share = 0.9;  // Of a thread's time.
 
-  std::vector<bool> is_library_sleep;
-  std::vector<bool> is_set_aside;  // Library sleep of an idle thread.
+  // A gap in a stack may hide the user's code, so sleep behind one makes no thread idle. But it is
+  // set aside with the rest of an idle thread's: each has some from the moment of an attach.
+  enum class Sleep : uint8_t { Other, Library, BehindGap };
+
+  std::vector<Sleep> sleep;
+  std::vector<bool> is_set_aside;
   size_t thread_count = 0;
 };
 IdleEntries idle_entries_of(const Profile& profile, const OwnerOverrides& owners = {});

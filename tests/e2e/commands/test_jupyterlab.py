@@ -99,7 +99,7 @@ def pictures(page):
 def wait_for_reports(page):
     for frame in page.wait_for(lambda: (all := shown(page, ".hotline-report"))[1:] and all):
         page.driver.switch_to.frame(frame)
-        page.wait_for(lambda: page.box("spin"))
+        page.wait_for(lambda: page.texts(".box"))
         page.driver.switch_to.default_content()
     page.settle()
 

@@ -126,8 +126,8 @@ def test_a_comment_no_source_and_a_change_of_folder(notebook, workspace):
 @pytest.mark.full
 def test_wall_time_goes_to_the_cell_and_not_to_the_kernels_idle_threads(hotline, notebook):
     hotline.drop_root()
-    [slept] = notebook("%%hotline --wall\ntime.sleep(1)")
-    assert re.search(r"(9\d|100)\.\d% +2 │ time\.sleep\(1\)", slept["display_data"]["text/plain"])
+    [slept] = notebook("%%hotline --wall\ntime.sleep(3)")
+    assert re.search(r"(9\d|100)\.\d% +2 │ time\.sleep\(3\)", slept["display_data"]["text/plain"])
 
 
 @pytest.mark.full

@@ -62,6 +62,13 @@ TEST(IdleThreads, AreOnlyThoseKnownToDoNothingForTheUser) {
   EXPECT_FALSE(without_idle_threads(threads_with({user_sleeps, library_idles}), owners));
 }
 
+TEST(IdleThreads, TakeTheirUnreadSleepWithThem) {
+  const std::string attached =
+      "py;[python?];read (libc.so.6);[off-cpu] 3\npy;run (stdlib/threading.py:1);[off-cpu] 97\n";
+  EXPECT_EQ(without_idle_threads(threads_with({user_sleeps, attached})).value().total().samples,
+            100);
+}
+
 TEST(IdleThreads, LeaveTheMainThreadOfAProgramThatIsNotTheUsers) {
   const Profile rest = without_idle_threads(threads_with({library_idles, library_idles})).value();
   EXPECT_EQ(rest.metadata.set_aside.count, 1);
