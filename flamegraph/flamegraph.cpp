@@ -15,7 +15,8 @@ namespace {
 constexpr std::string_view default_fonts =
     "system-ui, -apple-system, 'Segoe UI', Roboto, 'Helvetica Neue', 'DejaVu Sans', sans-serif";
 
-std::string render_document(const Graph& graph, const FlameGraphOptions& options) {
+std::string render_document(const Graph& graph, FlameGraphOptions options) {
+  if (shows_memory(graph.after().metadata)) options.count_name = "MB";
   const Header header = make_header(graph, options);
   const Picture picture = draw_picture(graph, header, options);
 

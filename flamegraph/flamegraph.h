@@ -14,6 +14,9 @@ namespace hotline {
 // The width that a graph has where no window gives it one.
 inline constexpr uint32_t default_graph_width = 1200;
 
+// A graph of memory counts in MB.
+inline constexpr double bytes_per_count = 1e6;
+
 // Most of these are flamegraph.pl's flags. Lengths are in pixels.
 struct FlameGraphOptions {
   std::string title;  // Empty: the recorded command, or the kind of graph.

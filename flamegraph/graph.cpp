@@ -63,7 +63,11 @@ Graph::Graph(const Profile* before, const Profile& after, const FlameGraphOption
              after.whole().samples > 0) {
     per_sample.before = after.whole().samples / before->whole().samples;
   }
-  add_stacks(after, label_of, {before == nullptr ? 1.0 : 0.0, per_sample.after}, options);
+  if (shows_memory(after.metadata)) {
+    per_sample = {per_sample.before / bytes_per_count, per_sample.after / bytes_per_count};
+  }
+  add_stacks(after, label_of, {before == nullptr ? per_sample.after : 0.0, per_sample.after},
+             options);
   if (before != nullptr) {
     add_stacks(*before, std::span(label_of).subspan(after.frames().size()), {per_sample.before, 0},
                options);

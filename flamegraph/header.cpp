@@ -52,9 +52,14 @@ std::string facts_of(const Profile& profile, const FlameGraphOptions& options) {
     facts += fmt::format(", from {:.2f} s on",
                          seconds_in(metadata.cut->span.start - metadata.cut->run_start));
   }
-  append_fact(facts, count_with_name(profile.whole().samples, options));
-  if (options.total > profile.whole().samples) {
-    facts += " of " + decimal_with_commas(options.total * options.factor);
+  if (shows_memory(metadata)) {
+    append_fact(facts, count_with_name(profile.whole().samples / bytes_per_count, options) +
+                           " at the peak, by first touch");
+  } else {
+    append_fact(facts, count_with_name(profile.whole().samples, options));
+    if (options.total > profile.whole().samples) {
+      facts += " of " + decimal_with_commas(options.total * options.factor);
+    }
   }
   if (profile.out_of_focus.weight > 0) {
     facts +=

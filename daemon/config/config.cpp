@@ -51,6 +51,13 @@ Result<bool> truth(std::string text) {
   return failure("'{}' is neither true nor false", text);
 }
 
+Result<void> assign_flag(control::Recording& recording, control::Recording::Flag flag,
+                         Result<bool> is_set) {
+  if (!is_set) return is_set.error();
+  recording.flags.bits = *is_set ? recording.flags.bits | flag : recording.flags.bits & ~flag;
+  return {};
+}
+
 Result<std::string> not_empty(Text text) {
   if (text.empty()) return failure("the value is missing");
   return text;
@@ -84,6 +91,10 @@ constexpr auto keys = std::to_array<ConfigKey>({
      [](Config& c, Text v) {
        c.recording.sampler = v;
        return check_recording(c.recording);
+     }},
+    {"memory", "true|false", "also keep which lines hold each job's resident memory (false)",
+     [](Config& c, Text v) {
+       return assign_flag(c.recording, control::Recording::Memory, truth(v));
      }},
     {"window", "SECONDS", "the time that each file covers (60)",
      [](Config& c, Text v) {

@@ -1,6 +1,5 @@
 #include "daemon/config/recording.h"
 
-#include "access/counter_request.h"
 #include "daemon/privilege/checked_access.h"
 #include "sampling/counters/event_choice.h"
 #include "sampling/sampler_names.h"
@@ -8,9 +7,7 @@
 namespace hotline {
 
 Result<void> check_recording(const control::Recording& recording) {
-  if (!recording.event.empty() && find_counted_event(recording.event) == nullptr) {
-    return unknown_event(recording.event);
-  }
+  if (const auto events = events_named(recording.event); !events) return events.error();
   if (const auto kind = sampler_called(recording.sampler); !kind) return kind.error();
   if (recording.frequency > highest_frequency) {
     return failure("hotlined samples at up to {} Hz", highest_frequency);

@@ -37,8 +37,10 @@ struct OpenMappedFile {
 struct OpenCounter {
   CounterRequest request;
   static auto fields(auto& m) {
-    auto& [tid, cpu, flags, frequency, stack_bytes, pmu, type, config, clock_khz] = m.request;
-    return std::tie(tid, cpu, flags, frequency, stack_bytes, pmu, type, config, clock_khz);
+    auto& [tid, cpu, flags, frequency, stack_bytes, pmu, type, config, clock_khz, fault_period] =
+        m.request;
+    return std::tie(tid, cpu, flags, frequency, stack_bytes, pmu, type, config, clock_khz,
+                    fault_period);
   }
 };
 

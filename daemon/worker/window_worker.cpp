@@ -47,6 +47,7 @@ class WindowWorker {
     options.sampler.shares_cgroups = true;
     options.on_child = std::bind_front(&ProcessFolders::add_child, &folders_);
     options.on_program = std::bind_front(&ProcessFolders::add_program, &folders_);
+    options.memory_group_of = std::bind_front(&ProcessFolders::folder_of, &folders_);
     auto started = UserRecorder::start(access, options);
     if (!started) return started.error();
     recorder_ = std::move(*started);

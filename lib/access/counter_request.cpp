@@ -46,11 +46,11 @@ Result<void> fill_sampling(const CounterRequest& request, perf_event_attr& attri
   attributes.type = event->type;
   attributes.config = event->config;
   if (event->needs_pmu()) attributes.config |= uint64_t{request.pmu} << PERF_PMU_TYPE_SHIFT;
-  if ((request.flags & CounterRequest::every_event) != 0) {
+  if ((request.flags & CounterRequest::every_event) != 0 || request.fault_period > 0) {
     if (event->name != "page-faults") {
       return failure("{} is too frequent to sample each", event->name).caused_by(EINVAL);
     }
-    attributes.sample_period = 1;
+    attributes.sample_period = std::max(request.fault_period, 1U);
   } else if (event->counts_cycles()) {
     // Given a frequency, the kernel would start each new thread at a period of one cycle, with a
     // burst of samples, and would keep the scheduler's tick running on tickless CPUs.
@@ -61,7 +61,10 @@ Result<void> fill_sampling(const CounterRequest& request, perf_event_attr& attri
     attributes.sample_freq = request.frequency;
   }
   attributes.wakeup_events = 1;
-  attributes.sample_type |= PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER;
+  // Asked for the period of a software event, the kernel ignores a fixed one and samples each.
+  attributes.sample_type |=
+      PERF_SAMPLE_REGS_USER |
+      (request.fault_period > 0 ? PERF_SAMPLE_ADDR : PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN);
   attributes.sample_regs_user = arch::sampled_register_mask;
   attributes.exclude_callchain_user = 1;
   if (request.stack_bytes > 0) {

@@ -53,6 +53,8 @@ struct CounterRequest {
   uint32_t config = 0;
   // For cycles: how fast they pass, which turns `frequency` into a fixed period.
   uint32_t clock_khz = 0;
+  // For page faults: if set, one in so many is sampled, with its address and no kernel frames.
+  uint32_t fault_period = 0;
 };
 
 // Fills in what perf_event_open() takes. Fails for an event that is not one of counted_events().

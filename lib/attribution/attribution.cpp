@@ -41,7 +41,7 @@ void Attribution::process_started(ProcessId process) {
 
 void Attribution::add(Observation observation) {
   advance_to(observation.time);
-  if (!observation.is_kernel_time) {
+  if (!observation.is_kernel_time && !observation.is_side) {
     for (const auto& rule : rules_) rule->learn(observation);
   }
   if (observation.kind == Observation::Kind::Snapshot) return;

@@ -39,6 +39,7 @@ class Attribution {
 
   // All observations up to `time` have been added. Passes on those whose delay is over.
   void advance_to(Timestamp time);
+  Timestamp time_reached() const { return time_; }
   // Passes on what is held of the processes that have ended, for a profile that is due now.
   void release_ended_processes();
 

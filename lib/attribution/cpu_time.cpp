@@ -30,7 +30,9 @@ void CpuTime::cpu_time_used(ProcessId process, Timestamp time, Duration used) {
 
 void CpuTime::process_ended(ProcessId process, Timestamp time) { processes_[process].ended = time; }
 
-Duration CpuTime::delay_for(const Observation& /*observation*/) { return time_for_a_report; }
+Duration CpuTime::delay_for(const Observation& observation) {
+  return observation.is_side ? Duration() : time_for_a_report;
+}
 
 // A process that has ended before its time could be read gets the average rate.
 const CpuTime::Span& CpuTime::span_of(const Observation& observation) const {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "attribution/stack.h"
@@ -35,6 +36,20 @@ struct ObservedThread {
   bool is_main() const { return tid() == process.pid; }
 };
 
+// Evidence of who took some memory. See SideSample for the faults.
+struct Touch {
+  enum class Kind : uint8_t {
+    SpacedFault,
+    AnyFault,
+    SystemCall,  // It has no address. An ordinary user sees none of the faults within one.
+  };
+
+  Kind kind = Kind::SystemCall;
+  bool may_drop_next = false;
+  Address address;
+  uint64_t dropped_before = 0;
+};
+
 // One sample after naming: when, who, where and how much.
 struct Observation {
   enum class Kind : uint8_t {
@@ -57,6 +72,9 @@ struct Observation {
   pid_t outer_tid = thread->tid();
   // A pool's thread runs a parallel region here, and does not just look for work.
   bool is_pool_work = false;
+  // It is not of the main event. Rules may move it, but learn nothing from it.
+  bool is_side = false;
+  std::optional<Touch> touch;  // If set, it has no values and goes to the account of memory.
 };
 
 }  // namespace hotline

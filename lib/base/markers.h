@@ -19,6 +19,11 @@ inline constexpr std::string_view kernel = "[kernel]";
 inline constexpr std::string_view gc = "[gc]";
 inline constexpr std::string_view gil = "[gil]";            // Waiting for Python's global lock.
 inline constexpr std::string_view dispatch = "[dispatch]";  // Choosing a method or an overload.
+// Memory that no line is charged with: it was resident at the attach; it is of programs, libraries
+// and other privately mapped files; no sample shows who touched it.
+inline constexpr std::string_view before_recording = "[before recording]";
+inline constexpr std::string_view mapped_files = "[mapped files]";
+inline constexpr std::string_view unplaced = "[unplaced]";
 inline constexpr std::string_view off_cpu = "[off-cpu]";
 inline constexpr std::string_view unknown = "[unknown]";
 inline constexpr std::string_view filtered = "[filtered]";  // The filters left no frame.

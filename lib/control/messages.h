@@ -30,7 +30,12 @@ struct Recording {
   bool wall = false;
   bool internals = false;
   bool keep_source = true;
-  enum Flag : uint32_t { NoMeanwhile = 1, NoJoins = 2, AllFlags = NoMeanwhile | NoJoins };
+  enum Flag : uint32_t {
+    NoMeanwhile = 1,
+    NoJoins = 2,
+    Memory = 4,
+    AllFlags = NoMeanwhile | NoJoins | Memory
+  };
   wire::LaterFlags flags;
 
   bool has(Flag flag) const { return (flags.bits & flag) != 0; }

@@ -110,10 +110,21 @@ std::map<pid_t, std::string> ProcDirectory::threads() const {
   return names;
 }
 
-uint64_t ProcDirectory::resident_bytes() const {
-  const std::string text = read("statm");
-  const std::vector<std::string_view> pages = split(text, ' ');
-  return pages.size() > 1 ? parse_integer<uint64_t>(pages[1]).value_or(0) * ::getpagesize() : 0;
+MemoryCounts ProcDirectory::memory_counts() const {
+  return parse_memory_counts(read("statm"), ::getpagesize());
+}
+
+std::vector<Mapping> ProcDirectory::readable_mappings() const {
+  return parse_readable_mappings(read_maps());
+}
+
+std::map<Address, uint64_t> ProcDirectory::resident_bytes_by_mapping() const {
+  return parse_resident_bytes(read("smaps"));
+}
+
+// Never through `access_`: if root opens the file, it shows physical addresses.
+Result<UniqueFd> ProcDirectory::open_pagemap() const {
+  return open_at(directory_.get(), "pagemap");
 }
 
 Result<UniqueFd> ProcDirectory::open_executable() const { return open_at(directory_.get(), "exe"); }

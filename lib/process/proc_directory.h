@@ -32,7 +32,10 @@ class ProcDirectory {
   std::vector<Mapping> mappings_of_file(const Mapping& mapping) const;
   // The names of the threads that have not exited.
   std::map<pid_t, std::string> threads() const;
-  uint64_t resident_bytes() const;
+  MemoryCounts memory_counts() const;
+  std::vector<Mapping> readable_mappings() const;
+  std::map<Address, uint64_t> resident_bytes_by_mapping() const;
+  Result<UniqueFd> open_pagemap() const;
   // The program's file, even if it has been deleted.
   Result<UniqueFd> open_executable() const;
   // Whether the process has called exec() since it ran the program that `process` describes.

@@ -79,7 +79,8 @@ void Profile::add_from(const Profile& source,
   };
 
   const Timeline& times = source.timeline_;
-  std::vector<std::optional<uint32_t>> new_entries(times.empty() ? 0 : source.entries_.size());
+  const bool maps_entries = !times.empty() || !source.memory.empty();
+  std::vector<std::optional<uint32_t>> new_entries(maps_entries ? source.entries_.size() : 0);
   for (size_t i = 0; i < source.entries_.size(); ++i) {
     const Entry& entry = source.entries_[i];
     const std::optional<Key> key = key_of(entry);
@@ -88,8 +89,9 @@ void Profile::add_from(const Profile& source,
     const uint32_t index = add_to_entry(key->stack, key->labels, values.cost);
     extra_.add(index, values);
     timeline_.is_partial |= times.is_partial;
-    if (!times.empty()) new_entries[i] = index;
+    if (maps_entries) new_entries[i] = index;
   }
+  add_memory(source.memory, [&](uint32_t entry) { return new_entries[entry]; });
   if (times.empty()) return;
 
   // The two timelines' intervals need not line up, so a cell goes where its middle falls.
@@ -99,6 +101,19 @@ void Profile::add_from(const Profile& source,
     if (!entry) continue;
     timeline_.add(times.start_of(cell.interval) + to_middle, entries_[*entry].labels, *entry,
                   converted(times.values_of(cell)));
+  }
+}
+
+void Profile::add_memory(const MemorySeriesMap& source,
+                         const std::function<std::optional<uint32_t>(uint32_t)>& entry_of) {
+  for (const auto& [id, series] : source) {
+    for (const MemorySeries::Snapshot& snapshot : series.snapshots()) {
+      MemorySeries::Snapshot copy{snapshot.time, snapshot.span};
+      for (const auto& [holder, bytes] : snapshot.holdings) {
+        if (const auto entry = entry_of(holder)) copy.holdings.push_back({*entry, bytes});
+      }
+      if (!copy.holdings.empty()) memory[id].add(std::move(copy));
+    }
   }
 }
 

@@ -14,6 +14,7 @@
 #include "base/hash_map.h"
 #include "profile/frame.h"
 #include "profile/loops.h"
+#include "profile/memory_snapshots.h"
 #include "profile/timeline.h"
 #include "profile/usage.h"
 #include "profile/values.h"
@@ -79,7 +80,13 @@ struct Metadata {
     WallSpan span;
   };
   std::optional<Cut> cut;
+  std::optional<WallClock::time_point> peak_time;  // Of the memory that the weights are.
 };
+
+// Whether the weights are bytes of resident memory, each of which also counts as a sample.
+inline bool shows_memory(const Metadata& metadata) {
+  return metadata.unit == "bytes" && metadata.event == memory_column().type;
+}
 
 // The sampled lines of one file and their neighbours, by line number.
 using SourceText = std::map<uint32_t, std::string>;
@@ -102,6 +109,7 @@ class Profile {
   std::map<std::string, SourceText, std::less<>> sources;  // By Frame::file.
   std::map<Labels, ProcessUsage> processes;                // By process_of().
   LoopTable loops;
+  MemorySeriesMap memory;  // Empty unless it was recorded with --memory.
   // Samples whose stacks --focus has removed. They still count towards the whole.
   Cost out_of_focus;
   // Makes add() keep every entry apart and in order, as a flame chart needs them.
@@ -117,12 +125,19 @@ class Profile {
   // Adds samples that were taken `time` after metadata.start, and returns the index of their entry.
   // Times may come in any order, and a negative one counts as zero.
   uint32_t add(StackId stack, LabelsId labels, const Values& values, std::optional<Duration> time);
-  // Adds the samples of another profile, with their times and the columns that both profiles have.
+  // The index of the entry, which is made without values if need be. For a holder of memory.
+  uint32_t entry_for(Key key) { return add_to_entry(key.stack, key.labels, {}); }
+  // Adds the samples of another profile, with their times, its snapshots of memory and the columns
+  // that both profiles have.
   // `key_of` says where each entry goes, in this profile's ids, or leaves it out. Every operation
   // that changes stacks or labels is built on this; see operations/rewrite.h.
   void add_from(const Profile& source,
                 const std::function<std::optional<Key>(const Entry&)>& key_of,
                 double weight_scale = 1);
+  // Adds another profile's snapshots. `entry_of` gives this profile's entry for one of the other's,
+  // or leaves its memory out.
+  void add_memory(const MemorySeriesMap& source,
+                  const std::function<std::optional<uint32_t>(uint32_t)>& entry_of);
   // A profile with the same metadata, sources, processes, loops and columns, for add_from() to
   // fill.
   Profile without_samples() const;

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace hotline {
@@ -33,7 +34,15 @@ struct Column {
 // A recording has it unless its weight is CPU time already, as with cpu-clock without --wall.
 inline Column cpu_time_column() { return {"cpu", "nanoseconds"}; }
 
-inline constexpr size_t most_extra_columns = 6;
+// Beside the column of a further event: how many samples of it there are.
+inline Column samples_column_of(std::string_view event) {
+  return {std::string(event) + "-samples", "count"};
+}
+
+// Resident memory at its peak. Only files have this column; see Profile::memory.
+inline Column memory_column() { return {"memory", "bytes"}; }
+
+inline constexpr size_t most_extra_columns = 7;
 
 // One value for each column of a profile. Values without weight, such as CPU time in which the
 // event was not counted, must have no samples either.

@@ -59,6 +59,12 @@ Values values_of(uint64_t amount, bool is_one_sample, bool is_on_cpu, const Pipe
   return values;
 }
 
+Touch touch_of(const SideSample& fault) {
+  const bool is_spaced = fault.kind == SideSample::Kind::SpacedFault;
+  return {is_spaced ? Touch::Kind::SpacedFault : Touch::Kind::AnyFault, fault.may_drop_next,
+          fault.address, fault.dropped_before};
+}
+
 // It is exiting, or it is a thread that the kernel runs for the process, as for io_uring.
 bool has_no_user_stack(const Sample& sample, Pipeline& pipeline) {
   return std::ranges::any_of(sample.kernel_frames, [&](Address pc) {
@@ -178,6 +184,29 @@ void FollowedProcess::observe(const Event& event, CallStack calls) {
        .kind = kind_of(sample)});
 }
 
+void FollowedProcess::add_side_sample(const Event& event, const SideSample& side) {
+  advance_to(event.time);
+  CallStack calls = stack_of(event, side.sample);
+  add_kernel_frames(side.sample, calls);
+  Observation observation{.time = event.time,
+                          .thread = observed_thread(event.tid),
+                          .stack = interner_.intern(calls),
+                          .is_side = true};
+  if (side.kind == SideSample::Kind::Event) {
+    const size_t column = (pipeline_.has_cpu_time_column ? 1 : 0) + 2 * size_t{side.index};
+    observation.values.extra.at(column) = static_cast<double>(side.sample.weight);
+    observation.values.extra.at(column + 1) = 1;
+  } else {
+    observation.touch = touch_of(side);
+    pipeline_.memory_scanner.note_fault(any_thread_.process, side.address);
+  }
+  pipeline_.attribution.add(std::move(observation));
+}
+
+MemorySubject FollowedProcess::as_memory_subject() {
+  return {&proc_, {observed_thread(process_.pid), interner_.intern({})}, predates_recording_};
+}
+
 void FollowedProcess::add_kernel_time(const Event& event, const KernelTime& kernel) {
   static const SharedCall marker = marker_call(markers::kernel);
   CallStack calls;
@@ -187,25 +216,38 @@ void FollowedProcess::add_kernel_time(const Event& event, const KernelTime& kern
       return whole_stack_of(event, std::move(sample));
     });
   }
+  const bool is_in_system_call = !calls.frames.empty() && !kernel.evidence->fault;
   calls.frames.push_back({marker});
-  pipeline_.attribution.add({.time = event.time - kernel.age,
-                             .thread = observed_thread(event.tid),
-                             .stack = interner_.intern(calls),
-                             .values = values_of(kernel.time.count(), false, true, pipeline_),
-                             .is_kernel_time = true});
+  Observation observation{.time = event.time - kernel.age,
+                          .thread = observed_thread(event.tid),
+                          .stack = interner_.intern(calls),
+                          .values = values_of(kernel.time.count(), false, true, pipeline_),
+                          .is_kernel_time = true};
+  if (pipeline_.options.sampler.memory && is_in_system_call) {
+    Observation sighting = observation;
+    sighting.is_side = true;
+    sighting.touch = {Touch::Kind::SystemCall};
+    pipeline_.attribution.add(std::move(sighting));
+  }
+  pipeline_.attribution.add(std::move(observation));
 }
 
 void FollowedProcess::add_cpu_time(Timestamp time, Duration used) {
   pipeline_.attribution.cpu_time_used(any_thread_.process, time, used);
 }
 
-// Empty if any part of it is in doubt.
-CallStack FollowedProcess::whole_stack_of(const Event& event, Sample sample) {
+CallStack FollowedProcess::stack_of(const Event& event, Sample sample) {
   const Event sampled{event.time, event.pid, event.tid, std::move(sample)};
   const std::optional<UnwoundSample> unwound = walker_.unwind(sampled);
-  if (!unwound) return {};
+  if (!unwound) return {.truncated = true};
   CallStack calls = name_frames(unwound->walk);
   for (const auto& runtime : pipeline_.runtimes) runtime->weave(process_, *unwound, calls);
+  return calls;
+}
+
+// Empty if any part of it is in doubt.
+CallStack FollowedProcess::whole_stack_of(const Event& event, Sample sample) {
+  CallStack calls = stack_of(event, std::move(sample));
   return calls.truncated || calls.marker_cause != nullptr ? CallStack() : std::move(calls);
 }
 

@@ -39,6 +39,9 @@ class FollowedProcess {
   const JitTracker& jit() const { return jit_; }
   std::map<pid_t, std::string>& threads() { return threads_; }
   UsageMeter& usage() { return usage_; }
+  MemorySubject as_memory_subject();
+  // Call if the process was running before it was followed.
+  void set_predates_recording() { predates_recording_ = true; }
   // Asks the kernel, which is ahead of the event stream.
   bool has_exited() const;
   // Asks the kernel too: the name of the program that has replaced this one.
@@ -56,6 +59,7 @@ class FollowedProcess {
   }
   void add_sample(const Event& event);
   void add_sample_of_unknown_program(const Event& event) { observe(event, {.truncated = true}); }
+  void add_side_sample(const Event& event, const SideSample& side);
   void add_kernel_time(const Event& event, const KernelTime& kernel);
   void add_cpu_time(Timestamp time, Duration used);
   // Call after each batch of events.
@@ -68,6 +72,7 @@ class FollowedProcess {
 
  private:
   CallStack name_frames(const NativeStack& native);
+  CallStack stack_of(const Event& event, Sample sample);
   CallStack whole_stack_of(const Event& event, Sample sample);
   void observe(const Event& event, CallStack calls);
   void add_kernel_frames(const Sample& sample, CallStack& calls);
@@ -84,6 +89,7 @@ class FollowedProcess {
   std::map<pid_t, std::string> threads_;  // Their names.
   Timestamp state_read_;
   UsageMeter usage_;
+  bool predates_recording_ = false;
 
   StackWalker walker_{pipeline_, process_, jit_};
   bool has_new_samples_ = false;  // In this batch.

@@ -12,6 +12,7 @@
 #include "process/image_store.h"
 #include "recorder/loops/hot_loops.h"
 #include "recorder/marker_tally.h"
+#include "recorder/memory/memory_scanner.h"
 #include "recorder/naming/frame_store.h"
 #include "recorder/naming/frame_style.h"
 #include "recorder/naming/symbolizer.h"
@@ -21,6 +22,18 @@
 #include "unwind/unwinder.h"
 
 namespace hotline {
+
+// CPU time if it is wanted, and then two for each further event: its weight and its samples.
+inline std::vector<Column> columns_for(const SamplerSetup& setup, bool with_cpu_time) {
+  std::vector<Column> columns;
+  if (with_cpu_time) columns.push_back(cpu_time_column());
+  for (const SamplerSetup::FurtherEvent& event : setup.further_events) {
+    const bool is_time = find_counted_event(event.name)->counts_time();
+    columns.push_back({event.name, is_time ? "nanoseconds" : "count"});
+    columns.push_back(samples_column_of(event.name));
+  }
+  return columns;
+}
 
 // The stages that all the processes of one recorder share, in the order in which a sample meets
 // them. FollowedProcess::add_sample() takes it through.
@@ -33,6 +46,7 @@ struct Pipeline {
   Duration period = sampler->setup().period();
   bool weights_are_time = sampler->setup().samples_time();
   bool has_cpu_time_column = !weights_are_time || options.sampler.wall;
+  std::vector<Column> columns = columns_for(sampler->setup(), has_cpu_time_column);
 
   ImageStore images{access};
   Unwinder unwinder;
@@ -54,8 +68,14 @@ struct Pipeline {
                            .meanwhile = options.meanwhile,
                            .joins_stacks = options.joins_stacks,
                            .weights_are_time = weights_are_time},
-                          [this](const Observation& observation) { profile.add(observation); }};
-  ProfileBuilder profile{host.now(), period, options.internals, has_cpu_time_column};
+                          [this](const Observation& observation) {
+                            observation.touch ? memory.add(observation) : profile.add(observation);
+                          }};
+  ProfileBuilder profile{host.now(), period, options.internals, columns};
+
+  // These two are used only with SamplerOptions::memory.
+  MemoryScanner memory_scanner{host, options.memory_group_of};
+  MemoryAccount memory{stacks};
 
   AdviceList advice;
   uint64_t processes_followed = 0;

@@ -47,7 +47,10 @@ Result<void> ProcessTree::follow(pid_t pid, pid_t attached_as, FollowFrom from) 
   }
   auto process = std::make_unique<FollowedProcess>(pipeline_, unknown_process(pid, pipeline_.host),
                                                    std::move(*files));
-  if (from == FollowFrom::Now) process->read_current_state();
+  if (from == FollowFrom::Now) {
+    process->read_current_state();
+    process->set_predates_recording();
+  }
   members_[pid] = {std::move(process), *counters_owner, attached_as};
   ++counter_users_[*counters_owner];
   detached_.erase(pid);
@@ -203,6 +206,14 @@ void ProcessTree::apply(const Event& event, const Sample& /*sample*/) {
   }
 }
 
+void ProcessTree::apply(const Event& event, const SideSample& side) {
+  // Unlike a main sample, it may come after its process's exit, and must not bring that back.
+  const auto member = members_.find(event.pid);
+  if (member == members_.end()) return;
+  const std::optional<PendingExec>& exec = apply_lost_exec(member->second, event.time).pending_exec;
+  if (!exec || !exec->may_be_lost) member->second.process->add_side_sample(event, side);
+}
+
 void ProcessTree::apply(const Event& event, const KernelTime& kernel) {
   const auto member = members_.find(event.pid);
   if (member == members_.end()) return;
@@ -313,6 +324,17 @@ void ProcessTree::report_usage(ProfileBuilder& profile) const {
 
 void ProcessTree::restart_usage() {
   for (const Member& member : members_ | std::views::values) member.process->usage().restart();
+}
+
+std::vector<MemorySubject> ProcessTree::memory_subjects() const {
+  std::vector<MemorySubject> subjects;
+  subjects.reserve(members_.size());
+  for (const Member& member : members_ | std::views::values) {
+    subjects.push_back(member.process->as_memory_subject());
+  }
+  std::ranges::sort(subjects, {},
+                    [](const MemorySubject& subject) { return subject.root.thread->process; });
+  return subjects;
 }
 
 void ProcessTree::give_late_names() {

@@ -37,6 +37,9 @@ class ProcessTree {
   void report_usage(ProfileBuilder& profile) const;
   void restart_usage();
 
+  // In the order in which they were first followed.
+  std::vector<MemorySubject> memory_subjects() const;
+
   void give_late_names();
   void end_all();
 
@@ -75,6 +78,7 @@ class ProcessTree {
   void end(pid_t pid);
 
   void apply(const Event& event, const Sample& sample);
+  void apply(const Event& event, const SideSample& side);
   void apply(const Event& event, const KernelTime& kernel);
   void apply(const Event& event, const CpuTimeUsed& used);
   void apply(const Event& event, const CodeMapped& mapped);

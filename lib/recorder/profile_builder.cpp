@@ -49,17 +49,23 @@ size_t first_shown_internal(std::span<const Stack> frames) {
 }  // namespace
 
 ProfileBuilder::ProfileBuilder(Timestamp start, Duration period, bool keeps_internals,
-                               bool has_cpu_time_column)
+                               std::span<const Column> columns)
     : start_(start), keeps_internals_(keeps_internals) {
   profile_.set_timeline(Timeline(period));
-  if (has_cpu_time_column) profile_.add_column(cpu_time_column());
+  for (const Column& column : columns) profile_.add_column(column);
+}
+
+const ProfileBuilder::Entered& ProfileBuilder::entered_as(const Stack& stack) {
+  return entered_.get(stack, [&] { return enter(stack); });
+}
+
+LabelsId ProfileBuilder::labels_of(const std::shared_ptr<const ObservedThread>& thread) {
+  return labels_ids_.get(thread, [&] { return profile_.intern(thread->labels); });
 }
 
 void ProfileBuilder::add(const Observation& observation) {
-  const Entered& entered =
-      entered_.get(observation.stack, [&] { return enter(observation.stack); });
-  const LabelsId labels = labels_ids_.get(
-      observation.thread, [&] { return profile_.intern(observation.thread->labels); });
+  const Entered& entered = entered_as(observation.stack);
+  const LabelsId labels = labels_of(observation.thread);
   if (observation.kind == Observation::Kind::Slept) {
     add_sleep(entered.id, labels, observation.values, observation.time - start_);
   } else {
@@ -93,6 +99,17 @@ void ProfileBuilder::add_sleep(StackId stack, LabelsId labels, Values values, Du
 
 void ProfileBuilder::add_usage(const Labels& process, const ProcessUsage& usage) {
   if (!usage.memory.readings().empty()) profile_.add_usage(process, usage);
+}
+
+void ProfileBuilder::add_memory(uint64_t id, const MemoryAccount::Series& series) {
+  for (const auto& [time, span, holdings] : series.snapshots()) {
+    MemorySeries::Snapshot snapshot{time, span};
+    for (const auto& [holder, bytes] : holdings) {
+      const Profile::Key key{entered_as(holder.stack).id, labels_of(holder.thread)};
+      snapshot.holdings.push_back({profile_.entry_for(key), bytes});
+    }
+    profile_.memory[id].add(std::move(snapshot));
+  }
 }
 
 ProfileBuilder::Entered ProfileBuilder::enter(const Stack& stack) {

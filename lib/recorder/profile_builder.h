@@ -8,6 +8,7 @@
 #include "base/bounded_cache.h"
 #include "base/hash_map.h"
 #include "profile/profile.h"
+#include "recorder/memory/memory_account.h"
 
 namespace hotline {
 
@@ -16,11 +17,12 @@ class ProfileBuilder {
  public:
   // Times count from `start`, in intervals of `period` at first.
   ProfileBuilder(Timestamp start, Duration period, bool keeps_internals,
-                 bool has_cpu_time_column = false);
+                 std::span<const Column> columns = {});
 
   void add(const Observation& observation);
   void add_usage(const Labels& process, const ProcessUsage& usage);
   LoopTable& loops() { return profile_.loops; }
+  void add_memory(uint64_t id, const MemoryAccount::Series& series);
   // Frames that StackInterner::give_late_names() has not named stay unknown. Of the metadata, only
   // the counts of truncated and unnamed samples are filled in.
   Profile finish() &&;
@@ -40,6 +42,8 @@ class ProfileBuilder {
     HashSet<size_t> text_hashes;
   };
 
+  const Entered& entered_as(const Stack& stack);
+  LabelsId labels_of(const std::shared_ptr<const ObservedThread>& thread);
   Entered enter(const Stack& stack);
   void add_sleep(StackId stack, LabelsId labels, Values values, Duration end);
   FrameId frame_id(const SharedFrame& named);

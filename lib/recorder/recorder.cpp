@@ -16,6 +16,8 @@ constexpr Duration image_release_interval = std::chrono::seconds(20);
 // Once the targets have started, mapped and compiled nothing for this long, samples are handled in
 // larger batches.
 constexpr Duration quiet_time = std::chrono::milliseconds(500);
+// A job that is about to be killed for its memory must be scanned as late as possible.
+constexpr Duration wait_while_memory_rises = std::chrono::milliseconds(10);
 
 class LocalRecorder final : public Recorder {
  public:
@@ -30,6 +32,7 @@ class LocalRecorder final : public Recorder {
 
   void run_for(Duration timeout) override {
     const bool is_calm = now() - pipeline_.last_change > quiet_time;
+    if (pipeline_.memory_scanner.is_rising()) timeout = std::min(timeout, wait_while_memory_rises);
     const std::vector<Event> events =
         pipeline_.sampler->take(timeout, is_calm ? Pace::Calm : Pace::Prompt);
     apply(events);
@@ -38,6 +41,7 @@ class LocalRecorder final : public Recorder {
     if (events.empty()) pipeline_.attribution.advance_to(now() - max_ring_delay);
     request_snapshots();
     read_usage();
+    if (pipeline_.options.sampler.memory) follow_memory();
     const bool caught_up = events.empty() || events.back().time > last_reap_;
     if (caught_up && now() - last_reap_ > reap_interval + 2 * pipeline_.options.sampler.latency) {
       tree_.reap();
@@ -58,23 +62,30 @@ class LocalRecorder final : public Recorder {
     return {samples_, pipeline_.sampler->totals().lost_records};
   }
 
+  uint64_t peak_bytes() const override { return pipeline_.memory_scanner.peak_bytes(); }
+
   Profile take_profile() override {
     tree_.give_late_names();
     pipeline_.attribution.release_ended_processes();
+    if (pipeline_.options.sampler.memory) settle_memory();
     pipeline_.frames.clear();
     release_idle_images();
 
     const Timestamp ended = finished_.value_or(now());
-    ProfileBuilder next(ended, pipeline_.period, pipeline_.options.internals,
-                        pipeline_.has_cpu_time_column);
+    ProfileBuilder next(ended, pipeline_.period, pipeline_.options.internals, pipeline_.columns);
     Profile profile = complete(std::exchange(pipeline_.profile, std::move(next)), ended, totals_);
     tree_.restart_usage();
+    pipeline_.memory.restart(pipeline_.host.wall_now());
+    pipeline_.memory_scanner.restart();
     return profile;
   }
 
   Profile profile_so_far() override {
     ProfileBuilder copy = pipeline_.profile;
-    pipeline_.attribution.preview_held([&](const Observation& held) { copy.add(held); });
+    pipeline_.attribution.preview_held([&](const Observation& held) {
+      if (!held.touch) copy.add(held);
+    });
+    if (pipeline_.options.sampler.memory) settle_memory();
     SamplerTotals totals = totals_;
     Profile profile = complete(std::move(copy), now(), totals);
     profile.metadata.is_unfinished = true;
@@ -121,6 +132,24 @@ class LocalRecorder final : public Recorder {
     tree_.read_usage();
   }
 
+  void follow_memory() {
+    pipeline_.memory.settle_until(pipeline_.attribution.time_reached() -
+                                  AttributionRule::longest_delay);
+    if (!pipeline_.memory_scanner.is_time_to_poll()) return;
+    if (auto scan = pipeline_.memory_scanner.poll(tree_.memory_subjects())) {
+      pipeline_.memory.add(std::move(*scan));
+    }
+  }
+
+  // For a profile that is due now: does not wait for attribution's last word on each fault.
+  void settle_memory() {
+    pipeline_.attribution.preview_held([this](const Observation& held) {
+      if (held.touch) pipeline_.memory.add(held);
+    });
+    pipeline_.memory.settle_until(finished_ ? Timestamp::max()
+                                            : pipeline_.attribution.time_reached());
+  }
+
   void release_idle_images() {
     pipeline_.images.release_idle();
     images_released_ = now();
@@ -130,6 +159,11 @@ class LocalRecorder final : public Recorder {
   Profile complete(ProfileBuilder builder, Timestamp ended, SamplerTotals& totals) const {
     const Timestamp began = builder.start();
     tree_.report_usage(builder);
+    const WallClock::time_point wall_end = pipeline_.host.wall_now() - (now() - ended);
+    for (const auto& [group, series] : pipeline_.memory.snapshots(wall_end)) {
+      builder.add_memory(
+          absl::HashOf(pipeline_.host.name(), pipeline_.host.own_pid(), created_, group), series);
+    }
     Profile profile = std::move(builder).finish();
     profile.metadata.start = pipeline_.host.wall_now() - (now() - began);
     profile.metadata.duration = ended - began;
@@ -159,6 +193,7 @@ class LocalRecorder final : public Recorder {
   Pipeline pipeline_;
   ProcessTree tree_{pipeline_, pipeline_.options.on_child};
 
+  const int64_t created_ = now().time_since_epoch().count();
   uint64_t samples_ = 0;
   SamplerTotals totals_;  // When the last profile was taken.
   std::optional<Timestamp> finished_;

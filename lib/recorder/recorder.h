@@ -30,6 +30,8 @@ struct RecorderOptions {
   std::function<void(pid_t child, pid_t parent)> on_child = [](pid_t, pid_t) {};
   // Called likewise, and after that, for each program that was not merely forked.
   std::function<void(const Labels&)> on_program = [](const Labels&) {};
+  // With SamplerOptions::memory, the processes that get the same name here have one peak together.
+  std::function<std::string(const Labels&)> memory_group_of = [](const Labels&) { return ""; };
 };
 
 struct RecorderProgress {
@@ -63,6 +65,8 @@ class Recorder {
   virtual std::vector<pid_t> processes() const = 0;
   // The counts since the recorder started.
   virtual RecorderProgress progress() const = 0;
+  // With SamplerOptions::memory, the most that a snapshot has shown so far.
+  virtual uint64_t peak_bytes() const { return 0; }
   // Hands over what has been collected since the last call.
   virtual Profile take_profile() = 0;
   // A copy of that, which changes nothing of what take_profile() will give.

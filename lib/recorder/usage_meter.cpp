@@ -7,7 +7,7 @@
 namespace hotline {
 
 void UsageMeter::read(const std::map<pid_t, std::string>& threads) {
-  const uint64_t resident = proc_.resident_bytes();
+  const uint64_t resident = proc_.memory_counts().resident;
   if (resident == 0) return;  // It has ended.
   // Smaller changes would only fill the file.
   if (std::max(resident, resident_) - std::min(resident, resident_) > resident_ / 100) {

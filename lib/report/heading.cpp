@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "profile/loading/wall_time.h"
 #include "profile/operations/gaps.h"
+#include "report/values/memory_text.h"
 
 namespace hotline {
 namespace {
@@ -47,9 +48,13 @@ std::string cut_text(const Profile& profile) {
 std::string heading_text(const Profile& profile, const TextStyle& style) {
   constexpr size_t longest_command = 200;
   const Metadata& metadata = profile.metadata;
+  const char* const unfinished = metadata.is_unfinished ? "; saved before the recording ended" : "";
   std::string text;
   if (!metadata.command.empty()) {
     text = style.paint(Tone::Strong, printable(metadata.command.substr(0, longest_command))) + ": ";
+  }
+  if (shows_memory(metadata)) {
+    return text + peak_text(profile) + unfinished + '\n' + cut_text(profile) + gaps_text(profile);
   }
   text += counted(profile.whole().samples, "sample");
   if (!metadata.event.empty()) text += " of " + printable(metadata.event);
@@ -61,12 +66,11 @@ std::string heading_text(const Profile& profile, const TextStyle& style) {
   if (metadata.duration > Duration::zero()) {
     text += " in " + seconds_text(seconds_in(metadata.duration));
   }
-  if (metadata.is_unfinished) text += "; saved before the recording ended";
-  return text + '\n' + cut_text(profile) + gaps_text(profile);
+  return text + unfinished + '\n' + cut_text(profile) + gaps_text(profile);
 }
 
 std::string legend_text(const Profile& profile, const TextStyle& style) {
-  std::string text;
+  std::string text = shows_memory(profile.metadata) ? memory_legend_text(profile, style) : "";
   if (const IdleThreads& idle = profile.metadata.set_aside; idle.count > 0) {
     text += fmt::format("Set aside: the sleep of {} ({}). Shares are of the rest.\n",
                         counted(static_cast<double>(idle.count), "idle thread"),

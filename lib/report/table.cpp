@@ -6,33 +6,46 @@
 #include <fmt/core.h>
 
 #include "report/threads/balance.h"
+#include "report/values/ipc.h"
 
 namespace hotline {
 namespace {
 
-// A column of sample counts, as wide as its heading or the profile's whole.
+// A column of sample counts or of bytes, as wide as its heading or the profile's whole.
 class CountColumn {
  public:
   explicit CountColumn(const Profile& profile)
       : profile_(profile),
         with_fractions_(profile.has_fractions()),
-        width_(
-            std::max(title.size(), count_text(profile.whole().samples, with_fractions_).size())) {}
+        width_(std::max(title.size(), text_of(profile.whole().weight).size())) {}
 
-  std::string heading() const { return fmt::format("{:>{}}", title, width_); }
+  std::string heading() const {
+    return fmt::format("{:>{}}", shows_memory(profile_.metadata) ? "memory" : title, width_);
+  }
 
   std::string cell(double weight) const {
-    return fmt::format(
-        "{:>{}}", weight > 0 ? count_text(profile_.count_of(weight), with_fractions_) : "", width_);
+    return fmt::format("{:>{}}", weight > 0 ? text_of(weight) : "", width_);
   }
 
  private:
   static constexpr std::string_view title = "samples";
 
+  std::string text_of(double weight) const {
+    return shows_memory(profile_.metadata) ? bytes_text(weight)
+                                           : count_text(profile_.count_of(weight), with_fractions_);
+  }
+
   const Profile& profile_;
   bool with_fractions_;
   size_t width_;
 };
+
+auto is_in(const Row& row, bool is_line) {
+  return [&row, is_line](const Frame& frame) {
+    return frame.name == row.frame.name &&
+           frame_text(is_line ? frame : function_of(frame)) == row.text;
+  };
+}
 
 }  // namespace
 
@@ -41,9 +54,12 @@ std::string table_text(const Profile& profile, std::span<const Row> rows, std::s
   const CountColumn counts(profile);
   const std::span<const Row> shown = rows.first(std::min(limit, rows.size()));
   const bool with_meanwhile = has_meanwhile(shown);
+  const InstructionsPerCycle ipc(profile);
+  const bool with_ipc = ipc.is_known() && (noun == "function" || noun == "line");
   std::string text =
-      style.paint(Tone::Faint, fmt::format("   Own {0}   Total {0}{1}    {2}", counts.heading(),
-                                           with_meanwhile ? "  Meanwhile" : "", capitalised(noun)));
+      style.paint(Tone::Faint, fmt::format("   Own {0}   Total {0}{1}{2}    {3}", counts.heading(),
+                                           with_meanwhile ? "  Meanwhile" : "",
+                                           with_ipc ? "    IPC" : "", capitalised(noun)));
   if (std::ranges::any_of(shown, [](const Row& row) { return row.frame.mine; })) {
     text += style.paint(Tone::Faint, fmt::format(" ({} is your code)", own_code_mark));
   }
@@ -53,6 +69,7 @@ std::string table_text(const Profile& profile, std::span<const Row> rows, std::s
         fmt::format("{} {}  {} {}", style.share(share_of(profile, row.own)), counts.cell(row.own),
                     style.share(share_of(profile, row.total)), counts.cell(row.total));
     if (with_meanwhile) text += "     " + style.share(share_of(profile, row.meanwhile));
+    if (with_ipc) text += fmt::format("{:>7}", ipc.text_through(is_in(row, noun == "line")));
     text += fmt::format("  {} {}\n", row.frame.mine ? own_code_mark : " ", style.frame(row.frame));
   }
   return text + more_rows_text(rows.size() - shown.size(), style);

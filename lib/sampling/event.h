@@ -100,18 +100,39 @@ struct CpuTimeUsed {
   Duration time{};
 };
 
+// A sample of something beside the main event.
+struct SideSample {
+  enum class Kind : uint8_t {
+    Event,
+    // One page fault in `faults_between_spaced`. These are a fair sample of small pages.
+    SpacedFault,
+    // Any page fault, up to some hundreds a second. These show huge pages, which take few faults.
+    AnyFault,
+  };
+  // A prime, so that it does not keep step with arrays whose sizes are powers of two.
+  static constexpr uint32_t faults_between_spaced = 509;
+
+  Kind kind = Kind::Event;
+  uint32_t index = 0;  // Of an event: its place in SamplerSetup::further_events.
+  Sample sample;
+  // Of a fault:
+  Address address;
+  uint64_t dropped_before = 0;  // How many samples of its kind its ring has just had no room for.
+  bool may_drop_next = false;   // It has filled its ring.
+};
+
 struct Event {
   Timestamp time;
   pid_t pid = 0;
   pid_t tid = 0;
   std::variant<Sample, CodeMapped, ThreadStarted, ThreadRenamed, Executed, ThreadExited,
-               RecordsLost, RanUnobserved, KernelTime, CpuTimeUsed>
+               RecordsLost, RanUnobserved, KernelTime, CpuTimeUsed, SideSample>
       what;
 
   // Whether it only says what a thread has used, so that no later event depends on it.
   bool is_measurement() const {
     return std::holds_alternative<Sample>(what) || std::holds_alternative<KernelTime>(what) ||
-           std::holds_alternative<CpuTimeUsed>(what);
+           std::holds_alternative<CpuTimeUsed>(what) || std::holds_alternative<SideSample>(what);
   }
 };
 

@@ -35,10 +35,12 @@ inline constexpr size_t longest_rest_of_stack = size_t{512} << 10;
 inline constexpr Duration deep_stack_watch_time = std::chrono::seconds(10);
 
 struct SamplerOptions {
-  std::string event;  // Empty: cycles, or cpu-clock without a PMU.
+  // One, or several with commas. Empty: cycles, or cpu-clock without a PMU.
+  std::string event;
   uint32_t frequency = 199;
   SamplerKind kind = SamplerKind::Auto;
   bool wall = false;
+  bool memory = false;  // Sample page faults with their addresses too.
   // How long records may wait in a ring. Short-lived processes can be read only while they live;
   // each wake-up costs CPU time.
   Duration latency = std::chrono::milliseconds(10);
@@ -67,6 +69,12 @@ struct SamplerSetup {
   std::vector<Advice> advice;   // Each limit that makes the profile worse, and how to lift it.
   // Why the event or the sampler is not the first choice. That is no fault of the profile.
   std::vector<Advice> fallbacks;
+  // Those after the first, which come as SideSamples.
+  struct FurtherEvent {
+    std::string name;
+    uint32_t clock_khz = 0;
+  };
+  std::vector<FurtherEvent> further_events;
 
   Duration period() const { return Duration(std::chrono::seconds(1)) / frequency; }
   bool samples_time() const { return event == "cpu-clock"; }

@@ -23,7 +23,7 @@ endif()
 
 hotline_sources(sources support cases)
 add_library(replay_cases OBJECT ${sources})
-target_link_libraries(replay_cases PUBLIC capture GTest::gmock)
+target_link_libraries(replay_cases PUBLIC capture hotline::report GTest::gmock)
 target_compile_definitions(replay_cases PRIVATE CAPTURES_FOLDER="${captures}")
 
 add_executable(replay_test)

@@ -77,6 +77,10 @@ void serialize(auto& archive, KernelTime& kernel) {
   archive(kernel.time, kernel.evidence, kernel.age);
 }
 void serialize(auto& archive, CpuTimeUsed& used) { archive(used.time); }
+void serialize(auto& archive, SideSample& side) {
+  archive(side.kind, side.index, side.sample, side.address, side.dropped_before,
+          side.may_drop_next);
+}
 void serialize(auto& archive, Event& event) {
   archive(event.time, event.pid, event.tid, event.what);
 }

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from guest import Platform, boot
-from harness import BUILD, DEBIAN_PYTHON, ORDINARY_USER, ROOT, program
+from harness import BUILD, DEBIAN_PYTHON, ORDINARY_USER, ROOT, Stacks, program
 from harness.machine import CACHE
 from native.test_unwinding import assert_only_path
 from sampling.test_default_event import assert_default_event
@@ -62,6 +62,18 @@ def test_cycles_split_between_callers_without_frame_pointers(guest, name, sample
     recording.stacks.assert_split({("main", "heavy", "work"): 75, ("main", "light", "work"): 25})
     assert recording.stacks.through("^work").share("^_start") == 100
     recording.stacks.assert_absent(r"^\$", beside="^work")
+
+
+def test_cycles_and_instructions_both_arrive(guest):
+    guest.run("sysctl kernel.perf_event_paranoid=2")
+    guest.record("two-events", "-e cycles,instructions -F 499 -- ./leaf_callers 3", AS_USER)
+    profile = f"{PLATFORM.name}-two-events.pb.gz"
+    for event in "cycles", "instructions":
+        folded = guest.run(f"hotline convert --value {event} -o - {profile}").stdout
+        Stacks.parse(folded).assert_split({"^heavy ": 75, "^light ": 25})
+    table = guest.run(f"hotline report {profile}").stdout
+    print(table)
+    assert re.search(r" \d\.\d\d +\S+ work ", table), table
 
 
 def test_a_users_cycles_give_the_kernel_its_share_of_the_time(guest):

@@ -12,6 +12,7 @@ dev_bench() {
   debian_packages "${bench_packages[@]}"
   conda_environment peers python=3.11 py-spy pyinstrument samply
   conda_environment austin 'austin>=3.7'  # It is built for another Python.
+  install_memory_peers
   dev_build all
   local name names=("$@")
   (($#)) || mapfile -t names < <(basename -s .py tests/bench/*.py | grep -vx measure)

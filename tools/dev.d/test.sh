@@ -45,6 +45,8 @@ install_firefox_profiler() {
     --loglevel=error @firefox-devtools/profiler-cli@0.10.0
 }
 
+install_memory_peers() { conda_environment memory-peers python=3.11 numpy memray scalene=1.5; }
+
 install_every_runtime() {
   install_test_runtimes
   install_container
@@ -56,6 +58,7 @@ install_every_runtime() {
   debian_packages firefox-esr
   conda_environment geckodriver geckodriver
   conda_environment jupyter python=3.13 jupyterlab
+  install_memory_peers
   conda_environment julia1.10 julia=1.10
   local version
   for version in 3.9 3.10 3.11 3.12 3.13 3.14 3.15; do

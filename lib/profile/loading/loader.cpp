@@ -37,7 +37,7 @@ class CuttingWalk {
                        .with_timeline = options.with_timeline || options.from || options.to,
                        .most_intervals = options.from || options.to ? Timeline::most_intervals
                                                                     : options.most_intervals,
- .is_latin1 = options.is_latin1},
+                       .is_latin1 = options.is_latin1},
                       options.since,
                       options.until},
         walk_(walk_options_) {}

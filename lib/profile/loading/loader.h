@@ -15,7 +15,7 @@ struct LoadOptions {
   bool keep_order = false;     // See Profile::keeps_order.
   bool with_timeline = false;  // Most commands need only the totals, which are faster to merge.
   int64_t most_intervals = Timeline::most_intervals;  // In each file, unless that is to be cut.
-  bool is_latin1 = false;  // See ReadOptions.
+  bool is_latin1 = false;                             // See ReadOptions.
   // Only the files whose time overlaps this span are read.
   std::optional<WallTime> since;
   std::optional<WallTime> until;

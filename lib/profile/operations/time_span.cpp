@@ -6,6 +6,22 @@
 #include "profile/operations/rewrite.h"
 
 namespace hotline {
+namespace {
+
+// The snapshots that were taken in the span, or failing those the one that still held at its start.
+MemorySeriesMap memory_within(const MemorySeriesMap& memory, WallSpan span) {
+  MemorySeriesMap part;
+  for (const auto& [id, series] : memory) {
+    const std::span all = series.snapshots();
+    auto first = std::ranges::lower_bound(all, span.start, {}, &MemorySeries::Snapshot::time);
+    const auto end = std::ranges::lower_bound(all, span.end, {}, &MemorySeries::Snapshot::time);
+    if (first == end && first != all.begin() && first[-1].span.end > span.start) --first;
+    for (const MemorySeries::Snapshot& snapshot : std::span(first, end)) part[id].add(snapshot);
+  }
+  return part;
+}
+
+}  // namespace
 
 bool has_times(const Profile& profile) {
   return profile.metadata.start != WallClock::time_point() && !profile.timeline().is_partial;
@@ -60,6 +76,9 @@ Profile cut_to(const Profile& profile, WallSpan span) {
     const auto [stack, labels] = copier.copy(profile.entries()[cell.entry]);
     part.add(stack, labels, timeline.values_of(cell), timeline.start_of(cell.interval) - skipped);
   }
+  part.add_memory(memory_within(profile.memory, used), [&](uint32_t entry) {
+    return part.entry_for(copier.copy(profile.entries()[entry]));
+  });
   part.metadata.quality = quality_of_part(part, profile);
 
   part.processes.clear();

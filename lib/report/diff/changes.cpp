@@ -27,11 +27,19 @@ bool is_same_share(const Change& change, double samples_before, double samples_a
   return !(difference > standard_errors_of_noise * standard_error);  // Also without samples.
 }
 
+// Each line's memory is estimated from faults that are some megabytes apart.
+bool is_same_memory(const Change& change, Scale scale, double whole_before, double whole_after) {
+  const double before = change.before.absolute;
+  const double after = change.after.absolute;
+  const double expected = scale == Scale::Share ? before * whole_after / whole_before : before;
+  return std::abs(after - expected) <= 4e6 + 0.02 * std::max(expected, after);
+}
+
 std::string ratio_text(const Change& change) {
   if (change.is_noise) return "noise";
-  if (change.before.seconds == 0) return "new";
-  if (change.after.seconds == 0) return "gone";
-  return fmt::format("{:+.0f}%", 100 * (change.after.seconds / change.before.seconds - 1));
+  if (change.before.absolute == 0) return "new";
+  if (change.after.absolute == 0) return "gone";
+  return fmt::format("{:+.0f}%", 100 * (change.after.absolute / change.before.absolute - 1));
 }
 
 std::string figures_text(const Change& change, Scale scale, const TextStyle& style) {
@@ -44,15 +52,21 @@ std::string figures_text(const Change& change, Scale scale, const TextStyle& sty
         style.paint(tone,
                     fmt::format("{:+6.1f} {:6}", 100 * growth, change.is_noise ? "noise" : "")));
   }
-  const auto amount_text = [](const Amount& amount) {
-    return fmt::format("{:>8} {:>6}", seconds_text(amount.seconds), percent(amount.share));
+  const auto text_of = scale == Scale::Memory ? bytes_text : seconds_text;
+  const auto amount_text = [&](const Amount& amount) {
+    return fmt::format("{:>8} {:>6}", text_of(amount.absolute), percent(amount.share));
   };
-  const std::string difference = (growth < 0 ? "-" : "+") + seconds_text(std::abs(growth));
+  const std::string difference = (growth < 0 ? "-" : "+") + text_of(std::abs(growth));
   return fmt::format("{}  {}  {}", amount_text(change.before), amount_text(change.after),
                      style.paint(tone, fmt::format("{:>8} {:>6}", difference, ratio_text(change))));
 }
 
 }  // namespace
+
+std::string_view name_of(Scale scale) {
+  if (scale == Scale::Memory) return "bytes";
+  return scale == Scale::Time ? "time" : "share";
+}
 
 Comparison compare(const Profile& before, const Profile& after, Grouping grouping, Measure measure,
                    Scale scale) {
@@ -74,8 +88,11 @@ Comparison compare(const Profile& before, const Profile& after, Grouping groupin
   const SampleLengths lengths{Seconds(before).per_sample(), Seconds(after).per_sample()};
   for (auto& [text, change] : by_text) {
     change.is_noise = scale == Scale::Time
-                          ? lengths.is_noise(change.before.seconds, change.after.seconds)
+                          ? lengths.is_noise(change.before.absolute, change.after.absolute)
                           : is_same_share(change, before.whole().samples, after.whole().samples);
+    if (shows_memory(after.metadata)) {
+      change.is_noise = is_same_memory(change, scale, before.whole().weight, after.whole().weight);
+    }
     comparison.changes.push_back(std::move(change));
   }
   std::ranges::sort(comparison.changes, {}, [scale](const Change& change) {
@@ -88,8 +105,9 @@ Comparison compare(const Profile& before, const Profile& after, Grouping groupin
 std::string changes_text(const Comparison& comparison, std::string_view title, size_t limit,
                          const TextStyle& style) {
   const bool is_time = comparison.scale == Scale::Time;
-  const std::string_view columns =
-      is_time ? "  Before            After           Change" : "Before   After  Change";
+  const std::string_view columns = comparison.scale != Scale::Share
+                                       ? "  Before            After           Change"
+                                       : "Before   After  Change";
   std::string text = style.paint(Tone::Faint, fmt::format("{}         {}", columns, title)) + '\n';
   const std::span<const Change> changes = comparison.changes;
   const std::span<const Change> shown = changes.first(std::min(limit, changes.size()));
@@ -99,8 +117,10 @@ std::string changes_text(const Comparison& comparison, std::string_view title, s
   }
   text += more_rows_text(changes.size() - shown.size(), style);
   if (std::ranges::all_of(changes, &Change::is_noise)) {
-    text += is_time ? "\nNo time has changed by more than chance could explain.\n"
-                    : "\nNo share has changed by more than sampling alone could explain.\n";
+    text += is_time
+                ? "\nNo time has changed by more than chance could explain.\n"
+                : fmt::format("\nNo {} has changed by more than sampling alone could explain.\n",
+                              comparison.scale == Scale::Share ? "share" : "memory");
   }
   return text;
 }
@@ -115,7 +135,7 @@ std::string changes_json(const Comparison& comparison, size_t limit) {
                         {"after", rounded(change.after.in(scale))},
                         {"noise", change.is_noise}});
   }
-  const Json document = {{"scale", scale == Scale::Time ? "time" : "share"},
+  const Json document = {{"scale", name_of(scale)},
                          {"before", rounded(comparison.before.in(scale))},
                          {"after", rounded(comparison.after.in(scale))},
                          {"rows", std::move(rows)}};

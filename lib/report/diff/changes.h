@@ -9,15 +9,18 @@
 
 namespace hotline {
 
-// What two runs are compared by: seconds, or each one's shares of its own whole.
-enum class Scale : uint8_t { Time, Share };
+// What two runs are compared by: seconds, each one's shares of its own whole, or memory.
+enum class Scale : uint8_t { Time, Share, Memory };
+
+// As --scale and JSON have it.
+std::string_view name_of(Scale scale);
 
 // A row's cost in one run.
 struct Amount {
   double share = 0;
-  double seconds = 0;
+  double absolute = 0;  // Seconds, or bytes of memory.
 
-  double in(Scale scale) const { return scale == Scale::Time ? seconds : share; }
+  double in(Scale scale) const { return scale == Scale::Share ? share : absolute; }
 };
 
 struct Change {

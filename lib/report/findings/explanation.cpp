@@ -40,6 +40,7 @@ Explanation explain(const Profile& profile) {
   add(find_system_calls(evidence));
   add(find_file_waits(evidence));
   std::ranges::for_each(find_scalar_loops(evidence), add);
+  add(find_memory_growth(evidence));
   std::ranges::sort(findings, {},
                     [](const Finding& each) { return std::pair(-each.share, each.kind); });
   return explanation;

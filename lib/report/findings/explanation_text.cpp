@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "profile/operations/time_span.h"
+#include "report/findings/rules/rules.h"
 #include "report/source/source_lines.h"
 
 namespace hotline {
@@ -37,6 +38,9 @@ std::string wrapped(std::string_view text, size_t indent) {
 }
 
 std::string cost_text(const Profile& profile, const Finding& finding) {
+  if (finding.kind == memory_growth_kind) {
+    return bytes_text(finding.share * static_cast<double>(peak_of(profile.memory).bytes));
+  }
   if (!Seconds(profile).are_known()) return counted(std::round(finding.seconds), "sample");
   if (finding.seconds >= 7200) return fmt::format("{:.1f} core-hours", finding.seconds / 3600);
   return fmt::format("{:.{}f} core-seconds", finding.seconds, finding.seconds < 100 ? 1 : 0);

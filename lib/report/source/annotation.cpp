@@ -9,6 +9,7 @@
 #include "report/source/loop_notes.h"
 #include "report/source/own_lines.h"
 #include "report/source/source_lines.h"
+#include "report/values/ipc.h"
 
 namespace hotline {
 namespace {
@@ -105,6 +106,14 @@ class FilePrinter {
 
   std::string faint(std::string_view text) const { return style_.paint(Tone::Faint, text); }
 
+  // The line's memory or its instructions per cycle, with all that it calls.
+  std::string figure_of(const AnnotatedFile& file, uint32_t number, double total) const {
+    if (shows_memory(profile_.metadata)) return "   ◂ " + bytes_text(total);
+    const std::string ipc = ipc_.text_through(
+        [&](const Frame& frame) { return frame.line == number && frame.file == file.name; });
+    return ipc.empty() ? "" : "   ◂ IPC " + ipc;
+  }
+
   std::string title_of(const AnnotatedFile& file, bool has_source) const {
     std::string_view origin;
     if (!sources_.is_recorded(file.name)) {
@@ -142,11 +151,13 @@ class FilePrinter {
       return source ? faint(fmt::format("{:21} │ {}", number, *source)) + '\n' : "";
     }
     const AnnotatedLine& line = found->second;
-    const std::string activity = is_heavy(line.total) ? activity_note(line.activities) : "";
+    const bool has_activity = is_heavy(line.total) && !shows_memory(profile_.metadata);
+    const std::string activity = has_activity ? activity_note(line.activities) : "";
     std::string text =
         fmt::format("{}  {} {:6} │ {}{}\n", style_.share(share_of(profile_, line.own)),
                     style_.share(share_of(profile_, line.total)), number,
-                    source.value_or("(in " + printable(line.function) + ")"),
+                    source.value_or("(in " + printable(line.function) + ")") +
+                        figure_of(file, number, line.total),
                     activity.empty() ? "" : faint("   ◂ " + activity));
     const size_t indent = source ? std::min(source->find_first_not_of(' '), source->size()) : 0;
     for (const std::string& note : loops_.at(file.name, number)) {
@@ -164,6 +175,7 @@ class FilePrinter {
   const TextStyle& style_;
   SourceLines sources_;
   LoopNotes loops_{profile_, options_.min_share};
+  InstructionsPerCycle ipc_{profile_};
 };
 
 }  // namespace

@@ -40,10 +40,12 @@ CounterFactory::CounterFactory(Access& access, Machine machine, const SamplerOpt
                .has_switches = options.wall && output.has_switch_records,
                .latency = options.latency},
       program_(output.program),
-      poller_(poller) {}
+      poller_(poller),
+      side_(access, machine_, options, setup, poller) {}
 
 size_t CounterFactory::share_of_memory(size_t rings, size_t cpus) const {
-  return traffic_.ring_bytes(rings, {cpus, machine_.cpus.size()}, lockable_bytes(cpus));
+  return traffic_.ring_bytes(rings, {cpus, machine_.cpus.size()},
+                             side_.left_of(lockable_bytes(cpus)));
 }
 
 CounterRequest CounterFactory::request_for(pid_t tid) const {
@@ -84,8 +86,9 @@ bool CounterFactory::open_cpu_rings(const std::vector<int>& cpus) {
 
 Result<RingLayout> CounterFactory::choose_layout(size_t threads, const std::vector<int>& cpus) {
   const size_t for_switches = traffic_.has_switches ? threads : 0;
-  const size_t for_cpu_layout = (threads + for_switches + 1) * cpus.size();
-  const size_t for_thread_layout = threads * machine_.pmus_for(event_).size() + for_switches;
+  const size_t for_cpu_layout = ((threads + 1) * (1 + side_.count()) + for_switches) * cpus.size();
+  const size_t for_thread_layout =
+      threads * machine_.pmus_for(event_).size() * (1 + 2 * side_.count()) + for_switches;
   const size_t spare = spare_descriptors(std::max(for_cpu_layout, for_thread_layout));
   const bool is_small = for_cpu_layout <= std::max(max_counters_per_process, for_thread_layout);
   if (is_small && for_cpu_layout <= spare && open_cpu_rings(cpus)) return RingLayout::PerCpu;
@@ -94,8 +97,9 @@ Result<RingLayout> CounterFactory::choose_layout(size_t threads, const std::vect
     return out_of_resources(fmt::format("cannot follow {} threads", threads));
   }
   // Keep half of the memory for threads that start later.
+  expected_thread_rings_ = 2 * threads;
   thread_ring_bytes_ =
-      std::max({share_of_memory(2 * threads, cpus.size()), min_ring_bytes, page_size()});
+      std::max({share_of_memory(expected_thread_rings_, cpus.size()), min_ring_bytes, page_size()});
   const std::string effect = "new threads are sampled only once they are noticed, a moment late";
   if (is_small) {
     advice_.add(
@@ -182,13 +186,29 @@ Result<ThreadCounters> CounterFactory::open_with_largest_ring(const CounterReque
   }
 }
 
+Result<void> CounterFactory::add_side_counters(ThreadCounters& thread, const CounterRequest& beside,
+                                               const CounterPlan& plan) {
+  if (side_.count() == 0) return {};
+  const size_t lockable = lockable_bytes(plan.cpus.size());
+  auto side = plan.is_inherited() ? side_.open(beside, plan.cpus, plan.cpus.size(), lockable)
+                                  : side_.open(beside, {}, expected_thread_rings_, lockable);
+  if (!side) return side.error();
+  thread.side = std::move(*side);
+  return {};
+}
+
 Result<ThreadCounters> CounterFactory::open(pid_t tid, const CounterPlan& plan, FollowFrom from) {
   CounterRequest request = request_for(tid);
   if (plan.cgroup) request.frequency = 0;
   if (from == FollowFrom::Exec) request.flags |= CounterRequest::from_exec;
   auto thread =
       plan.is_inherited() ? open_on_each_cpu(request, plan.cpus) : open_with_largest_ring(request);
+  if (thread) {
+    if (const auto added = add_side_counters(*thread, request, plan); !added)
+      thread = added.error();
+  }
   if (thread && from == FollowFrom::Now) {
+    thread->side.counters.enable();
     thread->counters.enable();
     thread->switches.enable();
   }

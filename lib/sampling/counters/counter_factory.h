@@ -13,6 +13,7 @@
 #include "base/advice_list.h"
 #include "sampling/counters/counter_set.h"
 #include "sampling/counters/machine.h"
+#include "sampling/counters/side_counters.h"
 #include "sampling/rings/perf_ring.h"
 #include "sampling/rings/ring_poller.h"
 #include "sampling/rings/ring_sizes.h"
@@ -61,6 +62,7 @@ struct ThreadCounters {
   CounterSet counters;
   CounterSet switches;           // Separate, so that their records can be turned off.
   std::optional<PerfRing> ring;  // Only in the layout PerThread.
+  SideCounters::OfThread side;
 
   CounterReading read() const {
     return counters.read() += {.lost_records = switches.read().lost_records};
@@ -87,6 +89,8 @@ class CounterFactory {
   // the returned descriptor is open, the kernel does not swap this thread's counters.
   UniqueFd pin_counters_to(pid_t tid);
 
+  SideCounters& side_counters() { return side_; }
+  const SideCounters& side_counters() const { return side_; }
   // Calls PerfRing::drain() on each per-CPU ring.
   bool drain_cpu_rings(const RecordVisitor& visit);
   // How long the smallest ring may be left unread.
@@ -109,6 +113,8 @@ class CounterFactory {
   Result<ThreadCounters> open_on_each_cpu(CounterRequest request, const std::vector<int>& cpus);
   Result<ThreadCounters> open_with_own_ring(CounterRequest request, size_t ring_bytes);
   Result<ThreadCounters> open_with_largest_ring(const CounterRequest& request);
+  Result<void> add_side_counters(ThreadCounters& thread, const CounterRequest& beside,
+                                 const CounterPlan& plan);
   void note_ring_size(size_t bytes);
 
   Access& access_;
@@ -118,9 +124,11 @@ class CounterFactory {
   const RingTraffic traffic_;
   const int program_;
   const RingPoller& poller_;
+  SideCounters side_;
 
   std::map<int, CpuRing> cpu_rings_;  // By CPU. Each is opened at its first use.
   size_t thread_ring_bytes_ = 0;
+  size_t expected_thread_rings_ = 1;
   Duration longest_batch_time_ = Duration::max();
   AdviceList advice_;
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/text.h"
 #include "sampling/counters/counter_set.h"
 
 namespace hotline {
@@ -111,13 +112,33 @@ Error unknown_event(std::string_view name) {
   return usage_failure("unknown event '{}'", name).with_fix(fmt::format("Choose from {}.", names));
 }
 
+Result<std::vector<const CountedEvent*>> events_named(std::string_view list) {
+  std::vector<const CountedEvent*> events;
+  if (list.empty()) return events;
+  for (const std::string_view name : split(list, ',')) {
+    const CountedEvent* const event = find_counted_event(trim(name));
+    if (event == nullptr) return unknown_event(name);
+    if (std::ranges::count(events, event) > 0) {
+      return usage_failure("the event {} is named twice", event->name).with_fix("Name it once.");
+    }
+    events.push_back(event);
+  }
+  if (events.empty()) return unknown_event(list);
+  if (events.size() > most_events) {
+    return usage_failure("up to {} events can be sampled at once", most_events)
+        .with_fix("Record the others in another run.");
+  }
+  return events;
+}
+
 Result<SamplerSetup> choose_event(Access& access, const Machine& machine,
                                   const SamplerOptions& options) {
   if (options.frequency == 0) return usage_failure("the frequency must be at least 1 Hz");
   const CountedEvent* const timer = find_counted_event("cpu-clock");
   const CountedEvent* event = options.wall ? timer : find_counted_event("cycles");
-  if (!options.event.empty()) event = find_counted_event(options.event);
-  if (event == nullptr) return unknown_event(options.event);
+  const auto named = events_named(options.event);
+  if (!named) return named.error();
+  if (!named->empty()) event = named->front();
   if (options.wall && event != timer) {
     return usage_failure("--wall measures time, so it cannot sample {}", event->name)
         .with_fix("Leave out -e or --wall.");
@@ -141,6 +162,11 @@ Result<SamplerSetup> choose_event(Access& access, const Machine& machine,
   setup.unit = event->counts_time() ? "nanoseconds" : "count";
   setup.sees_kernel = trial->sees_kernel;
   setup.clock_khz = trial->clock_khz;
+  for (size_t i = 1; i < named->size(); ++i) {
+    const Result<Trial> further = probe_event(access, machine, *(*named)[i]);
+    if (!further) return further.error();
+    setup.further_events.push_back({std::string((*named)[i]->name), further->clock_khz});
+  }
   clamp_frequency(machine, setup);
   return setup;
 }

@@ -17,7 +17,8 @@ size_t memory_of(const Event& event) {
            (fault ? fault->stack.size() + fault->interpreter.later_stack.size() : 0) +
            stack.bytes.size() + (earlier ? earlier->stack.size() : 0);
   }
-  if (const auto* sample = std::get_if<Sample>(&event.what)) {
+  const auto* side = std::get_if<SideSample>(&event.what);
+  if (const auto* sample = side != nullptr ? &side->sample : std::get_if<Sample>(&event.what)) {
     return sizeof event + sample->stack.size() + std::span(sample->kernel_frames).size_bytes() +
            std::span(sample->interpreter.frames).size_bytes() +
            std::span(sample->interpreter.addresses).size_bytes() +

@@ -97,6 +97,7 @@ SamplerSetup RingReader::setup() const {
   SamplerSetup setup = setup_;
   setup.samples_cgroup = threads_.samples_cgroups();
   std::ranges::copy(factory_.advice(), std::back_inserter(setup.advice));
+  std::ranges::copy(factory_.side_counters().advice(), std::back_inserter(setup.advice));
   if (const double share = share_of_pmu(setup_, threads_.read_counters()); share < 1) {
     setup.shares_pmu = true;
     setup.advice.push_back(
@@ -122,7 +123,8 @@ SamplerTotals RingReader::totals() const {
   const auto estimated =
       static_cast<uint64_t>(static_cast<double>(counted.count) / share_of_pmu(setup_, counted));
   return {.counted_weight = estimated + (sleeps_ ? sleeps_->total().count() : 0),
-          .lost_records = lost_by_perf + backend_->lost_records() + queue_.dropped(),
+          .lost_records = lost_by_perf + backend_->lost_records() + queue_.dropped() +
+                          factory_.side_counters().lost_samples(),
           .throttles = throttles_};
 }
 
@@ -158,6 +160,8 @@ WaitPolicy RingReader::wait_policy() const {
   WaitPolicy policy = backend_->wait_policy(interpreters_);
   policy.batch_time = std::min(policy.batch_time, factory_.longest_batch_time());
   if (!deep_stacks_.empty()) policy.batch_time = {};
+  // Side samples need prompt reads with either back end.
+  if (factory_.side_counters().count() > 0) policy.batch_time = {};
   // Where counters are not inherited, a new thread goes unsampled until we read of its start.
   if (factory_.has_thread_rings()) policy.calm_interval = {};
   return policy;
@@ -171,6 +175,7 @@ void RingReader::drain() {
       threads_.drain_rings([this](Bytes bytes) { receive_from_perf_ring(bytes); });
   if (!had_room) backend_->on_full_perf_ring(start, *this);
   backend_->drain(*this);
+  factory_.side_counters().drain(std::bind_front(&RingReader::receive_side_sample, this));
   if (cpu_time_) {
     for (Event& hit : cpu_time_->take_hits()) sorter_.add({.event = std::move(hit)});
   }
@@ -199,6 +204,13 @@ void RingReader::receive(Record record) {
 
 void RingReader::receive(const Switch& change) {
   if (switches_) switches_->receive(change);
+}
+
+void RingReader::receive_side_sample(Record record, SideSample side) {
+  add_reads(record.event);
+  side.sample = std::get<Sample>(std::move(record.event.what));
+  record.event.what = std::move(side);
+  sorter_.add(std::move(record));
 }
 
 // Sees each record in time order.
@@ -245,14 +257,14 @@ void RingReader::read_sleepers() {
   switches_->poll();
   drain();
   for (const ThreadId id : sleeps_->threads_to_read(drained_until_)) {
-    if (auto event = sleep_reader_.read(id, std::bind_front(&RingReader::complete_sleeper, this))) {
+    if (auto event = sleep_reader_.read(id, std::bind_front(&RingReader::add_reads, this))) {
       interpreters_.capture_sleep(*event);
       sorter_.add({.event = std::move(*event), .is_sleep_stack = true});
     }
   }
 }
 
-void RingReader::complete_sleeper(Event& event) {
+void RingReader::add_reads(Event& event) {
   interpreters_.add_frames(event);
   deep_stacks_.add_rest(event);
   interpreters_.capture(event);

@@ -40,8 +40,8 @@ class RingReader final : private RecordSink {
   void watch_deep_stack(pid_t tid, const TargetMemory& memory, Address top) {
     deep_stacks_.watch(tid, memory, top);
   }
-  // Adds what this class knows how to read to the sample of a sleeping thread.
-  void complete_sleeper(Event& event);
+  // Adds what this class knows how to read to a sample that no back end has seen.
+  void add_reads(Event& event);
   void add_snapshot(Event event) { sorter_.add({.event = std::move(event)}); }
   void finish();
   SamplerSetup setup() const;
@@ -53,7 +53,9 @@ class RingReader final : private RecordSink {
   // to which events have been queued.
   Timestamp drain_and_poll();
   // When drain_and_poll() must be called again, even if no record has come.
-  Timestamp next_poll() const { return next_sleep_read_; }
+  Timestamp next_poll() const {
+    return std::min(next_sleep_read_, factory_.side_counters().next_drain());
+  }
   WaitPolicy wait_policy() const;
 
  private:
@@ -61,6 +63,7 @@ class RingReader final : private RecordSink {
   void receive_from_perf_ring(Bytes bytes);
   void receive(Record record) override;
   void receive(const Switch& change) override;
+  void receive_side_sample(Record record, SideSample side);
   void deliver(Record& record);
 
   void follow_to_new_cpus(Timestamp now);

@@ -71,7 +71,7 @@ void ThreadedSampler::watch_deep_stack(pid_t tid, const TargetMemory& memory, Ad
 void ThreadedSampler::request_snapshot(pid_t pid, pid_t tid) {
   std::optional<Event> snapshot = snapshots_.read_or_repeat({pid, tid}, [this](Event& event) {
     const MutexLock lock(mutex_);
-    reader_.complete_sleeper(event);
+    reader_.add_reads(event);
   });
   if (!snapshot) return;
   const MutexLock lock(mutex_);

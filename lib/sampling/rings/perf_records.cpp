@@ -141,4 +141,17 @@ PerfRecord decode_perf_record(Bytes bytes) {
   return record;
 }
 
+PerfRecord decode_fault_record(Bytes bytes, Address& address) {
+  ByteReader reader(bytes);
+  if (reader.read<perf_event_header>().type != PERF_RECORD_SAMPLE) return decode_perf_record(bytes);
+  const auto [pid, tid] = reader.read<ThreadId>();
+  const Timestamp time(Duration(reader.read<int64_t>()));
+  address = Address(reader.read<uint64_t>());
+  const auto counter = reader.read<uint64_t>();
+  Sample sample;
+  read_user_context(reader, sample);
+  if (!reader.ok()) return {};
+  return Record{.event = {time, pid, tid, std::move(sample)}, .writer = tid, .counter = counter};
+}
+
 }  // namespace hotline

@@ -15,5 +15,7 @@ using PerfRecord = std::variant<std::monostate, Record, Switch, Throttled>;
 
 // Decodes a record of a counter that was opened by a CounterRequest.
 PerfRecord decode_perf_record(Bytes bytes);
+// The same if the request had a `fault_period`. A sample also gives the address that faulted.
+PerfRecord decode_fault_record(Bytes bytes, Address& address);
 
 }  // namespace hotline

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <climits>
+#include <utility>
 #include <vector>
 
 namespace hotline {
@@ -52,6 +53,23 @@ bool PerfRing::drain(const RecordVisitor& visit) {
   const uint64_t used = std::atomic_ref(control.data_head).load() - control.data_tail;
   std::atomic_ref(control.data_tail).store(head, std::memory_order_release);
   return used + longest_mapping_record <= size();
+}
+
+void PerfRing::read(const std::function<void(Bytes record, size_t room)>& visit) {
+  auto& control = *reinterpret_cast<perf_event_mmap_page*>(map_.bytes().data());
+  const uint64_t head = std::atomic_ref(control.data_head).load(std::memory_order_acquire);
+  uint64_t position = std::exchange(read_until_, head);
+  read_ring(map_.bytes().subspan(page_size()), position, head, [&](Bytes record) {
+    position += record.size();
+    visit(record, size() - std::min<size_t>(position - control.data_tail, size()));
+  });
+}
+
+bool PerfRing::release(size_t bytes) {
+  auto& control = *reinterpret_cast<perf_event_mmap_page*>(map_.bytes().data());
+  const uint64_t tail = std::min<uint64_t>(control.data_tail + bytes, read_until_);
+  std::atomic_ref(control.data_tail).store(tail, std::memory_order_release);
+  return tail == read_until_;
 }
 
 }  // namespace hotline

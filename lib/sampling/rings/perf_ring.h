@@ -32,10 +32,17 @@ class PerfRing {
   // so full that it may have dropped a side-band record (a mapping, fork, exec or exit).
   bool drain(const RecordVisitor& visit);
 
+  // The two halves of that, for a reader that limits the kernel's rate by keeping the ring full.
+  // `room` is what the ring has left after the record, for as long as nothing is released.
+  void read(const std::function<void(Bytes record, size_t room)>& visit);
+  // Gives back up to this much of what was read, and says whether that was all of it.
+  bool release(size_t bytes);
+
  private:
   explicit PerfRing(MemoryMap map) : map_(std::move(map)) {}
 
   MemoryMap map_;
+  uint64_t read_until_ = 0;
 };
 
 }  // namespace hotline

@@ -174,7 +174,10 @@ void FollowedThreads::stop() {
   stopped_ = true;
   cgroups_.stop();
   record_switches(false);
-  for (const Source& source : sources_) source.own.counters.disable();
+  for (const Source& source : sources_) {
+    source.own.counters.disable();
+    source.own.side.counters.disable();
+  }
 }
 
 bool FollowedThreads::is_duplicate_or_foreign(const Record& record) const {
@@ -191,6 +194,7 @@ bool FollowedThreads::is_duplicate_or_foreign(const Record& record) const {
   const Source& source = *writer->second.source;
   const auto& cgroup = source.attachment.plan.cgroup;
   return record.event.time >= source.opened && !source.own.counters.contains(record.counter) &&
+         !source.own.side.counters.contains(record.counter) &&
          !(cgroup && cgroup->counters.contains(record.counter));
 }
 

@@ -10,6 +10,7 @@
 #include "profile/formats/reader.h"
 #include "profile/operations/merge.h"
 #include "profile/operations/time_span.h"
+#include "profile/operations/value_choice.h"
 #include "report/findings/explanation.h"
 #include "report/time/phases.h"
 #include "tests/fuzz/target.h"
@@ -68,6 +69,8 @@ Profile timed_recording() {
   usage.memory.add(recording.metadata.start, 1 << 20);
   usage.memory.add(recording.metadata.start + 2s, 0);
   recording.add_usage(process_of(recording.labels(thread)), usage);
+  const auto start = recording.metadata.start;
+  recording.memory[5].add({start + 1s, {start, start + 2s}, {{0, 4096}, {1, 8192}}});
   return recording;
 }
 
@@ -85,6 +88,8 @@ bool run_pprof(Bytes input) {
     require(half.entries().size() <= profile->entries().size() && !phases_of(*profile).empty());
   }
   require(explain(*profile).cores_allowed >= 0);
+  if (const auto memory = with_memory_as_weight(*profile)) require(to_folded(*memory).has_value());
+
   Profile total = timed_recording();
   if (merge(total, *profile)) require(!total.timeline().empty());
   return !profile->entries().empty();

@@ -25,6 +25,8 @@ bool run_perf_ring(Bytes input) {
     require(text_of(record) == text_of(slice(input, offset, record.size())));
     offset += record.size();
     any |= !std::holds_alternative<std::monostate>(decode_perf_record(record));
+    Address address;
+    any |= !std::holds_alternative<std::monostate>(decode_fault_record(record, address));
   });
   return any;
 }

@@ -25,7 +25,9 @@ bool run_proc_text(Bytes input) {
   const bool is_stat = parse_task_stat(text).has_value();
   const bool is_status = parse_process_status(text).user.are_known();
   const bool is_system_call = !parse_blocked_registers(text).empty();
-  return !mappings.empty() || name || is_stat || is_status || is_system_call;
+  const bool has_sizes =
+      parse_memory_counts(text, 4096).resident > 0 || !parse_resident_bytes(text).empty();
+  return has_sizes || !mappings.empty() || name || is_stat || is_status || is_system_call;
 }
 
 Seeds proc_text_seeds() {
@@ -33,6 +35,8 @@ Seeds proc_text_seeds() {
           "ffffffff81000000 T read.cold\t[ext4]\nffffffff81000100 t __pfx_write\n",
           "7 (a) b) S 1 7 7 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 99 0 0 0 0 0 4096 0\n",
           "State:\tS\nTgid:\t7\nNStgid:\t7\t1\nUid:\t1\t2\t3\t4\nCapEff:\tff\nSeccomp:\t2\n",
+          "7f00-7f10 rw-s 00000000 00:01 7 /dev/zero\nRss:   12 kB\n",
+          "9 5 2 1 0 3 0\n",
           "230 0x1 0x0 0x7ffc0000 0x7f001000\n"};
 }
 

@@ -13,10 +13,11 @@ namespace hotline {
 
 class Replay::CapturedSampler final : public Sampler {
  public:
-  CapturedSampler(Capture& capture, StagedHost& host, bool wall)
+  CapturedSampler(Capture& capture, StagedHost& host, const SamplerOptions& options)
       : capture_(capture),
         host_(host),
-        wall_(wall),
+        wall_(options.wall),
+        events_named_(options.event),
         moments_(capture.moments),
         events_(capture.events) {
     stage_next_moment();
@@ -67,10 +68,18 @@ class Replay::CapturedSampler final : public Sampler {
   }
 
   SamplerSetup setup() const override {
-    return {.event = "cpu-clock",
-            .unit = "nanoseconds",
-            .frequency = capture_.frequency,
-            .sees_kernel = !capture_.kernel_functions.empty()};
+    SamplerSetup setup{.event = "cpu-clock",
+                       .unit = "nanoseconds",
+                       .frequency = capture_.frequency,
+                       .sees_kernel = !capture_.kernel_functions.empty()};
+    if (events_named_.empty()) return setup;
+    const std::vector<std::string_view> names = split(events_named_, ',');
+    setup.event = names.front();
+    setup.unit = "count";
+    for (const std::string_view name : std::span(names).subspan(1)) {
+      setup.further_events.push_back({std::string(name)});
+    }
+    return setup;
   }
   SamplerTotals totals() const override { return totals_; }
 
@@ -111,6 +120,7 @@ class Replay::CapturedSampler final : public Sampler {
   const Capture& capture_;
   StagedHost& host_;
   bool wall_;
+  std::string events_named_;
   // Those still to come.
   std::span<const Moment> moments_;
   std::span<Event> events_;
@@ -134,7 +144,7 @@ const std::map<std::string, Capture>& all_captures() {
 
 Replay::Replay(Capture capture, RecorderOptions options) : capture_(std::move(capture)) {
   options.sampler.frequency = capture_.frequency;
-  auto sampler = std::make_unique<CapturedSampler>(capture_, host_, options.sampler.wall);
+  auto sampler = std::make_unique<CapturedSampler>(capture_, host_, options.sampler);
   sampler_ = sampler.get();
   recorder_ = Recorder::start(host_, host_, std::move(sampler), options);
 }

@@ -20,7 +20,8 @@ inline const Capture& capture_named(const std::string& name) { return all_captur
 // A real recorder at work on a captured run. Its clock jumps from one moment to the next.
 class Replay {
  public:
-  // Samples of sleep are handed over only with `options.sampler.wall`.
+  // Samples of sleep are handed over only with `options.sampler.wall`. With
+  // `options.sampler.event`, the captured samples pass for those of other events.
   explicit Replay(Capture capture, RecorderOptions options = {});
   Replay(const Replay&) = delete;
   Replay& operator=(const Replay&) = delete;

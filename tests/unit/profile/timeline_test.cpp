@@ -299,8 +299,9 @@ std::string verdict_on(const TimelineMessage& fields) {
   message.add_bytes(IntervalSteps, fields.interval_steps);
   for (const std::string& column : fields.columns) message.add_bytes(Values, column);
   const std::array<std::optional<uint32_t>, 2> entries = {std::nullopt, 0};
-  const auto timeline = pprof::decode_timeline(bytes, three_acts(), entries, 1,
-                                               [](auto) { return hotline::Values{}; });
+  const auto timeline =
+      pprof::decode_timeline(bytes, three_acts(), entries, 1, Timeline::most_intervals,
+                             [](auto) { return hotline::Values{}; });
   return timeline ? "accepted" : timeline.error().cause;
 }
 

@@ -1,8 +1,11 @@
 #include <gmock/gmock.h>
 
+#include "profile/formats/pprof/pprof_writer.h"
+#include "profile/loading/loader.h"
 #include "report/findings/explanation.h"
 #include "report/findings/job_ranking.h"
 #include "tests/unit/support/made_up_run.h"
+#include "tests/unit/support/scratch_directory.h"
 
 namespace hotline {
 namespace {
@@ -104,15 +107,24 @@ TEST(Findings, SeeAThreadOfAPoolRunLong) {
   EXPECT_EQ(verdict_on(run.profile), "imbalance 40% at 3; ");
 }
 
-TEST(JobRanking, PutsTheMostWastefulFirst) {
-  MadeUpRun node(60);
-  node.add(0, 9, solving, {.tid = 1, .pid = 1, .command = "solve"});
-  node.add(0, 60, solving, {.tid = 2, .pid = 2, .job = "7", .command = "fit"});
-  const ProfileParts jobs = split_profile(node.profile, JobRanking::job_of);
-  EXPECT_THAT(
-      JobRanking(jobs).text(9, {}),
-      testing::ContainsRegex("0.0500 +0.0167 .* of 4  7 +75.0% idle-cores at f \\(a.py:1\\); fit\n"
-                             " +0.0 .*\\(solve\\)  none; solve\n"));
+TEST(JobRanking, PutsTheMostWastefulFirstOfMoreJobsThanStayUnpacked) {
+  const ScratchDirectory folder;
+  for (const int start : {0, 30}) {
+    MadeUpRun window(30, start);
+    for (uint32_t pid = 11; pid < 17; ++pid) {
+      window.add(0, 4, solving, {.tid = pid, .pid = pid, .command = fmt::format("solve{}", pid)});
+    }
+    window.add(0, 30, solving, {.tid = 2, .pid = 2, .job = "7", .command = "fit"});
+    folder.write(fmt::format("{}.pb.gz", start), to_pprof(window.profile));
+  }
+  JobRanking ranking;
+  ASSERT_TRUE(load_profile_parts(
+      std::vector{folder.path()}, {.with_timeline = true}, JobRanking::job_of,
+      [&](const std::string& name, const Profile& job) { ranking.add(name, job); }));
+  const std::string text = ranking.text(9, {});
+  EXPECT_THAT(text, testing::ContainsRegex(
+                        "0.0500 +0.0167 .* of 4 +7 +75.0% idle-cores at f \\(a.py:1\\); fit\n"
+                        "( +0.0 [^\n]*\\(solve1[1-6]\\) +none; solve1[1-6]\n){6}"));
 }
 
 }  // namespace

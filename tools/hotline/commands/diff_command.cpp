@@ -46,11 +46,16 @@ class DiffCommand final : public Command {
     const Profile& before = *both->before;
     const Profile& after = both->profile;
     const bool has_seconds = Seconds(before).are_known() && Seconds(after).are_known();
+    if (scale_ == Scale::Time && shows_memory(after.metadata)) {
+      return usage_failure("--scale time does not apply to memory")
+          .with_fix("Leave it out to compare bytes.");
+    }
     if (scale_ == Scale::Time && !has_seconds) {
       return failure("--scale time: a profile does not say how long its samples are")
           .with_fix("Folded text has only counts. Compare .pb.gz files, or use --scale share.");
     }
-    const Scale scale = scale_.value_or(has_seconds ? Scale::Time : Scale::Share);
+    const Scale natural = has_seconds ? Scale::Time : Scale::Share;
+    const Scale scale = scale_.value_or(shows_memory(after.metadata) ? Scale::Memory : natural);
     if (outputs_.empty()) return print_result(table(before, after, scale));
 
     for (const std::string& path : outputs_) {
@@ -96,6 +101,7 @@ class DiffCommand final : public Command {
 
   // Scripts rely on equal totals, so only an explicit --scale changes that.
   Result<std::string> two_columns(const Profile& before, const Profile& after) const {
+    if (shows_memory(after.metadata) && !scale_) return to_folded(before, after, 1);
     if (scale_ != Scale::Time) return to_folded(before, after);
     return to_folded(before, after, Seconds(before).per_sample() / Seconds(after).per_sample());
   }
@@ -104,13 +110,12 @@ class DiffCommand final : public Command {
     const Comparison comparison = compare(before, after, *table_.grouping(), table_.measure, scale);
     if (json_) return changes_json(comparison, table_.limit.value_or(SIZE_MAX));
     const TextStyle style = stdout_style();
-    const std::string title =
-        fmt::format("{} {} by {}", table_.measure == Measure::Own ? "Own" : "Total",
-                    scale == Scale::Time ? "time" : "share", table_.by);
-    return fmt::format("Before: {}After:  {}\n{}{}", heading_text(before, style),
-                       heading_text(after, style),
-                       changes_text(comparison, title, table_.rows_to_show(), style),
-                       input_.filter.mine ? '\n' + footer_text(after, style) : "");
+    const std::string title = fmt::format(
+        "{} {} by {}", table_.measure == Measure::Own ? "Own" : "Total", name_of(scale), table_.by);
+    return fmt::format(
+        "Before: {}After:  {}\n{}{}", heading_text(before, style), heading_text(after, style),
+        changes_text(comparison, title, table_.rows_to_show(), style),
+        input_.filter.mine || shows_memory(after.metadata) ? '\n' + footer_text(after, style) : "");
   }
 
   ProfileInput input_;

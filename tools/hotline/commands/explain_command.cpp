@@ -27,6 +27,7 @@ class ExplainCommand final : public Command {
     input_.options.with_timeline = true;
     input_.options.most_intervals = most_slices_of_a_run;
     input_.filter.only_disowns = true;
+    input_.keeps_time_for_memory = true;
     input_.sets_idle_threads_aside = true;
     return by_.empty() ? explain_run() : rank_jobs();
   }

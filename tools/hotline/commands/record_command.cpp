@@ -54,6 +54,8 @@ class RecordCommand final : public Command {
 
   void declare(CommandLine& line) override {
     options_.declare(line);
+    line.flag("memory", options_.recorder.sampler.memory,
+              "also find which lines hold the resident memory at its peak");
     line.option("duration,d", "SECONDS", parsed_into(duration_, parse_duration),
                 "stop after this long (default: when the target ends, or at Ctrl-C)");
     line.option("delay", "SECONDS", delay_, "start sampling this late");
@@ -183,6 +185,7 @@ class RecordCommand final : public Command {
         shown = now;
       }
       recorder.run_for(record_tick);
+      if (options_.recorder.sampler.memory) saver.note_memory(recorder.peak_bytes());
       saver.poll([&] { return as_asked_for(recorder.profile_so_far()); });
     }
     saver.finish();

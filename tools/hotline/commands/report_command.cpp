@@ -5,6 +5,7 @@
 #include "report/source/own_lines.h"
 #include "report/split_tables.h"
 #include "report/table.h"
+#include "report/values/memory_text.h"
 #include "tools/hotline/commands/command.h"
 #include "tools/hotline/common/console.h"
 #include "tools/hotline/common/profile_input.h"
@@ -101,6 +102,11 @@ class ReportCommand final : public Command {
                                  profile, splits,
                                  [this](const Profile& part) { return table(part, true); }, style_);
     if (table_.grouping() != Grouping::Function) return text;
+    if (shows_memory(profile.metadata)) {
+      return text + "\nYour lines, with what libraries touch for them:\n" +
+             memory_lines_text(profile, std::min(2 * lines_to_change, table_.rows_to_show()),
+                               style_);
+    }
     const std::string lines =
         own_lines_text(profile, std::min(lines_to_change, table_.rows_to_show()), style_);
     return lines.empty() ? text

@@ -26,6 +26,7 @@ class TimelineCommand final : public Command {
     const std::vector<Label> lanes = std::exchange(input_.filter.split, {});
     input_.options.with_timeline = true;
     input_.filter.only_disowns = true;
+    input_.keeps_time_for_memory = true;
     input_.sets_idle_threads_aside = true;
     const auto loaded = input_.load();
     if (!loaded) return loaded.error();

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "profile/operations/idle_threads.h"
+#include "profile/operations/value_choice.h"
 #include "report/source/source_lines.h"
 #include "tools/hotline/common/console.h"
 #include "tools/hotline/common/owner_options.h"
@@ -130,6 +131,8 @@ Result<void> require_label(const Profile& profile, Label label) {
 }
 
 void ProfileInput::declare(CommandLine& line) {
+  line.flag("memory", wants_memory_, "show resident memory at its peak, from `record --memory`");
+  line.option("value", "EVENT", value_, "show this one of the events of `record -e A,B`");
   declare_filter(line, filter);
   declare_owner_options(line, filter.owners, &named_places_);
   line.option("from", "WHEN", time_into(options.from, parse_cut_point),
@@ -145,11 +148,25 @@ void ProfileInput::declare(CommandLine& line) {
   line.operands(operands);
 }
 
+Result<void> ProfileInput::choose_value(Profile& profile) const {
+  const std::string memory = memory_column().type;
+  const std::string& name = wants_memory_ ? memory : value_;
+  if (!value_.empty() && value_ != name) {
+    return usage_failure("both --memory and --value are given").with_fix("Leave one out.");
+  }
+  if (name.empty()) return {};
+  auto chosen = with_value_as_weight(profile, name);
+  if (!chosen) return chosen.error();
+  if (name != memory || !keeps_time_for_memory) profile = std::move(*chosen);
+  return {};
+}
+
 Result<LoadedProfile> ProfileInput::load(std::span<const std::string> paths) const {
   if (paths.empty()) return no_profile_given();
   auto loaded = load_profiles(paths, options);
   if (!loaded) return loaded;
   for (const Advice& advice : loaded->advice) print_advice(advice);
+  if (const auto chosen = choose_value(loaded->profile); !chosen) return chosen.error();
   if (sets_idle_threads_aside && filter.focus.empty() && filter.split.empty()) {
     auto rest = without_idle_threads(loaded->profile, filter.owners);
     if (rest) loaded->profile = std::move(*rest);
@@ -183,14 +200,19 @@ Result<LoadedProfile> ProfileInput::load(std::span<const std::string> paths) con
 Result<void> ProfileInput::load_parts(const std::function<std::string(const Labels&)>& part_of,
                                       const PartShelf::Visit& visit) const {
   if (operands.empty()) return no_profile_given();
+  // A part may lack the value. Only if all do is that an error.
+  std::optional<Result<void>> outcome;
   const auto advice =
       load_profile_parts(operands, options, part_of, [&](const std::string& name, Profile part) {
+        const Result<void> chosen = choose_value(part);
+        if (chosen || !outcome) outcome = chosen;
+        if (!chosen) return;
         if (auto rest = without_idle_threads(part, filter.owners)) part = std::move(*rest);
         visit(name, filter.changes_nothing() ? std::move(part) : filtered(part, filter));
       });
   if (!advice) return advice.error();
   std::ranges::for_each(*advice, print_advice);
-  return {};
+  return outcome.value_or(Result<void>());
 }
 
 }  // namespace hotline

@@ -19,6 +19,8 @@ class ProfileInput {
   Filter filter;
   // See without_idle_threads(). A user who gives --focus or --split sees every thread all the same.
   bool sets_idle_threads_aside = false;
+  // For a command that shows memory beside time anyway: --memory only checks that there is some.
+  bool keeps_time_for_memory = false;
 
   void declare(CommandLine& line);
 
@@ -30,7 +32,11 @@ class ProfileInput {
                           const PartShelf::Visit& visit) const;
 
  private:
+  Result<void> choose_value(Profile& profile) const;
+
   std::vector<std::string> named_places_;  // By --my-code and --library-code.
+  bool wants_memory_ = false;
+  std::string value_;
 };
 
 // Declares the filters on frames alone, for a command whose profile comes from elsewhere.

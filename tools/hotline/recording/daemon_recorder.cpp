@@ -106,7 +106,8 @@ Result<std::unique_ptr<Recorder>> start_daemon_recorder(control::Client daemon,
                        options.internals,
                        options.keep_source,
                        {(options.meanwhile ? 0U : control::Recording::NoMeanwhile) |
-                        (options.joins_stacks ? 0U : control::Recording::NoJoins)}}});
+                        (options.joins_stacks ? 0U : control::Recording::NoJoins) |
+                        (sampler.memory ? control::Recording::Memory : 0U)}}});
   if (!state) return state.error();
   return std::make_unique<DaemonRecorder>(std::move(daemon), std::move(*state), options.owners);
 }

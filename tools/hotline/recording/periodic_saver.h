@@ -17,6 +17,9 @@ class PeriodicSaver {
 
   // Calls `profile_so_far` and saves its result, if that is due.
   void poll(const std::function<Profile()>& profile_so_far);
+  // Brings the next save forward if memory has grown much. A job that reaches its limit may be
+  // killed together with its profiler.
+  void note_memory(uint64_t peak_bytes) { peak_bytes_ = peak_bytes; }
   void finish();
 
  private:
@@ -24,6 +27,9 @@ class PeriodicSaver {
   Duration interval_;
   Timestamp start_ = Clock::now();
   Timestamp due_;
+  Timestamp saved_ = start_;
+  uint64_t peak_bytes_ = 0;
+  uint64_t saved_peak_bytes_ = 0;
   std::future<std::optional<Error>> saving_;
   bool has_warned_ = false;
 };

@@ -36,7 +36,7 @@ void RecordOptions::declare(CommandLine& line) {
   line.option("frequency,F", "HZ", parsed_into(sampler.frequency, parse_frequency),
               fmt::format("samples per second of each thread (default {})", sampler.frequency));
   line.option(
-      "event,e", "NAME", sampler.event,
+      "event,e", "NAME[,NAME...]", sampler.event,
       "cycles (default; cpu-clock without a PMU), cpu-clock, instructions, cache-misses, ...");
   line.option("sampler", "auto|perf|bpf", parsed_into(sampler.kind, sampler_called),
               "auto (default) takes bpf where it is permitted");

@@ -8,7 +8,9 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "profile/operations/value_choice.h"
 #include "report/summary.h"
+#include "report/values/memory_text.h"
 #include "sampling/sampler_names.h"
 #include "tools/hotline/common/console.h"
 
@@ -26,6 +28,10 @@ std::vector<Advice> advice_on(const Profile& profile, const Gaps& gaps, const Sa
              "Record for longer, raise -F, or count sleep too with --wall."}};
   }
   std::vector<Advice> advice;
+  if (setup.event.ends_with("-faults") && profile.memory.empty()) {
+    advice.push_back({"page faults do not show who holds memory: one can take 4 kB or 2 MB",
+                      "`hotline record --memory` does."});
+  }
   if (quality.lost_samples > 0) {
     advice.push_back(
         {fmt::format("{} records were lost to a full ring", with_commas(quality.lost_samples)),
@@ -47,6 +53,17 @@ std::vector<Advice> advice_on(const Profile& profile, const Gaps& gaps, const Sa
          "Threads and processes that run for less than one period get none: raise -F."});
   }
   return advice;
+}
+
+// Empty for a recording without --memory.
+std::string memory_summary_text(const Profile& profile) {
+  constexpr size_t most_lines = 5;
+  if (profile.memory.empty()) return {};
+  const Result<Profile> memory = with_memory_as_weight(profile);
+  if (!memory) return {};
+  return fmt::format(
+      "{}:\n{}`hotline report --memory` and `annotate --memory` show more.\n\n", peak_text(*memory),
+      memory_lines_text(*memory, most_lines, {.colour = wants_colour(STDERR_FILENO)}));
 }
 
 }  // namespace
@@ -90,6 +107,7 @@ void print_summary(const Profile& profile, const SamplerSetup& setup,
   const size_t room = most_lines - std::min(most_lines, own_lines + 2 * notes.size());
   const std::string summary = summary_text(profile, room, {.colour = wants_colour(STDERR_FILENO)});
   if (!summary.empty()) text += summary + '\n';
+  text += memory_summary_text(profile);
   if (!written.empty()) {
     text += printable(fmt::format("hotline: wrote {}", fmt::join(written, ", "))) + '\n';
   }

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "profile/formats/limits.h"
 #include "profile/formats/pprof/pprof_loops.h"
+#include "profile/formats/pprof/pprof_memory.h"
 #include "profile/formats/pprof/pprof_message.h"
 #include "profile/formats/pprof/pprof_schema.h"
 #include "profile/formats/pprof/pprof_timeline.h"
@@ -43,6 +44,7 @@ class Reader {
       for_each_in(bytes_, ProfileField::Source, [this](auto source) { read_source(source); });
       profile_.loops = decode_loops(bytes_in(bytes_, ProfileField::Loops));
       if (with_timeline_) read_times();
+      if (has_snapshots_) read_snapshots();
     } catch (const Refusal& refusal) {
       return refusal.error;
     } catch (const protozero::end_of_buffer_exception&) {
@@ -113,6 +115,9 @@ class Reader {
       case ProfileField::Function:
         functions_[number_in(top.bytes(), FunctionField::Id)] = top.bytes();
         return;
+      case ProfileField::Snapshot:
+        has_snapshots_ = true;
+        return;
       case ProfileField::Comment:
         return top.for_each_number([this](uint64_t index) {
           spend(entry_cost);
@@ -159,9 +164,12 @@ class Reader {
     for (size_t i = 0; i < sample_types_.size() && extra_indices_.size() < most_extra_columns;
          ++i) {
       if (i == weight_index_ || i == samples_index_) continue;
+      Column column{std::string(string_in(sample_types_[i], ValueTypeField::Type)),
+                    std::string(string_in(sample_types_[i], ValueTypeField::Unit))};
+      // That one is for other readers. It only repeats a snapshot.
+      if (has_snapshots_ && column == memory_column()) continue;
       extra_indices_.push_back(i);
-      profile_.add_column({std::string(string_in(sample_types_[i], ValueTypeField::Type)),
-                           std::string(string_in(sample_types_[i], ValueTypeField::Unit))});
+      profile_.add_column(std::move(column));
     }
   }
 
@@ -208,9 +216,11 @@ class Reader {
       }
     }
     if (values_.size() != sample_types_.size()) throw damaged("a sample has too few values");
-    if (with_timeline_) entry_of_sample_.emplace_back();
+    const bool maps_samples = with_timeline_ || has_snapshots_;
+    if (maps_samples) entry_of_sample_.emplace_back();
     Values values = decode(values_);
-    if (values == Values{}) return;
+    const bool is_empty = values == Values{};
+    if (is_empty && !has_snapshots_) return;
     if (values.cost.weight > 0 && count_scale_ == 0) {
       values.cost.samples = std::max(values.cost.samples, 1.0);
     }
@@ -221,8 +231,10 @@ class Reader {
     for (size_t i = innermost_first_.size(); i-- > 0;) {
       stack = extend(stack, innermost_first_[i]);
     }
-    const uint32_t entry = profile_.add(stack, profile_.intern(labels), values, std::nullopt);
-    if (with_timeline_) entry_of_sample_.back() = entry;
+    const LabelsId labels_id = profile_.intern(labels);
+    const uint32_t entry = is_empty ? profile_.entry_for({stack, labels_id})
+                                    : profile_.add(stack, labels_id, values, std::nullopt);
+    if (maps_samples) entry_of_sample_.back() = entry;
   }
 
   // Trees and flame graphs spell out a frame at each place where it is called. Large real profiles
@@ -372,9 +384,20 @@ class Reader {
     profile_.set_timeline(std::move(*timeline));
   }
 
+  void read_snapshots() {
+    for_each_in(bytes_, ProfileField::Snapshot, [this](std::string_view message) {
+      move_to(message);
+      spend(message.size() * sizeof(MemorySeries::Holding) / 2);
+      const auto read =
+          decode_snapshot(message, profile_.metadata.start, entry_of_sample_, profile_.memory);
+      if (!read) throw damaged(read.error().cause);
+    });
+  }
+
   std::string_view bytes_;
   bool with_timeline_;
   int64_t most_intervals_;
+  bool has_snapshots_ = false;
   size_t position_ = 0;  // Of what is being read, for errors.
   size_t expanded_ = 0;
 
@@ -394,7 +417,7 @@ class Reader {
 
   std::vector<FrameId> innermost_first_;  // Of the current sample.
   std::vector<double> values_;
-  std::vector<std::optional<uint32_t>> entry_of_sample_;  // Only for the timeline.
+  std::vector<std::optional<uint32_t>> entry_of_sample_;  // For the timeline and snapshots.
   Profile profile_;
 };
 

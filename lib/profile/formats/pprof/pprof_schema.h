@@ -29,7 +29,8 @@ enum class ProfileField : uint32_t {
   Source = 1001,
   Timeline = 1002,
   Process = 1003,
-  Loops = 1010,
+  Loops = 1004,
+  Snapshot = 1005,
 };
 
 enum class ValueTypeField : uint32_t { Type = 1, Unit = 2 };
@@ -85,6 +86,14 @@ enum class ProcessField : uint32_t {
   Cpus = 6,
   AllottedCpus = 7,
   Resident = 8,
+};
+
+enum class SnapshotField : uint32_t {
+  Series = 1,
+  TimeNanos = 2,
+  FromNanos = 3,
+  UntilNanos = 4,
+  Holdings = 5,
 };
 
 enum class TimelineField : uint32_t {

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "profile/formats/gzip.h"
 #include "profile/formats/pprof/pprof_loops.h"
+#include "profile/formats/pprof/pprof_memory.h"
 #include "profile/formats/pprof/pprof_schema.h"
 #include "profile/formats/pprof/pprof_timeline.h"
 #include "profile/formats/pprof/pprof_usage.h"
@@ -65,6 +66,15 @@ std::vector<uint32_t> sample_order(const Profile& profile) {
   return order;
 }
 
+// By entry. Empty if the profile has no snapshots of memory.
+std::vector<uint64_t> bytes_at_peak(const Profile& profile) {
+  std::vector<uint64_t> bytes(profile.memory.empty() ? 0 : profile.entries().size());
+  for (const MemorySeries::Snapshot* snapshot : peak_of(profile.memory).snapshots) {
+    for (const auto& holding : snapshot->holdings) bytes[holding.holder] += holding.bytes;
+  }
+  return bytes;
+}
+
 // Yields a file in chunks, since the samples of a long run take far more room than the profile.
 // Each table is written as its entries are first needed, so what filters removed stays out.
 class Writer {
@@ -73,6 +83,7 @@ class Writer {
       : profile_(profile),
         count_scale_(count_scale_for(profile)),
         order_(sample_order(profile)),
+        bytes_at_peak_(bytes_at_peak(profile)),
         function_of_frame_(profile.frames().size()),
         label_fields_(profile.labels_count()) {
     string_id("");
@@ -98,6 +109,7 @@ class Writer {
     if (!profile_.timeline().empty()) write_timeline();
     write_processes();
     write_loops();
+    if (!profile_.memory.empty()) write_snapshots();
     is_done_ = true;
     return bytes_;
   }
@@ -122,6 +134,9 @@ class Writer {
     write_value_type(ProfileField::SampleType, "samples", "count");
     for (const auto& [type, unit] : profile_.extra_columns()) {
       write_value_type(ProfileField::SampleType, type, unit);
+    }
+    if (!bytes_at_peak_.empty()) {
+      write_value_type(ProfileField::SampleType, memory_column().type, memory_column().unit);
     }
     // Readers show the last type unless they are told otherwise, so the weight goes last.
     write_value_type(ProfileField::SampleType, weight_type(metadata), metadata.unit);
@@ -159,13 +174,14 @@ class Writer {
   }
 
   // One number for each sample type, valid until the next call.
-  std::span<const uint64_t> encode(const Values& values) {
+  std::span<const uint64_t> encode(const Values& values, uint64_t memory = 0) {
     const auto [samples, weight] = values.cost;
     const double scaled_count = profile_.count_of(weight) * static_cast<double>(count_scale_);
     numbers_.assign(1, nearest_value(samples));
     for (size_t i = 0; i < profile_.extra_columns().size(); ++i) {
       numbers_.push_back(nearest_value(values.extra[i]));
     }
+    if (!bytes_at_peak_.empty()) numbers_.push_back(memory);
     numbers_.push_back(nearest_value(count_scale_ != 0 ? scaled_count : weight));
     return numbers_;
   }
@@ -173,7 +189,9 @@ class Writer {
   void write_sample(const Profile::Entry& entry) {
     sample_ = location_field(entry.stack);
     sample_ += label_fields(entry.labels);
-    const std::span<const uint64_t> values = encode(profile_.values_of(entry));
+    const uint64_t memory =
+        bytes_at_peak_.empty() ? 0 : bytes_at_peak_[&entry - profile_.entries().data()];
+    const std::span<const uint64_t> values = encode(profile_.values_of(entry), memory);
     Builder<SampleField>(sample_).add_packed_uint64(SampleField::Value, values.begin(),
                                                     values.end());
     top_.add_message(ProfileField::Sample, sample_);
@@ -219,13 +237,25 @@ class Writer {
     return fields;
   }
 
-  void write_timeline() {
-    std::vector<uint32_t> sample_of_entry(order_.size());
-    for (uint32_t sample = 0; sample < order_.size(); ++sample) {
-      sample_of_entry[order_[sample]] = sample;
+  std::vector<uint32_t> samples_by_entry() const {
+    std::vector<uint32_t> samples(order_.size());
+    for (uint32_t sample = 0; sample < order_.size(); ++sample) samples[order_[sample]] = sample;
+    return samples;
+  }
+
+  void write_snapshots() {
+    const std::vector<uint32_t> samples = samples_by_entry();
+    for (const auto& [id, series] : profile_.memory) {
+      for (const MemorySeries::Snapshot& snapshot : series.snapshots()) {
+        top_.add_message(ProfileField::Snapshot,
+                         encode_snapshot(id, snapshot, profile_.metadata.start, samples));
+      }
     }
+  }
+
+  void write_timeline() {
     top_.add_message(ProfileField::Timeline,
-                     encode_timeline(profile_.timeline(), sample_of_entry,
+                     encode_timeline(profile_.timeline(), samples_by_entry(),
                                      [this](const Values& values) { return encode(values); }));
   }
 
@@ -313,6 +343,7 @@ class Writer {
   const Profile& profile_;
   uint64_t count_scale_;  // See RecordingField::CountScale.
   std::vector<uint32_t> order_;
+  std::vector<uint64_t> bytes_at_peak_;
   size_t samples_written_ = 0;
   bool is_done_ = false;
 

@@ -40,4 +40,8 @@ MaybeFinding find_file_waits(Evidence& evidence);
 // scalar_loops.cpp
 std::vector<Finding> find_scalar_loops(const Evidence& evidence);
 
+// memory_growth.cpp. Its share is of the peak memory, and it has no seconds.
+inline constexpr std::string_view memory_growth_kind = "memory-growth";
+MaybeFinding find_memory_growth(const Evidence& evidence);
+
 }  // namespace hotline

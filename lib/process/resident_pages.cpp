@@ -1,0 +1,197 @@
+#include "process/resident_pages.h"
+
+#include <algorithm>
+#include <map>
+#include <span>
+
+#include "base/file.h"
+#include "base/memory_map.h"
+
+namespace hotline {
+namespace {
+
+// The bits of an entry in pagemap.
+constexpr uint64_t page_is_present = uint64_t{1} << 63;
+constexpr uint64_t page_is_of_file = uint64_t{1} << 61;  // Or of shared memory.
+constexpr uint64_t page_is_exclusive = uint64_t{1} << 56;
+
+constexpr size_t entries_per_read = 8192;
+// By this much the kernel's counts may be off, as it updates them in batches.
+constexpr uint64_t slack_of_counts = uint64_t{2} << 20;
+
+uint64_t excess_of(uint64_t amount, uint64_t over) { return amount - std::min(amount, over); }
+
+}  // namespace
+
+// One process's scan.
+class PageScanner::Scan {
+ public:
+  Scan(PageScanner& scanner, const ProcDirectory& proc, const HashSet<uint64_t>& busy_regions)
+      : scanner_(scanner), proc_(proc), busy_regions_(busy_regions) {}
+
+  ResidentPages run() && {
+    if (const auto pagemap = proc_.open_pagemap()) {
+      mappings_ = proc_.readable_mappings();
+      certain_bytes_.resize(mappings_.size());
+      for (uint32_t i = 0; i < mappings_.size(); ++i) read_mapping(pagemap->get(), i);
+      count_doubtful_pages();
+    }
+    const uint64_t resident = std::min(before_.resident, proc_.memory_counts().resident);
+    result_.unlocated_bytes = excess_of(resident, found_bytes_ + slack_of_counts);
+    join_chunks();
+    return std::move(result_);
+  }
+
+ private:
+  // Anonymous pages that are not this process's alone. Either it shares them since a fork, or it
+  // has only read them and they are the kernel's page of zeros, which takes no memory.
+  struct DoubtfulPages {
+    uint32_t mapping = 0;
+    uint64_t first = 0;
+    uint64_t count = 0;
+  };
+
+  bool is_near_busy_region(uint64_t region) const {
+    return busy_regions_.contains(region - 1) || busy_regions_.contains(region) ||
+           busy_regions_.contains(region + 1);
+  }
+
+  void read_mapping(int pagemap, uint32_t index) {
+    constexpr uint64_t largest_searched = uint64_t{1} << 46;
+    const AddressRange range = mappings_[index].range;
+    if (range.empty() || range.size() > largest_searched) return;
+    const bool is_sparse = range.size() > 4 * std::max(before_.resident, region_bytes);
+    const uint64_t pages_per_region = region_bytes / page_;
+    const uint64_t end = range.end.value() / page_;
+    for (uint64_t first = range.start.value() / page_; first < end;) {
+      const uint64_t region = first / pages_per_region;
+      const uint64_t stop = std::min(end, (region + 1) * pages_per_region);
+      if (is_sparse && !is_near_busy_region(region)) {
+        first = stop;
+        continue;
+      }
+      const auto wanted = std::span(entries_).first(std::min(stop - first, entries_.size()));
+      const size_t count =
+          read_at(pagemap, FileOffset(first * sizeof(uint64_t)), std::as_writable_bytes(wanted))
+              .value_or(0) /
+          sizeof(uint64_t);
+      if (count == 0) return;
+      for (const uint64_t entry : wanted.first(count)) note_page(index, first++, entry);
+    }
+  }
+
+  void note_page(uint32_t index, uint64_t page, uint64_t entry) {
+    if ((entry & page_is_present) == 0) return;
+    const Mapping& mapping = mappings_[index];
+    // A huge page of zeros can pass for a file's.
+    const bool is_of_file = (entry & page_is_of_file) != 0 && mapping.inode != 0;
+    const bool is_exclusive =
+        (entry & page_is_exclusive) != 0 && (is_of_file || (entry & page_is_of_file) == 0);
+    if (!is_of_file && !is_exclusive) return note_doubtful_page(index, page);
+
+    found_bytes_ += page_;
+    certain_bytes_[index] += page_;
+    if (!is_of_file) {
+      exclusive_bytes_ += page_;
+      return add_to_chunk(index, page);
+    }
+    const uint64_t in_file =
+        (mapping.offset.value() + (Address(page * page_) - mapping.range.start)) / page_;
+    if (!is_exclusive && !is_first_to_count(mapping.device, mapping.inode, in_file)) return;
+    if (mapping.is_shared) {
+      add_to_chunk(index, page);
+    } else {
+      result_.file_bytes += page_;
+    }
+  }
+
+  void note_doubtful_page(uint32_t index, uint64_t page) {
+    if (doubtful_.empty() || doubtful_.back().mapping != index ||
+        doubtful_.back().first + doubtful_.back().count != page) {
+      doubtful_.push_back({index, page});
+    }
+    ++doubtful_.back().count;
+    doubtful_bytes_ += page_;
+  }
+
+  // By mapping, how many bytes of the doubtful pages take memory. The process's totals mostly say
+  // that all do, or none. smaps is the last resort, as the target's mmap() waits while it is read.
+  std::vector<uint64_t> real_bytes_by_mapping() const {
+    const uint64_t real =
+        excess_of(excess_of(before_.resident, before_.of_files), exclusive_bytes_);
+    const bool are_all_real = real + slack_of_counts >= doubtful_bytes_;
+    std::vector<uint64_t> bytes(mappings_.size(), are_all_real ? UINT64_MAX : 0);
+    if (are_all_real || real <= slack_of_counts) return bytes;
+    const std::map<Address, uint64_t> resident = proc_.resident_bytes_by_mapping();
+    for (size_t i = 0; i < mappings_.size(); ++i) {
+      const auto found = resident.find(mappings_[i].range.start);
+      if (found != resident.end()) bytes[i] = excess_of(found->second, certain_bytes_[i]);
+    }
+    return bytes;
+  }
+
+  void count_doubtful_pages() {
+    // A fork keeps the address of the stack, and each new program gets another.
+    const auto stack = std::ranges::find(mappings_, "[stack]", &Mapping::path);
+    const uint64_t family = stack != mappings_.end() ? stack->range.end.value() : 0;
+    std::vector<uint64_t> left = real_bytes_by_mapping();
+    for (const auto& [mapping, first, count] : doubtful_) {
+      for (uint64_t page = first; page < first + count && left[mapping] >= page_; ++page) {
+        left[mapping] -= page_;
+        found_bytes_ += page_;
+        if (is_first_to_count(0, family, page)) add_to_chunk(mapping, page);
+      }
+    }
+  }
+
+  bool is_first_to_count(uint64_t device, uint64_t inode, uint64_t page) {
+    const std::tuple key(device, inode, page / 64);
+    if (last_word_ == nullptr || key != last_key_) last_word_ = &scanner_.counted_[last_key_ = key];
+    const uint64_t bit = uint64_t{1} << (page % 64);
+    return (std::exchange(*last_word_, *last_word_ | bit) & bit) == 0;
+  }
+
+  void add_to_chunk(uint32_t mapping, uint64_t page) {
+    const uint64_t number = page * page_ / ResidentPages::chunk_bytes;
+    auto& chunks = result_.chunks;
+    if (chunks.empty() || chunks.back().number != number) chunks.push_back({number});
+    chunks.back().bytes += static_cast<uint32_t>(page_);
+    chunks.back().mapping = mapping;
+  }
+
+  // The doubtful pages were added after all others.
+  void join_chunks() {
+    if (doubtful_.empty()) return;
+    std::vector<ResidentPages::Chunk> parts = std::exchange(result_.chunks, {});
+    std::ranges::sort(parts, {}, &ResidentPages::Chunk::number);
+    auto& chunks = result_.chunks;
+    for (const auto& [number, bytes, mapping] : parts) {
+      if (chunks.empty() || chunks.back().number != number) chunks.push_back({number});
+      chunks.back().bytes += bytes;
+      chunks.back().mapping = std::max(chunks.back().mapping, mapping);
+    }
+  }
+
+  PageScanner& scanner_;
+  const ProcDirectory& proc_;
+  const HashSet<uint64_t>& busy_regions_;
+  const uint64_t page_ = page_size();
+  const MemoryCounts before_ = proc_.memory_counts();
+
+  std::vector<Mapping> mappings_;
+  std::vector<uint64_t> entries_ = std::vector<uint64_t>(entries_per_read);
+  std::vector<DoubtfulPages> doubtful_;
+  std::vector<uint64_t> certain_bytes_;  // By mapping: of the pages that are not doubtful.
+  uint64_t found_bytes_ = 0;             // With those that count for another process.
+  uint64_t exclusive_bytes_ = 0;         // Of anonymous memory.
+  uint64_t doubtful_bytes_ = 0;
+  std::tuple<uint64_t, uint64_t, uint64_t> last_key_;
+  uint64_t* last_word_ = nullptr;
+  ResidentPages result_;
+};
+
+ResidentPages PageScanner::scan(const ProcDirectory& proc, const HashSet<uint64_t>& busy_regions) {
+  return Scan(*this, proc, busy_regions).run();
+}
+
+}  // namespace hotline

@@ -1,0 +1,325 @@
+#include "recorder/memory/page_ledger.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <ranges>
+
+#include "base/memory_map.h"
+
+namespace hotline {
+namespace {
+
+using LedgerEntry = PageLedger::Entry;
+using LedgerEntries = std::span<LedgerEntry>;
+
+constexpr uint64_t chunk_bytes = ResidentPages::chunk_bytes;
+// How far a sample may reach when the faults before or after it were not sampled.
+constexpr uint64_t reach_in_a_storm = uint64_t{128} << 20;
+// A smaller range without a sample has more likely been missed than filled by a system call.
+constexpr uint64_t least_filled_by_kernel = uint64_t{4} << 20;
+
+// A huge page takes the place of one page of 8-byte entries in the page table.
+uint64_t huge_page_bytes() { return page_size() / sizeof(uint64_t) * page_size(); }
+
+uint64_t distance_between(uint64_t one, uint64_t other) {
+  return std::max(one, other) - std::min(one, other);
+}
+
+uint64_t chunk_at(Address address) { return address.value() / chunk_bytes; }
+
+template <class Entry>
+Entry* find_chunk(std::span<Entry> entries, uint64_t number) {
+  const auto found = std::ranges::lower_bound(
+      entries, number, {}, [](const LedgerEntry& entry) { return entry.chunk.number; });
+  return found != entries.end() && found->chunk.number == number ? &*found : nullptr;
+}
+
+bool adjoin(const LedgerEntry& one, const LedgerEntry& other) {
+  return one.chunk.mapping == other.chunk.mapping &&
+         distance_between(one.chunk.number, other.chunk.number) == 1;
+}
+
+void give(LedgerEntry& entry, const Holder& holder) {
+  entry.holder = holder;
+  entry.age = 0;
+  entry.had_no_fault = false;
+}
+
+// Visits the entries on one side of `start` that are in its mapping and at most `reach` bytes away,
+// for as long as `visit` returns true. `step` is 1 or -1.
+void walk_from(LedgerEntries entries, const LedgerEntry& start, ptrdiff_t step, uint64_t reach,
+               const auto& visit) {
+  for (ptrdiff_t i = &start - entries.data() + step; i >= 0 && i < std::ssize(entries); i += step) {
+    LedgerEntry& entry = entries[static_cast<size_t>(i)];
+    const uint64_t distance = distance_between(entry.chunk.number, start.chunk.number);
+    if (entry.chunk.mapping != start.chunk.mapping || distance * chunk_bytes > reach) return;
+    if (!visit(entry, distance)) return;
+  }
+}
+
+// Memory that a thread has faulted in, from one address to another.
+struct Claim {
+  Timestamp time;
+  Holder holder;
+  LedgerEntry* low = nullptr;
+  LedgerEntry* high = nullptr;
+  uint64_t margin = 0;        // So much on each side certainly belongs to it too.
+  uint64_t longest_step = 0;  // Between two of its samples. It may go on for as far on each side.
+};
+
+// Whether the faults from one sample to the next were of neighbouring pages, and of huge ones
+// unless the samples are spaced.
+bool is_sweep(const TouchSample& from, const TouchSample& to) {
+  constexpr Duration longest_pause = std::chrono::milliseconds(100);
+  constexpr double most_bytes_per_second = 50e9;
+  const bool is_spaced = to.touch.kind == Touch::Kind::SpacedFault;
+  const uint64_t each =
+      is_spaced ? SideSample::faults_between_spaced * page_size() : huge_page_bytes();
+  const auto expected =
+      static_cast<double>(each) * static_cast<double>(to.touch.dropped_before + 1);
+  const auto step =
+      static_cast<double>(distance_between(from.touch.address.value(), to.touch.address.value()));
+  const Duration time = to.time - from.time;
+  return from.holder.is_like(to.holder) && step > 0.7 * expected && step < 1.3 * expected &&
+         time < longest_pause && step < most_bytes_per_second * seconds_in(time);
+}
+
+// In the order of their last samples.
+std::vector<Claim> claims_of(LedgerEntries entries, std::span<const TouchSample> samples) {
+  struct Last {
+    const TouchSample* sample = nullptr;
+    std::optional<size_t> claim;
+  };
+  std::map<std::pair<pid_t, Touch::Kind>, Last> threads;
+  std::vector<Claim> claims;
+  for (const TouchSample& sample : samples) {
+    const Touch& touch = sample.touch;
+    LedgerEntry* const entry = find_chunk(entries, chunk_at(touch.address));
+    if (touch.kind == Touch::Kind::SystemCall || entry == nullptr) continue;
+    Last& last = threads[{sample.holder.thread->tid(), touch.kind}];
+    const TouchSample* const before = std::exchange(last.sample, &sample);
+    LedgerEntry* const from =
+        before != nullptr ? find_chunk(entries, chunk_at(before->touch.address)) : nullptr;
+    const bool goes_on =
+        from != nullptr && from->chunk.mapping == entry->chunk.mapping && is_sweep(*before, sample);
+    if (touch.kind == Touch::Kind::SpacedFault) {
+      // Each keeps its own stack, as these samples are what makes the shares of stacks fair.
+      LedgerEntry* const start = goes_on && touch.dropped_before > 0 ? from : entry;
+      claims.push_back({sample.time, sample.holder, std::min(start, entry), std::max(start, entry),
+                        SideSample::faults_between_spaced * page_size() / 2 + chunk_bytes / 2});
+    } else if (!goes_on) {
+      last.claim.reset();
+    } else {
+      if (!last.claim) {
+        last.claim = claims.size();
+        claims.push_back({.holder = sample.holder, .low = from, .high = from});
+      }
+      Claim& claim = claims[*last.claim];
+      claim.time = sample.time;
+      if (claim.holder.stack->has_unknown_caller) claim.holder = sample.holder;
+      claim.low = std::min(claim.low, entry);
+      claim.high = std::max(claim.high, entry);
+      claim.longest_step =
+          std::max(claim.longest_step,
+                   distance_between(from->chunk.number, entry->chunk.number) * chunk_bytes);
+    }
+  }
+  std::ranges::stable_sort(claims, {}, &Claim::time);
+  return claims;
+}
+
+void apply_claim(LedgerEntries entries, const Claim& claim) {
+  for (const auto& [end, step] : {std::pair(claim.low, -1), std::pair(claim.high, 1)}) {
+    // What the claim displaces at its end had been freed, most likely with what lies just beyond.
+    const Holder displaced = end->holder;
+    walk_from(entries, *end, step, std::max(claim.margin, claim.longest_step),
+              [&](LedgerEntry& entry, uint64_t distance) {
+                const bool is_taken = distance * chunk_bytes <= claim.margin ||
+                                      (displaced && entry.holder.is_like(displaced));
+                if (is_taken) give(entry, claim.holder);
+                return is_taken;
+              });
+  }
+  for (LedgerEntry& entry : std::span(claim.low, claim.high + 1)) give(entry, claim.holder);
+}
+
+// Small pages have their spaced samples, so only a fault of a huge page may reach far. That is one
+// at the start of such a page, as in a sweep, or one of many that lie scattered.
+uint64_t reach_of(const Touch& touch, bool is_scattered) {
+  const bool is_alone =
+      touch.kind == Touch::Kind::AnyFault && touch.dropped_before == 0 && !touch.may_drop_next;
+  const bool starts_huge_page = touch.address.value() % huge_page_bytes() < page_size();
+  return !is_alone && (starts_huge_page || is_scattered) ? reach_in_a_storm : huge_page_bytes();
+}
+
+// The first samples of a Python call often lack its callers. They get those of the others in the
+// same mapping and innermost frame, if most have callers and all of these agree.
+std::vector<TouchSample> with_callers_filled_in(LedgerEntries entries,
+                                                std::span<const TouchSample> samples) {
+  std::vector<TouchSample> filled(samples.begin(), samples.end());
+  std::map<std::tuple<uint32_t, pid_t, const NamedFrame*>, std::vector<Holder*>> groups;
+  for (TouchSample& sample : filled) {
+    if (const LedgerEntry* const entry = find_chunk(entries, chunk_at(sample.touch.address))) {
+      Holder& holder = sample.holder;
+      groups[{entry->chunk.mapping, holder.thread->tid(), holder.stack->frame.get()}].push_back(
+          &holder);
+    }
+  }
+  for (std::vector<Holder*>& group : groups | std::views::values) {
+    const auto unknown = std::ranges::partition(
+        group, [](const Holder* each) { return !each->stack->has_unknown_caller; });
+    const auto agrees = [&](const Holder* each) { return each->is_like(*group.front()); };
+    if (2 * unknown.size() > group.size() || !std::all_of(group.begin(), unknown.begin(), agrees))
+      continue;
+    for (Holder* const holder : unknown) *holder = *group.front();
+  }
+  return filled;
+}
+
+void give_to_nearest_samples(LedgerEntries entries, std::span<const TouchSample> samples) {
+  // The latest in each chunk. Spaced faults have had their turn, but may be all that there is.
+  std::map<const LedgerEntry*, const TouchSample*> latest;
+  for (const TouchSample& sample : samples) {
+    const LedgerEntry* const entry = find_chunk(entries, chunk_at(sample.touch.address));
+    if (sample.touch.kind != Touch::Kind::SystemCall && entry != nullptr) latest[entry] = &sample;
+  }
+  // By mapping and holder: the samples that no claim has explained.
+  std::map<std::pair<uint32_t, uint64_t>, int> strays;
+  for (const auto& [entry, sample] : latest) {
+    if (!entry->holder) ++strays[{entry->chunk.mapping, sample->holder.key()}];
+  }
+  std::vector<uint64_t> best(entries.size());  // The distance to beat.
+  for (size_t i = 0; i < entries.size(); ++i) best[i] = entries[i].holder ? 0 : UINT64_MAX;
+  for (const auto& [start, sample] : latest) {
+    const Holder& holder = sample->holder;
+    const auto offer = [&](LedgerEntry& entry, uint64_t distance) {
+      uint64_t& to_beat = best[static_cast<size_t>(&entry - entries.data())];
+      if (distance < to_beat) give(entry, holder);
+      to_beat = std::min(to_beat, distance);
+      return !latest.contains(&entry);
+    };
+    const bool is_stray = best[static_cast<size_t>(start - entries.data())] != 0;
+    const uint64_t reach =
+        reach_of(sample->touch, is_stray && strays[{start->chunk.mapping, holder.key()}] >= 3);
+    offer(entries[static_cast<size_t>(start - entries.data())], 0);
+    for (const int step : {-1, 1}) walk_from(entries, *start, step, reach, offer);
+  }
+}
+
+// Nobody, unless most sightings agree.
+Holder holder_in_system_call(std::span<const TouchSample> samples) {
+  std::vector<const Holder*> seen;
+  for (const TouchSample& sample : samples) {
+    if (sample.touch.kind == Touch::Kind::SystemCall) seen.push_back(&sample.holder);
+  }
+  if (seen.empty()) return {};
+  const Holder& middle = *seen[seen.size() / 2];
+  const size_t alike =
+      std::ranges::count_if(seen, [&](const Holder* each) { return each->is_like(middle); });
+  return 4 * alike >= 3 * seen.size() ? middle : Holder();
+}
+
+// The runs of neighbouring entries that have no holder and are at least partly new.
+std::vector<LedgerEntries> open_ranges_of(LedgerEntries entries) {
+  std::vector<LedgerEntries> ranges;
+  for (size_t first = 0, end = 0; first < entries.size(); first = std::max(end, first + 1)) {
+    for (end = first; end < entries.size() && !entries[end].holder; ++end) {
+      if (end > first && !adjoin(entries[end - 1], entries[end])) break;
+    }
+    const LedgerEntries range = entries.subspan(first, end - first);
+    if (std::ranges::count(range, 0, &LedgerEntry::age) > 0) ranges.push_back(range);
+  }
+  return ranges;
+}
+
+// Null unless the entry on that side of the range adjoins it, and has just got its holder.
+const LedgerEntry* growing_neighbour(LedgerEntries entries, LedgerEntries range, ptrdiff_t step) {
+  const LedgerEntry& end = step > 0 ? range.back() : range.front();
+  const ptrdiff_t index = &end - entries.data() + step;
+  if (index < 0 || index >= std::ssize(entries)) return nullptr;
+  const LedgerEntry& next = entries[static_cast<size_t>(index)];
+  return next.holder && next.age < PageLedger::old && adjoin(end, next) ? &next : nullptr;
+}
+
+// How much each holder has lost since the last update, by Holder::key().
+using LostBytes = std::map<uint64_t, uint64_t>;
+
+// Null if nothing shows who has filled a large range without faults.
+Holder filler_of(LedgerEntries entries, LedgerEntries range, const LostBytes& lost) {
+  const LedgerEntry* const above = growing_neighbour(entries, range, 1);
+  const LedgerEntry* const below = growing_neighbour(entries, range, -1);
+  if (below != nullptr && below->had_no_fault) return below->holder;  // The same call goes on.
+  // realloc() moves a large block without faults, and its line goes on filling it at the top.
+  const auto moved = above != nullptr ? lost.find(above->holder.key()) : lost.end();
+  const bool has_moved = moved != lost.end() && 2 * moved->second >= range.size() * chunk_bytes;
+  return has_moved ? above->holder : Holder();
+}
+
+void give_open_ranges(LedgerEntries entries, const Holder& in_system_call, const LostBytes& lost) {
+  for (const LedgerEntries range : open_ranges_of(entries)) {
+    const bool is_large = range.size() * chunk_bytes >= least_filled_by_kernel;
+    Holder holder;
+    if (is_large) holder = in_system_call ? in_system_call : filler_of(entries, range, lost);
+    for (const int step : {-1, 1}) {
+      const LedgerEntry* const neighbour = growing_neighbour(entries, range, step);
+      if (!is_large && !holder && neighbour != nullptr) holder = neighbour->holder;
+    }
+    if (!holder) continue;
+    for (LedgerEntry& entry : range) {
+      give(entry, holder);
+      entry.had_no_fault = is_large;
+    }
+  }
+}
+
+}  // namespace
+
+uint64_t Holder::key() const { return stack->user_frames > 0 ? stack->user_hash : stack->hash; }
+
+void PageLedger::start_with(const ResidentPages& pages, const Holder& holder) {
+  entries_.clear();
+  for (const ResidentPages::Chunk& chunk : pages.chunks) entries_.push_back({chunk, holder, old});
+}
+
+void PageLedger::update(const ResidentPages& pages, std::span<const TouchSample> as_sampled,
+                        const PageLedger* parent) {
+  std::vector<Entry> before = std::exchange(entries_, {});
+  entries_.reserve(pages.chunks.size());
+  auto known = before.begin();
+  for (const ResidentPages::Chunk& chunk : pages.chunks) {
+    while (known != before.end() && known->chunk.number < chunk.number) ++known;
+    const bool is_known = known != before.end() && known->chunk.number == chunk.number;
+    Entry& entry = entries_.emplace_back(Entry{chunk});
+    // A chunk that has more than doubled is mostly new.
+    if (!is_known || chunk.bytes > 2 * known->chunk.bytes) continue;
+    entry.holder = std::exchange(known->holder, {});
+    entry.had_no_fault = known->had_no_fault;
+    entry.age = std::min<uint8_t>(known->age + 1, old);
+  }
+
+  LostBytes lost;
+  for (const Entry& left : before) {
+    if (left.holder) lost[left.holder.key()] += left.chunk.bytes;
+  }
+  for (const auto& [time, touch, holder] : as_sampled) {
+    if (touch.kind == Touch::Kind::SpacedFault &&
+        find_chunk(entries(), chunk_at(touch.address)) == nullptr) {
+      lost[holder.key()] +=
+          (touch.dropped_before + 1) * SideSample::faults_between_spaced * page_size();
+    }
+  }
+
+  const std::vector<TouchSample> samples = with_callers_filled_in(entries_, as_sampled);
+  for (const Claim& claim : claims_of(entries_, samples)) apply_claim(entries_, claim);
+  give_to_nearest_samples(entries_, samples);
+  for (Entry& entry : entries_) {
+    if (entry.holder || parent == nullptr) continue;
+    if (const Entry* const inherited = find_chunk(parent->entries(), entry.chunk.number)) {
+      entry.holder = inherited->holder;
+    }
+  }
+  give_open_ranges(entries_, holder_in_system_call(samples), lost);
+}
+
+}  // namespace hotline

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "attribution/observation.h"
+#include "process/resident_pages.h"
+
+namespace hotline {
+
+// The thread and stack to which memory is charged. Both are null if they are not known.
+struct Holder {
+  std::shared_ptr<const ObservedThread> thread;
+  Stack stack;
+
+  explicit operator bool() const { return stack != nullptr; }
+  // The same for stacks at the same lines of the user's, or without any for equal stacks.
+  uint64_t key() const;
+  bool is_like(const Holder& other) const { return stack && other.stack && key() == other.key(); }
+};
+
+// A sampled moment at which a thread was taking memory.
+struct TouchSample {
+  Timestamp time;
+  Touch touch;
+  Holder holder;
+};
+
+// Knows which stack first touched each part of one process's resident memory.
+//
+// Only some page faults are sampled, so the rest is inferred from their addresses. In this order:
+//
+// 1. A sample takes the memory that it stands for, whoever had that before: the 2 MB around a
+// spaced
+//    fault, and all that a thread has swept through in huge pages. Later samples override earlier.
+// 2. What was resident in the last snapshot stays with its holder.
+// 3. New memory goes to the nearest sample in its mapping, if that is close or of huge pages.
+// 4. In a forked child, it goes to the holder of that address in the parent.
+// 5. A large range without faults goes to the line that was in a system call, as for read(), or
+//    to one whose block realloc() has moved there. A small one goes to a neighbour that is growing.
+class PageLedger {
+ public:
+  struct Entry {
+    ResidentPages::Chunk chunk;
+    Holder holder;
+    uint8_t age = 0;            // How many updates ago it got its holder, up to `old`.
+    bool had_no_fault = false;  // It is part of a large range that was filled without any.
+  };
+  static constexpr uint8_t old = 2;
+
+  // For memory whose faults came before the recording.
+  void start_with(const ResidentPages& pages, const Holder& holder);
+  // The samples are those since the last update, in time order. `parent` may be null.
+  void update(const ResidentPages& pages, std::span<const TouchSample> as_sampled,
+              const PageLedger* parent);
+
+  // In the order of their addresses.
+  std::span<const Entry> entries() const { return entries_; }
+
+ private:
+  std::vector<Entry> entries_;
+};
+
+}  // namespace hotline

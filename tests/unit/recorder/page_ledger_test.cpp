@@ -1,0 +1,153 @@
+// Made-up faults and scans. Addresses and sizes are in MiB.
+
+#include "recorder/memory/page_ledger.h"
+
+#include <gmock/gmock.h>
+
+#include "base/memory_map.h"
+
+namespace hotline {
+namespace {
+
+class Ledger : public testing::Test {
+ protected:
+  using Sizes = std::map<std::string, double>;
+  using Mappings = std::vector<std::pair<uint64_t, uint64_t>>;  // Each is resident from and to.
+  static constexpr uint64_t mebibyte = 1 << 20;
+
+  void SetUp() override {
+    if (page_size() != 4096) GTEST_SKIP() << "the sizes are those of 4 KiB pages";
+  }
+
+  Holder line(const std::string& name) {
+    SharedFrame& frame = frames_[name];
+    if (!frame) frame = named_marker(name);
+    return {thread_, stacks_.extend(nullptr, frame)};
+  }
+
+  void sample(const std::string& name, Touch touch) {
+    samples_.push_back({now_ += std::chrono::milliseconds(2), touch, line(name)});
+  }
+
+  void touch_small_pages(const std::string& name, uint64_t from, uint64_t to) {
+    const uint64_t step = SideSample::faults_between_spaced * page_size();
+    for (uint64_t at = from * mebibyte + step / 2; at < to * mebibyte; at += step) {
+      sample(name, {.kind = Touch::Kind::SpacedFault, .address = Address(at)});
+    }
+  }
+
+  // One fault in ten is sampled.
+  void touch_huge_pages(const std::string& name, uint64_t from, uint64_t to) {
+    for (uint64_t at = from + 14; at < to; at += 20) {
+      sample(name, {Touch::Kind::AnyFault, true, Address(at * mebibyte), 9});
+    }
+  }
+
+  static ResidentPages pages_of(const Mappings& mappings) {
+    constexpr uint32_t chunk = ResidentPages::chunk_bytes;
+    ResidentPages pages;
+    for (uint32_t i = 0; i < mappings.size(); ++i) {
+      for (uint64_t at = mappings[i].first * mebibyte; at < mappings[i].second * mebibyte;
+           at += chunk) {
+        pages.chunks.push_back({at / chunk, chunk, i});
+      }
+    }
+    return pages;
+  }
+
+  Sizes scan(const Mappings& mappings, const PageLedger* parent = nullptr) {
+    ledger.update(pages_of(mappings), std::exchange(samples_, {}), parent);
+    Sizes sizes;
+    for (const auto& [chunk, holder, age, had_no_fault] : ledger.entries()) {
+      sizes[holder ? holder.stack->frame->frame.name : "nobody"] += 1.0 * chunk.bytes / mebibyte;
+    }
+    return sizes;
+  }
+
+  static auto about(const std::string& name, double size, double tolerance = 2) {
+    return testing::Pair(name, testing::DoubleNear(size, tolerance));
+  }
+
+  PageLedger ledger;
+
+ private:
+  StackTable stacks_;
+  std::map<std::string, SharedFrame> frames_;
+  std::shared_ptr<const ObservedThread> thread_ = std::make_shared<ObservedThread>();
+  std::vector<TouchSample> samples_;
+  Timestamp now_;
+};
+
+TEST_F(Ledger, SplitsOneMappingBetweenItsLines) {
+  touch_small_pages("a", 100, 130);
+  touch_small_pages("b", 130, 200);
+  EXPECT_THAT(scan({{100, 200}}), testing::ElementsAre(about("a", 30), about("b", 70)));
+  EXPECT_THAT(scan({{150, 200}}), testing::ElementsAre(about("b", 50, 0)));
+}
+
+TEST_F(Ledger, GivesFewFaultsOfHugePagesTheirWholeMapping) {
+  touch_huge_pages("a", 100, 400);
+  touch_small_pages("b", 400, 420);
+  EXPECT_EQ(scan({{100, 400}, {400, 420}}), (Sizes{{"a", 300}, {"b", 20}}));
+}
+
+TEST_F(Ledger, SeesThatAnAddressWasFreedAndTouchedAgainBetweenTwoScans) {
+  touch_huge_pages("temporary", 100, 300);
+  touch_huge_pages("old", 300, 400);
+  scan({{100, 400}});
+  touch_huge_pages("new", 100, 300);
+  EXPECT_THAT(scan({{100, 400}}),
+              testing::ElementsAre(about("new", 200, 15), about("old", 100, 15)));
+  touch_small_pages("temporary", 100, 400);
+  touch_small_pages("last", 100, 400);
+  EXPECT_EQ(scan({{100, 400}})["last"], 300);
+}
+
+TEST_F(Ledger, LetsNoFaultsAtBothEndsOfAHeapTakeWhatLiesBetween) {
+  touch_small_pages("kept", 100, 300);
+  scan({{100, 300}});
+  for (const uint64_t at : {100, 299, 100, 299}) {
+    sample("temporary", {Touch::Kind::AnyFault, true, Address(at * mebibyte), 99});
+  }
+  EXPECT_EQ(scan({{100, 300}})["kept"], 200);
+}
+
+TEST_F(Ledger, GivesABufferToTheSystemCallThatFilledIt) {
+  sample("malloc", {Touch::Kind::AnyFault, true, Address(100 * mebibyte + 8192), 500});
+  sample("read", {Touch::Kind::SystemCall});
+  EXPECT_THAT(scan({{100, 200}}), testing::ElementsAre(about("malloc", 2, 1), about("read", 98)));
+}
+
+TEST_F(Ledger, GivesABufferToNoNeighbourAndWaitsForItsSystemCall) {
+  touch_small_pages("neighbour", 80, 100);
+  EXPECT_THAT(scan({{80, 200}}), testing::ElementsAre(about("neighbour", 21), about("nobody", 99)));
+  sample("read", {Touch::Kind::SystemCall});
+  scan({{80, 250}});
+  EXPECT_THAT(scan({{80, 300}}), testing::ElementsAre(about("neighbour", 21), about("read", 199)));
+}
+
+TEST_F(Ledger, FollowsABlockThatReallocMoves) {
+  touch_small_pages("append", 100, 200);
+  scan({{100, 200}});
+  touch_small_pages("append", 600, 620);
+  EXPECT_EQ(scan({{500, 620}}), (Sizes{{"append", 120}}));
+}
+
+TEST_F(Ledger, NamesNobodyWithoutEvidence) {
+  ledger.start_with(pages_of({{100, 200}}), line("before"));
+  touch_small_pages("elsewhere", 300, 310);
+  sample("read", {Touch::Kind::SystemCall});
+  sample("write", {Touch::Kind::SystemCall});
+  EXPECT_EQ(scan({{100, 250}, {300, 310}}),
+            (Sizes{{"before", 100}, {"elsewhere", 10}, {"nobody", 50}}));
+}
+
+TEST_F(Ledger, GivesWhatAChildHasNotTouchedToItsParentsLine) {
+  PageLedger parent;
+  parent.start_with(pages_of({{100, 200}}), line("parent"));
+  touch_small_pages("child", 100, 120);
+  EXPECT_EQ(scan({{100, 120}, {150, 200}}, &parent), (Sizes{{"child", 20}, {"parent", 50}}));
+}
+
+}  // namespace
+}  // namespace hotline
