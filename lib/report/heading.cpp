@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "profile/loading/wall_time.h"
 #include "profile/operations/gaps.h"
-#include "report/values/memory_text.h"
+#include "report/memory/memory_text.h"
 
 namespace hotline {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "report/ipc.h"
 #include "report/threads/balance.h"
-#include "report/values/ipc.h"
 
 namespace hotline {
 namespace {

@@ -20,6 +20,10 @@ constexpr ActivityRule inside(Activity activity, std::string_view function,
   return {activity, false, {function, place}};
 }
 
+constexpr ActivityRule in_program(Activity activity, std::string_view program) {
+  return {activity, true, {.module = program}};
+}
+
 // The first that fits decides. Where Hotline records a marker, the functions that it stands for are
 // listed too, for --internals, old recordings and other tools' files.
 constexpr auto activity_rules = std::to_array<ActivityRule>({
@@ -53,9 +57,9 @@ constexpr auto activity_rules = std::to_array<ActivityRule>({
     under(Compile, "build_module", "pyximport"),
     under(Compile, "backend_compile*", "jax/"),
     under(Compile, "lower_jaxpr_to_module", "jax/"),
-    under(Compile, "cc1"),
-    under(Compile, "cc1plus"),
-    under(Compile, "f951"),
+    in_program(Compile, "cc1"),
+    in_program(Compile, "cc1plus"),
+    in_program(Compile, "f951"),
     inside(Compile, "", "libLLVM"),
     inside(Compile, "", "libllvmlite"),
     // CPython.
@@ -90,7 +94,8 @@ bool FramePattern::matches(const Frame& frame) const {
   const bool has_name = function.ends_with('*')
                             ? name.starts_with(function.substr(0, function.size() - 1))
                             : function.empty() || name == function;
-  return has_name && (contains(frame.file, place) || contains(frame.module, place));
+  return has_name && (module.empty() || frame.module == module) &&
+         (contains(frame.file, place) || contains(frame.module, place));
 }
 
 std::optional<ActivityRule> activity_rule_for(const Frame& frame) {

@@ -11,6 +11,7 @@ namespace hotline {
 struct FramePattern {
   std::string_view function;  // Its name without a class. A final * stands for any ending.
   std::string_view place;     // Part of its source file or module.
+  std::string_view module;    // Its whole name.
 
   bool matches(const Frame& frame) const;
 };

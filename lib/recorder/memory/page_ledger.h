@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "attribution/observation.h"
-#include "process/resident_pages.h"
+#include "recorder/memory/resident_pages.h"
 
 namespace hotline {
 

@@ -5,11 +5,11 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "report/ipc.h"
 #include "report/rows.h"
 #include "report/source/loop_notes.h"
 #include "report/source/own_lines.h"
 #include "report/source/source_lines.h"
-#include "report/values/ipc.h"
 
 namespace hotline {
 namespace {

@@ -75,9 +75,9 @@ Machine Machine::read(const std::string& root) {
 }
 
 std::vector<int> Machine::cpus_allowed_for(std::span<const pid_t> threads) const {
-  std::vector<int> allowed;
-  std::ranges::set_intersection(cpus, hotline::cpus_allowed_for(threads).value_or(cpus),
-                                std::back_inserter(allowed));
+  const std::vector<int> any = hotline::cpus_allowed_for(threads).value_or(cpus);
+  std::vector<int> allowed = cpus;
+  std::erase_if(allowed, [&](int cpu) { return !std::ranges::binary_search(any, cpu); });
   return allowed;
 }
 

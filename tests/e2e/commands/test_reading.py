@@ -66,7 +66,8 @@ def test_a_split_gives_each_part_its_table(hotline, workspace):
 
 
 def test_julias_table_has_functions_that_mean_something(hotline, workspace):
-    (workspace / "a.folded").write_text("julia;relax (a.jl:3)_[j];* (julia/base/float.jl:4)_[j] 9\n")
+    (workspace / "a.folded").write_text(
+        "julia;relax (a.jl:3)_[j];* (julia/base/float.jl:4)_[j] 9\n")
     rows = hotline.run("report", "a.folded").stdout.split("Your lines")[0]
     assert re.search(r"100\.0% +9 +100\.0% +9 +• relax", rows) and "*" not in rows, rows
 

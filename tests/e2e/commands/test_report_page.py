@@ -65,7 +65,8 @@ def assert_same_figures(page, read, *filters):
 
     margins = re.findall(r"^(.{6})  (.{5}%) +(\d) │", read("annotate", *flags).split("\nsite-")[0],
                          re.M)
-    assert page.source() == {int(line): (own.strip(), total.strip()) for own, total, line in margins}
+    assert page.source() == {int(line): (own.strip(), total.strip())
+                             for own, total, line in margins}
 
     # The graph: line 6 is a single box, and all of solve() stands on it.
     box = page.driver.find_element("xpath", "//*[contains(@class, 'box')][span='job.py:6']")

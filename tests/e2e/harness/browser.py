@@ -187,7 +187,8 @@ class GraphPage:
         """Those since the last call."""
         if self.is_chromium:
             return [entry["message"] for entry in self.driver.get_log("browser")]
-        return re.findall(r"JavaScript error: (?:file|about:srcdoc).*", self.driver.log_lines.read())
+        return re.findall(r"JavaScript error: (?:file|about:srcdoc).*",
+                          self.driver.log_lines.read())
 
 
 class ReportPage(GraphPage):

@@ -135,7 +135,8 @@ def memory_limit(megabytes):
     if own := re.search(r"^\d+:memory:(.*)", groups, re.M):
         parent, files = "/sys/fs/cgroup/memory" + own[1], ("limit_in_bytes", "swappiness")
     else:
-        parent, files = "/sys/fs/cgroup" + re.search(r"^0::(.*)", groups, re.M)[1], ("max", "swap.max")
+        parent = "/sys/fs/cgroup" + re.search(r"^0::(.*)", groups, re.M)[1]
+        files = "max", "swap.max"
     need(os.access(parent, os.W_OK), "a writable memory cgroup")
     folder = Path(tempfile.mkdtemp(prefix="hotline-test-", dir=parent))
     try:

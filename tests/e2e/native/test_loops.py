@@ -51,8 +51,9 @@ class Loops:
         """No vectorised loop is called scalar, and every other loop is."""
         called_scalar = {name: any(note.startswith("scalar loop:") for note in self.notes[name])
                          for name in is_vectorised}
-        assert called_scalar == {name: not truth for name, truth in is_vectorised.items()}, self.notes
-        print(f"{sum(is_vectorised.values())} vector and {sum(called_scalar.values())} scalar loops")
+        assert called_scalar == {name: not truth for name, truth in is_vectorised.items()}, \
+            self.notes
+        print(f"{sum(is_vectorised.values())} vector and {sum(called_scalar.values())} scalar")
 
     def assert_findings(self, causes):
         assert set(self.findings) == set(causes), (self.findings, self.notes)

@@ -26,7 +26,8 @@ spin()
 
 def share_of(function, report):
     report = json.loads(report.stdout)
-    return sum(row["total"] for row in report["rows"] if row["name"] == function) / report["samples"]
+    total = sum(row["total"] for row in report["rows"] if row["name"] == function)
+    return total / report["samples"]
 
 
 @pytest.mark.full

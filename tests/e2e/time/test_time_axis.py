@@ -164,6 +164,7 @@ def test_the_firefox_profilers_own_tool_gives_our_totals(hotline, workspace):
 def test_since_points_to_from_where_it_takes_a_long_recording(hotline, workspace):
     hotline.run("record", "-o", "out.pb.gz", "-o", "out.json.gz", "--wall", "--",
                 program("sleep"), 2.2)
-    second = time.strftime("%FT%TZ", time.gmtime(exported(workspace)["meta"]["startTime"] / 1e3 + 1))
+    start = exported(workspace)["meta"]["startTime"] / 1000
+    second = time.strftime("%FT%TZ", time.gmtime(start + 1))
     assert "--from and --to cut" in hotline.run("report", "--since", second, "out.pb.gz").stderr
     assert hotline.run("report", "--since", "1h", "out.pb.gz").stderr == ""

@@ -5,9 +5,9 @@
 #include "profile/formats/pprof/pprof_writer.h"
 #include "profile/formats/reader.h"
 #include "profile/operations/value_choice.h"
+#include "report/ipc.h"
 #include "report/source/annotation.h"
 #include "report/table.h"
-#include "report/values/ipc.h"
 #include "tests/replay/support/replay.h"
 #include "tests/replay/support/runs.h"
 

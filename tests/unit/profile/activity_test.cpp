@@ -28,6 +28,7 @@ TEST(Activities, AreJudgedFromTheFrames) {
       {main + import + compile + import + "[kernel]", "compile"},
       {main + import + "[meanwhile];dgemm (libblas.so.3)", "native"},
       {main + "[meanwhile];cc1;parse (cc1)", "compile"},
+      {main + "f951 (libgenerated.so)", "native"},
       {"julia;f (a.jl:1)_[j];[dispatch]", "dispatch"},
       {"julia;f (a.jl:1)_[j];ijl_box_float64 (libjulia-internal.so.1);[gc]", "gc"},
       {"julia;[dispatch];jl_compile_method_internal (libjulia-internal.so.1)", "compile"},

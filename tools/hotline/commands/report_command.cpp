@@ -2,10 +2,10 @@
 
 #include "report/heading.h"
 #include "report/json.h"
+#include "report/memory/memory_text.h"
 #include "report/source/own_lines.h"
 #include "report/split_tables.h"
 #include "report/table.h"
-#include "report/values/memory_text.h"
 #include "tools/hotline/commands/command.h"
 #include "tools/hotline/common/console.h"
 #include "tools/hotline/common/profile_input.h"

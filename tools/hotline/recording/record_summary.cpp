@@ -9,8 +9,8 @@
 
 #include "base/text.h"
 #include "profile/operations/value_choice.h"
+#include "report/memory/memory_text.h"
 #include "report/summary.h"
-#include "report/values/memory_text.h"
 #include "sampling/sampler_names.h"
 #include "tools/hotline/common/console.h"
 

@@ -1,4 +1,4 @@
-#include "report/values/memory_text.h"
+#include "report/memory/memory_text.h"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "process/resident_pages.h"
+#include "recorder/memory/resident_pages.h"
 
 #include <sys/mman.h>
 #include <sys/wait.h>

@@ -1,4 +1,4 @@
-#include "report/values/ipc.h"
+#include "report/ipc.h"
 
 #include <fmt/core.h>
 
