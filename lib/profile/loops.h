@@ -13,7 +13,7 @@
 namespace hotline {
 
 // What the machine code of one innermost loop holds. Counts are of instructions, whether or not
-// each round runs them. docs/formats.md lists the fields.
+// each round runs them. docs/developers/pprof.md lists the fields.
 struct LoopMix {
   uint32_t offset = 0;  // In its function. It tells apart two loops that look alike.
   uint32_t instructions = 0;

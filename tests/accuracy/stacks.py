@@ -69,7 +69,7 @@ class Recording:
 
 
 def read_recording(path: Path) -> Recording:
-    """The field numbers are those of pprof's profile.proto and of docs/formats.md."""
+    """The field numbers are those of pprof's profile.proto and of docs/developers/pprof.md."""
     profile = Message(gzip.decompress(path.read_bytes()))
     strings = [text.decode() for text in profile.fields[6]]
     functions = {function[1]: function for function in profile.messages(5)}

@@ -4,7 +4,7 @@
 #include <string_view>
 
 // The field numbers of pprof's profile.proto. Those from 1000 on are ours: other readers skip
-// them, as protobuf prescribes. docs/formats.md describes them.
+// them, as protobuf prescribes. docs/developers/pprof.md describes them.
 namespace hotline::pprof {
 
 // Raised only for a change that an older reader would misread. A new field is not one.
