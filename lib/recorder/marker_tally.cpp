@@ -52,9 +52,17 @@ std::vector<Advice> MarkerTally::advice() const {
   for (const auto& [cause, weight] : sorted) {
     const double share = static_cast<double>(weight) / static_cast<double>(std::max(total_, 1UL));
     if (share < least_share_with_a_note) break;
-    notes.push_back({fmt::format("{:.0f}% of the stacks have {}, because {}", 100 * share,
-                                 cause->marker, cause->cause),
-                     std::string(cause->fix)});
+    // The summary gives the marker's share of the run, which has time that is in no sample too.
+    double with_marker = 0;
+    for (const auto& [other, its_weight] : sorted) {
+      if (other->marker == cause->marker) with_marker += static_cast<double>(its_weight);
+    }
+    const double part = static_cast<double>(weight) / with_marker;
+    notes.push_back(
+        {fmt::format("{}stacks have {}, because {}",
+                     part < 0.9 ? fmt::format("in {:.0f}% of the cases, ", 100 * part) : "",
+                     cause->marker, cause->cause),
+         std::string(cause->fix)});
   }
   return notes;
 }

@@ -69,28 +69,29 @@ std::string heading_text(const Profile& profile, const TextStyle& style) {
   return text + unfinished + '\n' + cut_text(profile) + gaps_text(profile);
 }
 
-std::string legend_text(const Profile& profile, const TextStyle& style) {
+std::string legend_text(const Profile& profile, std::string_view shown, const TextStyle& style) {
   std::string text = shows_memory(profile.metadata) ? memory_legend_text(profile, style) : "";
   if (const IdleThreads& idle = profile.metadata.set_aside; idle.count > 0) {
     text += fmt::format("Set aside: the sleep of {} ({}). Shares are of the rest.\n",
                         counted(static_cast<double>(idle.count), "idle thread"),
                         counted(std::round(idle.sleep.samples), "sample"));
   }
-  const auto is_meanwhile = [](const Frame& frame) { return is_marker(frame, markers::meanwhile); };
-  if (std::ranges::any_of(profile.frames(), is_meanwhile)) {
-    text += style.paint(Tone::Faint,
-                        "[meanwhile] is what other threads or processes ran while a line waited.");
-    text += '\n';
-  }
+  const auto explain = [&](bool is_shown, std::string_view words) {
+    if (is_shown) text += style.paint(Tone::Faint, words) + '\n';
+  };
+  explain(contains(shown, markers::meanwhile) || contains(shown, "  Meanwhile"),
+          "[meanwhile] is what other threads or processes ran while a line waited.");
+  explain(contains(shown, markers::filtered),
+          "[filtered] is what the filters leave out. With --mine, it is under none of your lines.");
   return text;
 }
 
-std::string footer_text(const Profile& profile, const TextStyle& style) {
+std::string with_footer(const Profile& profile, const std::string& shown, const TextStyle& style) {
   const std::string_view rule =
       profile.metadata.owners_from_text
           ? "Your code is what does not look like a library, judged by file and module names alone."
           : "Your code is what the recorder found outside system, environment and package folders.";
-  return legend_text(profile, style) + style.paint(Tone::Faint, rule) + '\n' +
+  return shown + '\n' + legend_text(profile, shown, style) + style.paint(Tone::Faint, rule) + '\n' +
          style.paint(Tone::Faint, "--my-code and --library-code override that.") + '\n';
 }
 

@@ -11,11 +11,11 @@ namespace hotline {
 // what the recording missed, if anything. Ends in a newline.
 std::string heading_text(const Profile& profile, const TextStyle& style);
 
-// What a reader must know to understand the shares: that idle threads are set aside, and what
-// [meanwhile] means. Empty if neither applies.
-std::string legend_text(const Profile& profile, const TextStyle& style);
+// What a reader must know to understand the text that is `shown`: that idle threads are set aside,
+// and what its markers mean. It can be empty.
+std::string legend_text(const Profile& profile, std::string_view shown, const TextStyle& style);
 
-// The legend, and by which rule frames are the user's.
-std::string footer_text(const Profile& profile, const TextStyle& style);
+// The text, then its legend, and by which rule frames are the user's.
+std::string with_footer(const Profile& profile, const std::string& shown, const TextStyle& style);
 
 }  // namespace hotline

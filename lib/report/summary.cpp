@@ -38,19 +38,19 @@ std::string summary_of(const Profile& profile, size_t most_lines, const TextStyl
                                     .first(std::min(explanation.findings.size(), most_findings))) {
     end += (end.empty() ? "\n" : "") + brief_finding_text(profile, finding, style);
   }
-  end += legend_text(profile, style);
   const std::string start = fmt::format("  {}\n\n", activities_text(explanation.activities));
 
   double own_weight = 0;
   for (const OwnLine& line : own_lines_of(profile)) own_weight += line.weight;
   const auto rows_text =
       share_of(profile, own_weight) > 0.1 ? own_lines_text : hottest_functions_text;
-  std::string rows;
+  std::string text;
   for (size_t limit = most_summary_rows; limit > 0; --limit) {
-    rows = rows_text(profile, limit, style);
-    if (count_lines(start) + count_lines(rows) + count_lines(end) <= most_lines) break;
+    const std::string rows = rows_text(profile, limit, style);
+    text = start + rows + end + legend_text(profile, rows, style);
+    if (count_lines(text) <= most_lines) break;
   }
-  return start + rows + end;
+  return text;
 }
 
 }  // namespace

@@ -53,7 +53,10 @@ std::string table_text(const Profile& profile, std::span<const Row> rows, std::s
                        size_t limit, const TextStyle& style) {
   const CountColumn counts(profile);
   const std::span<const Row> shown = rows.first(std::min(limit, rows.size()));
-  const bool with_meanwhile = has_meanwhile(shown);
+  const bool with_meanwhile = std::ranges::any_of(shown, [&](const Row& row) {
+    constexpr double worth_a_column = 0.005;
+    return share_of(profile, row.meanwhile) >= worth_a_column;
+  });
   const InstructionsPerCycle ipc(profile);
   const bool with_ipc = ipc.is_known() && (noun == "function" || noun == "line");
   std::string text =

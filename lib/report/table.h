@@ -10,7 +10,7 @@
 namespace hotline {
 
 // Own and total shares and counts of the first `limit` rows. `noun` says what a row is: "function".
-// If any of them has time from [meanwhile], that gets a column too.
+// If any of them has much time from [meanwhile], that gets a column too.
 std::string table_text(const Profile& profile, std::span<const Row> rows, std::string_view noun,
                        size_t limit, const TextStyle& style);
 

@@ -21,7 +21,7 @@ constexpr ActivityRule inside(Activity activity, std::string_view function,
 }
 
 constexpr ActivityRule in_program(Activity activity, std::string_view program) {
-  return {activity, true, {.module = program}};
+  return {activity, true, {.program = program}};
 }
 
 // The first that fits decides. Where Hotline records a marker, the functions that it stands for are
@@ -94,7 +94,9 @@ bool FramePattern::matches(const Frame& frame) const {
   const bool has_name = function.ends_with('*')
                             ? name.starts_with(function.substr(0, function.size() - 1))
                             : function.empty() || name == function;
-  return has_name && (module.empty() || frame.module == module) &&
+  const bool is_in_program = program.empty() || frame.module == program ||
+                             (frame.kind == FrameKind::Root && frame.name == program);
+  return has_name && is_in_program &&
          (contains(frame.file, place) || contains(frame.module, place));
 }
 

@@ -11,7 +11,7 @@ namespace hotline {
 struct FramePattern {
   std::string_view function;  // Its name without a class. A final * stands for any ending.
   std::string_view place;     // Part of its source file or module.
-  std::string_view module;    // Its whole name.
+  std::string_view program;   // The name of its module, or of the process.
 
   bool matches(const Frame& frame) const;
 };

@@ -22,6 +22,18 @@ constexpr uint64_t least_filled_by_kernel = uint64_t{4} << 20;
 // A huge page takes the place of one page of 8-byte entries in the page table.
 uint64_t huge_page_bytes() { return page_size() / sizeof(uint64_t) * page_size(); }
 
+bool starts_huge_page(const Touch& touch) {
+  return touch.address.value() % huge_page_bytes() < page_size();
+}
+
+// Since the sample before, if the faults were of neighbouring pages: small ones between spaced
+// samples, and huge ones otherwise.
+uint64_t bytes_swept_before(const Touch& touch) {
+  const bool is_spaced = touch.kind == Touch::Kind::SpacedFault;
+  return (touch.dropped_before + 1) *
+         (is_spaced ? SideSample::faults_between_spaced * page_size() : huge_page_bytes());
+}
+
 uint64_t distance_between(uint64_t one, uint64_t other) {
   return std::max(one, other) - std::min(one, other);
 }
@@ -73,11 +85,7 @@ struct Claim {
 bool is_sweep(const TouchSample& from, const TouchSample& to) {
   constexpr Duration longest_pause = std::chrono::milliseconds(100);
   constexpr double most_bytes_per_second = 50e9;
-  const bool is_spaced = to.touch.kind == Touch::Kind::SpacedFault;
-  const uint64_t each =
-      is_spaced ? SideSample::faults_between_spaced * page_size() : huge_page_bytes();
-  const auto expected =
-      static_cast<double>(each) * static_cast<double>(to.touch.dropped_before + 1);
+  const auto expected = static_cast<double>(bytes_swept_before(to.touch));
   const auto step =
       static_cast<double>(distance_between(from.touch.address.value(), to.touch.address.value()));
   const Duration time = to.time - from.time;
@@ -149,8 +157,8 @@ void apply_claim(LedgerEntries entries, const Claim& claim) {
 uint64_t reach_of(const Touch& touch, bool is_scattered) {
   const bool is_alone =
       touch.kind == Touch::Kind::AnyFault && touch.dropped_before == 0 && !touch.may_drop_next;
-  const bool starts_huge_page = touch.address.value() % huge_page_bytes() < page_size();
-  return !is_alone && (starts_huge_page || is_scattered) ? reach_in_a_storm : huge_page_bytes();
+  return !is_alone && (starts_huge_page(touch) || is_scattered) ? reach_in_a_storm
+                                                                : huge_page_bytes();
 }
 
 // The first samples of a Python call often lack its callers. They get those of the others in the
@@ -303,10 +311,10 @@ void PageLedger::update(const ResidentPages& pages, std::span<const TouchSample>
     if (left.holder) lost[left.holder.key()] += left.chunk.bytes;
   }
   for (const auto& [time, touch, holder] : as_sampled) {
-    if (touch.kind == Touch::Kind::SpacedFault &&
-        find_chunk(entries(), chunk_at(touch.address)) == nullptr) {
-      lost[holder.key()] +=
-          (touch.dropped_before + 1) * SideSample::faults_between_spaced * page_size();
+    const bool stands_for_much = touch.kind == Touch::Kind::SpacedFault ||
+                                 (touch.kind == Touch::Kind::AnyFault && starts_huge_page(touch));
+    if (stands_for_much && find_chunk(entries(), chunk_at(touch.address)) == nullptr) {
+      lost[holder.key()] += bytes_swept_before(touch);
     }
   }
 

@@ -32,8 +32,8 @@ struct TouchSample {
 // Only some page faults are sampled, so the rest is inferred from their addresses. In this order:
 //
 // 1. A sample takes the memory that it stands for, whoever had that before: the 2 MB around a
-// spaced
-//    fault, and all that a thread has swept through in huge pages. Later samples override earlier.
+//    spaced fault, and all that a thread has swept through in huge pages. Later samples override
+//    earlier ones.
 // 2. What was resident in the last snapshot stays with its holder.
 // 3. New memory goes to the nearest sample in its mapping, if that is close or of huge pages.
 // 4. In a forked child, it goes to the holder of that address in the parent.

@@ -73,9 +73,10 @@ std::string JobRanking::text(size_t limit, const TextStyle& style) const {
   for (const Job& job : shown)
     text += fmt::format("{}  {:{}}  {}\n", job.figures, job.name, width, job.verdict);
   return text + more_rows_text(jobs_.size() - limit, style) + '\n' +
-         style.paint(Tone::Faint,
-                     "The first two columns are core-hours. Give explain one job's folder to see "
-                     "its findings in full.") +
+         style.paint(
+             Tone::Faint,
+             "The first two columns are core-hours. Idle cores are at stake too, though not used.\n"
+             "Give explain one job's folder to see its findings in full.") +
          '\n';
 }
 

@@ -21,7 +21,8 @@ std::string doing_text(const Profile& profile, const Phase& phase, SourceLines& 
   const Activity activity = phase.activities.ranked().front();
   std::string text =
       fmt::format("{:3.0f}% {}", 100 * phase.activities[activity] / total, name_of(activity));
-  if (!phase.line) return text;
+  constexpr double least_share_of_line = 0.05;
+  if (!phase.line || phase.seconds_of_line < least_share_of_line * total) return text;
   return fmt::format("{:13}  {:3.0f}% {}", text, 100 * phase.seconds_of_line / total,
                      sources.quote(profile.frame(*phase.line), style));
 }

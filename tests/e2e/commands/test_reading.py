@@ -48,12 +48,14 @@ def test_report_filters_sorts_and_limits(hotline):
         (100, {"python": (0, 100), "main": (0, 95)})
     assert figures(hotline, "--focus", "score", "--only", "sum", "fit.folded") == \
         (100, {"sum": (60, 60), "[filtered]": (40, 40)})
-    assert "judged by file and module names" in hotline.run("report", "fit.folded").stdout
+    plain, mine = (hotline.run("report", *flags, "fit.folded").stdout for flags in ([], ["--mine"]))
+    assert "judged by file and module names" in plain
+    assert "[filtered] is" in mine and "[filtered] is" not in plain
 
 
 def test_a_limit_keeps_your_lines(hotline):
     table, lines = hotline.run("report", "--limit", 1, "fit.folded").stdout.split("Your lines")
-    assert "more rows" in table and "75.0%  score (fit.py:2)" in lines and "main" not in lines
+    assert "more rows" in table and "60.0%  score (fit.py:2)" in lines and "main" not in lines
 
 
 def test_a_split_gives_each_part_its_table(hotline, workspace):
@@ -98,7 +100,8 @@ def test_callers_finds_a_frame_that_the_filters_would_remove(hotline, filters):
 
 def test_annotate_prefers_the_recorded_text_to_the_disk(hotline, workspace):
     (workspace / "fit.py").write_text("".join(f"edited {n}\r\n" for n in range(1, 10)))
-    assert re.search(r"75\.0% +2 │ edited 2\n", hotline.run("annotate", "fit.folded").stdout)
+    assert re.search(r"75\.0% +2 │ edited 2   ◂ native\n",
+                     hotline.run("annotate", "fit.folded").stdout)
     recorded = hotline.run("annotate", VERSION_ONE).stdout
     assert "return np.sum(x)" in recorded and "edited" not in recorded
 
@@ -133,7 +136,8 @@ def test_since_chooses_among_windows(hotline, workspace):
 def test_names_and_source_stay_text(hotline, workspace, command):
     name = b"\x1b[2J\x00\xff\xc2\x9b\xe2\x80\xae<&\">]]>\xe6\xbc\xa2"
     (workspace / "fit.py").write_bytes(name)
-    (workspace / "odd.folded").write_bytes(b"%b;%b (fit.py:1);sum (%b:2) 7\n" % (name, name, name))
+    (workspace / "odd.folded").write_bytes(
+        b"%b;%b (fit.py:1);sum (%b:2);[gc] 700\n" % (name, name, name))
     text = hotline.run(*command, "odd.folded").stdout
     assert "]]>漢" in text and text.replace("\n", "").isprintable()
 

@@ -26,7 +26,8 @@ def test_launch_gives_the_split_and_a_summary(profiler, program):
     assert recording.stdout == "done\n"
     assert every(frames[0] == "two_callers" for frames, _ in recording.stacks.counts)
     assert f"{recording.stacks.total:,} samples" in recording.stderr
-    for word in ("lost", "truncated", "unnamed", "not covered", "from work", "out.folded"):
+    for word in ("lost", "truncated", "unnamed", "not covered", "in native code", "workload.h:",
+                 "out.folded"):
         assert word in recording.stderr
     assert "\x1b" not in recording.stderr
 

@@ -27,6 +27,7 @@ def test_a_deadlock_shows_both_its_lines(hotline, workspace):
     hotline.drop_root()
     target = hotline.start(DEBIAN_PYTHON, workspace.copy("time/stuck.py"))
     assert_shows_the_deadlock(hotline.run("dump", "-p", target.pid).stdout)
+    assert_shows_the_deadlock(hotline.run("dump", "--mine", "-p", target.pid).stdout)
 
     hotline.run("dump", "-p", target.pid, "-o", "%h.pb.gz")
     [saved] = workspace.path.glob("*.pb.gz")

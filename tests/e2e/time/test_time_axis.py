@@ -102,7 +102,8 @@ def test_a_killed_job_leaves_all_but_its_last_interval(undisturbed_user, workspa
     user, chance, interval = undisturbed_user, random.Random(1), 0.25
     script, most_missing = workspace.copy("time/acts.py"), 0
     for _ in range(kills):
-        (workspace / "out.pb.gz").unlink(missing_ok=True)
+        for name in "out.pb.gz", "out.svg":
+            (workspace / name).unlink(missing_ok=True)
         job = user.spawn([user.binary, "record", "-o", "out.pb.gz", "-o", "-", "-o", "out.svg",
                           "--save-every", interval, "--", DEBIAN_PYTHON, script, 600])
         began = float(job.stdout.readline())

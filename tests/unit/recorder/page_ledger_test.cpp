@@ -133,6 +133,12 @@ TEST_F(Ledger, FollowsABlockThatReallocMoves) {
   EXPECT_EQ(scan({{500, 620}}), (Sizes{{"append", 120}}));
 }
 
+TEST_F(Ledger, FollowsABlockOfHugePagesThatMovesBeforeAnyScan) {
+  touch_huge_pages("append", 100, 400);
+  touch_small_pages("append", 800, 820);
+  EXPECT_EQ(scan({{500, 820}}), (Sizes{{"append", 320}}));
+}
+
 TEST_F(Ledger, NamesNobodyWithoutEvidence) {
   ledger.start_with(pages_of({{100, 200}}), line("before"));
   touch_small_pages("elsewhere", 300, 310);

@@ -37,6 +37,7 @@ TEST(Findings, ComeFromFramesAloneInFoldedText) {
       {"p;f (a.py:3);_find_and_load (<frozen importlib._bootstrap>:1) 600", "import 60% at 3; "},
       {"p;f (a.py:3);[gc] 600", "gc 60% at 3; "},
       {"p;f (a.py:3);[gc] 20", ""},
+      {"p;[gc] 600", ""},
       {"p;f (a.py:3);[dispatch] 300\np;f (a.py:4) 300", "dispatch 60% at 3; "},
       {"p;f (a.py:3) 600", "python 60% at 3; "},
       {vectorize + " 200\n" + vectorize + ";g (a.py:8) 400", "python 60% at 3; "},

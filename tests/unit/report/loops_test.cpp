@@ -57,7 +57,7 @@ TEST(ScalarLoops, AdvisesInTheLanguageOfTheLine) {
 
 TEST(ScalarLoops, GivesNoCauseThatTheCodeDoesNotShow) {
   EXPECT_EQ(explain(with_loop(sum_with(&LoopMix::sums, 0))).findings.at(0).text,
-            "This loop works on one number at a time, though the CPU has 256-bit vectors.");
+            "A loop here works on one number at a time, though the CPU has 256-bit vectors.");
 }
 
 TEST(ScalarLoops, IsSilentWhereVectorsAreNotAtStake) {

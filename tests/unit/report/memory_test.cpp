@@ -115,7 +115,7 @@ TEST(PeakMemory, IsShownInBytes) {
   const Profile before = with_memory_as_weight(run_holding({{{1, 300}, {2, 100}}})).value();
   const Profile after = with_memory_as_weight(run_holding({{}, {{1, 1500}, {2, 101}}})).value();
   EXPECT_THAT(heading_text(after, {}), testing::StartsWith("1.6 GB resident at the peak, 1.00 s"));
-  EXPECT_THAT(footer_text(after, {}), testing::HasSubstr("first touched"));
+  EXPECT_THAT(with_footer(after, "", {}), testing::HasSubstr("first touched"));
   EXPECT_THAT(table_text(after, rows_by(after, Grouping::Line), "line", 9, {}),
               testing::HasSubstr(" 6.3%  101 MB"));
   EXPECT_THAT(annotation_text(after, {}, {}).value(), testing::HasSubstr("◂ 1.5 GB"));

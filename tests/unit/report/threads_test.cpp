@@ -42,7 +42,7 @@ TEST(IdleThreads, AreSetAsideInOneRow) {
   EXPECT_EQ(gaps_in(rest).uncovered, 0);
   const std::string row =
       "Set aside: the sleep of 2 idle threads (196 samples). Shares are of the rest.\n";
-  EXPECT_THAT(footer_text(rest, {}), testing::StartsWith(row));
+  EXPECT_THAT(legend_text(rest, "", {}), testing::StartsWith(row));
   EXPECT_THAT(summary_text(profile, 20, {}),
               testing::AllOf(testing::HasSubstr("96.2%  main (a.py:1)"), testing::EndsWith(row)));
 }

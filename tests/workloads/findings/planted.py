@@ -87,8 +87,10 @@ def tiny_calls():
         return values[i] + weights[i]
 
     def many(values):
-        for _ in range(10_000):
-            add(values, values, 0)  # line: tiny_calls
+        total = 0.0
+        for _ in range(500_000):
+            total += add(values, values, 0)  # line: tiny_calls
+        return total
 
     values = np.ones(9)
     many = numba.njit(many) if MENDED else many
@@ -165,7 +167,7 @@ def wait_for_a_core(seconds):
 def too_many_workers():
     count = CORES if MENDED else 4 * CORES
     with multiprocessing.Pool(count) as pool:
-        return sum(pool.map(wait_for_a_core, [3 * CORES / count] * count)) / count
+        return sum(pool.map(wait_for_a_core, [8 * CORES / count] * count)) / count
 
 
 def temporaries():
@@ -180,15 +182,17 @@ def temporaries():
 
 
 def files():
-    start, waited = time.monotonic(), 0
+    """It computes for half as long as it has waited, so that the disk's speed does not matter."""
+    start, waited, block = time.monotonic(), 0, TEXT * 10
     with open("data", "wb", buffering=0) as file:
-        while time.monotonic() < start + 3:
-            work(0.004)
-            file.write(TEXT)
+        while time.monotonic() < start + 4:
+            file.write(block)
             before = time.monotonic() - time.thread_time()
             if not MENDED:
                 os.fsync(file.fileno())  # line: files
-            waited += time.monotonic() - time.thread_time() - before
+            wait = time.monotonic() - time.thread_time() - before
+            waited += wait
+            work(0.004 if MENDED else wait / 2)
             file.seek(0)
     return waited / (time.monotonic() - start)
 

@@ -33,7 +33,7 @@ class AnnotateCommand final : public Command {
       return text.error().with_fix("Leave out the filters to see the lines that they remove.");
     }
     if (!text) return text.error();
-    return print_result(heading_text(profile, style) + *text + '\n' + footer_text(profile, style));
+    return print_result(heading_text(profile, style) + with_footer(profile, *text, style));
   }
 
  private:

@@ -45,13 +45,15 @@ class CallersCommand final : public Command {
     }
     const TextStyle style = stdout_style();
     return print_result(fmt::format(
-        "{}{} ({}) pass through frames that match '{}':\n{}\n{}\n{}", heading_text(profile, style),
+        "{}{} ({}) pass through frames that match '{}':\n{}", heading_text(profile, style),
         shows_memory(profile.metadata)
             ? bytes_text(callers.weight)
             : counted(std::round(profile.count_of(callers.weight)), "sample"),
         percent(share_of(profile, callers.weight)), printable(pattern->expression()),
-        matches_text(profile, matches, style), callers_text(profile, callers, style),
-        footer_text(profile, style)));
+        with_footer(
+            profile,
+            matches_text(profile, matches, style) + '\n' + callers_text(profile, callers, style),
+            style)));
   }
 
  private:

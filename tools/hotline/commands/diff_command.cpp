@@ -112,10 +112,11 @@ class DiffCommand final : public Command {
     const TextStyle style = stdout_style();
     const std::string title = fmt::format(
         "{} {} by {}", table_.measure == Measure::Own ? "Own" : "Total", name_of(scale), table_.by);
-    return fmt::format(
-        "Before: {}After:  {}\n{}{}", heading_text(before, style), heading_text(after, style),
-        changes_text(comparison, title, table_.rows_to_show(), style),
-        input_.filter.mine || shows_memory(after.metadata) ? '\n' + footer_text(after, style) : "");
+    const std::string changes = changes_text(comparison, title, table_.rows_to_show(), style);
+    const bool needs_footer = input_.filter.mine || shows_memory(after.metadata);
+    return fmt::format("Before: {}After:  {}\n{}", heading_text(before, style),
+                       heading_text(after, style),
+                       needs_footer ? with_footer(after, changes, style) : changes);
   }
 
   ProfileInput input_;

@@ -27,6 +27,8 @@ class DumpCommand final : public Command {
     if (options_.pids.empty() == input_.operands.empty()) {
       return usage_failure("dump takes either -p PID or the files of earlier dumps");
     }
+    // Whatever the filters remove, this marker must still tell which threads sleep.
+    input_.filter.spare = Pattern::compile(fmt::format("^\\Q{}\\E$", markers::off_cpu)).value();
     std::optional<RecordingOutputs> outputs;
     if (!output_patterns_.empty()) {
       auto planned =

@@ -50,7 +50,7 @@ class ReportCommand final : public Command {
           heading + '\n' +
           balance_text(profile, rows_of(profile), *label, table_.rows_to_show(), style_));
     }
-    return print_result(heading + tables(profile) + '\n' + footer_text(profile, style_));
+    return print_result(heading + with_footer(profile, tables(profile), style_));
   }
 
  private:

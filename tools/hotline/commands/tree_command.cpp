@@ -23,9 +23,9 @@ class TreeCommand final : public Command {
     if (!loaded) return loaded.error();
     const Profile& profile = loaded->profile;
     const TextStyle style = stdout_style();
+    const std::string tree = tree_text(profile, {min_share_, unless_zero(depth_)}, style);
     return print_result(heading_text(profile, style) + '\n' +
-                        tree_text(profile, {min_share_, unless_zero(depth_)}, style) +
-                        (input_.filter.mine ? '\n' + footer_text(profile, style) : ""));
+                        (input_.filter.mine ? with_footer(profile, tree, style) : tree));
   }
 
  private:

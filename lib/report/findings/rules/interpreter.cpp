@@ -60,7 +60,9 @@ std::vector<StackId> callback_sites(const Evidence& evidence) {
 }  // namespace
 
 MaybeFinding find_collecting(Evidence& evidence) {
-  const LineTally all = evidence.tally(is(Activity::Gc));
+  // Python collects once more as it exits. No line sets that off, and no advice shortens it.
+  const LineTally all = evidence.tally(
+      both(is(Activity::Gc), [](const Spent& spent) { return spent.line.has_value(); }));
   if (!evidence.is_enough(all.total())) return {};
   Finding finding = evidence.finding("gc", all, all.total());
   if (is_mostly_julia(evidence, Activity::Gc)) {

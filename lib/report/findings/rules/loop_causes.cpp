@@ -124,7 +124,7 @@ std::optional<LoopVerdict> judge_loop(const SampledLoop& loop, const Frame& line
   const LoopMix& mix = loop.mix;
   if (!mix.is_scalar()) {
     return LoopVerdict{
-        "This loop has vector instructions, but it calls a scalar math function for each number.",
+        "A loop here has vector instructions, but it calls a scalar math function for each number.",
         std::string(remedies->math)};
   }
   std::vector<std::string_view> causes;
@@ -152,8 +152,9 @@ std::optional<LoopVerdict> judge_loop(const SampledLoop& loop, const Frame& line
     advice.push_back(remedies->unknown);
   }
 
-  std::string text = fmt::format(
-      "This loop works on one number at a time, though the CPU has {}-bit vectors.", mix.cpu_bits);
+  std::string text =
+      fmt::format("A loop here works on one number at a time, though the CPU has {}-bit vectors.",
+                  mix.cpu_bits);
   if (mix.vector_versions > 0) text += " The compiler made a vector version, but this one runs.";
   if (!causes.empty()) text += fmt::format(" It {}.", fmt::join(causes, ". It "));
   if (mix.sse_arithmetic > 0 && mix.cpu_bits > 128) text += remedies->old_target;
