@@ -106,7 +106,11 @@ def wait_for_reports(page):
 
 def test_a_cell_shows_the_live_report_and_nothing_twice(lab, page):
     lab.open(page)
-    page.wait_for(lambda: page.texts(".jp-Notebook-ExecutionIndicator[data-status=idle]"))
+    # Until the kernel has answered, JupyterLab drops a request to run cells.
+    page.driver.execute_async_script("""
+        const {sessionContext} = jupyterapp.shell.currentWidget;
+        sessionContext.ready.then(() => sessionContext.session.kernel.info).then(arguments[0])""")
+    page.wait_for(lambda: "Idle" in page.text("#jp-main-statusbar"))
     command(page, "notebook:run-all-cells")
     frames = page.wait_for(lambda: shown(page, ".hotline-report"))
     assert pictures(page) == []

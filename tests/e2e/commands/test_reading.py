@@ -136,8 +136,8 @@ def test_since_chooses_among_windows(hotline, workspace):
 def test_names_and_source_stay_text(hotline, workspace, command):
     name = b"\x1b[2J\x00\xff\xc2\x9b\xe2\x80\xae<&\">]]>\xe6\xbc\xa2"
     (workspace / "fit.py").write_bytes(name)
-    (workspace / "odd.folded").write_bytes(
-        b"%b;%b (fit.py:1);sum (%b:2);[gc] 700\n" % (name, name, name))
+    stack = b"%b;%b (fit.py:1);sum (%b:2)" % (name, name, name)
+    (workspace / "odd.folded").write_bytes(b"%b 700\n%b;[gc] 700\n" % (stack, stack))
     text = hotline.run(*command, "odd.folded").stdout
     assert "]]>漢" in text and text.replace("\n", "").isprintable()
 

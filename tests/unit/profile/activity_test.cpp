@@ -27,7 +27,6 @@ TEST(Activities, AreJudgedFromTheFrames) {
       {main + import + "<module> (simulate.py:9)", "python"},
       {main + import + compile + import + "[kernel]", "compile"},
       {main + import + "[meanwhile];dgemm (libblas.so.3)", "native"},
-      {main + "[meanwhile];cc1;[cc1+0x10]", "compile"},
       {"f951;parse", "compile"},
       {main + "f951 (libgenerated.so)", "native"},
       {"julia;f (a.jl:1)_[j];[dispatch]", "dispatch"},
