@@ -19,7 +19,8 @@ struct Linear {
     Linear sum = *this;
     sum.constant += other.constant * factor;
     for (const auto& [unknown, times] : other.terms) {
-      if ((sum.terms[unknown] += times * factor) == 0) sum.terms.erase(unknown);
+      sum.terms[unknown] += times * factor;
+      if (sum.terms[unknown] == 0) sum.terms.erase(unknown);
     }
     return sum;
   }

@@ -58,10 +58,9 @@ std::vector<Advice> MarkerTally::advice() const {
       if (other->marker == cause->marker) with_marker += static_cast<double>(its_weight);
     }
     const double part = static_cast<double>(weight) / with_marker;
+    const std::string how_many = part < 0.9 ? fmt::format("{:.0f}% of them ", 100 * part) : "";
     notes.push_back(
-        {fmt::format("{}stacks have {}, because {}",
-                     part < 0.9 ? fmt::format("in {:.0f}% of the cases, ", 100 * part) : "",
-                     cause->marker, cause->cause),
+        {fmt::format("some stacks have {}, {}because {}", cause->marker, how_many, cause->cause),
          std::string(cause->fix)});
   }
   return notes;

@@ -15,7 +15,8 @@ void UsageMeter::read(const std::map<pid_t, std::string>& threads) {
   }
   // Threads are bound to their CPUs when they start, which is mostly soon after the process has.
   constexpr uint64_t longest_pause = 64;
-  if (std::has_single_bit(++readings_) || readings_ % longest_pause == 0) {
+  ++readings_;
+  if (std::has_single_bit(readings_) || readings_ % longest_pause == 0) {
     const auto ids = threads | std::views::keys;
     usage_.allow_cpus(host_.cpus_allowed_for(std::vector(ids.begin(), ids.end())));
   }

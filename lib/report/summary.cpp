@@ -47,7 +47,7 @@ std::string summary_of(const Profile& profile, size_t most_lines, const TextStyl
   std::string text;
   for (size_t limit = most_summary_rows; limit > 0; --limit) {
     const std::string rows = rows_text(profile, limit, style);
-    text = start + rows + end + legend_text(profile, rows, style);
+    text = fmt::format("{}{}{}{}", start, rows, end, legend_text(profile, rows, style));
     if (count_lines(text) <= most_lines) break;
   }
   return text;

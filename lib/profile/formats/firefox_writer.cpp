@@ -32,7 +32,7 @@ double milliseconds_in(Duration time) { return std::round(1e6 * seconds_in(time)
 // The format stores a table as one array for each column.
 class Table {
  public:
-  explicit Table(std::initializer_list<const char*> columns) : names_(columns) {}
+  Table(std::initializer_list<const char*> columns) : names_(columns) {}
 
   size_t add(std::initializer_list<Json> row) {
     auto column = columns_.begin();

@@ -43,7 +43,10 @@ Contents contents_of_programs(const Profile& profile) {
   return contents;
 }
 
-StringMap<std::string> renamed(const Contents& before, const Contents& after) {
+// How much they have in common, a name that is gone, and a name that is new.
+using LikePair = std::tuple<size_t, std::string_view, std::string_view>;
+
+std::vector<LikePair> like_pairs(const Contents& before, const Contents& after) {
   // What very many places hold, such as "<module>" or "else:", tells none from the others.
   constexpr size_t most_holders = 16;
   std::map<std::string_view, std::vector<std::string_view>> new_holders;
@@ -51,7 +54,7 @@ StringMap<std::string> renamed(const Contents& before, const Contents& after) {
     if (before.contains(name)) continue;
     for (const std::string_view item : items) new_holders[item].push_back(name);
   }
-  std::vector<std::tuple<size_t, std::string_view, std::string_view>> pairs;
+  std::vector<LikePair> pairs;
   for (const auto& [name, items] : before) {
     if (after.contains(name)) continue;
     std::map<std::string_view, size_t> shared;
@@ -65,6 +68,11 @@ StringMap<std::string> renamed(const Contents& before, const Contents& after) {
         pairs.emplace_back(count, name, holder);
     }
   }
+  return pairs;
+}
+
+StringMap<std::string> renamed(const Contents& before, const Contents& after) {
+  std::vector<LikePair> pairs = like_pairs(before, after);
   std::ranges::sort(pairs, std::greater());
   StringMap<std::string> names;
   std::set<std::string_view> taken;

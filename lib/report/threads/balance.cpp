@@ -43,12 +43,12 @@ std::string work_in(const Profile& profile, StackId stack) {
 }
 
 // Threads that each spend a fair part of their running time on the same work.
-struct Team {
+struct Peers {
   WeightByName running_time;  // By thread, whatever it ran.
   double weight_of_work = 0;
 };
 
-std::map<std::string, Team> teams_by_work(const Profile& profile) {
+std::map<std::string, Peers> peers_by_work(const Profile& profile) {
   constexpr double least_share_of_thread = 0.1;
   std::map<std::string, WeightByName> work_by_thread;
   for (const Profile::Entry& entry : profile.entries()) {
@@ -56,7 +56,7 @@ std::map<std::string, Team> teams_by_work(const Profile& profile) {
     if (thread.empty() || entry.cost.weight == 0 || is_asleep(profile, entry.stack)) continue;
     work_by_thread[thread][work_in(profile, entry.stack)] += entry.cost.weight;
   }
-  std::map<std::string, Team> teams;
+  std::map<std::string, Peers> teams;
   for (const auto& [thread, works] : work_by_thread) {
     const double running_time = sum_of(works);
     for (const auto& [work, weight] : works) {
@@ -80,7 +80,7 @@ std::string thread_imbalance_text(const Profile& profile) {
   // Below this it is the start of a pool that is never used, or the like.
   constexpr double least_share_of_run = 0.05;
   const double least_weight = least_share_of_run * running_time_of(profile);
-  std::map<std::string, Team> teams = teams_by_work(profile);
+  std::map<std::string, Peers> teams = peers_by_work(profile);
   std::erase_if(teams, [&](const auto& team) {
     return team.second.running_time.size() < 2 || team.second.weight_of_work < least_weight;
   });

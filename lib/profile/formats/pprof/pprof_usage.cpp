@@ -73,7 +73,7 @@ std::pair<Labels, ProcessUsage> decode_usage(std::string_view message,
            .job = std::string(bytes_in(message, Job)),
            .rank = std::string(bytes_in(message, Rank)),
            .command = std::string(bytes_in(message, Command))},
-          std::move(usage)};
+          usage};
 }
 
 }  // namespace hotline::pprof
