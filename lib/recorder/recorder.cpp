@@ -103,7 +103,7 @@ class LocalRecorder final : public Recorder {
     tree_.collect_advice(all);
     for (const auto& runtime : pipeline_.runtimes) all.add_all(runtime->advice());
     all.add_all(pipeline_.images.advice());
-    all.add_all(pipeline_.markers.advice());
+    if (pipeline_.options.explains_markers) all.add_all(pipeline_.markers.advice());
     return all.points();
   }
 

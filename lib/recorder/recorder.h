@@ -22,8 +22,9 @@ struct RecorderOptions {
   bool internals = false;   // Keep interpreter, wrapper and dispatcher frames.
   bool keep_source = true;  // Put the text of sampled lines into the profile.
   bool meanwhile = true;    // Put the work of other threads under a line that waits.
-  bool joins_stacks =
-      true;  // Otherwise each sample keeps its own thread's stack, and none is held back.
+  // Otherwise each sample keeps its own thread's stack, and none is held back.
+  bool joins_stacks = true;
+  bool explains_markers = true;  // The advice says why stacks have them.
   OwnerOverrides owners;
   // Called for each descendant when the recorder starts to follow it. It must not call the
   // recorder.

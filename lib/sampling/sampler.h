@@ -40,7 +40,8 @@ struct SamplerOptions {
   uint32_t frequency = 199;
   SamplerKind kind = SamplerKind::Auto;
   bool wall = false;
-  bool memory = false;  // Sample page faults with their addresses too.
+  bool wants_kernel = true;  // Sample inside the kernel too, where that is allowed.
+  bool memory = false;       // Sample page faults with their addresses too.
   // How long records may wait in a ring. Short-lived processes can be read only while they live;
   // each wake-up costs CPU time.
   Duration latency = std::chrono::milliseconds(10);

@@ -160,7 +160,7 @@ Result<SamplerSetup> choose_event(Access& access, const Machine& machine,
 
   setup.event = event->name;
   setup.unit = event->counts_time() ? "nanoseconds" : "count";
-  setup.sees_kernel = trial->sees_kernel;
+  setup.sees_kernel = trial->sees_kernel && options.wants_kernel;
   setup.clock_khz = trial->clock_khz;
   for (size_t i = 1; i < named->size(); ++i) {
     const Result<Trial> further = probe_event(access, machine, *(*named)[i]);

@@ -32,6 +32,13 @@ struct BestSample {
   double samples = 0;
 };
 
+// Time in the kernel is often placed by Python's frames alone, without the call that entered it.
+bool lacks_native_call(const Profile& profile, StackId stack) {
+  if (stack == StackId::Empty || profile.caller_of(stack) == StackId::Empty) return false;
+  return is_marker(profile.frame(profile.leaf_of(stack)), markers::kernel) &&
+         profile.frame(profile.leaf_of(profile.caller_of(stack))).kind == FrameKind::Interpreted;
+}
+
 // Of a thread's most complete stacks, the one in which it was found most often.
 std::map<pid_t, BestSample> best_samples(const Profile& profile) {
   const std::vector<bool> has_code = stacks_through(profile, can_be_mine);
@@ -42,7 +49,8 @@ std::map<pid_t, BestSample> best_samples(const Profile& profile) {
   for (const auto& [stack, labels, cost] : profile.entries()) {
     using enum Completeness;
     const auto id = static_cast<size_t>(stack);
-    const Completeness with_code = has_gap[id] ? Partial : Whole;
+    const Completeness with_code =
+        has_gap[id] || lacks_native_call(profile, stack) ? Partial : Whole;
     const BestSample next{{stack, labels}, has_code[id] ? with_code : None, cost.samples};
     BestSample& best = threads[static_cast<pid_t>(profile.labels(labels).tid)];
     if (std::pair(next.completeness, next.samples) > std::pair(best.completeness, best.samples)) {
@@ -110,12 +118,15 @@ Profile one_sample_each(const Profile& recorded, const std::map<pid_t, pid_t>& t
 }  // namespace
 
 Result<Profile> dump_threads(RecordOptions options) {
+  // Loading BPF, or the names of the kernel's functions, would take longer than all the rest.
   options.recorder.sampler = {.event = "cpu-clock",
                               .frequency = dump_frequency,
-                              .kind = SamplerKind::Perf,  // Loading BPF would take longer than all.
+                              .kind = SamplerKind::Perf,
                               .wall = true,
+                              .wants_kernel = false,
                               .latency = dump_tick};
   options.recorder.joins_stacks = false;
+  options.recorder.explains_markers = false;  // Most are in samples that the dump leaves out.
   const auto attached = attach_recorder(options);
   if (!attached) return attached.error();
   Recorder& recorder = **attached;
