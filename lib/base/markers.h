@@ -1,6 +1,7 @@
 // The names of the frames that stand for no code. docs/formats.md explains each to users.
 #pragma once
 
+#include <array>
 #include <string_view>
 
 namespace hotline::markers {
@@ -27,5 +28,9 @@ inline constexpr std::string_view unplaced = "[unplaced]";
 inline constexpr std::string_view off_cpu = "[off-cpu]";
 inline constexpr std::string_view unknown = "[unknown]";
 inline constexpr std::string_view filtered = "[filtered]";  // The filters left no frame.
+
+inline constexpr std::array all = {
+    truncated, unknown_python_caller, worker,       meanwhile, awaiting, kernel,  gc,      gil,
+    dispatch,  before_recording,      mapped_files, unplaced,  off_cpu,  unknown, filtered};
 
 }  // namespace hotline::markers

@@ -38,7 +38,7 @@ std::string summary_of(const Profile& profile, size_t most_lines, const TextStyl
                                     .first(std::min(explanation.findings.size(), most_findings))) {
     end += (end.empty() ? "\n" : "") + brief_finding_text(profile, finding, style);
   }
-  const std::string start = fmt::format("  {}\n\n", activities_text(explanation.activities));
+  const std::string start = fmt::format("  {}\n\n", activities_text(explanation));
 
   double own_weight = 0;
   for (const OwnLine& line : own_lines_of(profile)) own_weight += line.weight;

@@ -46,14 +46,15 @@ export class Plot {
    * Stacks the activities, and returns the value at the upper edge.
    * @param {Columns} columns
    * @param {string[]} colours By activity.
+   * @param {number} limit No column can truly be higher.
    */
-  paintActivities(columns, colours) {
+  paintActivities(columns, colours, limit) {
     const context = this.begin();
     const { height } = this.canvas;
     const mixes = Array.from({ length: columns.count }, (_, column) => columns.mixAt(column));
     // A column can catch a sample more than its length has room for.
     const sums = mixes.map((mix) => mix.reduce((a, b) => a + b));
-    const top = Math.max(Math.ceil(Math.max(...sums) * 0.87), 1);
+    const top = Math.max(Math.ceil(Math.min(Math.max(...sums) * 0.87, limit)), 1);
     mixes.forEach((mix, column) => {
       const [left, right] = [column, column + 1].map((edge) => this.xOf(columns.edges[edge]));
       const scale = height / Math.max(top, sums[column]);

@@ -204,10 +204,11 @@ export class Timeline {
   paint() {
     const pixels = this.surface.clientWidth;
     if (!this.cut || pixels === 0) return;
-    const { activityNames, isWall } = this.recording.facts;
+    const { activityNames, isWall, coresAllowed } = this.recording.facts;
     const colours = activityNames.map((name) => lookOf(name).colour);
     this.columns = new Columns(this.recording, this.lanes, pixels, this.cut.without);
-    const top = this.activityPlot.paintActivities(this.columns, colours);
+    const limit = isWall || coresAllowed === 0 ? Infinity : coresAllowed;
+    const top = this.activityPlot.paintActivities(this.columns, colours, limit);
     this.activityPlot.label(isWall ? 'Threads' : 'Cores busy', String(top));
     this.lanePlot?.paintLanes(this.columns, colours);
     this.memoryPlot?.paintMemory(this.peak);

@@ -80,6 +80,35 @@ class FrameEffect {
   bool is_sleep_;
 };
 
+// Without root, time in the kernel often has only its Python line, and not the call that entered
+// the kernel. A rank that waits by yielding its CPU spends most of its time there. So where nearly
+// all else under a line is in MPI, that time is too.
+void add_kernel_time_of_mpi(const Profile& profile, std::span<Activity> activities) {
+  constexpr double nearly_all = 0.75;
+  if (std::ranges::count(activities, Activity::Mpi) == 0) return;
+  std::vector<StackId> line_of(profile.stack_count());
+  for (size_t id = 1; id < line_of.size(); ++id) {
+    const auto stack = static_cast<StackId>(id);
+    const bool is_line = profile.frame(profile.leaf_of(stack)).kind == FrameKind::Interpreted;
+    line_of[id] = is_line ? stack : line_of[static_cast<size_t>(profile.caller_of(stack))];
+  }
+  std::vector<double> surplus(line_of.size());  // Of MPI, over that share.
+  for (const Profile::Entry& entry : profile.entries()) {
+    const auto id = static_cast<size_t>(entry.stack);
+    if (activities[id] == Activity::Kernel) continue;
+    surplus[static_cast<size_t>(line_of[id])] +=
+        entry.cost.weight * ((activities[id] == Activity::Mpi ? 1 : 0) - nearly_all);
+  }
+  for (size_t id = 1; id < line_of.size(); ++id) {
+    const StackId line = line_of[id];
+    if (activities[id] == Activity::Kernel && line != StackId::Empty &&
+        line == profile.caller_of(static_cast<StackId>(id)) &&
+        surplus[static_cast<size_t>(line)] > 0) {
+      activities[id] = Activity::Mpi;
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<Activity> activity_named(std::string_view name) {
@@ -114,6 +143,7 @@ Activities::Activities(const Profile& profile)
     verdicts[id] = effect.after(verdicts[static_cast<size_t>(profile.caller_of(stack))]);
     activities_[id] = effect.as_leaf(verdicts[id]);
   }
+  add_kernel_time_of_mpi(profile, activities_);
 }
 
 }  // namespace hotline

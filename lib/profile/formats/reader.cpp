@@ -23,7 +23,9 @@ struct OtherFormat {
   std::string_view fix;
 };
 
-constexpr std::string_view give_a_profile = "Give a folded or pprof file, such as hotline.pb.gz.";
+constexpr std::string_view give_a_profile =
+    "Give a .pb.gz or .folded file. `hotline record` takes -o more than once, so it can write one "
+    "too.";
 constexpr std::string_view unpack_it = "Unpack it first: of compressed files only gzip is read.";
 
 // What people mistake for a profile.

@@ -1,11 +1,18 @@
 #include "profile/operations/pattern.h"
 
+#include <algorithm>
+
 #include <re2/re2.h>
+
+#include "base/markers.h"
 
 namespace hotline {
 
 Result<Pattern> Pattern::compile(const std::string& expression) {
-  auto regex = std::make_shared<const RE2>(expression, RE2::Quiet);
+  // People paste markers. As a regular expression, [gc] would match any frame with a g or a c.
+  RE2::Options options(RE2::Quiet);
+  options.set_literal(std::ranges::count(markers::all, expression) > 0);
+  auto regex = std::make_shared<const RE2>(expression, options);
   if (regex->ok()) return Pattern(std::move(regex));
   return usage_failure("'{}' is not a regular expression: {}", expression, regex->error())
       .with_fix(R"(To match ( ) [ ] * + or ? itself, put \ before it, or the text in \Q...\E.)");

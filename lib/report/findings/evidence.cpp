@@ -68,8 +68,6 @@ double Evidence::claim(const Test& is_wanted, double seconds) {
 
 bool Evidence::is_enough(double seconds, double share, double idle_seconds) const {
   constexpr double least_samples = 50;
-  // Nobody changes a program for less, and every interpreter takes a good part of that to start.
-  constexpr double least_seconds = 0.3;
   const double samples = seconds / seconds_.per_sample();
   if (!(samples >= least_samples) || (seconds_.are_known() && seconds < least_seconds))
     return false;

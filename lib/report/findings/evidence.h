@@ -66,6 +66,8 @@ class Evidence {
 
   // No finding is smaller than this share of the run.
   static constexpr double least_share = 0.05;
+  // Nobody changes a program for less, and every interpreter takes a good part of that to start.
+  static constexpr double least_seconds = 0.3;
 
   explicit Evidence(const Profile& profile);
 

@@ -11,7 +11,9 @@ Explanation explain(const Profile& profile) {
   const Cores cores(evidence);
   Explanation explanation{.seconds = seconds_in(profile.metadata.duration),
                           .cores_allowed = cores.allowed(),
-                          .activities = evidence.activities()};
+                          .activities = evidence.activities(),
+                          .only_loads_cache = only_loads_cache(evidence),
+                          .collects_at_exit = collects_at_exit(evidence)};
   if (explanation.seconds > 0 && evidence.seconds().are_known()) {
     const auto is_running = [&](const Spent& spent) { return !is_asleep(profile, spent.stack); };
     explanation.cores_used = evidence.tally(is_running).total() / explanation.seconds;

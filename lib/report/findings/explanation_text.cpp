@@ -23,6 +23,13 @@ constexpr std::array<std::string_view, activity_names.size()> activity_phrases =
     "in the kernel",
     "asleep"};
 
+std::string_view phrase_for(Activity activity, const Explanation& explanation) {
+  if (activity == Activity::Compile && explanation.only_loads_cache) return "loading Numba's cache";
+  if (activity == Activity::Gc && explanation.collects_at_exit)
+    return "cleaning up as Python exits";
+  return activity_phrases[static_cast<size_t>(activity)];
+}
+
 // Breaks the text at spaces, and indents each line.
 std::string wrapped(std::string_view text, size_t indent) {
   constexpr size_t width = 100;
@@ -48,13 +55,13 @@ std::string cost_text(const Profile& profile, const Finding& finding) {
 
 }  // namespace
 
-std::string activities_text(const ActivityMix& activities) {
+std::string activities_text(const Explanation& explanation) {
+  const ActivityMix& activities = explanation.activities;
   std::vector<std::string> parts;
   for (const Activity activity : activities.ranked()) {
     const double share = activities[activity] / activities.total();
     if (share < 0.01) break;
-    parts.push_back(
-        fmt::format("{:.0f}% {}", 100 * share, activity_phrases[static_cast<size_t>(activity)]));
+    parts.push_back(fmt::format("{:.0f}% {}", 100 * share, phrase_for(activity, explanation)));
   }
   return fmt::format("{}", fmt::join(parts, ", "));
 }
@@ -63,17 +70,22 @@ std::string explanation_text(const Profile& profile, const Explanation& explanat
                              const TextStyle& style) {
   constexpr size_t indent = 8;
   constexpr double few_samples = 100;
-  std::string text = activities_text(explanation.activities) + ".\n";
+  std::string text = activities_text(explanation) + ".\n";
   if (explanation.cores_allowed > 0) {
     text += fmt::format("It used {:.1f} of the {} that it could run on.\n", explanation.cores_used,
                         counted(explanation.cores_allowed, "core"));
   }
+  if (explanation.findings.empty() && profile.total().samples < few_samples) {
+    return text +
+           "\nNo findings: there are too few samples to judge. Record for longer, or raise -F.\n";
+  }
   if (explanation.findings.empty()) {
-    return text + (profile.total().samples < few_samples
-                       ? "\nNo findings: there are too few samples to judge. Record for longer, or "
-                         "raise -F.\n"
-                       : "\nNo findings: nothing that Hotline looks for wastes much of this run. "
-                         "`hotline annotate` shows where its time goes.\n");
+    text += "\nNo findings: nothing that Hotline looks for wastes much of this run.\n";
+    const double seconds = explanation.activities.total();
+    if (Seconds(profile).are_known() && seconds * Evidence::least_share < Evidence::least_seconds) {
+      text += fmt::format("The run is short, and less than {} s never counts.\n",
+                          Evidence::least_seconds);
+    }
   }
   SourceLines sources(profile);
   for (const Finding& finding : explanation.findings) {
@@ -84,7 +96,11 @@ std::string explanation_text(const Profile& profile, const Explanation& explanat
           fmt::format("{:{}}{}\n", "", indent, sources.quote(profile.frame(*finding.line), style));
     text += wrapped(finding.text, indent) + wrapped("Try: " + finding.advice, indent);
   }
-  return text;
+  return text + '\n' +
+         style.paint(Tone::Faint,
+                     "Hotline does not judge your algorithm, so look at your heaviest lines too: "
+                     "`hotline annotate`.") +
+         '\n';
 }
 
 std::string brief_finding_text(const Profile& profile, const Finding& finding,

@@ -9,7 +9,7 @@
 namespace hotline {
 
 // "86% compiling, 9% importing, 5% native code".
-std::string activities_text(const ActivityMix& activities);
+std::string activities_text(const Explanation& explanation);
 
 // The activities, the cores and all findings, for `hotline explain`.
 std::string explanation_text(const Profile& profile, const Explanation& explanation,

@@ -25,6 +25,9 @@ struct Explanation {
   double cores_used = 0;
   ActivityMix activities;         // In seconds.
   std::vector<Finding> findings;  // The costliest first.
+  // What most of two activities is, where their plain names would send the reader the wrong way.
+  bool only_loads_cache = false;
+  bool collects_at_exit = false;
 };
 
 }  // namespace hotline

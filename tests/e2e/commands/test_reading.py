@@ -80,6 +80,7 @@ def test_activities_make_rows_and_filters(hotline):
         (125, {"native": (100, 100), "gc": (25, 25)})
     assert figures(hotline, "--without", "gc", "gc.folded") == figures(hotline, "fit.folded")
     assert figures(hotline, "--drop", "score", "gc.folded")[0] == 50
+    assert figures(hotline, "--drop", "[gc]", "gc.folded")[0] == 100
     assert "Choose from: python" in hotline.run("tree", "--without", "io", "-", status=2).stderr
 
 

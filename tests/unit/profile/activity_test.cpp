@@ -48,6 +48,16 @@ TEST(Activities, AreJudgedFromTheFrames) {
   }
 }
 
+TEST(Activities, CountTheKernelAsMpiUnderALineThatDoesLittleElse) {
+  for (const auto& [other_work, activity] : {std::pair(1, "mpi"), std::pair(9, "kernel")}) {
+    const Profile profile = profile_of(
+        fmt::format("p;f (a.py:1);[kernel] 50\np;f (a.py:1);MPI_Barrier (libmpi.so.12) 9\n"
+                    "p;f (a.py:1);sin (libm.so.6) {}\n",
+                    other_work));
+    EXPECT_EQ(name_of(Activities(profile)[profile.entries()[0].stack]), activity);
+  }
+}
+
 TEST(DroppedStacks, LeaveTheWholeAndTakeTheirGapsAlong) {
   Profile profile =
       recording_of("p;f (a.py:1) 6\np;f (a.py:1);[gc] 3\np;[truncated];g (libg.so.1) 1\n", 1e6);

@@ -3,6 +3,7 @@
 #include "profile/formats/pprof/pprof_writer.h"
 #include "profile/loading/loader.h"
 #include "report/findings/explanation.h"
+#include "report/findings/explanation_text.h"
 #include "report/findings/job_ranking.h"
 #include "tests/unit/support/made_up_run.h"
 #include "tests/unit/support/scratch_directory.h"
@@ -52,6 +53,18 @@ TEST(Findings, ComeFromFramesAloneInFoldedText) {
         << stacks;
   }
   EXPECT_EQ(verdict_on(profile_of("p;f (a.py:3);[gc] 30\n")), "") << "too few samples";
+}
+
+TEST(Findings, CallNeitherACacheCompilingNorAnExitGarbage) {
+  const std::string numba = "p;f (a.py:3);compile (site-packages/numba/core/dispatcher.py:1);";
+  EXPECT_EQ(activities_text(explain(profile_of(
+                numba + "load_overload (site-packages/numba/core/caching.py:1) 6\np;[gc] 4\n"))),
+            "60% loading Numba's cache, 40% cleaning up as Python exits");
+  EXPECT_EQ(
+      activities_text(explain(profile_of(
+          numba +
+          "compile_extra (site-packages/numba/core/compiler.py:1) 6\np;f (a.py:1);[gc] 4\n"))),
+      "60% compiling, 40% collecting garbage");
 }
 
 TEST(Findings, SeeThreadsTakeTurnsButNotFollowEachOther) {

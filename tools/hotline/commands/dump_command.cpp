@@ -28,7 +28,7 @@ class DumpCommand final : public Command {
       return usage_failure("dump takes either -p PID or the files of earlier dumps");
     }
     // Whatever the filters remove, this marker must still tell which threads sleep.
-    input_.filter.spare = Pattern::compile(fmt::format("^\\Q{}\\E$", markers::off_cpu)).value();
+    input_.filter.spare = Pattern::compile(std::string(markers::off_cpu)).value();
     std::optional<RecordingOutputs> outputs;
     if (!output_patterns_.empty()) {
       auto planned =

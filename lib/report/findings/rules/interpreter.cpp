@@ -59,6 +59,18 @@ std::vector<StackId> callback_sites(const Evidence& evidence) {
 
 }  // namespace
 
+bool collects_at_exit(const Evidence& evidence) {
+  const double all = evidence.activities()[Activity::Gc];
+  if (all == 0) return false;
+  // By then Python has no frames left, so the marker is all that the stack has.
+  const auto is_alone = [&](const Spent& spent) {
+    return is_marker(evidence.leaf_of(spent.stack), markers::gc) &&
+           evidence.profile().frames_of(spent.stack).size() == 2;
+  };
+  return !is_mostly_julia(evidence, Activity::Gc) &&
+         evidence.tally(both(is(Activity::Gc), is_alone)).total() > 0.75 * all;
+}
+
 MaybeFinding find_collecting(Evidence& evidence) {
   // Python collects once more as it exits. No line sets that off, and no advice shortens it.
   const LineTally all = evidence.tally(

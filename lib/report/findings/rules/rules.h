@@ -9,10 +9,12 @@ namespace hotline {
 using MaybeFinding = std::optional<Finding>;
 
 // warm_up.cpp
+bool only_loads_cache(const Evidence& evidence);
 MaybeFinding find_compiling(Evidence& evidence);
 MaybeFinding find_importing(Evidence& evidence);
 
 // interpreter.cpp
+bool collects_at_exit(const Evidence& evidence);
 MaybeFinding find_collecting(Evidence& evidence);
 MaybeFinding find_dispatch(Evidence& evidence);
 MaybeFinding find_callbacks(Evidence& evidence);

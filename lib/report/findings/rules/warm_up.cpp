@@ -57,18 +57,31 @@ void describe_numba(const Evidence& evidence, const Evidence::Test& is_compiling
   }
 }
 
+Evidence::Test through_numba(const Evidence& evidence) {
+  return through_any(evidence, {{"", "numba/core/"}});
+}
+
+// Numba takes a while even to load a function from its cache, and nothing shortens that.
+Evidence::Test runs_compiler(const Evidence& evidence) {
+  return both(is(Activity::Compile),
+              [in_numba = through_numba(evidence),
+               in_its_compiler =
+                   through_any(evidence, {{"compile_extra"}, {"compile_ir"}, {"build_ufunc"}})](
+                  const Spent& spent) { return !in_numba(spent) || in_its_compiler(spent); });
+}
+
 }  // namespace
+
+bool only_loads_cache(const Evidence& evidence) {
+  const double all = evidence.activities()[Activity::Compile];
+  return all > 0 && evidence.tally(runs_compiler(evidence)).total() == 0 &&
+         evidence.tally(through_any(evidence, {{"load_overload", "caching.py"}})).total() > all / 2;
+}
 
 MaybeFinding find_compiling(Evidence& evidence) {
   const LineTally all = evidence.tally(is(Activity::Compile));
   if (!evidence.is_enough(all.total())) return {};
-  // Numba takes a while even to load a function from its cache, and nothing shortens that.
-  const auto in_numba = through_any(evidence, {{"", "numba/core/"}});
-  const auto in_its_compiler =
-      through_any(evidence, {{"compile_extra"}, {"compile_ir"}, {"build_ufunc"}});
-  const auto is_compiling = both(is(Activity::Compile), [&](const Spent& spent) {
-    return !in_numba(spent) || in_its_compiler(spent);
-  });
+  const auto is_compiling = runs_compiler(evidence);
   const double compiling = evidence.tally(is_compiling).total();
   if (compiling < all.total() / 3) return {};
 
@@ -76,7 +89,7 @@ MaybeFinding find_compiling(Evidence& evidence) {
   const auto is_most = [&](const Evidence::Test& test) {
     return evidence.tally(both(is_compiling, test)).total() > compiling / 2;
   };
-  if (is_most(in_numba)) {
+  if (is_most(through_numba(evidence))) {
     describe_numba(evidence, is_compiling, finding);
   } else if (is_most(through_any(evidence, {{"", "julia"}}))) {
     finding.text = "Julia is compiling.";
@@ -100,7 +113,8 @@ MaybeFinding find_importing(Evidence& evidence) {
   if (!evidence.is_enough(all.total())) return {};
   Finding finding = evidence.finding("import", all, all.total());
   const Tally<std::string> packages = evidence.tally_by_name(is(Activity::Import), package_of);
-  finding.text = packages.total() > 0
+  // A package that is compiled has no frames to name it by.
+  finding.text = packages.total() > all.total() / 2
                      ? fmt::format("The program is importing {}.", names_text(packages))
                      : "The program is importing modules.";
   finding.advice =
