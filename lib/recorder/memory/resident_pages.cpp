@@ -68,6 +68,7 @@ class PageScanner::Scan {
       const uint64_t stop = std::min(end, (region + 1) * pages_per_region);
       if (is_sparse && !is_near_busy_region(region)) {
         first = stop;
+        has_skipped_ = true;
         continue;
       }
       const auto wanted = std::span(entries_).first(std::min(stop - first, entries_.size()));
@@ -119,7 +120,8 @@ class PageScanner::Scan {
   std::vector<uint64_t> real_bytes_by_mapping() const {
     const uint64_t real =
         excess_of(excess_of(before_.resident, before_.of_files), exclusive_bytes_);
-    const bool are_all_real = real + slack_of_counts >= doubtful_bytes_;
+    // Pages in the regions that were skipped are in the totals too, and would pass for these.
+    const bool are_all_real = (has_skipped_ ? 0 : real) + slack_of_counts >= doubtful_bytes_;
     std::vector<uint64_t> bytes(mappings_.size(), are_all_real ? UINT64_MAX : 0);
     if (are_all_real || real <= slack_of_counts) return bytes;
     const std::map<Address, uint64_t> resident = proc_.resident_bytes_by_mapping();
@@ -185,6 +187,7 @@ class PageScanner::Scan {
   uint64_t found_bytes_ = 0;             // With those that count for another process.
   uint64_t exclusive_bytes_ = 0;         // Of anonymous memory.
   uint64_t doubtful_bytes_ = 0;
+  bool has_skipped_ = false;
   std::tuple<uint64_t, uint64_t, uint64_t> last_key_;
   uint64_t* last_word_ = nullptr;
   ResidentPages result_;

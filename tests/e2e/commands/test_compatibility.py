@@ -32,7 +32,7 @@ def totals(hotline, file):
     return report["samples"], rows, stacks
 
 
-@pytest.mark.parametrize("options", [[], ["--wall"]], ids=["cpu", "wall"])
+@pytest.mark.parametrize("options", [[], ["--wall"], ["--memory"]], ids=["cpu", "wall", "memory"])
 def test_the_release_reads_a_new_recording(profiler, released, workspace, options):
     work = workspace.compile("native/two_callers.c")
     recording = profiler.launch(work, 0.5, options=[*options, "-o", "new.pb.gz"])

@@ -153,6 +153,7 @@ def test_a_full_disk_is_logged_and_survived(node):
     assert "open_work" in node.ctl("profile", target.pid).stdout
 
 
+@pytest.mark.full
 def test_the_cpu_budget_lowers_the_rate_and_says_so(node):
     node.start_daemon("--user", ALICE, "--frequency", 999, "--window", 1, "--cpu-budget", 1e-5,
                       "--metrics-file", "hotlined.prom")

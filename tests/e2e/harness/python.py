@@ -10,7 +10,7 @@ from .marked_lines import line_number
 
 VERSIONS = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.14t", "3.15"]
 # Names for interpreter(). "numba" is the environment of Numba's tests, a recent Python.
-PYTHONS = ["debian", "numba",
+PYTHONS = ["numba", pytest.param("debian", marks=pytest.mark.full),
            *(pytest.param(f"python{version}", marks=pytest.mark.full) for version in VERSIONS)]
 CONDA_PYTHONS = [f"python{version}" for version in VERSIONS]
 # Pairs of a sampler and a Python. A quick run takes the hardest: no root, and no symbols.
