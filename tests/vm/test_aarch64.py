@@ -139,15 +139,13 @@ class TestTwoCpus:
 
     @each_sampler
     def test_200_new_threads_lose_no_samples_and_get_their_shares(self, guest, sampler):
-        # An emulated sample takes half a millisecond, in which no cycles are counted. At 199 Hz
-        # that alone is a tenth of the time.
         recording = guest.record(f"threads-{sampler}",
-                                 f"--sampler {sampler} -F 99 -- ./many_threads",
+                                 f"--sampler {sampler} -F 199 -- ./many_threads",
                                  AS_USER if sampler == "perf" else "")
         assert "samples of cycles" in recording.stderr and " 0.0% lost" in recording.stderr
         assert not re.search("records were lost|throttled|other tools", recording.stderr)
         spent = json.loads(recording.stdout)
         whole = sum(spent.values())
-        assert recording.stacks.total / 99 == pytest.approx(whole, rel=0.1)
+        assert recording.stacks.total / 199 == pytest.approx(whole, rel=0.1)
         recording.stacks.assert_split(
             {f"^{name} ": 100 * time / whole for name, time in spent.items()}, tolerance=3)

@@ -6,9 +6,9 @@
 
 enum { thread_count = 200 };
 
-OWN_FRAME static void in_main_thread(void) { spin(16); }
-OWN_FRAME static void in_brief_thread(void) { spin(0.12); }
-OWN_FRAME static void in_long_thread(void) { spin(0.36); }
+OWN_FRAME static void in_main_thread(void) { spin(8); }
+OWN_FRAME static void in_brief_thread(void) { spin(0.06); }
+OWN_FRAME static void in_long_thread(void) { spin(0.18); }
 
 static double spent[thread_count];
 
