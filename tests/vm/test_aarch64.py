@@ -146,6 +146,6 @@ class TestTwoCpus:
         assert not re.search("records were lost|throttled|other tools", recording.stderr)
         spent = json.loads(recording.stdout)
         whole = sum(spent.values())
-        assert recording.stacks.total / 199 == pytest.approx(whole, rel=0.1)
         recording.stacks.assert_split(
             {f"^{name} ": 100 * time / whole for name, time in spent.items()}, tolerance=3)
+        assert recording.stacks.total / 199 == pytest.approx(whole, rel=0.1)

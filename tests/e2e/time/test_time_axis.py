@@ -64,7 +64,8 @@ def test_three_acts_are_three_phases(undisturbed_user, options):
     assert [phase["from"] for phase in phases] == pytest.approx(times[:3], abs=0.2)
     assert [phase["cores"] for phase in phases] == pytest.approx([1, 1, 1], abs=0.1)
     for number, act in enumerate(ACTS):
-        share = cut(undisturbed_user, "--from", 2 * number, "--to", 2 * number + 2).share(f"^{act}")
+        span = "--from", times[number], "--to", times[number + 1]
+        share = cut(undisturbed_user, *span).share(f"^{act}")
         print(f"{act}: {share:.1f}% of its cut; its phase starts at {phases[number]['from']} s, "
               f"and it did at {times[number]:.3f} s")
         assert share >= 95
