@@ -11,6 +11,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import BUILD, Profiler, Workspace, need  # noqa: E402
+from harness.browser import BROWSERS, start_browser  # noqa: E402
 from harness.caps import CAPS  # noqa: E402
 from harness.container import Container  # noqa: E402
 from harness.daemon import Node, scratch_cgroup  # noqa: E402
@@ -86,6 +87,12 @@ def undisturbed_user(hotline):
     hotline.drop_root()
     hotline.niceness = -15 if os.geteuid() == 0 else None
     return hotline
+
+
+@pytest.fixture(scope="module", params=BROWSERS)
+def browser(request):
+    with start_browser(request.param) as driver:
+        yield driver
 
 
 @pytest.fixture

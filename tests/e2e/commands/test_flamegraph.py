@@ -5,10 +5,9 @@ import xml.etree.ElementTree as ElementTree
 
 import pytest
 
-from harness.browser import BROWSERS, DOWN, ENTER, ESCAPE, LEFT, RIGHT, UP, GraphPage, start_browser
+from harness.browser import DOWN, ENTER, ESCAPE, LEFT, RIGHT, UP, GraphPage, only_chromium
 
 SVG = "{http://www.w3.org/2000/svg}"
-only_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 
 MAIN = "python;main (fit.py:20)"
 SUM = "array_sum (site-packages/numba/np/arraymath.py:592)_[j]"
@@ -46,12 +45,6 @@ def box_named(svg, name):
 @pytest.fixture
 def draw(hotline):
     return lambda *flags, folded=PROFILE: hotline.run("flamegraph", *flags, input=folded).stdout
-
-
-@pytest.fixture(scope="module", params=BROWSERS)
-def browser(request):
-    with start_browser(request.param) as driver:
-        yield driver
 
 
 @pytest.fixture

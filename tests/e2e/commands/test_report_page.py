@@ -9,15 +9,7 @@ import subprocess
 import pytest
 
 from harness import BUILD, DEBIAN_PYTHON, every
-from harness.browser import BROWSERS, ENTER, ESCAPE, RIGHT, TAB, UP, ReportPage, start_browser
-
-only_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
-
-
-@pytest.fixture(scope="module", params=BROWSERS)
-def browser(request):
-    with start_browser(request.param) as driver:
-        yield driver
+from harness.browser import ENTER, ESCAPE, RIGHT, TAB, UP, ReportPage, only_chromium
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ TAB, ENTER, ESCAPE = "\ue004\ue007\ue00c"
 LEFT, UP, RIGHT, DOWN = "\ue012\ue013\ue014\ue015"
 
 BROWSERS = ["chromium", pytest.param("firefox", marks=pytest.mark.full)]
+only_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 
 
 @contextlib.contextmanager
