@@ -25,9 +25,7 @@ CallStack stack_that_entered_kernel(Pipeline& pipeline, const Process& process,
                                     absl::FunctionRef<CallStack(Sample)> whole_stack_of) {
   CallStack seen;
   for (const auto& runtime : pipeline.runtimes) {
-    for (SharedCall& call : runtime->interpreter_calls(process, evidence.interpreter)) {
-      seen.frames.push_back({std::move(call)});
-    }
+    runtime->weave_without_native(process, evidence.interpreter, seen);
   }
   if (evidence.earlier) {
     const auto& [start, bytes] = evidence.stack;

@@ -101,12 +101,10 @@ class Runtime {
     return std::nullopt;
   }
 
-  // Names an interpreter's frames that come without a native stack, outermost first. Empty if they
-  // are not this runtime's, or not all known.
-  virtual std::vector<SharedCall> interpreter_calls(const Process& /*process*/,
-                                                    const InterpreterStack& /*stack*/) {
-    return {};
-  }
+  // In place of weave(), for an interpreter's frames that come without a native stack. `stack`
+  // starts empty, and stays so unless all the frames are known.
+  virtual void weave_without_native(const Process& /*process*/, const InterpreterStack& /*read*/,
+                                    CallStack& /*stack*/) {}
 
   // What the user could do for a better profile, going by what was seen.
   virtual std::vector<Advice> advice() const { return {}; }

@@ -131,16 +131,13 @@ class PythonRuntime final : public Runtime {
     return notebook_cell_text(known->second.sites->heap(), known->second.walk, path);
   }
 
-  std::vector<SharedCall> interpreter_calls(const Process& process,
-                                            const InterpreterStack& stack) override {
+  void weave_without_native(const Process& process, const InterpreterStack& read,
+                            CallStack& stack) override {
     const auto known = processes_.find(process.pid);
-    if (known == processes_.end() || stack.cut) return {};
-    std::vector<SharedCall> calls;
-    for (const PythonFrame& frame : known->second.sites->frames_of(stack)) {
-      if (!frame.site.call) return {};
-      calls.push_back(frame.site.call);
-    }
-    return calls;
+    if (known == processes_.end() || read.cut) return;
+    const std::vector<PythonFrame> frames = known->second.sites->frames_of(read);
+    if (std::ranges::any_of(frames, [](auto& frame) { return !frame.site.call; })) return;
+    for (const PythonFrame& frame : frames) stack.frames.push_back({frame.site.call});
   }
 
   std::vector<Advice> advice() const override { return advice_.points(); }

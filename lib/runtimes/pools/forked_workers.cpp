@@ -16,15 +16,24 @@ bool starts_a_process(const StackFrame& frame) {
 
 bool forks(const StackFrame& frame) { return frame.call->file.ends_with("/popen_fork.py"); }
 
+void drop_parents_frames(CallStack& stack) {
+  const auto outward = stack.frames | std::views::reverse;
+  const auto start = std::ranges::find_if(outward, starts_a_process);
+  if (std::none_of(start, outward.end(), forks)) return;
+  stack.frames.erase(stack.frames.begin(), std::prev(start.base()));
+  stack.truncated = false;
+}
+
 class ForkedWorkerRuntime : public Runtime {
  public:
   void weave(const Process& /*process*/, const UnwoundSample& /*sample*/,
              CallStack& stack) override {
-    const auto outward = stack.frames | std::views::reverse;
-    const auto start = std::ranges::find_if(outward, starts_a_process);
-    if (std::none_of(start, outward.end(), forks)) return;
-    stack.frames.erase(stack.frames.begin(), std::prev(start.base()));
-    stack.truncated = false;
+    drop_parents_frames(stack);
+  }
+
+  void weave_without_native(const Process& /*process*/, const InterpreterStack& /*read*/,
+                            CallStack& stack) override {
+    drop_parents_frames(stack);
   }
 };
 

@@ -26,6 +26,7 @@ struct Scene {
   bool truncated = false;
   bool cut = false;
   std::optional<size_t> last_sampled_frame;
+  Duration until_second_read = 10us;  // Zero for a read that has served another sample.
 };
 
 class PythonWeave : public testing::Test {
@@ -45,7 +46,7 @@ class PythonWeave : public testing::Test {
     python = {.cut = scene.cut,
               .delay = scene.delay,
               .later_stack = sample.stack,
-              .until_second_read = 10us};
+              .until_second_read = scene.until_second_read};
     python.frames.resize(scene.cut ? size_t{max_interpreter_frames} : frames.size());
     python.unchanged_frames = scene.unchanged_frames.value_or(frames.size());
     python.coherent_frames = frames.size();
@@ -275,6 +276,27 @@ TEST_F(PythonWeave, TrustsNoChainOfAFunctionThatHasCountlessOnes) {
 
 TEST_F(PythonWeave, JoinsNoNativeCallToALineThatTheSampleDoesNotShow) {
   EXPECT_EQ(woven({"@ glue dgemm", "0=main:1 solve:2", 100us, false}), "[python?] dgemm");
+}
+
+TEST_F(PythonWeave, JoinsANativeCallToALineThatStaysOnlyWhileTheCallLasts) {
+  repeat(20, {{"@solve:2 dgemm", "0=main:1 solve:2"}});
+  EXPECT_EQ(woven({"@ dgemm", "0=main:1 solve:2", 100us, false}), "main:1 solve:2 dgemm");
+  EXPECT_EQ(woven({"@ dgemm", "0=main:1 solve:2"}), "main:1 [python?] dgemm");
+}
+
+TEST_F(PythonWeave, DoesNotTakeOneReadOfManySamplesForACallerThatStays) {
+  repeat(5, {{"@apply:5 axpy", "0=main:1 apply:5"}, {"@apply:5 norm2", "0=main:2 apply:5"}});
+  repeat(30, {{.native = "@apply:5 norm2", .read = "0=main:2 apply:5", .until_second_read = {}}});
+  EXPECT_EQ(woven({"@first:5 axpy", "0=main:2 apply:5"}), "[python?] first:5 axpy");
+}
+
+TEST_F(PythonWeave, DoesNotTakeAPauseBetweenTwoReadsForACallerThatStays) {
+  repeat(5, {{"@apply:5 axpy", "0=main:1 apply:5"}, {"@apply:5 norm2", "0=main:2 apply:5"}});
+  woven({.native = "@apply:5 norm2",
+         .read = "0=main:2 apply:5",
+         .unchanged_frames = 1,
+         .until_second_read = 8ms});
+  EXPECT_EQ(woven({"@apply:5 axpy", "0=main:2 apply:5"}), "[python?] apply:5 axpy");
 }
 
 TEST_F(PythonWeave, SubstitutesALateReadForASampleInTheInterpreter) {

@@ -1,6 +1,7 @@
 #include "runtimes/cpython/late_read/call_tree.h"
 
 #include <algorithm>
+#include <chrono>
 
 namespace hotline {
 namespace {
@@ -10,9 +11,11 @@ constexpr size_t most_call_contexts = 16'384;
 constexpr size_t most_threads_in_tree = size_t{4} * max_interpreter_threads;
 constexpr size_t most_lines_of_a_context = 256;
 
-void note_line(CallContext& context, uint32_t line, uint64_t read, Timestamp time) {
+// A read that `is_repeated` has served another sample already, and is no further evidence.
+void note_line(CallContext& context, uint32_t line, uint64_t read, bool is_repeated,
+               Timestamp time) {
   if (context.reads > 0 && context.last_read + 1 >= read && context.line == line) {
-    context.reads_at_line += read - context.last_read;
+    if (!is_repeated) context.reads_at_line += read - context.last_read;
     return;
   }
   context.line = line;
@@ -36,7 +39,9 @@ void note_second_read(CallContext& context, size_t depth, const InterpreterStack
   // its frames stay at a line.
   if (python.stood_still || python.until_second_read == Duration::zero()) return;
   if (depth < python.unchanged_frames) {
-    context.time_seen_at_line += python.until_second_read;
+    // If the reader lost its CPU in between, the frame had time to leave its line and come back.
+    constexpr Duration longest_watch = std::chrono::microseconds(100);
+    context.time_seen_at_line += std::min(python.until_second_read, longest_watch);
   } else if (depth == python.unchanged_frames) {
     context.volatility = std::min(context.volatility + volatility_of_a_move, most_volatility);
     context.time_seen_at_line /= 2;
@@ -82,6 +87,7 @@ std::vector<const CallContext*> CallTree::add(const Event& sample,
   LastRead& last = last_reads_[sample.tid];
   if (sample.time >= last.time) last = {last.number + 1, sample.time + python.delay};
   const uint64_t read = last.number;
+  const bool is_repeated = python.delay != Duration() && python.until_second_read == Duration();
 
   std::vector<const CallContext*> path;
   for (size_t index = 0; index < frames.size(); ++index) {
@@ -90,7 +96,7 @@ std::vector<const CallContext*> CallTree::add(const Event& sample,
     CallContext& context = context_of(sample.tid, has_caller ? path.back() : nullptr,
                                       index > 0 ? &frames[index - 1] : nullptr, frame);
     if (context.frame != frame.address) context.frame = Address();
-    note_line(context, frame.site.line(), read, sample.time + python.delay);
+    note_line(context, frame.site.line(), read, is_repeated, sample.time + python.delay);
     if (context.reads == 0) context.first_read = read;
     if (context.last_read != read) ++context.reads;
     context.last_read = read;

@@ -48,9 +48,12 @@ class CallerSearch {
     const bool stood_still = std::get<Sample>(evidence_.event.what).interpreter.stood_still;
     const bool stays_long = stood_still && stable_ == contexts_.size() && stable_ > 0 &&
                             contexts_.back()->reads > reads_to_be_stable;
-    const bool is_still_there = evidence_.is_in_same_call || stays_long;
-    std::vector<SharedCall> calls =
-        read_calls(is_still_there ? contexts_.size() : stable_callers());
+    // Once a native call has ended, the line that is read is no evidence of the one that made it.
+    const bool has_call_ended = !evidence_.is_interpreting && !evidence_.has_same_stack;
+    const bool is_still_there = evidence_.is_in_same_call || (stays_long && !has_call_ended);
+    size_t known = is_still_there ? contexts_.size() : stable_callers();
+    if (has_call_ended && known > 0 && known == contexts_.size()) --known;
+    std::vector<SharedCall> calls = read_calls(known);
     if (!is_still_there || calls.empty()) calls.emplace_back();
     return calls;
   }

@@ -23,8 +23,9 @@ struct LoopEvidence {
 
   // The loops outside this one are the same in the read and in the sample.
   bool outer_loops_match = false;
-  // The thread is still in the sampled call: both reads found these frames, and the native stack
-  // down to the loop's callee was unchanged.
+  // Both reads found these frames, and the native stack down to the loop's callee was unchanged.
+  bool has_same_stack = false;
+  // That, and the stack can only have come from this line. So the sampled call is still going on.
   bool is_in_same_call = false;
   CallSignature call;
   // The sample is in the interpreter itself, not in a native call. Then any chain that has been

@@ -88,6 +88,7 @@ class LateReadPlacer {
     if (may_be_newer && !outer_loops_match && sample_.was_read_late() && loop > 0) sampled = {};
     // Native calls from different lines can leave the same bytes on the stack.
     const bool stack_tells_line = sampled.call || (is_interpreting && outer_loops_match);
+    const bool has_same_stack = pairing_.is_unchanged(run);
     return {.event = sample_.unwound.event,
             .loop = loops_[loop],
             .sampled = sampled,
@@ -96,7 +97,8 @@ class LateReadPlacer {
             .read = sample_.frames.subspan(run.begin, count),
             .contexts = history_.contexts.subspan(run.begin, count),
             .outer_loops_match = outer_loops_match,
-            .is_in_same_call = stack_tells_line && pairing_.is_unchanged(run),
+            .has_same_stack = has_same_stack,
+            .is_in_same_call = stack_tells_line && has_same_stack,
             .call = {absl::HashOf(sampled.line_hash(),
                                   native_.suspended_bytes(loop, sample_.unwound.stack)),
                      StringHash{}(native_.callee_of(loop))},
