@@ -140,12 +140,25 @@ class TestTwoCpus:
     @each_sampler
     def test_200_new_threads_lose_no_samples_and_get_their_shares(self, guest, sampler):
         recording = guest.record(f"threads-{sampler}",
-                                 f"--sampler {sampler} -F 199 -- ./many_threads",
+                                 f"--sampler {sampler} -F 499 -- ./many_threads",
                                  AS_USER if sampler == "perf" else "")
         assert "samples of cycles" in recording.stderr and " 0.0% lost" in recording.stderr
         assert not re.search("records were lost|throttled|other tools", recording.stderr)
         spent = json.loads(recording.stdout)
-        whole = sum(spent.values())
-        recording.stacks.assert_split(
-            {f"^{name} ": 100 * time / whole for name, time in spent.items()}, tolerance=3)
-        assert recording.stacks.total / 199 == pytest.approx(whole, rel=0.1)
+        shares = {f"^{name} ": round(100 * time / sum(spent["work"].values()), 1)
+                  for name, time in spent["work"].items()}
+        print(f"by its own clocks: {shares}")
+        recording.stacks.assert_split(shares, tolerance=3)
+
+        raw = guest.workspace.run(program("go"), "tool", "pprof", "-raw",
+                                  f"{PLATFORM.name}-threads-{sampler}.pb.gz")
+        assert "samples/count cpu/nanoseconds cycles/count" in raw
+        seconds = sum(map(int, re.findall(r"^ +\d+ +(\d+) +\d+:", raw, re.M))) / 1e9
+        assert seconds == pytest.approx(spent["all"], rel=0.05)
+        uncovered = float(re.search(r"([\d.]+)% not covered", recording.stderr)[1])
+        if sampler == "perf":
+            # Only unfinished last periods may lack a sample. Each thread has one on each CPU.
+            assert recording.stacks.total * uncovered / (100 - uncovered) < 200 * 2
+        else:
+            # Root's periods can also end while the kernel has interrupts off, and give no sample.
+            assert uncovered < 8

@@ -1,6 +1,9 @@
-// Works in its main thread and in 200 new ones, and prints the CPU time of each kind of work.
+// Works in its main thread and in 200 new ones. Prints its CPU time, and that of each kind of work.
+#define _GNU_SOURCE
 #include <linux/sched.h>
 #include <pthread.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "workload.h"
 
@@ -12,10 +15,17 @@ OWN_FRAME static void in_long_thread(void) { spin(0.18); }
 
 static double spent[thread_count];
 
+// The time in which this thread's cycles count. An ordinary user's leave the kernel out.
+static double counted_seconds(void) {
+  struct rusage used;
+  getrusage(RUSAGE_THREAD, &used);
+  return geteuid() == 0 ? thread_cpu_seconds() : used.ru_utime.tv_sec + used.ru_utime.tv_usec / 1e6;
+}
+
 static void* work(void* argument) {
   double* own = argument;
   (own - spent) % 4 == 0 ? in_long_thread() : in_brief_thread();
-  *own = thread_cpu_seconds();
+  *own = counted_seconds();
   return NULL;
 }
 
@@ -24,15 +34,17 @@ int main(void) {
   sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0});
   pthread_t threads[thread_count];
   for (int i = 0; i < thread_count; ++i) pthread_create(&threads[i], NULL, work, &spent[i]);
-  const double start = thread_cpu_seconds();
+  const double start = counted_seconds();
   in_main_thread();
-  const double main_thread = thread_cpu_seconds() - start;
+  const double main_thread = counted_seconds() - start;
   double brief = 0;
   double lasting = 0;
   for (int i = 0; i < thread_count; ++i) {
     pthread_join(threads[i], NULL);
     *(i % 4 == 0 ? &lasting : &brief) += spent[i];
   }
-  printf("{\"in_main_thread\": %f, \"in_brief_thread\": %f, \"in_long_thread\": %f}\n", main_thread,
-         brief, lasting);
+  printf(
+      "{\"all\": %f, \"work\": {\"in_main_thread\": %f, \"in_brief_thread\": %f, "
+      "\"in_long_thread\": %f}}\n",
+      (double)clock() / CLOCKS_PER_SEC, main_thread, brief, lasting);
 }
