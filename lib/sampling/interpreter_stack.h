@@ -32,6 +32,9 @@ struct InterpreterStack {
   // If the thread sleeps in an event loop: the frames of each suspended task, outermost first.
   std::vector<std::vector<InterpreterFrame>> tasks;
   Timestamp tasks_read_at;  // They are of this sleep only if it lasted until then.
+
+  // The same read has served an earlier sample, so it is no further evidence.
+  bool is_repeated() const { return delay != Duration() && until_second_read == Duration(); }
 };
 
 }  // namespace hotline

@@ -86,7 +86,7 @@ bool InterpreterReader::reuse_last_read(Sample& sample, Timestamp sampled, Threa
   std::vector<std::byte>& later = stack.later_stack;
   deeper > 0 ? later.insert(later.begin(), deeper, std::byte())
              : later.erase(later.begin(), later.begin() - deeper);
-  stack.until_second_read = {};  // The time for which the frames were watched must count once.
+  stack.until_second_read = {};  // See is_repeated().
   return true;
 }
 

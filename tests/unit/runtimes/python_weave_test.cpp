@@ -290,6 +290,19 @@ TEST_F(PythonWeave, DoesNotTakeOneReadOfManySamplesForACallerThatStays) {
   EXPECT_EQ(woven({"@first:5 axpy", "0=main:2 apply:5"}), "[python?] first:5 axpy");
 }
 
+TEST(CallTree, LetsNoReadConfirmItsOwnDoubtfulCall) {
+  CallTree tree;
+  const auto frames_kept = [&](Duration until_second_read) {
+    std::vector<PythonFrame> frames(2);
+    tree.remove_unconfirmed_calls(
+        {.delay = 100us, .until_second_read = until_second_read, .unchanged_frames = 1}, frames);
+    return frames.size();
+  };
+  EXPECT_EQ(frames_kept(10us), 1);
+  EXPECT_EQ(frames_kept({}), 1);
+  EXPECT_EQ(frames_kept(10us), 2);
+}
+
 TEST_F(PythonWeave, DoesNotTakeAPauseBetweenTwoReadsForACallerThatStays) {
   repeat(5, {{"@apply:5 axpy", "0=main:1 apply:5"}, {"@apply:5 norm2", "0=main:2 apply:5"}});
   woven({.native = "@apply:5 norm2",

@@ -11,7 +11,6 @@ constexpr size_t most_call_contexts = 16'384;
 constexpr size_t most_threads_in_tree = size_t{4} * max_interpreter_threads;
 constexpr size_t most_lines_of_a_context = 256;
 
-// A read that `is_repeated` has served another sample already, and is no further evidence.
 void note_line(CallContext& context, uint32_t line, uint64_t read, bool is_repeated,
                Timestamp time) {
   if (context.reads > 0 && context.last_read + 1 >= read && context.line == line) {
@@ -59,7 +58,9 @@ size_t hash_by_names(const Call& caller, const Call& callee) {
 bool CallTree::remove_unconfirmed_calls(const InterpreterStack& read,
                                         std::vector<PythonFrame>& frames) {
   const auto has_seen = [&](size_t call) {
-    return std::exchange(calls_.get(call, [] { return false; }), true);
+    uint8_t& reads = calls_.get(call, [] { return uint8_t{0}; });
+    if (reads < 2 && !read.is_repeated()) ++reads;
+    return reads == 2;
   };
   size_t confirmed = frames.size();
   for (size_t index = frames.size(); index-- > 1;) {
@@ -87,7 +88,6 @@ std::vector<const CallContext*> CallTree::add(const Event& sample,
   LastRead& last = last_reads_[sample.tid];
   if (sample.time >= last.time) last = {last.number + 1, sample.time + python.delay};
   const uint64_t read = last.number;
-  const bool is_repeated = python.delay != Duration() && python.until_second_read == Duration();
 
   std::vector<const CallContext*> path;
   for (size_t index = 0; index < frames.size(); ++index) {
@@ -96,7 +96,7 @@ std::vector<const CallContext*> CallTree::add(const Event& sample,
     CallContext& context = context_of(sample.tid, has_caller ? path.back() : nullptr,
                                       index > 0 ? &frames[index - 1] : nullptr, frame);
     if (context.frame != frame.address) context.frame = Address();
-    note_line(context, frame.site.line(), read, is_repeated, sample.time + python.delay);
+    note_line(context, frame.site.line(), read, python.is_repeated(), sample.time + python.delay);
     if (context.reads == 0) context.first_read = read;
     if (context.last_read != read) ++context.reads;
     context.last_read = read;

@@ -83,7 +83,8 @@ class CallTree {
   HashMap<std::tuple<pid_t, CodeId, size_t>, std::vector<const CallContext*>> by_function_;
   HashMap<pid_t, LastRead> last_reads_;
   CallVotes votes_;
-  BoundedCache<size_t, bool> calls_{size_t{1} << 15};  // By a hash of the line and the callee.
+  // How many reads have found a call, up to two, by a hash of the line and the callee.
+  BoundedCache<size_t, uint8_t> calls_{size_t{1} << 15};
 };
 
 }  // namespace hotline
