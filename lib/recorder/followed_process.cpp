@@ -198,7 +198,7 @@ void FollowedProcess::add_side_sample(const Event& event, const SideSample& side
     observation.values.extra.at(column + 1) = 1;
   } else {
     observation.touch = touch_of(side);
-    pipeline_.memory_scanner.note_fault(any_thread_.process, side.address);
+    pipeline_.memory_scanner.note_fault(any_thread_.process, side);
   }
   pipeline_.attribution.add(std::move(observation));
 }
@@ -229,7 +229,7 @@ void FollowedProcess::add_kernel_time(const Event& event, const KernelTime& kern
     sighting.touch = {Touch::Kind::SystemCall};
     pipeline_.attribution.add(std::move(sighting));
   }
-  pipeline_.attribution.add(std::move(observation));
+  if (kernel.time > Duration()) pipeline_.attribution.add(std::move(observation));
 }
 
 void FollowedProcess::add_cpu_time(Timestamp time, Duration used) {

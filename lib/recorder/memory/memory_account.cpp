@@ -102,8 +102,15 @@ void MemoryAccount::settle(const MemoryScan& scan) {
     snapshot.span = {scan.wall_time, scan.wall_time};
     series_[group].add(snapshot);
   }
-  for (std::vector<TouchSample>& samples : samples_ | std::views::values) {
-    std::erase_if(samples, [&](const TouchSample& each) { return each.time < scan.start; });
+  // A sample stands for the faults after it too, whose pages only the next scan may find.
+  constexpr Duration longest_gap_in_a_storm = std::chrono::milliseconds(10);
+  for (auto& [process, samples] : samples_) {
+    const auto book = books_.find(process);
+    std::erase_if(samples, [&](const TouchSample& each) {
+      const bool may_go_on = each.touch.may_drop_next && book != books_.end() &&
+                             book->second->ledger.has(each.touch.address);
+      return each.time < scan.start - (may_go_on ? longest_gap_in_a_storm : Duration());
+    });
   }
   std::erase_if(samples_, [](const auto& entry) { return entry.second.empty(); });
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/memory_map.h"
+
 namespace hotline {
 namespace {
 
@@ -18,9 +20,12 @@ bool is_clearly_above(uint64_t bytes, uint64_t height) {
 
 }  // namespace
 
-void MemoryScanner::note_fault(ProcessId process, Address address) {
-  watched_[process].busy_regions.insert(address.value() / PageScanner::region_bytes);
+void MemoryScanner::note_fault(ProcessId process, const SideSample& fault) {
+  watched_[process].busy_regions.insert(fault.address.value() / PageScanner::region_bytes);
   has_changed_ = true;
+  if (fault.kind == SideSample::Kind::SpacedFault) {
+    faulted_bytes_ += (fault.dropped_before + 1) * SideSample::faults_between_spaced * page_size();
+  }
 }
 
 int MemoryScanner::pause_for(std::span<const MemorySubject> subjects) {
@@ -44,7 +49,10 @@ int MemoryScanner::pause_for(std::span<const MemorySubject> subjects) {
   is_rising_ |= is_clearly_above(sum, highest_sum_);
 
   if (needs_first_scan || (is_rising_ && sum <= sum_before)) return pause_at_a_peak;
-  if (is_rising_) return pause_while_rising;
+  // The counts have a shared page once for each process, so they do not rise when a write copies
+  // it.
+  const bool may_have_copied = shares_pages_ && is_clearly_above(sum + faulted_bytes_, sum);
+  if (is_rising_ || may_have_copied) return pause_while_rising;
   return has_changed_ ? pause_otherwise : 0;
 }
 
@@ -101,6 +109,8 @@ MemoryScan MemoryScanner::scan(std::span<const MemorySubject> subjects) {
     scan.processes.push_back({subject.root, group_of_(subject.root.thread->labels),
                               subject.predates_recording, std::move(pages)});
   }
+  shares_pages_ = subjects.size() > 1 && is_clearly_above(sum, found);
+  faulted_bytes_ = 0;
   highest_sum_ = std::max(highest_sum_, sum);
   peak_bytes_ = std::max(peak_bytes_, found);
   scan.end = host_.now();

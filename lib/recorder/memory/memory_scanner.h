@@ -8,6 +8,7 @@
 
 #include "process/host.h"
 #include "recorder/memory/memory_account.h"
+#include "sampling/event.h"
 
 namespace hotline {
 
@@ -26,7 +27,7 @@ class MemoryScanner {
 
   MemoryScanner(const Host& host, GroupOf group_of) : host_(host), group_of_(std::move(group_of)) {}
 
-  void note_fault(ProcessId process, Address address);
+  void note_fault(ProcessId process, const SideSample& fault);
   bool is_time_to_poll() const { return host_.now() >= next_poll_; }
   // `subjects` are all live processes, in the order in which they were first followed.
   std::optional<MemoryScan> poll(std::span<const MemorySubject> subjects);
@@ -56,7 +57,9 @@ class MemoryScanner {
   std::map<ProcessId, Watched> watched_;
   uint64_t highest_sum_ = 0;
   uint64_t peak_bytes_ = 0;
-  bool has_changed_ = false;  // Since the last scan.
+  bool shares_pages_ = false;   // Between the processes, at the last scan.
+  uint64_t faulted_bytes_ = 0;  // Since the last scan, like the next.
+  bool has_changed_ = false;
   bool is_rising_ = false;
   Timestamp next_poll_;
   Timestamp last_scan_;

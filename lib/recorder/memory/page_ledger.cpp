@@ -1,6 +1,7 @@
 #include "recorder/memory/page_ledger.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <optional>
 #include <ranges>
@@ -36,6 +37,11 @@ uint64_t bytes_swept_before(const Touch& touch) {
 
 uint64_t distance_between(uint64_t one, uint64_t other) {
   return std::max(one, other) - std::min(one, other);
+}
+
+uint64_t most_bytes_filled_in(Duration time) {
+  constexpr double bytes_per_second = 50e9;
+  return static_cast<uint64_t>(bytes_per_second * seconds_in(time));
 }
 
 uint64_t chunk_at(Address address) { return address.value() / chunk_bytes; }
@@ -76,21 +82,37 @@ struct Claim {
   Holder holder;
   LedgerEntry* low = nullptr;
   LedgerEntry* high = nullptr;
-  uint64_t margin = 0;        // So much on each side certainly belongs to it too.
-  uint64_t longest_step = 0;  // Between two of its samples. It may go on for as far on each side.
+  uint64_t margin = 0;  // So much on each side certainly belongs to it too.
+  // It may go on for so far on each side: by its longest step between two samples, or by the faults
+  // that were dropped after its last.
+  uint64_t reach = 0;
 };
+
+// Whether so many faults fill the range in huge pages. At either end it may have small ones, as an
+// array does that starts or ends within a huge page.
+bool fill_in_huge_pages(uint64_t faults, uint64_t low, uint64_t high) {
+  const uint64_t size = huge_page_bytes();
+  const uint64_t huge = high / size - low / size;
+  const uint64_t head = (size - 1 - low % size) / page_size();
+  const uint64_t tail = high % size / page_size();
+  return huge > 0 &&
+         std::ranges::any_of(std::array{uint64_t{0}, head, tail, head + tail}, [&](uint64_t small) {
+           return 10 * distance_between(faults, huge + small) < 3 * huge;
+         });
+}
 
 // Whether the faults from one sample to the next were of neighbouring pages, and of huge ones
 // unless the samples are spaced.
 bool is_sweep(const TouchSample& from, const TouchSample& to) {
   constexpr Duration longest_pause = std::chrono::milliseconds(100);
-  constexpr double most_bytes_per_second = 50e9;
-  const auto expected = static_cast<double>(bytes_swept_before(to.touch));
-  const auto step =
-      static_cast<double>(distance_between(from.touch.address.value(), to.touch.address.value()));
+  const auto [low, high] = std::minmax({from.touch.address.value(), to.touch.address.value()});
+  const uint64_t expected = bytes_swept_before(to.touch);
+  const bool fits = to.touch.kind == Touch::Kind::SpacedFault
+                        ? 10 * distance_between(high - low, expected) < 3 * expected
+                        : fill_in_huge_pages(to.touch.dropped_before + 1, low, high);
   const Duration time = to.time - from.time;
-  return from.holder.is_like(to.holder) && step > 0.7 * expected && step < 1.3 * expected &&
-         time < longest_pause && step < most_bytes_per_second * seconds_in(time);
+  return fits && from.holder.is_like(to.holder) && time < longest_pause &&
+         high - low < most_bytes_filled_in(time);
 }
 
 // In the order of their last samples.
@@ -117,6 +139,11 @@ std::vector<Claim> claims_of(LedgerEntries entries, std::span<const TouchSample>
       claims.push_back({sample.time, sample.holder, std::min(start, entry), std::max(start, entry),
                         SideSample::faults_between_spaced * page_size() / 2 + chunk_bytes / 2});
     } else if (!goes_on) {
+      if (last.claim && starts_huge_page(before->touch)) {
+        uint64_t& reach = claims[*last.claim].reach;
+        reach = std::max(reach, std::min(bytes_swept_before(touch),
+                                         most_bytes_filled_in(sample.time - before->time)));
+      }
       last.claim.reset();
     } else {
       if (!last.claim) {
@@ -128,9 +155,8 @@ std::vector<Claim> claims_of(LedgerEntries entries, std::span<const TouchSample>
       if (claim.holder.stack->has_unknown_caller) claim.holder = sample.holder;
       claim.low = std::min(claim.low, entry);
       claim.high = std::max(claim.high, entry);
-      claim.longest_step =
-          std::max(claim.longest_step,
-                   distance_between(from->chunk.number, entry->chunk.number) * chunk_bytes);
+      claim.reach = std::max(
+          claim.reach, distance_between(from->chunk.number, entry->chunk.number) * chunk_bytes);
     }
   }
   std::ranges::stable_sort(claims, {}, &Claim::time);
@@ -141,7 +167,7 @@ void apply_claim(LedgerEntries entries, const Claim& claim) {
   for (const auto& [end, step] : {std::pair(claim.low, -1), std::pair(claim.high, 1)}) {
     // What the claim displaces at its end had been freed, most likely with what lies just beyond.
     const Holder displaced = end->holder;
-    walk_from(entries, *end, step, std::max(claim.margin, claim.longest_step),
+    walk_from(entries, *end, step, std::max(claim.margin, claim.reach),
               [&](LedgerEntry& entry, uint64_t distance) {
                 const bool is_taken = distance * chunk_bytes <= claim.margin ||
                                       (displaced && entry.holder.is_like(displaced));
@@ -153,34 +179,51 @@ void apply_claim(LedgerEntries entries, const Claim& claim) {
 }
 
 // Small pages have their spaced samples, so only a fault of a huge page may reach far. That is one
-// at the start of such a page, as in a sweep, or one of many that lie scattered.
-uint64_t reach_of(const Touch& touch, bool is_scattered) {
+// at the start of such a page, as in a sweep, or one of many that lie scattered. `step` is -1 for
+// lower addresses, where a sweep has been no further than its dropped faults allow.
+uint64_t reach_of(const Touch& touch, bool is_scattered, int step) {
   const bool is_alone =
       touch.kind == Touch::Kind::AnyFault && touch.dropped_before == 0 && !touch.may_drop_next;
-  return !is_alone && (starts_huge_page(touch) || is_scattered) ? reach_in_a_storm
-                                                                : huge_page_bytes();
+  if (is_alone || (!starts_huge_page(touch) && !is_scattered)) return huge_page_bytes();
+  const bool looks_back = step < 0 && !is_scattered && touch.kind == Touch::Kind::AnyFault;
+  return looks_back ? std::min(bytes_swept_before(touch), reach_in_a_storm) : reach_in_a_storm;
 }
 
-// The first samples of a Python call often lack its callers. They get those of the others in the
-// same mapping and innermost frame, if most have callers and all of these agree.
+// Some samples of a Python call lack its callers. They get those of the nearest sample in the same
+// mapping and innermost frame, if most of these have callers.
 std::vector<TouchSample> with_callers_filled_in(LedgerEntries entries,
                                                 std::span<const TouchSample> samples) {
+  // Further than this from any such sample, it may be of another array.
+  constexpr uint64_t farthest = uint64_t{64} << 20;
+  struct Group {
+    std::map<uint64_t, const Holder*> known;  // By address.
+    std::vector<TouchSample*> unknown;
+  };
   std::vector<TouchSample> filled(samples.begin(), samples.end());
-  std::map<std::tuple<uint32_t, pid_t, const NamedFrame*>, std::vector<Holder*>> groups;
+  std::map<std::tuple<uint32_t, pid_t, const NamedFrame*>, Group> groups;
   for (TouchSample& sample : filled) {
-    if (const LedgerEntry* const entry = find_chunk(entries, chunk_at(sample.touch.address))) {
-      Holder& holder = sample.holder;
-      groups[{entry->chunk.mapping, holder.thread->tid(), holder.stack->frame.get()}].push_back(
-          &holder);
+    const LedgerEntry* const entry = find_chunk(entries, chunk_at(sample.touch.address));
+    if (entry == nullptr) continue;
+    const auto& [thread, stack] = sample.holder;
+    Group& group = groups[{entry->chunk.mapping, thread->tid(), stack->frame.get()}];
+    if (stack->has_unknown_caller) {
+      group.unknown.push_back(&sample);
+    } else {
+      group.known[sample.touch.address.value()] = &sample.holder;
     }
   }
-  for (std::vector<Holder*>& group : groups | std::views::values) {
-    const auto unknown = std::ranges::partition(
-        group, [](const Holder* each) { return !each->stack->has_unknown_caller; });
-    const auto agrees = [&](const Holder* each) { return each->is_like(*group.front()); };
-    if (2 * unknown.size() > group.size() || !std::all_of(group.begin(), unknown.begin(), agrees))
-      continue;
-    for (Holder* const holder : unknown) *holder = *group.front();
+  for (const auto& [known, unknown] : groups | std::views::values) {
+    if (unknown.size() > known.size()) continue;
+    for (TouchSample* const sample : unknown) {
+      const uint64_t address = sample->touch.address.value();
+      auto nearest = known.lower_bound(address);
+      if (nearest == known.end() ||
+          (nearest != known.begin() &&
+           address - std::prev(nearest)->first < nearest->first - address)) {
+        --nearest;
+      }
+      if (distance_between(address, nearest->first) <= farthest) sample->holder = *nearest->second;
+    }
   }
   return filled;
 }
@@ -208,18 +251,71 @@ void give_to_nearest_samples(LedgerEntries entries, std::span<const TouchSample>
       return !latest.contains(&entry);
     };
     const bool is_stray = best[static_cast<size_t>(start - entries.data())] != 0;
-    const uint64_t reach =
-        reach_of(sample->touch, is_stray && strays[{start->chunk.mapping, holder.key()}] >= 3);
+    const bool is_scattered = is_stray && strays[{start->chunk.mapping, holder.key()}] >= 3;
     offer(entries[static_cast<size_t>(start - entries.data())], 0);
-    for (const int step : {-1, 1}) walk_from(entries, *start, step, reach, offer);
+    for (const int step : {-1, 1}) {
+      walk_from(entries, *start, step, reach_of(sample->touch, is_scattered, step), offer);
+    }
   }
 }
 
-// Nobody, unless most sightings agree.
-Holder holder_in_system_call(std::span<const TouchSample> samples) {
+bool is_sighting(const TouchSample& sample) { return sample.touch.kind == Touch::Kind::SystemCall; }
+
+// Clearing a huge page can take milliseconds, in which the thread looks as if it were in a system
+// call. So this drops the sightings that lie next to such a fault of the same line.
+void drop_sightings_in_faults(std::vector<TouchSample>& samples) {
+  const auto drop_after_faults = [](auto in_order) {
+    std::map<pid_t, const TouchSample*> last_faults;
+    for (TouchSample& sample : in_order) {
+      if (!sample.holder) continue;
+      const TouchSample*& fault = last_faults[sample.holder.thread->tid()];
+      if (!is_sighting(sample)) {
+        fault = &sample;
+      } else if (fault != nullptr && starts_huge_page(fault->touch) &&
+                 fault->holder.is_like(sample.holder) &&
+                 std::chrono::abs(sample.time - fault->time) < std::chrono::milliseconds(10)) {
+        sample.holder = {};
+      }
+    }
+  };
+  drop_after_faults(std::span(samples));
+  drop_after_faults(samples | std::views::reverse);
+  std::erase_if(samples, [](const TouchSample& sample) { return !sample.holder; });
+}
+
+bool is_just_below(const TouchSample& fault, LedgerEntries range) {
+  const uint64_t start = range.front().chunk.number * chunk_bytes;
+  return !is_sighting(fault) && start - fault.touch.address.value() < 2 * huge_page_bytes();
+}
+
+// An array's huge pages can all be filled between two samples. Then there is one in the small pages
+// at its start, and enough time and dropped faults follow it. Null if there is no such sample.
+Holder holder_between_samples(LedgerEntries range, std::span<const TouchSample> samples) {
+  const uint64_t bytes = range.size() * chunk_bytes;
+  for (auto fault = samples.begin(); fault != samples.end(); ++fault) {
+    if (!is_just_below(*fault, range)) continue;
+    auto later =
+        std::span(fault + 1, samples.end()) | std::views::filter([&](const auto& each) {
+          return !is_sighting(each) && each.holder.thread->tid() == fault->holder.thread->tid();
+        });
+    const auto counted = std::ranges::find(later, Touch::Kind::AnyFault,
+                                           [](const auto& each) { return each.touch.kind; });
+    if (counted != later.end() && bytes <= bytes_swept_before(counted->touch) &&
+        bytes <= most_bytes_filled_in(later.front().time - fault->time)) {
+      return fault->holder;
+    }
+  }
+  return {};
+}
+
+// Who was in a system call while the range was filled. Nobody, unless most sightings agree.
+Holder holder_in_system_call(LedgerEntries range, std::span<const TouchSample> samples) {
   std::vector<const Holder*> seen;
-  for (const TouchSample& sample : samples) {
-    if (sample.touch.kind == Touch::Kind::SystemCall) seen.push_back(&sample.holder);
+  for (size_t i = 0; i < samples.size(); ++i) {
+    if (!is_sighting(samples[i])) continue;
+    // malloc() has just written its header, so any earlier call was for another buffer.
+    if (i > 0 && is_just_below(samples[i - 1], range)) seen.clear();
+    seen.push_back(&samples[i].holder);
   }
   if (seen.empty()) return {};
   const Holder& middle = *seen[seen.size() / 2];
@@ -253,22 +349,37 @@ const LedgerEntry* growing_neighbour(LedgerEntries entries, LedgerEntries range,
 // How much each holder has lost since the last update, by Holder::key().
 using LostBytes = std::map<uint64_t, uint64_t>;
 
-// Null if nothing shows who has filled a large range without faults.
-Holder filler_of(LedgerEntries entries, LedgerEntries range, const LostBytes& lost) {
-  const LedgerEntry* const above = growing_neighbour(entries, range, 1);
-  const LedgerEntry* const below = growing_neighbour(entries, range, -1);
-  if (below != nullptr && below->had_no_fault) return below->holder;  // The same call goes on.
-  // realloc() moves a large block without faults, and its line goes on filling it at the top.
-  const auto moved = above != nullptr ? lost.find(above->holder.key()) : lost.end();
-  const bool has_moved = moved != lost.end() && 2 * moved->second >= range.size() * chunk_bytes;
-  return has_moved ? above->holder : Holder();
+// Whether the holder has faulted since any thread was last seen in a system call.
+bool has_faulted_last(const Holder& holder, std::span<const TouchSample> samples) {
+  for (const TouchSample& sample : samples | std::views::reverse) {
+    if (is_sighting(sample)) return false;
+    if (sample.holder.is_like(holder)) return true;
+  }
+  return true;
 }
 
-void give_open_ranges(LedgerEntries entries, const Holder& in_system_call, const LostBytes& lost) {
+// Null if nothing shows who has filled a large range that has no samples.
+Holder filler_of(LedgerEntries entries, LedgerEntries range, std::span<const TouchSample> samples,
+                 const LostBytes& lost) {
+  const LedgerEntry* const below = growing_neighbour(entries, range, -1);
+  if (Holder holder = below != nullptr ? holder_between_samples(range, samples) : Holder()) {
+    return holder;
+  }
+  // realloc() moves a large block without faults, and its line goes on filling it at the top.
+  const LedgerEntry* const above = growing_neighbour(entries, range, 1);
+  const auto moved = above != nullptr ? lost.find(above->holder.key()) : lost.end();
+  const bool has_moved = moved != lost.end() && moved->second >= least_filled_by_kernel;
+  if (has_moved && has_faulted_last(above->holder, samples)) return above->holder;
+  if (Holder caller = holder_in_system_call(range, samples)) return caller;
+  return below != nullptr && below->had_no_fault ? below->holder : Holder();  // Its call goes on.
+}
+
+void give_open_ranges(LedgerEntries entries, std::span<const TouchSample> samples,
+                      const LostBytes& lost) {
   for (const LedgerEntries range : open_ranges_of(entries)) {
     const bool is_large = range.size() * chunk_bytes >= least_filled_by_kernel;
     Holder holder;
-    if (is_large) holder = in_system_call ? in_system_call : filler_of(entries, range, lost);
+    if (is_large) holder = filler_of(entries, range, samples, lost);
     for (const int step : {-1, 1}) {
       const LedgerEntry* const neighbour = growing_neighbour(entries, range, step);
       if (!is_large && !holder && neighbour != nullptr) holder = neighbour->holder;
@@ -284,6 +395,10 @@ void give_open_ranges(LedgerEntries entries, const Holder& in_system_call, const
 }  // namespace
 
 uint64_t Holder::key() const { return stack->user_frames > 0 ? stack->user_hash : stack->hash; }
+
+bool PageLedger::has(Address address) const {
+  return find_chunk(entries(), chunk_at(address)) != nullptr;
+}
 
 void PageLedger::start_with(const ResidentPages& pages, const Holder& holder) {
   entries_.clear();
@@ -318,7 +433,8 @@ void PageLedger::update(const ResidentPages& pages, std::span<const TouchSample>
     }
   }
 
-  const std::vector<TouchSample> samples = with_callers_filled_in(entries_, as_sampled);
+  std::vector<TouchSample> samples = with_callers_filled_in(entries_, as_sampled);
+  drop_sightings_in_faults(samples);
   for (const Claim& claim : claims_of(entries_, samples)) apply_claim(entries_, claim);
   give_to_nearest_samples(entries_, samples);
   for (Entry& entry : entries_) {
@@ -327,7 +443,7 @@ void PageLedger::update(const ResidentPages& pages, std::span<const TouchSample>
       entry.holder = inherited->holder;
     }
   }
-  give_open_ranges(entries_, holder_in_system_call(samples), lost);
+  give_open_ranges(entries_, samples, lost);
 }
 
 }  // namespace hotline

@@ -37,8 +37,9 @@ struct TouchSample {
 // 2. What was resident in the last snapshot stays with its holder.
 // 3. New memory goes to the nearest sample in its mapping, if that is close or of huge pages.
 // 4. In a forked child, it goes to the holder of that address in the parent.
-// 5. A large range without faults goes to the line that was in a system call, as for read(), or
-//    to one whose block realloc() has moved there. A small one goes to a neighbour that is growing.
+// 5. A large range without samples goes to the line that was about to fill it, to one whose block
+//    realloc() has moved there, or to the one that was in a system call, as for read(). A small one
+//    goes to a neighbour that is growing.
 class PageLedger {
  public:
   struct Entry {
@@ -55,6 +56,8 @@ class PageLedger {
   void update(const ResidentPages& pages, std::span<const TouchSample> as_sampled,
               const PageLedger* parent);
 
+  // Whether memory around it was resident at the last update.
+  bool has(Address address) const;
   // In the order of their addresses.
   std::span<const Entry> entries() const { return entries_; }
 

@@ -127,7 +127,7 @@ bool CpuTimeTracker::accept_hit(const Event& event, KernelTime& hit) {
                     event.time);
   }
   hit.time = within_limit(thread.account.take_for_tick(tick_, spent, event.time));
-  if (hit.time == Duration()) return false;
+  if (hit.time == Duration() && !reports_every_tick_) return false;
   const auto capture = [&](const InterpreterStack& stack) {
     if (!process.interpreter || stack.frames.empty()) return;
     Sample sample{.interpreter = stack};
@@ -311,7 +311,7 @@ void CpuTimeTracker::choose_probe_target(Timestamp now) {
   for (const Thread& each : process.threads | std::views::values) {
     if (&each != &thread) others += each.account.recent_share(now);
   }
-  if (!probe_) probe_.emplace(access_, period_);
+  if (!probe_) probe_.emplace(access_, reports_every_tick_ ? Duration() : period_);
   probe_->set_target(ProbeTarget{*chosen, process.interpreter, thread.stack_pointer,
                                  thread.native_sample,
                                  20 * others <= thread.account.recent_share(now)});

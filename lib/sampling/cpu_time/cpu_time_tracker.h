@@ -36,6 +36,10 @@ class CpuTimeTracker {
   // starts a thread's clock when it wakes the thread, whose sleep lasts until it is on a CPU.
   void limit_to(std::function<Duration()> time_on_cpus) { time_on_cpus_ = std::move(time_on_cpus); }
 
+  // Reports each tick that finds a thread in the kernel, even if that makes no whole period. A
+  // system call can fill much memory within a few ticks.
+  void report_every_tick() { reports_every_tick_ = true; }
+
   // For a thread that was running before it was followed.
   void attach(ThreadId id);
   // `watch` is null once the process has no interpreter.
@@ -99,6 +103,7 @@ class CpuTimeTracker {
   const Duration tick_ = tick_interval();
   const bool reports_kernel_time_;
   const bool reports_cpu_time_;
+  bool reports_every_tick_ = false;
   const std::function<bool(pid_t)> is_followed_;
   const std::function<void(Event)> deliver_;
 

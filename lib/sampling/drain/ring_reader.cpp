@@ -46,6 +46,7 @@ RingReader::RingReader(Access& access, const Machine& machine, const SamplerOpti
   if (cpu_time_ && setup_.samples_time()) {
     cpu_time_->limit_to([this] { return Duration(threads_.read_counters().count); });
   }
+  if (cpu_time_ && options.memory) cpu_time_->report_every_tick();
   if (!options.wall) return;
   sleeps_.emplace(setup_.period(), backend_->sleep_stacks(),
                   std::bind_front(&EventQueue::push, &queue_));

@@ -103,6 +103,15 @@ TEST_F(Ledger, SeesThatAnAddressWasFreedAndTouchedAgainBetweenTwoScans) {
   EXPECT_EQ(scan({{100, 400}})["last"], 300);
 }
 
+TEST_F(Ledger, FollowsAnArrayFromItsSmallPagesIntoItsHugeOnesAndBack) {
+  touch_huge_pages("temporary", 100, 300);
+  scan({{100, 300}});
+  sample("new", {Touch::Kind::AnyFault, true, Address(101 * mebibyte)});
+  sample("new", {Touch::Kind::AnyFault, true, Address(180 * mebibyte), 256 + 39 - 1});
+  sample("new", {Touch::Kind::AnyFault, true, Address(259 * mebibyte), 39 + 256 - 1});
+  EXPECT_GE(scan({{100, 300}})["new"], 158);
+}
+
 TEST_F(Ledger, LetsNoFaultsAtBothEndsOfAHeapTakeWhatLiesBetween) {
   touch_small_pages("kept", 100, 300);
   scan({{100, 300}});
@@ -131,6 +140,47 @@ TEST_F(Ledger, FollowsABlockThatReallocMoves) {
   scan({{100, 200}});
   touch_small_pages("append", 600, 620);
   EXPECT_EQ(scan({{500, 620}}), (Sizes{{"append", 120}}));
+}
+
+TEST_F(Ledger, GivesAMovedBlockToNoEarlierSystemCall) {
+  sample("read", {Touch::Kind::SystemCall});
+  touch_small_pages("append", 100, 200);
+  touch_small_pages("append", 600, 620);
+  EXPECT_EQ(scan({{500, 620}, {700, 800}}), (Sizes{{"append", 120}, {"read", 100}}));
+}
+
+TEST_F(Ledger, GivesABufferToItsSystemCallThoughItsNeighbourHasFreedMuch) {
+  touch_small_pages("earlier", 100, 200);
+  touch_small_pages("earlier", 600, 620);
+  sample("read", {Touch::Kind::SystemCall});
+  EXPECT_THAT(scan({{500, 620}}), testing::ElementsAre(about("earlier", 21), about("read", 99)));
+}
+
+TEST_F(Ledger, GivesABufferToNoCallFromBeforeItsHeaderOrWithinAFault) {
+  sample("free", {Touch::Kind::SystemCall});
+  sample("malloc", {Touch::Kind::AnyFault, false, Address(100 * mebibyte + 8192)});
+  sample("read", {Touch::Kind::SystemCall});
+  sample("fill", {Touch::Kind::AnyFault, false, Address(300 * mebibyte)});
+  sample("fill", {Touch::Kind::SystemCall});
+  EXPECT_THAT(scan({{100, 200}, {300, 302}}),
+              testing::ElementsAre(about("fill", 2), about("malloc", 2, 1), about("read", 98)));
+}
+
+TEST_F(Ledger, LetsASweepGoOnForTheFaultsThatWereDroppedAfterIt) {
+  touch_huge_pages("temporary", 100, 300);
+  scan({{100, 300}});
+  touch_huge_pages("new", 100, 220);
+  sample("next", {Touch::Kind::AnyFault, true, Address(501 * mebibyte), 52});
+  EXPECT_EQ(scan({{100, 300}, {500, 502}})["new"], 300 - 100);
+}
+
+TEST_F(Ledger, GivesHugePagesBetweenTwoSamplesToTheArrayThatTheFirstBegan) {
+  sample("array", {Touch::Kind::AnyFault, true, Address(101 * mebibyte)});
+  sample("next", {Touch::Kind::AnyFault, true, Address(301 * mebibyte), 300});
+  sample("last", {Touch::Kind::AnyFault, true, Address(501 * mebibyte), 3});
+  EXPECT_THAT(scan({{101, 160}, {301, 360}, {501, 502}}),
+              testing::ElementsAre(about("array", 59), about("last", 1), about("next", 2, 1),
+                                   about("nobody", 57)));
 }
 
 TEST_F(Ledger, FollowsABlockOfHugePagesThatMovesBeforeAnyScan) {

@@ -1,5 +1,6 @@
 """Holds memory in several ways, and prints the MB that each marked line has at the peak."""
 
+import ctypes
 import json
 import sys
 import time
@@ -7,6 +8,7 @@ import time
 import numpy as np
 
 MB = 1_000_000
+M_MMAP_THRESHOLD = -3
 
 
 def resident():
@@ -27,6 +29,8 @@ def with_numpy():
     before = resident()
     words = [str(number) * 8 for number in range(1_500_000)]  # line: objects
     objects = resident() - before
+    # In the heap, these two would share huge pages, and chance would decide who touches each first.
+    ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 128 << 10)
     large, small = [], []
     for _ in range(300):
         large.append(first[:600_000 // 8] * 2)  # line: large turns
