@@ -25,7 +25,8 @@ struct PythonSite {
   Timestamp known_since;      // When the code object was first read.
   bool finished = false;      // The frame is returning, or has returned and is not yet overwritten.
 
-  // Other code objects have lately had its address, as in a loop of eval() or exec().
+  // It is gone, or other code objects have lately had its address, as in a loop of eval() or
+  // exec().
   bool is_short_lived = false;
 
   uint32_t line() const { return call ? call->line : 0; }

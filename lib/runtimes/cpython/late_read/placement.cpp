@@ -119,7 +119,8 @@ class LateReadPlacer {
     if (sampled.call) return {sampled.call};
     if (evidence.is_in_same_call) return calls;
     // A loop that is starting or ending takes time of its caller's line.
-    if (!run.loop && loop > 0 && is_interpreter_leaf(loop)) return {};
+    const bool ran_freed_code = pairing_.sampled_site(loop).is_short_lived;
+    if (!run.loop && loop > 0 && is_interpreter_leaf(loop) && !ran_freed_code) return {};
     return {nullptr};
   }
 

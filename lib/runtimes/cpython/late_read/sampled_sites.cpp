@@ -66,11 +66,13 @@ PythonSite SampledSites::site_of(PythonSites& sites, std::span<const Address> in
     const bool is_shim = site.call && site.call->internal;
     const bool is_certain = site.known_since < sampled || shares_bytecode;
     if (is_certain && !site.is_short_lived && !is_shim) return site;
-    return {.is_short_lived = site.is_short_lived || owners_of(instruction).was_replaced};
+    // Code that was compiled from a string can get another address each time.
+    const bool is_new_string = !is_shim && site.call && site.call->file.starts_with('<');
+    return {.is_short_lived =
+                site.is_short_lived || is_new_string || owners_of(instruction).was_replaced};
   }
-  return {.is_short_lived = std::ranges::any_of(instructions, [&](Address instruction) {
-            return owners_of(instruction).was_replaced;
-          })};
+  // Bytecode was running, and no code object has it any more.
+  return {.is_short_lived = !instructions.empty() && !loop.is_compiled};
 }
 
 std::optional<CodeId> SampledSites::owner_among(std::span<const PythonFrame> read,
