@@ -42,6 +42,8 @@ struct Instruction {
   uint32_t alignment = 0;  // With MoveStack: it rounds down to a multiple of this, if not 0.
   int32_t distance = 0;    // From the next instruction.
   uint32_t clobbered = 0;  // A bit for each register that it changes in any other way.
+  // One of those, if it has another register added to it or taken from it. Only set on x86-64.
+  uint8_t adjusted = no_register;
 
   // It loads one or two bytes from [base + offset], as an interpreter fetches bytecode. The base is
   // `no_register` if the address has another form.

@@ -120,6 +120,9 @@ Instruction effect_of(const ZydisDecodedInstruction& decoded, Operands operands)
     if (auto move = followed_move(decoded.mnemonic, operands[0], operands[1])) return *move;
   }
   Instruction result = other_writes(operands);
+  if (decoded.mnemonic == ZYDIS_MNEMONIC_ADD || decoded.mnemonic == ZYDIS_MNEMONIC_SUB) {
+    result.adjusted = first;
+  }
   if (decoded.mnemonic == ZYDIS_MNEMONIC_AND && first == rsp &&
       operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
     const auto alignment = static_cast<uint32_t>(-operands[1].imm.value.u);

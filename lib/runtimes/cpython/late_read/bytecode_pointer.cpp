@@ -54,8 +54,11 @@ class TracedPath {
         narrow && narrow->base != arch::stack_pointer) {
       if (const Traced from = plus(get(narrow->base), narrow->offset)) {
         fetches.insert(fetches.begin(), {*from, steps});
+      } else if (narrow->base == adjusted_) {
+        jumped_from = before_adjustment_;
       }
     }
+    const Traced before = get(instruction.adjusted);
     const Traced address = plus(get(instruction.base), instruction.offset);
     const Traced stepped = plus(get(instruction.stepped), instruction.step);
     move(instruction.effect, instruction.data, address);
@@ -66,6 +69,10 @@ class TracedPath {
     for (uint32_t left = instruction.clobbered; left != 0; left &= left - 1) {
       set(static_cast<uint8_t>(std::countr_zero(left)), std::nullopt);
     }
+    if (before) {
+      adjusted_ = instruction.adjusted;
+      before_adjustment_ = before;
+    }
     if (instruction.flow != Instruction::Flow::Call) return;
     lose_scratch_registers();
     ++calls;
@@ -75,6 +82,7 @@ class TracedPath {
   int steps = 0;
   int calls = 0;
   std::vector<Fetch> fetches;  // The recent ones, the latest first.
+  Traced jumped_from;  // If it fetched after a jump in the bytecode: the pointer before the jump.
 
  private:
   Traced get(uint8_t number) const {
@@ -82,6 +90,7 @@ class TracedPath {
   }
   void set(uint8_t number, Traced value) {
     if (number < registers_.size()) registers_[number] = value;
+    if (number == adjusted_) before_adjustment_.reset();
   }
   void lose_scratch_registers() {
     for (const uint8_t number : arch::scratch) set(number, std::nullopt);
@@ -108,6 +117,8 @@ class TracedPath {
 
   std::array<Traced, arch::register_count> registers_;
   std::vector<std::pair<MachineValue, Traced>> stores_;
+  uint8_t adjusted_ = Instruction::no_register;  // The last to have an unknown amount added.
+  Traced before_adjustment_;
 };
 
 // Yields the dispatches that can follow an instruction, those behind the fewest branches first.
@@ -192,15 +203,19 @@ std::vector<BytecodePointer> find_bytecode_pointers(const MachineCode& code, Add
   });
 
   std::vector<BytecodePointer> pointers;
+  Traced jumped_from;
   for (int dispatches = 0; dispatches < most_dispatches; ++dispatches) {
     const auto path = search.next();
     if (!path) break;
     most_calls = most_calls.value_or(path->calls);
+    if (!jumped_from) jumped_from = path->jumped_from;
     for (const Fetch& fetch : path->fetches) {
       if (std::ranges::count(pointers, fetch.address, &BytecodePointer::next) > 0) continue;
       pointers.push_back({fetch.address, !after_call && is_between_instructions(code, pc, fetch)});
     }
   }
+  // A loop's jump back may first call the collector or wait for the GIL, and then always jumps.
+  if (pointers.empty() && after_call && jumped_from) pointers.push_back({*jumped_from});
   return pointers;
 }
 

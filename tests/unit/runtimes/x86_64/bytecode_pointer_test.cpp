@@ -41,6 +41,9 @@ loop_may_jump:
 1:
 loop_has_jumped:
   dispatch (%r12)
+loop_will_jump:
+  add %rax, %rbx
+  dispatch (%rbx)
 loop_enters_frame:
   test %rdi, %rdi
   je 2f
@@ -72,8 +75,8 @@ compiled_with_table:
 
 // NOLINTBEGIN(modernize-avoid-c-arrays)
 extern "C" const std::byte loop_in_register[], loop_in_slot[], loop_spills_around_call[],
-    loop_reads_flags[], loop_may_jump[], loop_has_jumped[], loop_enters_frame[], loop_returns[],
-    compiled_with_constant[], compiled_with_table[];
+    loop_reads_flags[], loop_may_jump[], loop_has_jumped[], loop_will_jump[], loop_enters_frame[],
+    loop_returns[], compiled_with_constant[], compiled_with_table[];
 // NOLINTEND(modernize-avoid-c-arrays)
 
 namespace hotline {
@@ -108,6 +111,10 @@ TEST(BytecodePointer, TellsAJumpThatMayComeFromOneThatMayHaveBeenMade) {
   EXPECT_FALSE(pointer_at(loop_may_jump, false).value().is_between_instructions);
   EXPECT_TRUE(pointer_at(loop_has_jumped, false).value().is_between_instructions);
   EXPECT_FALSE(pointer_at(loop_has_jumped, true).value().is_between_instructions);
+}
+
+TEST(BytecodePointer, OfACallThatAJumpMakesIsTheOneBeforeTheJump) {
+  EXPECT_EQ(pointer_at(loop_will_jump, true).value().next, (MachineValue{arch::rbx, {}, 0}));
 }
 
 TEST(BytecodePointer, IsNowhereBetweenFrames) {
