@@ -60,6 +60,15 @@ export class Chart {
     this.selected = null;
     /** @type {View | null} */
     this.view = null;
+    this.height = 0;
+    new ResizeObserver(() => this.keepBottomRow()).observe(this.element);
+  }
+
+  /** When the window gets lower, a browser keeps the top row, and would hide the graph's root. */
+  keepBottomRow() {
+    const lost = this.height - this.element.clientHeight;
+    this.height = this.element.clientHeight;
+    if (lost > 0 && !this.view?.hangs) this.element.scrollTop += lost;
   }
 
   /**
@@ -99,6 +108,7 @@ export class Chart {
     const room = Math.floor(this.element.clientHeight / rowHeight) - 3;
     this.revealRow(Math.min(this.rows.length - 1, focus.depth + Math.max(room, 0)));
     this.revealRow(focus.depth);
+    this.height = this.element.clientHeight;
   }
 
   /**

@@ -196,6 +196,17 @@ def test_on_a_phone(show):
 
 
 @only_chromium
+def test_the_root_stays_in_view_when_the_window_gets_lower(show):
+    page = show(width=390, height=800, phone=True)
+    page.emulate(390, 100, phone=True)
+    page.settle()
+    above, below = page.driver.execute_script("""
+        const {scrollTop, scrollHeight, clientHeight} = arguments[0];
+        return [scrollTop, scrollHeight - clientHeight - scrollTop];""", page.find(".chart"))
+    assert above > 0 and below < 1
+
+
+@only_chromium
 def test_without_scripts_it_has_words_and_a_picture(show):
     page = show(scripts=False)
     assert "20.0%  <module> (job.py:5)   warm_up()" in page.find("pre").text
