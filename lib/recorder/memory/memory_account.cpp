@@ -32,12 +32,9 @@ std::vector<TouchSample> MemoryAccount::take_samples(ProcessId process, const Me
   std::vector<TouchSample> taken(all.begin(), later);
   // A system call is first seen some time after it has begun.
   constexpr Duration time_to_notice = std::chrono::milliseconds(100);
-  const auto is_call = [](const TouchSample& each) {
-    return each.touch.kind == Touch::Kind::SystemCall;
-  };
-  const auto call = std::find_if(later, all.end(), is_call);
+  const auto call = std::ranges::find_if(later, all.end(), &TouchSample::is_sighting);
   if (call != all.end() && call->time < scan.end + time_to_notice &&
-      std::ranges::none_of(taken, is_call)) {
+      std::ranges::none_of(taken, &TouchSample::is_sighting)) {
     taken.push_back(*call);
   }
   return taken;

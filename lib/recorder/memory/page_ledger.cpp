@@ -126,7 +126,7 @@ std::vector<Claim> claims_of(LedgerEntries entries, std::span<const TouchSample>
   for (const TouchSample& sample : samples) {
     const Touch& touch = sample.touch;
     LedgerEntry* const entry = find_chunk(entries, chunk_at(touch.address));
-    if (touch.kind == Touch::Kind::SystemCall || entry == nullptr) continue;
+    if (sample.is_sighting() || entry == nullptr) continue;
     Last& last = threads[{sample.holder.thread->tid(), touch.kind}];
     const TouchSample* const before = std::exchange(last.sample, &sample);
     LedgerEntry* const from =
@@ -233,7 +233,7 @@ void give_to_nearest_samples(LedgerEntries entries, std::span<const TouchSample>
   std::map<const LedgerEntry*, const TouchSample*> latest;
   for (const TouchSample& sample : samples) {
     const LedgerEntry* const entry = find_chunk(entries, chunk_at(sample.touch.address));
-    if (sample.touch.kind != Touch::Kind::SystemCall && entry != nullptr) latest[entry] = &sample;
+    if (!sample.is_sighting() && entry != nullptr) latest[entry] = &sample;
   }
   // By mapping and holder: the samples that no claim has explained.
   std::map<std::pair<uint32_t, uint64_t>, int> strays;
@@ -259,8 +259,6 @@ void give_to_nearest_samples(LedgerEntries entries, std::span<const TouchSample>
   }
 }
 
-bool is_sighting(const TouchSample& sample) { return sample.touch.kind == Touch::Kind::SystemCall; }
-
 // Clearing a huge page can take milliseconds, in which the thread looks as if it were in a system
 // call. So this drops the sightings that lie next to such a fault of the same line.
 void drop_sightings_in_faults(std::vector<TouchSample>& samples) {
@@ -269,7 +267,7 @@ void drop_sightings_in_faults(std::vector<TouchSample>& samples) {
     for (TouchSample& sample : in_order) {
       if (!sample.holder) continue;
       const TouchSample*& fault = last_faults[sample.holder.thread->tid()];
-      if (!is_sighting(sample)) {
+      if (!sample.is_sighting()) {
         fault = &sample;
       } else if (fault != nullptr && starts_huge_page(fault->touch) &&
                  fault->holder.is_like(sample.holder) &&
@@ -285,7 +283,7 @@ void drop_sightings_in_faults(std::vector<TouchSample>& samples) {
 
 bool is_just_below(const TouchSample& fault, LedgerEntries range) {
   const uint64_t start = range.front().chunk.number * chunk_bytes;
-  return !is_sighting(fault) && start - fault.touch.address.value() < 2 * huge_page_bytes();
+  return !fault.is_sighting() && start - fault.touch.address.value() < 2 * huge_page_bytes();
 }
 
 // An array's huge pages can all be filled between two samples. Then there is one in the small pages
@@ -296,7 +294,7 @@ Holder holder_between_samples(LedgerEntries range, std::span<const TouchSample> 
     if (!is_just_below(*fault, range)) continue;
     auto later =
         std::span(fault + 1, samples.end()) | std::views::filter([&](const auto& each) {
-          return !is_sighting(each) && each.holder.thread->tid() == fault->holder.thread->tid();
+          return !each.is_sighting() && each.holder.thread->tid() == fault->holder.thread->tid();
         });
     const auto counted = std::ranges::find(later, Touch::Kind::AnyFault,
                                            [](const auto& each) { return each.touch.kind; });
@@ -312,7 +310,7 @@ Holder holder_between_samples(LedgerEntries range, std::span<const TouchSample> 
 Holder holder_in_system_call(LedgerEntries range, std::span<const TouchSample> samples) {
   std::vector<const Holder*> seen;
   for (size_t i = 0; i < samples.size(); ++i) {
-    if (!is_sighting(samples[i])) continue;
+    if (!samples[i].is_sighting()) continue;
     // malloc() has just written its header, so any earlier call was for another buffer.
     if (i > 0 && is_just_below(samples[i - 1], range)) seen.clear();
     seen.push_back(&samples[i].holder);
@@ -352,7 +350,7 @@ using LostBytes = std::map<uint64_t, uint64_t>;
 // Whether the holder has faulted since any thread was last seen in a system call.
 bool has_faulted_last(const Holder& holder, std::span<const TouchSample> samples) {
   for (const TouchSample& sample : samples | std::views::reverse) {
-    if (is_sighting(sample)) return false;
+    if (sample.is_sighting()) return false;
     if (sample.holder.is_like(holder)) return true;
   }
   return true;

@@ -25,6 +25,9 @@ struct TouchSample {
   Timestamp time;
   Touch touch;
   Holder holder;
+
+  // The thread was seen in a system call, not at a fault.
+  bool is_sighting() const { return touch.kind == Touch::Kind::SystemCall; }
 };
 
 // Knows which stack first touched each part of one process's resident memory.
