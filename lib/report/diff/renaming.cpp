@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <ranges>
 #include <set>
 
@@ -10,62 +11,105 @@
 namespace hotline {
 namespace {
 
-// What each name holds: functions, and lines of source.
-using Contents = std::map<std::string_view, std::set<std::string_view>>;
+// What each name holds, such as functions, and how much each of them counts.
+using Items = std::map<std::string_view, double>;
+using Contents = std::map<std::string_view, Items>;
 
-Contents contents_by(const Profile& profile, std::string Frame::* place) {
-  Contents contents;
-  for (const Frame& frame : profile.frames()) {
-    if (!(frame.*place).empty()) contents[frame.*place].insert(frame.name);
+// The functions in each place count by their samples. Otherwise the many that a run happens to
+// catch once, at its start or in the kernel, would make two runs of one program look unlike.
+// `place_of` is called for callers first, and gives an empty name for a frame that is in no place.
+Contents functions_by(const Profile& profile, const auto& place_of) {
+  std::vector<double> weights(profile.stack_count());
+  for (const Profile::Entry& entry : profile.entries()) {
+    weights[static_cast<size_t>(entry.stack)] += entry.cost.weight;
   }
-  for (const auto& [file, text] : profile.sources) {
-    const auto found = contents.find(file);
-    if (found == contents.end()) continue;
-    for (const std::string& line : text | std::views::values) found->second.insert(trim(line));
-    found->second.erase("");
+  for (size_t id = weights.size() - 1; id > 0; --id) {
+    weights[static_cast<size_t>(profile.caller_of(static_cast<StackId>(id)))] += weights[id];
+  }
+  Contents contents;
+  for (size_t id = 1; id < weights.size(); ++id) {
+    const auto stack = static_cast<StackId>(id);
+    const Frame& frame = profile.frame(profile.leaf_of(stack));
+    const std::string_view place = place_of(stack, frame);
+    if (place.empty()) continue;
+    Items& items = contents[place];
+    if (frame.kind != FrameKind::Root && weights[id] > 0) items[frame.name] += weights[id];
   }
   return contents;
 }
 
 // A program holds the functions that run under it.
-Contents contents_of_programs(const Profile& profile) {
-  Contents contents;
-  std::vector<std::set<std::string_view>*> program_of(profile.stack_count());
-  for (size_t id = 1; id < program_of.size(); ++id) {
-    const auto stack = static_cast<StackId>(id);
-    const Frame& frame = profile.frame(profile.leaf_of(stack));
-    program_of[id] = frame.kind == FrameKind::Root
-                         ? &contents[frame.name]
-                         : program_of[static_cast<size_t>(profile.caller_of(stack))];
-    if (frame.kind != FrameKind::Root && program_of[id] != nullptr)
-      program_of[id]->insert(frame.name);
+Contents programs_of(const Profile& profile) {
+  std::vector<std::string_view> programs(profile.stack_count());
+  return functions_by(profile, [&](StackId stack, const Frame& frame) {
+    return programs[static_cast<size_t>(stack)] =
+               frame.kind == FrameKind::Root
+                   ? std::string_view(frame.name)
+                   : programs[static_cast<size_t>(profile.caller_of(stack))];
+  });
+}
+
+// A library's Python modules are named by their files, and need no pairing of their own.
+Contents binaries_of(const Profile& profile) {
+  Contents contents = functions_by(
+      profile, [](StackId, const Frame& frame) -> std::string_view { return frame.module; });
+  for (const Frame& frame : profile.frames()) {
+    if (frame.kind == FrameKind::Interpreted && !frame.mine) contents.erase(frame.module);
   }
   return contents;
 }
 
-// How much they have in common, a name that is gone, and a name that is new.
-using LikePair = std::tuple<size_t, std::string_view, std::string_view>;
+// A file holds functions and lines of source. Only the user's files are listed: a library's that
+// has a few samples in one run and none in the other has not been renamed.
+Contents files_of(const Profile& profile) {
+  Contents contents;
+  for (const Frame& frame : profile.frames()) {
+    if (frame.mine && !frame.file.empty()) contents[frame.file][frame.name] = 1;
+  }
+  for (const auto& [file, text] : profile.sources) {
+    const auto found = contents.find(file);
+    if (found == contents.end()) continue;
+    for (const std::string& line : text | std::views::values) found->second[trim(line)] = 1;
+    found->second.erase("");
+  }
+  return contents;
+}
 
+double total_of(const Items& items) {
+  const auto weights = items | std::views::values;
+  return std::accumulate(weights.begin(), weights.end(), 0.0);
+}
+
+// How much they have in common, a name that is gone, and a name that is new.
+using LikePair = std::tuple<double, std::string_view, std::string_view>;
+
+// Two names are alike if at least half of what one holds is in the other too.
 std::vector<LikePair> like_pairs(const Contents& before, const Contents& after) {
   // What very many places hold, such as "<module>" or "else:", tells none from the others.
   constexpr size_t most_holders = 16;
-  std::map<std::string_view, std::vector<std::string_view>> new_holders;
+  // By item: the new names that hold it, and its share of each.
+  std::map<std::string_view, std::vector<std::pair<std::string_view, double>>> new_holders;
   for (const auto& [name, items] : after) {
     if (before.contains(name)) continue;
-    for (const std::string_view item : items) new_holders[item].push_back(name);
+    const double total = total_of(items);
+    for (const auto& [item, weight] : items) new_holders[item].emplace_back(name, weight / total);
   }
   std::vector<LikePair> pairs;
   for (const auto& [name, items] : before) {
     if (after.contains(name)) continue;
-    std::map<std::string_view, size_t> shared;
-    for (const std::string_view item : items) {
+    const double total = total_of(items);
+    std::map<std::string_view, std::pair<double, double>> shared;  // Of the old and the new.
+    for (const auto& [item, weight] : items) {
       const auto holders = new_holders.find(item);
       if (holders == new_holders.end() || holders->second.size() > most_holders) continue;
-      for (const std::string_view holder : holders->second) ++shared[holder];
+      for (const auto& [holder, share] : holders->second) {
+        shared[holder].first += weight / total;
+        shared[holder].second += share;
+      }
     }
-    for (const auto& [holder, count] : shared) {
-      if (2 * count >= std::min(items.size(), after.at(holder).size()))
-        pairs.emplace_back(count, name, holder);
+    for (const auto& [holder, shares] : shared) {
+      const auto [of_old, of_new] = shares;
+      if (std::max(of_old, of_new) > 0.49) pairs.emplace_back(of_old + of_new, name, holder);
     }
   }
   return pairs;
@@ -83,32 +127,12 @@ StringMap<std::string> renamed(const Contents& before, const Contents& after) {
   return names;
 }
 
-// A library's file that has a few samples in one run and none in the other has not been renamed.
-Contents files_of(const Profile& profile) {
-  Contents contents = contents_by(profile, &Frame::file);
-  std::set<std::string_view> own;
-  for (const Frame& frame : profile.frames()) {
-    if (frame.mine) own.insert(frame.file);
-  }
-  std::erase_if(contents, [&](const auto& file) { return !own.contains(file.first); });
-  return contents;
-}
-
-// Python's modules are named by their files, and need no pairing of their own.
-Contents binaries_of(const Profile& profile) {
-  Contents contents = contents_by(profile, &Frame::module);
-  for (const Frame& frame : profile.frames()) {
-    if (frame.kind == FrameKind::Interpreted && !frame.mine) contents.erase(frame.module);
-  }
-  return contents;
-}
-
 }  // namespace
 
 Renaming::Renaming(const Profile& before, const Profile& after)
     : files_(renamed(files_of(before), files_of(after))),
       modules_(renamed(binaries_of(before), binaries_of(after))),
-      programs_(renamed(contents_of_programs(before), contents_of_programs(after))) {}
+      programs_(renamed(programs_of(before), programs_of(after))) {}
 
 Frame Renaming::applied_to(Frame frame) const {
   const auto rename = [](std::string& name, const StringMap<std::string>& names) {

@@ -98,6 +98,19 @@ Profile run_of_source(std::string_view folded, const std::string& file, std::str
   return profile;
 }
 
+TEST(Alignment, PairsProgramsByWhereTheirTimeIs) {
+  const auto run_of = [](std::string_view program, std::string_view work) {
+    std::string folded = fmt::format("{};{} ({}.so) 100\n", program, work, program);
+    for (int i = 0; i < 9; ++i) folded += fmt::format("{0};{0}_start{1} ({0}.so) 1\n", program, i);
+    return recording_of(folded, 1e6);
+  };
+  const auto aligned = [&](std::string_view later_work) {
+    return *to_folded(aligned_with(run_of("old", "fit"), run_of("new", later_work), true).profile);
+  };
+  EXPECT_THAT(aligned("fit"), testing::HasSubstr("new;fit (new.so) 100"));
+  EXPECT_THAT(aligned("plot"), testing::HasSubstr("old;fit (old.so) 100"));
+}
+
 TEST(Alignment, FollowsLinesThatMoveChangeOrGo) {
   const Profile before = run_of_source(
       "python3;f (a.py:2) 2\npython3;f (a.py:3) 3\npython3;f (a.py:4) 4\npython3;f (a.py:6) "
