@@ -1,6 +1,7 @@
 #include "recorder/marker_tally.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 
 #include <fmt/format.h>
@@ -10,7 +11,11 @@
 namespace hotline {
 namespace {
 
-constexpr double least_share_with_a_note = 0.02;
+// A smaller share changes no result. Nor does one within the sampling error of a line's share,
+// which is at most 1 / sqrt(samples), at two standard errors.
+double least_share_with_a_note(uint64_t samples) {
+  return std::max(0.02, 1 / std::sqrt(static_cast<double>(std::max(samples, 1UL))));
+}
 
 constexpr MarkerCause stack_copy_was_too_short{
     markers::truncated, "the stack was deeper than its copy, and the rest may have changed",
@@ -26,6 +31,7 @@ constexpr MarkerCause stack_was_not_read{
 
 void MarkerTally::count(const CallStack& stack, bool outran_copy, uint64_t weight) {
   total_ += weight;
+  ++samples_;
   const auto is_shown_marker = [&](const StackFrame& frame) {
     return !frame.call->internal && frame.call->name == stack.marker_cause->marker;
   };
@@ -51,7 +57,7 @@ std::vector<Advice> MarkerTally::advice() const {
   std::vector<Advice> notes;
   for (const auto& [cause, weight] : sorted) {
     const double share = static_cast<double>(weight) / static_cast<double>(std::max(total_, 1UL));
-    if (share < least_share_with_a_note) break;
+    if (share < least_share_with_a_note(samples_)) break;
     // The summary gives the marker's share of the run, which has time that is in no sample too.
     double with_marker = 0;
     for (const auto& [other, its_weight] : sorted) {

@@ -23,6 +23,7 @@ class MarkerTally {
 
   std::vector<std::pair<const MarkerCause*, uint64_t>> weights_;
   uint64_t total_ = 0;
+  uint64_t samples_ = 0;
 };
 
 }  // namespace hotline

@@ -237,7 +237,7 @@ def test_an_interpreter_whose_frames_are_not_read_gets_a_note(profiler, language
 
 def test_an_interpreter_that_only_helps_for_a_moment_gets_no_note(hotline, workspace):
     native = workspace.compile("native/two_callers.c")
-    moment = "do { sqrt for 1..10000 } until (times)[0] > 0"
+    moment = "$start = (times)[0]; do { sqrt for 1..10000 } until (times)[0] > $start + 0.015"
     script = f"perl -e '{moment}'; {native} 1"
     recording = hotline.launch("sh", "-c", script)
     assert recording.stacks.through("^Perl_runops_").total > 0

@@ -72,7 +72,7 @@ def test_large_temporaries_have_the_time_of_their_page_faults(user):
 
 
 def test_an_ordinary_run_gets_no_notes(user):
-    said = python_turns(user, 0.5, "compute").stderr
+    said = python_turns(user, 1.5, "compute").stderr
     assert "hotline: wrote" in said and "note" not in said and "sudo" not in said, said
 
 
