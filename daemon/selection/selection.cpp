@@ -129,7 +129,23 @@ std::vector<ProcessInfo> Selection::scan(const std::set<pid_t>& known) {
     if (heirs.contains(pid)) before.time_of_children = now.time_of_children;
     have_run.push_back({std::move(*process), before});
   }
-  return select_among(std::move(have_run), known, earlier_time);
+  std::vector<ProcessInfo> selected = select_among(std::move(have_run), known, earlier_time);
+  plan_early_scan(selected, known);
+  return selected;
+}
+
+// The pauses double, so each is short beside the life of the process that was selected.
+void Selection::plan_early_scan(std::span<const ProcessInfo> selected,
+                                const std::set<pid_t>& known) {
+  constexpr Duration first_pause = std::chrono::milliseconds(50);
+  constexpr Duration longest_pause = std::chrono::seconds(1);
+  const Timestamp now = Clock::now();
+  const auto is_new_job = [&](const ProcessInfo& each) {
+    return !has_ancestor_in(known, each.pid);
+  };
+  if (std::ranges::any_of(selected, is_new_job)) last_new_job_ = now;
+  const Duration pause = first_pause + (now - last_new_job_);
+  next_early_scan_ = pause < longest_pause ? now + pause : Timestamp::max();
 }
 
 std::vector<ProcessInfo> Selection::select_among(std::vector<Runner> have_run,

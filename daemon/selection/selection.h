@@ -27,6 +27,10 @@ class Selection {
   // again each time it has run.
   std::vector<ProcessInfo> scan(const std::set<pid_t>& known);
 
+  // When to scan ahead of the regular turn. The parent of a selected process cannot be charged for
+  // its other children up to the scan that finds that one gone, so that scan should come soon.
+  Timestamp next_early_scan() const { return next_early_scan_; }
+
   // Whether a process that was selected once would be again, as soon as it is busy.
   bool still_selects(const ProcessInfo& process) const;
 
@@ -50,6 +54,7 @@ class Selection {
   static std::set<pid_t> heirs_of_profiled_time(const Scan& earlier, std::span<const pid_t> pids);
   std::vector<ProcessInfo> select_among(std::vector<Runner> have_run, const std::set<pid_t>& known,
                                         std::optional<Timestamp> earlier_time);
+  void plan_early_scan(std::span<const ProcessInfo> selected, const std::set<pid_t>& known);
   bool has_ancestor_in(const std::set<pid_t>& pids, pid_t pid) const;
   bool selects(const ProcessInfo& process, bool busy) const;
   bool matches_command(const ProcessInfo& process) const;
@@ -59,6 +64,8 @@ class Selection {
   std::set<pid_t> cgroup_members_;
   Scan last_scan_;
   std::optional<Timestamp> last_scan_time_;
+  Timestamp last_new_job_;
+  Timestamp next_early_scan_ = Timestamp::max();
 };
 
 }  // namespace hotline

@@ -21,6 +21,7 @@ class Profilers {
   void reconfigure();
   // Drops the processes that have ended, and adds those newly selected.
   void scan();
+  Timestamp next_early_scan() const { return selection_.next_early_scan(); }
   void close_windows();
   void review_cpu_use(Duration period);
   void shut_down();

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <functional>
 
@@ -87,10 +88,11 @@ class Supervisor {
       Poller poller;
       server_->register_with(poller, handler_);
       merger_.register_with(poller);
-      run_round(poller);
+      run_round(poller, profilers_.next_early_scan());
       merger_.reap_worker();
       if (std::exchange(reload_requested_, false)) reload();
       if (wall_second() != last_tick_) tick();
+      if (Clock::now() >= profilers_.next_early_scan()) profilers_.scan();
     }
     stop();
     if (stop_requested_) return {};
@@ -100,10 +102,11 @@ class Supervisor {
 
  private:
   // Lasts until the next whole second at most.
-  void run_round(Poller& poller) {
+  void run_round(Poller& poller, Timestamp deadline) {
     poller.watch(signals_.get(), POLLIN, [this] { take_signal(); });
     profilers_.register_with(poller);
-    poller.run_round(seconds(1) - system_clock::now().time_since_epoch() % seconds(1));
+    const Duration to_second = seconds(1) - system_clock::now().time_since_epoch() % seconds(1);
+    poller.run_round(std::clamp(deadline - Clock::now(), Duration::zero(), to_second));
     profilers_.reap_workers();
   }
 
@@ -157,7 +160,7 @@ class Supervisor {
     const Timestamp deadline = Clock::now() + time_to_stop;
     while (profilers_.has_workers() && Clock::now() < deadline) {
       Poller poller;
-      run_round(poller);
+      run_round(poller, deadline);
     }
     if (profilers_.has_workers()) log_warning("some workers did not hand in their last window");
     publish_metrics();

@@ -29,7 +29,8 @@ def counted_seconds(node, folder):
     done = node.hotline("report", folder, status=None)
     if found := re.search(r"no samples, but ([\d.]+) s of CPU time", done.stderr):
         return 0, float(found[1])
-    sampled = float(re.search(r"([\d.]+) s of CPU time", done.stdout)[1])
+    # At the default rate. The report's seconds are too rounded where there is only one sample.
+    sampled = int(re.search(r"(\d+) samples? of", done.stdout)[1]) / 19
     uncovered = re.search(r"([\d.]+)% not covered", done.stdout)
     return sampled, sampled / (1 - float(uncovered[1]) / 100) if uncovered else sampled
 
@@ -79,6 +80,16 @@ def test_a_job_of_short_commands_has_its_time_as_uncovered(node):
     assert sampled < used / 2 and counted == pytest.approx(used, abs=margin)
     sampled, counted = counted_seconds(node, node.output / str(ALICE) / f"steps-{other.inner_pid}")
     assert counted < sampled + 2 * margin, "the job's time is not put on another folder"
+
+
+def test_a_script_keeps_its_time_when_a_scan_finds_only_its_first_command(node):
+    node.start_daemon("--min-uid", 1000, "--event", "cpu-clock", "--sampler", "perf")
+    script = commands(node, 12, 0.3)
+    time.sleep((0.8 - time.time()) % 1)  # The daemon scans at each whole second.
+    used, margin = run_script(node, script)
+    _, counted = counted_seconds(node, job_folder(node))
+    # A command that ends just as it is selected is lost.
+    assert counted == pytest.approx(used, abs=margin + 0.3)
 
 
 def test_a_job_of_short_commands_is_sampled_through_its_cgroup(node, cgroup):
