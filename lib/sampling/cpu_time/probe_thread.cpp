@@ -12,8 +12,9 @@
 namespace hotline {
 namespace {
 
-// How long before a tick the first look begins. The target must have its CPU back by the tick.
-constexpr Duration lead_time = std::chrono::microseconds(250);
+// How long before a tick the first look is due. The target must have its CPU back by the tick, or
+// that is missed. Looks at a thread that faults take longest, up to 250 us with the wake-up.
+constexpr Duration lead_time = std::chrono::microseconds(350);
 // The kernel may end a sleep this much late if that saves an interrupt. A sleep that is due just
 // before a tick therefore ends in that tick's own interrupt.
 constexpr Duration timer_slack = std::chrono::microseconds(80);
@@ -65,10 +66,17 @@ std::optional<ProbeTarget> ProbeThread::await_target() {
   return stopping_ ? std::nullopt : target_;
 }
 
-void ProbeThread::look(ThreadProbe& probe) {
-  if (std::optional<Event> hit = probe.look()) {
-    const MutexLock lock(mutex_);
-    hits_.push_back(std::move(*hit));
+// A look that has waited for the lock of mmap() may get the CPU back only at the next tick. That
+// tick gets a look too, or lines that map memory would lose time to the others.
+void ProbeThread::look(ThreadProbe& probe, const TickSchedule& ticks) {
+  constexpr int most_looks = 4;
+  for (int looks = 0; looks < most_looks; ++looks) {
+    const Timestamp next_tick = ticks.next_after(Clock::now());
+    if (std::optional<Event> hit = probe.look()) {
+      const MutexLock lock(mutex_);
+      hits_.push_back(std::move(*hit));
+    }
+    if (Clock::now() < next_tick) return;
   }
 }
 
@@ -100,13 +108,13 @@ void ProbeThread::run() {
     const Duration lead = Clock::now() < crowded_until ? ticks->interval : lead_time;
     if (const Timestamp first = ticks->next_after(due) - lead; first > Clock::now()) {
       sleep_until_about(first);
-      look(*probe);
+      look(*probe, *ticks);
     }
     // If the first look was late, the next tick will do.
     const Timestamp tick = ticks->next_after(Clock::now() + timer_slack / 2);
     sleep_until_about(tick);
     if (Clock::now() > tick + ticks->interval / 2) crowded_until = tick + crowded_time;
-    look(*probe);
+    look(*probe, *ticks);
   }
 }
 

@@ -26,7 +26,7 @@ class ProbeThread {
   void run();
   // Waits until there is one. Nothing once the thread must stop.
   std::optional<ProbeTarget> await_target() ABSL_LOCKS_EXCLUDED(mutex_);
-  void look(ThreadProbe& probe) ABSL_LOCKS_EXCLUDED(mutex_);
+  void look(ThreadProbe& probe, const TickSchedule& ticks) ABSL_LOCKS_EXCLUDED(mutex_);
 
   Access& access_;
   const Duration period_;
