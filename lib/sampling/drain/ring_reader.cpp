@@ -255,19 +255,26 @@ void RingReader::read_sleepers() {
   for (const ThreadId id : sleeps_->threads()) {
     if (!threads_.contains(id.tid)) switches_->forget(id.tid);
   }
+  const auto complete = std::bind_front(&RingReader::add_stack_reads, this);
   switches_->poll();
+  sleep_reader_.warm_up(complete);
   drain();
   for (const ThreadId id : sleeps_->threads_to_read(drained_until_)) {
-    if (auto event = sleep_reader_.read(id, std::bind_front(&RingReader::add_reads, this))) {
+    if (auto event = sleep_reader_.read(id, complete)) {
+      interpreters_.capture(*event);
       interpreters_.capture_sleep(*event);
       sorter_.add({.event = std::move(*event), .is_sleep_stack = true});
     }
   }
 }
 
-void RingReader::add_reads(Event& event) {
+void RingReader::add_stack_reads(Event& event) {
   interpreters_.add_frames(event);
   deep_stacks_.add_rest(event);
+}
+
+void RingReader::add_reads(Event& event) {
+  add_stack_reads(event);
   interpreters_.capture(event);
 }
 

@@ -68,6 +68,7 @@ class RingReader final : private RecordSink {
 
   void follow_to_new_cpus(Timestamp now);
   void start_timing_attached_threads();
+  void add_stack_reads(Event& event);
   void read_sleepers();
 
   const SamplerSetup setup_;

@@ -15,6 +15,8 @@ namespace {
 
 // After this, `complete` may know more, such as the top of a deep stack.
 constexpr Duration repeat_time = std::chrono::milliseconds(250);
+// A thread whose read has failed is taken to make short sleeps for so long.
+constexpr Duration warm_up_time = std::chrono::milliseconds(50);
 
 // In one system call, as /proc makes the text anew for each read from the start.
 Result<std::string> read_line(const UniqueFd& file) {
@@ -78,6 +80,7 @@ SleepReader::ThreadFiles& SleepReader::files_of(ThreadId id) {
 void SleepReader::forget(pid_t tid) {
   memories_.erase(tid);
   threads_.erase(tid);
+  if (last_missed_ && last_missed_->id.tid == tid) last_missed_.reset();
 }
 
 void SleepReader::note(const Event& event) {
@@ -105,21 +108,39 @@ Registers SleepReader::registers_of(ThreadId id, const ThreadFiles& files) {
   return {};
 }
 
+Event SleepReader::copy_stack(ThreadId id, const TargetMemory& memory, const Registers& registers) {
+  stack_buffer_.resize(max_stack_copy);
+  const size_t size = memory.read_some(registers.sp(), stack_buffer_);
+  Sample sample{.registers = registers, .off_cpu = true};
+  sample.stack.assign(stack_buffer_.data(), stack_buffer_.data() + size);
+  return {Clock::now(), id.pid, id.tid, std::move(sample)};
+}
+
+void SleepReader::warm_up(const std::function<void(Event&)>& complete) {
+  if (!last_missed_ || Clock::now() - last_missed_->time > warm_up_time) return;
+  const ThreadId id = last_missed_->id;
+  const ThreadFiles& files = files_of(id);
+  times_run(id.tid, files.schedstat);
+  registers_of(id, files);
+  Event event = copy_stack(id, memory_of(id.pid), last_missed_->registers);
+  complete(event);
+}
+
 // Each step here is a chance for a short sleep to end, so there are as few as possible.
 std::optional<Event> SleepReader::read(ThreadId id, const std::function<void(Event&)>& complete) {
   const TargetMemory memory = memory_of(id.pid);
   if (!memory) return std::nullopt;
   ThreadFiles& files = files_of(id);
-  stack_buffer_.resize(max_stack_copy);
 
   const std::optional<uint64_t> runs_before = times_run(id.tid, files.schedstat);
-  Sample sample{.registers = registers_of(id, files), .off_cpu = true};
-  if (!runs_before || sample.registers.empty()) return std::nullopt;
-  const size_t size = memory.read_some(sample.registers.sp(), stack_buffer_);
-  sample.stack.assign(stack_buffer_.data(), stack_buffer_.data() + size);
-  Event event{Clock::now(), id.pid, id.tid, std::move(sample)};
+  const Registers registers = registers_of(id, files);
+  if (!runs_before || registers.empty()) return std::nullopt;
+  Event event = copy_stack(id, memory, registers);
   complete(event);
-  if (times_run(id.tid, files.schedstat) != runs_before) return std::nullopt;
+  if (times_run(id.tid, files.schedstat) != runs_before) {
+    last_missed_ = {event.time, id, registers};
+    return std::nullopt;
+  }
   if (std::exchange(files.times_run, *runs_before) != *runs_before) files.last_read.reset();
   return event;
 }

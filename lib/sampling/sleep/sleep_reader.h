@@ -29,6 +29,10 @@ class SleepReader {
   std::optional<Event> read(ThreadId id, const std::function<void(Event&)>& complete);
   // The same, but if the thread has not run since a recent call, it repeats that call's sample.
   std::optional<Event> read_or_repeat(ThreadId id, const std::function<void(Event&)>& complete);
+  // After a pause, a read takes several times as long, as its code and data have left the CPU's
+  // caches. So if a sleep has lately ended during its read, this repeats that read for nothing.
+  // Call it before looking who sleeps, so that it favours no sleep over another.
+  void warm_up(const std::function<void(Event&)>& complete);
   // Whether the thread has not run since the last read that gave a sample.
   bool sleeps_on(ThreadId id);
   // Must see the events in time order, to drop what it keeps of threads and programs that are gone.
@@ -47,6 +51,13 @@ class SleepReader {
     uint64_t times_run = 0;          // As of the last read.
   };
 
+  struct MissedSleep {
+    Timestamp time;
+    ThreadId id;
+    Registers registers;
+  };
+
+  Event copy_stack(ThreadId id, const TargetMemory& memory, const Registers& registers);
   TargetMemory memory_of(pid_t pid);
   ThreadFiles& files_of(ThreadId id);
   Registers registers_of(ThreadId id, const ThreadFiles& files);
@@ -58,6 +69,7 @@ class SleepReader {
   BoundedCache<pid_t, TargetMemory> memories_{open_processes};
   BoundedCache<pid_t, ThreadFiles> threads_{open_threads};
   std::vector<std::byte> stack_buffer_;
+  std::optional<MissedSleep> last_missed_;
   std::optional<Error> refusal_;
 };
 

@@ -24,10 +24,10 @@ constexpr Duration time_to_read = std::chrono::microseconds(100);
 constexpr int max_reads_of_a_sleep = 3;
 
 // In read intervals. By chance alone, two or three intervals of sleep without a stack build up, and
-// more where many reads fail. Beyond the limit, stacks evidently cannot be read, and the time is
-// reported without one.
+// a dozen where sleeps are barely longer than a read. Beyond the limit, stacks evidently cannot be
+// read, and the time is reported without one.
 constexpr int stackless_scale = 8;
-constexpr int stackless_limit = 24;
+constexpr int stackless_limit = 64;
 
 // Sleeps of under twice this length are one class. They end before they can be read.
 constexpr Duration shortest_class = std::chrono::microseconds(12);

@@ -47,8 +47,10 @@ class SleepingThread {
     tracker_.note({.time = now_, .tid = id.tid, .unreported = std::exchange(unreported_, {})});
   }
 
+  // Once the thread has ended.
   double seconds_at(uint64_t place) {
     tracker_.advance_to(now_);
+    tracker_.end(id.tid, now_);
     return seconds_[place];
   }
 
