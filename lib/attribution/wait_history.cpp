@@ -88,6 +88,7 @@ void WaitHistory::add(Sighting sighting) {
       sighting.stack->hash != sightings_.back().stack->hash) {
     same_wait_since_ = sighting.time;
   }
+  if (sighting.stack->user_frames > 0) last_at_line_ = sighting.time;
   sightings_.push_back(std::move(sighting));
 }
 
@@ -126,12 +127,19 @@ Stack WaitHistory::waiting_line_at(Timestamp time) const {
       line =
           common_line((last_wait ? *last_wait : wait).stack, (next_wait ? *next_wait : wait).stack);
     }
-  } else if (before.is_at_line_of(after) && last_wait && next_wait) {
-    // A library that polls wakes between its waits, and the line still waits for it.
-    line = common_line(last_wait->stack, next_wait->stack);
+  } else if (before.is_at_line_of(after)) {
+    // A library that polls wakes between its waits, and the line still waits for it. Before the
+    // first wait and after the last, it does so while its threads keep the interpreter's lock.
+    const bool is_blocked = before.state == State::Blocked || after.state == State::Blocked;
+    if (is_blocked ? last_wait || next_wait : last_wait && next_wait) {
+      line = common_line((last_wait ? *last_wait : before).stack,
+                         (next_wait ? *next_wait : after).stack);
+    }
   }
 
-  const Sightings window(earlier.begin(), later.end());
+  // What follows the last of the user's lines is the exit, which takes no turns with them.
+  const Sightings window(earlier.begin(),
+                         std::ranges::upper_bound(later, last_at_line_, {}, &Sighting::time));
   return !line || is_steady(window) ? line : common_to_all_turns(line, window);
 }
 

@@ -54,6 +54,7 @@ class WaitHistory {
   Duration period_;
   std::deque<Sighting> sightings_;
   Timestamp at_line_since_;
+  Timestamp last_at_line_;     // At any of the user's.
   Timestamp same_wait_since_;  // From then on, all sightings are waits with one stack.
 };
 

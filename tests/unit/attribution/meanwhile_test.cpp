@@ -83,6 +83,23 @@ TEST(Meanwhile, AMainThreadThatComputesOrWaitsForTheGilDoesNotWaitForOthers) {
   EXPECT_THAT(run.work(), ElementsAre(Pair("app;a", 100)));
 }
 
+TEST(Meanwhile, ALineWhoseThreadsKeepTheGilWaitsFromItsStartUpToTheExit) {
+  TwoThreads run;
+  const auto is_blocked = [&] {
+    for (int i = 0; i < 10; ++i) {
+      run.is_asleep(run.main, "app;main;[gil]");
+      run.step("a");
+    }
+  };
+  is_blocked();
+  run.wait_at("main", "a");
+  is_blocked();
+  run.is_asleep(run.main, "app;main;[gil]");
+  run.step("");
+  for (int i = 0; i < 30; ++i) run.wait_at("shutdown@threading", "");
+  EXPECT_THAT(run.work(), ElementsAre(Pair("app;main;[meanwhile];a", 21)));
+}
+
 TEST(Meanwhile, AWaitOutsideTheUsersCodeMovesNothing) {
   TwoThreads run;
   run.wait_at("serve@library", "a", 50);
