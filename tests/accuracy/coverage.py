@@ -44,6 +44,18 @@ def seconds_in(stacks: Iterable[Stack], span: range) -> float:
     return sum(seconds for stack in stacks for interval, seconds in stack.when if interval in span)
 
 
+def start_up_seconds(stack: Stack, script_span: range) -> float:
+    """For a stack without a line of the script: its time before the first line or after the last.
+
+    The script runs for only a part of its first and last intervals. There, a whole stack of the
+    main thread shows that it was outside. Any other stack may be one that has lost its line.
+    """
+    is_whole = any(frame.name != "[kernel]" for frame in stack.frames) and not any(
+        frame.is_gap for frame in stack.frames)
+    inside = script_span[1:-1] if stack.in_main_thread and is_whole else script_span
+    return sum(seconds for interval, seconds in stack.when if interval not in inside)
+
+
 def coverage_of(recording: Recording, script: str, timers: dict[str, float]) -> Coverage:
     """`timers` has the CPU seconds of functions of the script, by the process's own clock."""
     under_script = [stack for stack in recording.stacks if script_functions(stack, script)]
@@ -51,8 +63,8 @@ def coverage_of(recording: Recording, script: str, timers: dict[str, float]) -> 
     spinning = [stack for stack in elsewhere if is_spinning(stack)]
     spun = sum(stack.seconds for stack in spinning)
     working = [stack for stack in elsewhere if not is_spinning(stack)]
-    start_up = (sum(seconds for stack in working for _, seconds in stack.when)
-                - seconds_in(working, span_of(under_script)))
+    script_span = span_of(under_script)
+    start_up = sum(start_up_seconds(stack, script_span) for stack in working)
 
     def error_of(phase: str) -> float:
         stacks = [stack for stack in under_script if phase in script_functions(stack, script)]

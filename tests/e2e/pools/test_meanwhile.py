@@ -69,4 +69,6 @@ def test_a_real_librarys_work_is_under_the_step_that_asked_for_it(hotline, libra
     for step, seconds in timers.items():
         found = recording.stacks.through(frame_at("<module>", LIBRARIES, step)).total / 999
         assert abs(found - seconds) < 0.05 * sum(timers.values()), (step, timers, recording.stacks)
-    assert recording.stacks.share(r"libraries\.py:") > 90, recording.stacks
+    # As each Python process exits it collects all its objects, and no line is running by then.
+    before_exit = recording.stacks.where(lambda frames: frames[1:2] != ["[gc]"])
+    assert before_exit.share(r"libraries\.py:") > 90, recording.stacks
