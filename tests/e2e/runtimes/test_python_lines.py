@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 
 import pytest
 
@@ -98,6 +99,23 @@ def test_long_calls_keep_their_callers_though_they_are_read_less_often(user, pyt
     # A read is trusted for the samples of its last millisecond, which are three at most. The line
     # changes three times in 4,000 samples.
     assert innermost >= 95 and whole >= 90 and wrong <= 0.25, stacks
+
+
+def test_samples_that_waited_for_their_read_get_no_caller_of_the_next_phase(hotline, python):
+    hotline.drop_root()
+    target = hotline.start(python, hotline.workspace.copy("python/two_phases.py"))
+    recorder = hotline.begin_attach(target.pid)
+    target.go()
+    target.expect("ready")
+    recorder.send_signal(signal.SIGSTOP)
+    target.go()
+    target.expect("ready")
+    recorder.send_signal(signal.SIGCONT)
+    stacks = hotline.end_attach(recorder).stacks
+    stacks.assert_never("^second ", at("helper", "two_phases.py", "# for first"))
+    for phase in "first", "second":
+        own = stacks.through(at("helper", "two_phases.py", f"# for {phase}"))
+        assert own.share(f"^{phase} ") > 50, own
 
 
 def test_frames_that_change_during_the_read_are_not_mixed(user, python):

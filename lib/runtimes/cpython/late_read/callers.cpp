@@ -60,7 +60,14 @@ class CallerSearch {
 
   std::vector<SharedCall> callers_of_sampled_site() const {
     const std::vector<Candidate> candidates = plausible(possible());
-    if (const Candidate* const chosen = choose(candidates)) return callers_in(*chosen->context);
+    if (const Candidate* const chosen = choose(candidates)) {
+      std::vector<SharedCall> calls = callers_in(*chosen->context);
+      if (const size_t known = callers_known_at_sample(*chosen); known < calls.size()) {
+        calls.resize(known);
+        calls.emplace_back();
+      }
+      return calls;
+    }
 
     const bool is_read =
         known_.size() <= most_chains && std::ranges::any_of(candidates, [&](const Candidate& it) {
@@ -81,6 +88,19 @@ class CallerSearch {
     if (stable_ == 0 || !evidence_.loop.holds(evidence_.read.back().address)) return stable_;
     const bool is_proven = contexts_[stable_ - 1]->reads > reads_to_be_stable;
     return is_proven ? stable_ : std::min(stable_, std::max<size_t>(contexts_.size(), 2) - 2);
+  }
+
+  // Without a native call, nothing ties a sample to the chain of its read. If that read is far too
+  // late, and is the first to find a caller at its line, the sample may be from before the change.
+  size_t callers_known_at_sample(const Candidate& chosen) const {
+    const Event& event = evidence_.event;
+    const size_t depth = chosen.context->depth;
+    if (!chosen.is_read || !evidence_.is_interpreting || known_.size() < 2 ||
+        std::get<Sample>(event.what).interpreter.delay <= longest_delay_to_substitute) {
+      return depth;
+    }
+    const auto has_moved = [&](auto* caller) { return caller->at_line_since > event.time; };
+    return std::ranges::find_if(contexts_.first(depth), has_moved) - contexts_.begin();
   }
 
   bool is_read(const CallContext& context) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <span>
 #include <vector>
@@ -8,6 +9,10 @@
 #include "runtimes/cpython/native_outline.h"
 
 namespace hotline {
+
+// A read that is later than this is not substituted for the sample. Reads are about 0.1 ms late, or
+// a few of the scheduler's time slices on a crowded machine.
+inline constexpr Duration longest_delay_to_substitute = std::chrono::milliseconds(10);
 
 // All that is known of the Python frames that one call of the evaluation loop ran at a sample.
 struct LoopEvidence {

@@ -1,7 +1,6 @@
 #include "runtimes/cpython/late_read/placement.h"
 
 #include <algorithm>
-#include <chrono>
 #include <optional>
 
 #include <absl/hash/hash.h>
@@ -10,10 +9,6 @@
 
 namespace hotline {
 namespace {
-
-// A read that is later than this is not substituted for the sample. Reads are about 0.1 ms late, or
-// a few of the scheduler's time slices on a crowded machine.
-constexpr Duration longest_delay_to_substitute = std::chrono::milliseconds(10);
 
 bool are_same_lines(const PlacedCalls& one, const PlacedCalls& other) {
   return std::ranges::equal(one.calls, other.calls, [](const auto& left, const auto& right) {
