@@ -129,6 +129,8 @@ bool looks_mine(const Frame& frame) {
 }
 
 bool can_be_mine(const Frame& frame) {
+  // The linker wrote such a stub, and its time belongs to the line that calls through it.
+  if (frame.name.ends_with("@plt")) return false;
   return frame.kind == FrameKind::Native || frame.kind == FrameKind::Interpreted ||
          frame.kind == FrameKind::Jit;
 }

@@ -100,6 +100,7 @@ TEST(Ownership, FollowsTheFrameText) {
   }
   for (const char* other : {"f_[k]",
                             "[worker]",
+                            "exp@plt (solver)",
                             "f (<frozen os>:1)",
                             "f (View.MemoryView:9)",
                             "f (stdlib/os.py:1)",
