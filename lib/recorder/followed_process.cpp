@@ -198,7 +198,7 @@ void FollowedProcess::add_side_sample(const Event& event, const SideSample& side
     observation.values.extra.at(column + 1) = 1;
   } else {
     observation.touch = touch_of(side);
-    pipeline_.memory_scanner.note_fault(any_thread_.process, side);
+    pipeline_.memory_scanner.note_fault(any_thread_.process, *observation.touch);
   }
   pipeline_.attribution.add(std::move(observation));
 }

@@ -5,6 +5,8 @@
 #include <ranges>
 #include <utility>
 
+#include <fmt/format.h>
+
 #include "base/text.h"
 #include "profile/operations/rewrite.h"
 

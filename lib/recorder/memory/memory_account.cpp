@@ -77,7 +77,7 @@ void MemoryAccount::add_holdings(const ScannedProcess& process, const PageLedger
     holdings[position->second].bytes += bytes;
   };
   const Holder nobody = marked(process, markers::unplaced);
-  for (const PageLedger::Entry& entry : ledger.entries()) {
+  for (const LedgerEntry& entry : ledger.entries()) {
     add(entry.holder ? entry.holder : nobody, entry.chunk.bytes);
   }
   add(nobody, process.pages.unlocated_bytes);

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/memory_map.h"
-
 namespace hotline {
 namespace {
 
@@ -20,12 +18,10 @@ bool is_clearly_above(uint64_t bytes, uint64_t height) {
 
 }  // namespace
 
-void MemoryScanner::note_fault(ProcessId process, const SideSample& fault) {
+void MemoryScanner::note_fault(ProcessId process, const Touch& fault) {
   watched_[process].busy_regions.insert(fault.address.value() / PageScanner::region_bytes);
   has_changed_ = true;
-  if (fault.kind == SideSample::Kind::SpacedFault) {
-    faulted_bytes_ += (fault.dropped_before + 1) * SideSample::faults_between_spaced * page_size();
-  }
+  if (fault.kind == Touch::Kind::SpacedFault) faulted_bytes_ += bytes_swept_before(fault);
 }
 
 int MemoryScanner::pause_for(std::span<const MemorySubject> subjects) {

@@ -8,7 +8,6 @@
 
 #include "process/host.h"
 #include "recorder/memory/memory_account.h"
-#include "sampling/event.h"
 
 namespace hotline {
 
@@ -27,7 +26,7 @@ class MemoryScanner {
 
   MemoryScanner(const Host& host, GroupOf group_of) : host_(host), group_of_(std::move(group_of)) {}
 
-  void note_fault(ProcessId process, const SideSample& fault);
+  void note_fault(ProcessId process, const Touch& fault);
   bool is_time_to_poll() const { return host_.now() >= next_poll_; }
   // `subjects` are all live processes, in the order in which they were first followed.
   std::optional<MemoryScan> poll(std::span<const MemorySubject> subjects);

@@ -1,34 +1,11 @@
 #pragma once
 
-#include <memory>
 #include <span>
 #include <vector>
 
-#include "attribution/observation.h"
-#include "recorder/memory/resident_pages.h"
+#include "recorder/memory/ledger_entry.h"
 
 namespace hotline {
-
-// The thread and stack to which memory is charged. Both are null if they are not known.
-struct Holder {
-  std::shared_ptr<const ObservedThread> thread;
-  Stack stack;
-
-  explicit operator bool() const { return stack != nullptr; }
-  // The same for stacks at the same lines of the user's, or without any for equal stacks.
-  uint64_t key() const;
-  bool is_like(const Holder& other) const { return stack && other.stack && key() == other.key(); }
-};
-
-// A sampled moment at which a thread was taking memory.
-struct TouchSample {
-  Timestamp time;
-  Touch touch;
-  Holder holder;
-
-  // The thread was seen in a system call, not at a fault.
-  bool is_sighting() const { return touch.kind == Touch::Kind::SystemCall; }
-};
 
 // Knows which stack first touched each part of one process's resident memory.
 //
@@ -45,14 +22,6 @@ struct TouchSample {
 //    goes to a neighbour that is growing.
 class PageLedger {
  public:
-  struct Entry {
-    ResidentPages::Chunk chunk;
-    Holder holder;
-    uint8_t age = 0;            // How many updates ago it got its holder, up to `old`.
-    bool had_no_fault = false;  // It is part of a large range that was filled without any.
-  };
-  static constexpr uint8_t old = 2;
-
   // For memory whose faults came before the recording.
   void start_with(const ResidentPages& pages, const Holder& holder);
   // The samples are those since the last update, in time order. `parent` may be null.
@@ -62,10 +31,10 @@ class PageLedger {
   // Whether memory around it was resident at the last update.
   bool has(Address address) const;
   // In the order of their addresses.
-  std::span<const Entry> entries() const { return entries_; }
+  std::span<const LedgerEntry> entries() const { return entries_; }
 
  private:
-  std::vector<Entry> entries_;
+  std::vector<LedgerEntry> entries_;
 };
 
 }  // namespace hotline

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+
+#include "recorder/memory/resident_pages.h"
+#include "recorder/memory/touch_sample.h"
+
+namespace hotline {
+
+// A chunk of resident memory, and who has it.
+struct LedgerEntry {
+  static constexpr uint8_t old = 2;
+
+  ResidentPages::Chunk chunk;
+  Holder holder;
+  uint8_t age = 0;            // How many updates ago it got its holder, up to `old`.
+  bool had_no_fault = false;  // It is part of a large range that was filled without any.
+
+  void give_to(const Holder& next) {
+    holder = next;
+    age = 0;
+    had_no_fault = false;
+  }
+};
+using LedgerEntries = std::span<LedgerEntry>;  // In the order of their addresses.
+
+inline constexpr uint64_t chunk_bytes = ResidentPages::chunk_bytes;
+
+inline uint64_t distance_between(uint64_t one, uint64_t other) {
+  return std::max(one, other) - std::min(one, other);
+}
+
+// Null if nothing is resident there.
+template <class Entry>
+Entry* find_chunk(std::span<Entry> entries, uint64_t number) {
+  const auto found = std::ranges::lower_bound(
+      entries, number, {}, [](const LedgerEntry& entry) { return entry.chunk.number; });
+  return found != entries.end() && found->chunk.number == number ? &*found : nullptr;
+}
+
+inline uint64_t chunk_at(Address address) { return address.value() / chunk_bytes; }
+
+}  // namespace hotline
