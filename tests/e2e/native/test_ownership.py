@@ -82,7 +82,7 @@ def test_a_file_has_one_name_though_processes_change_folder(profiler, workspace)
     record(profiler, DEBIAN_PYTHON, script)
     for function, file in (("simulate", script), ("spin", "model.py")):
         [row] = [row for row in rows(profiler, "out.pb.gz") if row["name"] == function]
-        assert row["file"] == file and row["total"] > 450
+        assert row["file"] == file and row["total"] > 900
 
 
 OVERRIDES = {

@@ -104,8 +104,8 @@ def test_julias_tasks_and_collector_are_under_the_line_that_waits(user, julia, t
     assert share_under("fetch", "^in_task ") > 60
     # Loops of a few milliseconds take turns: their callers are certain, and which one waits is not.
     assert share_under("main", "^in_(first|second) ") > 60
-    assert stacks.through(at(script, "first"), MEANWHILE, "^in_second ").total <= 40
-    assert stacks.through(at(script, "second"), MEANWHILE, "^in_first ").total <= 40
+    assert stacks.through(at(script, "first"), MEANWHILE, "^in_second ").total <= 80
+    assert stacks.through(at(script, "second"), MEANWHILE, "^in_first ").total <= 80
     # The script does not wait for this task.
     background = stacks.through("^in_background ")
     assert background.total > 30 and background.share(MEANWHILE) < 30, background

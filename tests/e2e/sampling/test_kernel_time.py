@@ -33,7 +33,8 @@ def assert_steps_have_their_shares(recording):
     spent = json.loads(recording.stdout)
     whole, kernel = spent.pop("all"), spent.pop("kernel")
     assert recording.stacks.total / RATE == pytest.approx(whole, rel=0.1)
-    assert recording.stacks.through(KERNEL).total / RATE <= kernel + 0.1
+    # The timer counts ticks, so its own standard error is over 1% of the whole.
+    assert recording.stacks.through(KERNEL).total / RATE == pytest.approx(kernel, abs=0.05 * whole)
     shares = {step: (round(recording.stacks.share(f"^{step} "), 1), round(100 * time / whole, 1))
               for step, time in spent.items()}
     print(f"sampled and timed shares: {shares}")

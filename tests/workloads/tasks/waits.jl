@@ -63,7 +63,7 @@ end
     spawned(0.4scale)
     beside(0.3scale)
     collect_garbage(0.3scale)
-    alternate(round(Int, 80scale))
+    alternate(round(Int, 160scale))
 end
 
 # Before Julia 1.12, a top-level statement has no frame.
