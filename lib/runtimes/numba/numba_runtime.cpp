@@ -145,6 +145,7 @@ class NumbaRuntime final : public Runtime {
     const NumbaSymbol symbol = parse_numba_symbol(mangled).value_or(NumbaSymbol{});
     const bool name_is_generated = location.name.empty() || location.name.starts_with("__numba_");
     const bool has_lines = !location.file.empty();
+    const bool is_glue = symbol.role == Role::Glue || location.name == array_expression;
     Call call{.name = name_is_generated ? symbol.name : location.name,
               .file = python_file(location.file),
               .module = mangled.empty() ? std::string(file_name_of(location.file)) : symbol.module,
@@ -152,7 +153,7 @@ class NumbaRuntime final : public Runtime {
               .function_line = location.function_line,
               .language = Language::Numba,
               .jit = true,
-              .internal = symbol.role == Role::Glue || (symbol.role == Role::Adapter && has_lines),
+              .internal = is_glue || (symbol.role == Role::Adapter && has_lines),
               .symbol = std::string(site.function->symbol)};
     if (symbol.role == Role::ParallelBody) name_after_enclosing(site.process, mangled, call);
     if (!has_lines) call.package = package_of(site.process, call.module);

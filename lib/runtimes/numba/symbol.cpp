@@ -91,7 +91,7 @@ void classify_generated(NumbaSymbol& symbol, std::string_view arguments) {
     symbol.name = "<prange>";
   } else if (name.starts_with("__numba_array_expr_")) {
     symbol.role = Role::Glue;
-    symbol.name = "<array expression>";
+    symbol.name = array_expression;
   } else if (name.starts_with("jit_wrapper_")) {  // Numba 0.56 has one around many built-ins.
     symbol.role = Role::Glue;
     symbol.name = "<wrapper>";

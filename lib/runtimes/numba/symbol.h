@@ -7,6 +7,9 @@
 
 namespace hotline {
 
+// The name of the code that Numba writes for `a * b + c` on arrays. The hook uses it too.
+inline constexpr std::string_view array_expression = "<array expression>";
+
 // What the name of a function that Numba compiled says about it.
 struct NumbaSymbol {
   enum class Role : uint8_t {

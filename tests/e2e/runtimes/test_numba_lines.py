@@ -95,7 +95,9 @@ def test_an_idioms_time_is_on_its_true_line(user, python, hooked, family, names)
     for name, stacks in record_idioms(user, python, hooked, family, names):
         # The rest is the cost of a call from Python, and of the pool's threads going to sleep.
         compiled = stacks.through(r"^(?!cpython::).*_\[j\]$")
-        assert compiled.total >= max(1500, 0.9 * stacks.total), f"{name}\n{stacks}"
+        # Time in the kernel gets its stacks only some 50 ms after the attach.
+        with_stack = stacks.where(lambda frames: frames[1:] != ["[kernel]"])
+        assert compiled.total >= max(1500, 0.9 * with_stack.total), f"{name}\n{stacks}"
         share = 100 * on_line(compiled, name, lines[name]).total / compiled.total
         print(f"{name}: {share:.1f}% of {compiled.total} samples")
         if share < 98:

@@ -13,6 +13,7 @@ from .positions import Chain, Function, Position, chain_of, locations_of_loop
 from .safety import give_up_on_error
 
 _PRANGE_BODY = "__numba_parfor_gufunc_"
+_ARRAY_EXPRESSION = "<array expression>"
 
 
 class LineTable(debuginfo.DummyDIBuilder):  # type: ignore[misc]
@@ -21,7 +22,7 @@ class LineTable(debuginfo.DummyDIBuilder):  # type: ignore[misc]
     def __init__(self, lowerer: Any, enclosing: LineTable | None) -> None:
         self._lowerer = lowerer
         self._info: dwarf.FunctionInfo  # Of the LLVM function in hand. A generator has several.
-        self._loop: Chain = ()  # The parallel loop that is being lowered.
+        self._loop: Chain = ()  # The parallel loop or array expression that is being lowered.
         self._function: Function
         self._default: Chain  # For statements that Numba wrote itself.
         name, location = lowerer.fndesc.qualname, lowerer.func_ir.loc
@@ -55,6 +56,22 @@ class LineTable(debuginfo.DummyDIBuilder):  # type: ignore[misc]
         self.mark_location(self._lowerer.builder)
         yield
         self._loop = ()
+
+    @contextlib.contextmanager
+    def marking_array_expression(self) -> Iterator[None]:
+        """Marks its loop as a call inlined at its line, which Hotline hides.
+
+        An inlined call has a range of addresses. So what the code generator adds within the loop,
+        such as the spills of wide registers, is known to be of this line.
+        """
+        outer = self._loop
+        with give_up_on_error():
+            chain = self._current_chain()
+            function, line = chain[-1]
+            self._loop = (*chain, Position(Function(_ARRAY_EXPRESSION, function.file, line), line))
+        self.mark_location(self._lowerer.builder)
+        yield
+        self._loop = outer
 
     def finalize(self) -> None:
         with give_up_on_error():

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from typing import Any
 
 from numba.core import caching, codegen, cpu, debuginfo, dispatcher, inline_closurecall, lowering
-from numba.core.ir import Loc
+from numba.core.ir import Assign, Expr, Loc
 from numba.parfors import parfor
 from numba.stencils import stencil, stencilparfor
 
@@ -23,7 +23,7 @@ from .line_table import LineTable
 from .safety import give_up_on_error, has_given_up
 
 # Raise this when the tables change, so that code with older ones is compiled again.
-TABLE_VERSION = 2
+TABLE_VERSION = 3
 
 Original = Callable[..., Any]
 
@@ -70,10 +70,13 @@ def lower(original: Original, self: Any) -> Any:
 
 
 def lower_inst(original: Original, table: LineTable, inst: Any) -> Any:
-    if not isinstance(inst, parfor.Parfor):
-        return original(inst)
-    with table.marking_loop(inst):
-        return original(inst)
+    if isinstance(inst, parfor.Parfor):
+        with table.marking_loop(inst):
+            return original(inst)
+    if isinstance(inst, Assign) and isinstance(inst.value, Expr) and inst.value.op == "arrayexpr":
+        with table.marking_array_expression():
+            return original(inst)
+    return original(inst)
 
 
 def suspend_emission(original: Original, builder: Any) -> Any:
