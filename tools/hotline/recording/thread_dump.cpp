@@ -8,6 +8,7 @@
 #include "profile/operations/rewrite.h"
 #include "profile/ownership/ownership.h"
 #include "report/threads/dump.h"
+#include "sampling/counters/machine.h"
 #include "tools/hotline/common/console.h"
 #include "tools/hotline/recording/recording_session.h"
 
@@ -16,11 +17,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A dump is a recording that ends as soon as every thread has a sample.
-constexpr uint32_t dump_frequency = 999;
+// A dump is a recording that ends as soon as every thread has a sample. The rate is high because a
+// rank that polls on a crowded CPU is in the kernel, and so cannot be sampled, nearly all the time.
+constexpr uint32_t dump_frequency = 3999;
 constexpr Duration dump_tick = 2ms;
 // After so many samples with the same gap, a thread is not going to give one without.
-constexpr double samples_to_accept_a_gap = 50;
+constexpr double samples_to_accept_a_gap = 200;
 // A thread that gets no CPU gives no sample.
 constexpr Duration longest_dump = 600ms;
 
@@ -74,7 +76,8 @@ bool is_done(const Profile& profile, const std::map<pid_t, pid_t>& threads, Dura
   return waited > longest_dump || std::ranges::all_of(threads, [&](const auto& thread) {
            const BestSample& sample = best[thread.first];
            return sample.completeness == Completeness::Whole ||
-                  sample.samples >= samples_to_accept_a_gap ||
+                  (sample.completeness == Completeness::Partial &&
+                   sample.samples >= samples_to_accept_a_gap) ||
                   is_exiting_or_gone(thread.second, thread.first);
          });
 }
@@ -120,7 +123,7 @@ Profile one_sample_each(const Profile& recorded, const std::map<pid_t, pid_t>& t
 Result<Profile> dump_threads(RecordOptions options) {
   // Loading BPF, or the names of the kernel's functions, would take longer than all the rest.
   options.recorder.sampler = {.event = "cpu-clock",
-                              .frequency = dump_frequency,
+                              .frequency = std::min(dump_frequency, read_max_frequency()),
                               .kind = SamplerKind::Perf,
                               .wall = true,
                               .wants_kernel = false,
