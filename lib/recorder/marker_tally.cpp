@@ -23,9 +23,9 @@ constexpr MarkerCause stack_copy_was_too_short{
 constexpr MarkerCause walk_found_no_caller{
     markers::truncated, "the walk met code that it could not unwind",
     "`hotline tree --focus truncated PROFILE` shows where the walks end."};
-constexpr MarkerCause stack_was_not_read{
-    markers::truncated, "the thread's stack could not be read",
-    "Without root, sleeps that end within a millisecond or so are counted without their stack."};
+constexpr MarkerCause stack_was_not_read{markers::truncated, "the thread's stack could not be read",
+                                         "Without root, sleeps of under about 0.05 ms, or more on "
+                                         "a busy machine, are counted without their stack."};
 
 }  // namespace
 

@@ -73,7 +73,7 @@ def test_compiling_names_its_function_and_knows_of_a_cache(user):
 def test_julia(user, fault, kind):
     workload = "findings/planted.jl"
     command = [conda_program("julia", "julia"), user.workspace.copy(workload), fault]
-    assert_found_and_mended(user, command, kind, workload, fault)
+    assert_found_and_mended(user, command, kind, workload, fault, options=["-F", 999])
 
 
 def openmp_program(user):
