@@ -26,8 +26,6 @@ struct LedgerEntry {
 };
 using LedgerEntries = std::span<LedgerEntry>;  // In the order of their addresses.
 
-inline constexpr uint64_t chunk_bytes = ResidentPages::chunk_bytes;
-
 inline uint64_t distance_between(uint64_t one, uint64_t other) {
   return std::max(one, other) - std::min(one, other);
 }
@@ -40,6 +38,6 @@ Entry* find_chunk(std::span<Entry> entries, uint64_t number) {
   return found != entries.end() && found->chunk.number == number ? &*found : nullptr;
 }
 
-inline uint64_t chunk_at(Address address) { return address.value() / chunk_bytes; }
+inline uint64_t chunk_at(Address address) { return address.value() / ResidentPages::chunk_bytes; }
 
 }  // namespace hotline

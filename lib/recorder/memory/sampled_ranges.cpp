@@ -20,7 +20,8 @@ void walk_from(LedgerEntries entries, const LedgerEntry& start, ptrdiff_t step, 
   for (ptrdiff_t i = &start - entries.data() + step; i >= 0 && i < std::ssize(entries); i += step) {
     LedgerEntry& entry = entries[static_cast<size_t>(i)];
     const uint64_t distance = distance_between(entry.chunk.number, start.chunk.number);
-    if (entry.chunk.mapping != start.chunk.mapping || distance * chunk_bytes > reach) return;
+    if (entry.chunk.mapping != start.chunk.mapping || distance * ResidentPages::chunk_bytes > reach)
+      return;
     if (!visit(entry, distance)) return;
   }
 }
@@ -85,8 +86,9 @@ std::vector<Claim> claims_of(LedgerEntries entries, std::span<const TouchSample>
     if (touch.kind == Touch::Kind::SpacedFault) {
       // Each keeps its own stack, as these samples are what makes the shares of stacks fair.
       LedgerEntry* const start = goes_on && touch.dropped_before > 0 ? from : entry;
-      claims.push_back({sample.time, sample.holder, std::min(start, entry), std::max(start, entry),
-                        SideSample::faults_between_spaced * page_size() / 2 + chunk_bytes / 2});
+      claims.push_back(
+          {sample.time, sample.holder, std::min(start, entry), std::max(start, entry),
+           SideSample::faults_between_spaced * page_size() / 2 + ResidentPages::chunk_bytes / 2});
     } else if (!goes_on) {
       if (last.claim && starts_huge_page(before->touch)) {
         uint64_t& reach = claims[*last.claim].reach;
@@ -104,8 +106,9 @@ std::vector<Claim> claims_of(LedgerEntries entries, std::span<const TouchSample>
       if (claim.holder.stack->has_unknown_caller) claim.holder = sample.holder;
       claim.low = std::min(claim.low, entry);
       claim.high = std::max(claim.high, entry);
-      claim.reach = std::max(
-          claim.reach, distance_between(from->chunk.number, entry->chunk.number) * chunk_bytes);
+      claim.reach =
+          std::max(claim.reach, distance_between(from->chunk.number, entry->chunk.number) *
+                                    ResidentPages::chunk_bytes);
     }
   }
   std::ranges::stable_sort(claims, {}, &Claim::time);
@@ -118,7 +121,7 @@ void apply_claim(LedgerEntries entries, const Claim& claim) {
     const Holder displaced = end->holder;
     walk_from(entries, *end, step, std::max(claim.margin, claim.reach),
               [&](LedgerEntry& entry, uint64_t distance) {
-                const bool is_taken = distance * chunk_bytes <= claim.margin ||
+                const bool is_taken = distance * ResidentPages::chunk_bytes <= claim.margin ||
                                       (displaced && entry.holder.is_like(displaced));
                 if (is_taken) entry.give_to(claim.holder);
                 return is_taken;

@@ -15,14 +15,14 @@ bool adjoin(const LedgerEntry& one, const LedgerEntry& other) {
 }
 
 bool is_just_below(const TouchSample& fault, LedgerEntries range) {
-  const uint64_t start = range.front().chunk.number * chunk_bytes;
+  const uint64_t start = range.front().chunk.number * ResidentPages::chunk_bytes;
   return !fault.is_sighting() && start - fault.touch.address.value() < 2 * huge_page_bytes();
 }
 
 // An array's huge pages can all be filled between two samples. Then there is one in the small pages
 // at its start, and enough time and dropped faults follow it. Null if there is no such sample.
 Holder holder_between_samples(LedgerEntries range, std::span<const TouchSample> samples) {
-  const uint64_t bytes = range.size() * chunk_bytes;
+  const uint64_t bytes = range.size() * ResidentPages::chunk_bytes;
   for (auto fault = samples.begin(); fault != samples.end(); ++fault) {
     if (!is_just_below(*fault, range)) continue;
     auto later =
@@ -107,7 +107,7 @@ Holder filler_of(LedgerEntries entries, LedgerEntries range, std::span<const Tou
 void give_open_ranges(LedgerEntries entries, std::span<const TouchSample> samples,
                       const LostBytes& lost) {
   for (const LedgerEntries range : open_ranges_of(entries)) {
-    const bool is_large = range.size() * chunk_bytes >= least_filled_by_kernel;
+    const bool is_large = range.size() * ResidentPages::chunk_bytes >= least_filled_by_kernel;
     Holder holder;
     if (is_large) holder = filler_of(entries, range, samples, lost);
     for (const int step : {-1, 1}) {
