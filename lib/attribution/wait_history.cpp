@@ -58,6 +58,11 @@ bool is_steady(Sightings window) {
   return moves_between_waits <= witnesses / 4 && moves <= witnesses;
 }
 
+// One of the two may be null.
+Stack line_of_waits(const Sighting* last, const Sighting* next) {
+  return common_line((last ? last : next)->stack, (next ? next : last)->stack);
+}
+
 Stack common_to_all_turns(Stack line, const Sightings& window) {
   for (const Sighting& each : window) {
     // A runtime's start-up and exit are at no line, and take no turns with the user's.
@@ -115,7 +120,7 @@ Stack WaitHistory::waiting_line_at(Timestamp time) const {
   const Sighting* last_wait =
       wait_at_same_line(Sightings(sightings_.begin(), next) | std::views::reverse);
   const Sighting* next_wait = wait_at_same_line(Sightings(next, sightings_.end()));
-  Stack line;
+  bool is_waiting = false;
   if (before.waits() || after.waits()) {
     // A thread that runs is sampled each period, so one sample speaks for half a period each way.
     const auto& [wait, other] = before.waits() ? std::tie(before, after) : std::tie(after, before);
@@ -123,19 +128,15 @@ Stack WaitHistory::waiting_line_at(Timestamp time) const {
                                    std::chrono::abs(time - other.time) > period_ / 2 &&
                                    gap <= longest_gap_at_an_edge;
     // If the other line waits too, it may have done so at this time already, or still.
-    if (other.waits() || wait.is_at_line_of(other) || is_clear_of_other) {
-      line =
-          common_line((last_wait ? *last_wait : wait).stack, (next_wait ? *next_wait : wait).stack);
-    }
+    is_waiting = other.waits() || wait.is_at_line_of(other) || is_clear_of_other;
   } else if (before.is_at_line_of(after)) {
     // A library that polls wakes between its waits, and the line still waits for it. Before the
     // first wait and after the last, it does so while its threads keep the interpreter's lock.
     const bool is_blocked = before.state == State::Blocked || after.state == State::Blocked;
-    if (is_blocked ? last_wait || next_wait : last_wait && next_wait) {
-      line = common_line((last_wait ? *last_wait : before).stack,
-                         (next_wait ? *next_wait : after).stack);
-    }
+    is_waiting = is_blocked ? last_wait || next_wait : last_wait && next_wait;
   }
+  if (!is_waiting) return nullptr;
+  const Stack line = line_of_waits(last_wait, next_wait);
 
   // What follows the last of the user's lines is the exit, which takes no turns with them.
   const Sightings window(earlier.begin(),
