@@ -60,7 +60,7 @@ Result<void> fill_sampling(const CounterRequest& request, perf_event_attr& attri
     attributes.freq = 1;
     attributes.sample_freq = request.frequency;
   }
-  attributes.wakeup_events = 1;
+  attributes.wakeup_events = (request.flags & CounterRequest::signals) != 0 ? 1 : 0;
   // Asked for the period of a software event, the kernel ignores a fixed one and samples each.
   attributes.sample_type |=
       PERF_SAMPLE_REGS_USER |

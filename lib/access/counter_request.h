@@ -41,6 +41,7 @@ struct CounterRequest {
     side_band = 1 << 3,    // Record mappings, names, forks and exits.
     switches = 1 << 4,     // Record each time that the thread leaves or gets a CPU.
     every_event = 1 << 5,  // Sample each event, not so many a second.
+    signals = 1 << 6,      // Signal its ring at each sample, and not only when that is half full.
   };
 
   pid_t tid = 0;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -29,7 +31,7 @@ class TargetMemory {
   // reports the end of the file, where otherwise address zero gives an error or data.
   bool is_gone() const {
     std::byte first{};
-    return file_ && read_at(file_->get(), FileOffset(0), {&first, 1}).value_or(1) == 0;
+    return file_ && ::pread(file_->get(), &first, 1, 0) == 0;
   }
 
   // Reads up to the first unmapped page, and returns how much that was.

@@ -35,7 +35,7 @@ std::optional<UnwoundSample> StackWalker::unwind(const Event& event) {
 
   UnwoundSample unwound{event, native, sample.stack};
   if (native.end != NativeStack::End::StackCut) return unwound;
-  if (sample.interpreter.later_stack.size() > sample.stack.size()) {
+  if (sample.has_deeper_read()) {
     continue_for_interpreter(unwound);
   } else {
     continue_if_unchanged(unwound);
@@ -47,8 +47,11 @@ std::optional<UnwoundSample> StackWalker::unwind(const Event& event) {
 void StackWalker::continue_for_interpreter(UnwoundSample& unwound) {
   const Sample& sample = unwound.sample();
   std::vector<std::byte>& joined = pipeline_.joined_stack;
-  joined = sample.interpreter.later_stack;
-  std::ranges::copy(sample.stack, joined.begin());
+  const StackBytes& later = *sample.interpreter.later_stack;
+  const Address end_of_copy = sample.registers.sp() + sample.stack.size();
+  const Bytes rest = slice(later.bytes, end_of_copy - later.start, later.range().end - end_of_copy);
+  joined = sample.stack;
+  joined.insert(joined.end(), rest.begin(), rest.end());
   unwound.stack = joined;
   unwound.last_sampled_frame = unwound.walk.frames.back().stack.start;
   walk(sample, joined);

@@ -1,1 +1,1 @@
-hotline_library(sampling USES access LINKS Threads::Threads)
+hotline_library(sampling USES access LINKS absl::time Threads::Threads)

@@ -31,6 +31,12 @@ struct Sample {
   InterpreterStack interpreter;
   bool off_cpu = false;  // It stands for `weight` nanoseconds of sleep, which are whole periods.
   RestOfStack rest_of_stack;
+
+  // Whether the read of its interpreter frames has copied more of the native stack than it holds.
+  bool has_deeper_read() const {
+    return interpreter.later_stack &&
+           interpreter.later_stack->range().end > registers.sp() + stack.size();
+  }
 };
 
 // Executable memory was mapped, or was made executable.
@@ -69,12 +75,6 @@ struct RecordsLost {
 struct RanUnobserved {
   // Set if the process itself was found in /proc, with no record of its start.
   pid_t parent_pid = 0;
-};
-
-// Part of a thread's stack, copied from outside.
-struct StackBytes {
-  Address start;
-  std::vector<std::byte> bytes;
 };
 
 // What could be seen of a thread at a moment when it was in the kernel. Any part may be missing.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <vector>
 
 #include "base/address.h"
@@ -8,6 +9,14 @@
 #include "sampling/interpreter_layout.h"
 
 namespace hotline {
+
+// Part of a thread's stack, copied from outside.
+struct StackBytes {
+  Address start;
+  std::vector<std::byte> bytes;
+
+  AddressRange range() const { return {start, start + bytes.size()}; }
+};
 
 // The interpreter's frames of a sampled thread.
 struct InterpreterStack {
@@ -21,8 +30,9 @@ struct InterpreterStack {
   // Otherwise the rest of the fields help to check the frames against the sample.
   Duration delay{};
   std::vector<Address> addresses;  // Where each frame lies in the target's memory.
-  // The native stack just after the frames were read, from the sample's stack pointer up.
-  std::vector<std::byte> later_stack;
+  // The native stack just after the frames were read, from the stack pointer of their first sample
+  // up.
+  std::shared_ptr<const StackBytes> later_stack;
   // The frames are then read once more, which shows whether and how fast they change.
   Duration until_second_read{};
   size_t unchanged_frames = 0;  // How many outer frames are the same in both reads.

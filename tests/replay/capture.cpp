@@ -47,15 +47,24 @@ void serialize(auto& archive, CopiedBlock& block) { serialize_bytes(archive, blo
 void serialize(auto& archive, InterpreterFrame& frame) {
   archive(frame.code, frame.code_identity, frame.instruction, frame.anchor);
 }
-void serialize(auto& archive, InterpreterStack& stack) {
+// A capture has the later stack from each sample's own stack pointer up.
+void serialize_read(auto& archive, InterpreterStack& stack, Address sp) {
   archive(stack.frames, stack.cut, stack.copies, stack.delay, stack.addresses,
           stack.until_second_read, stack.unchanged_frames, stack.coherent_frames,
           stack.stood_still);
-  serialize_stack(archive, stack.later_stack);
+  std::vector<std::byte> later;
+  if (const auto& read = stack.later_stack) {
+    later.resize(read->range().end - sp);
+    const size_t known = std::min(later.size(), read->bytes.size());
+    std::ranges::copy(std::span(read->bytes).last(known), std::span(later).last(known).begin());
+  }
+  serialize_stack(archive, later);
+  if (!later.empty()) stack.later_stack = std::make_shared<StackBytes>(StackBytes{sp, later});
 }
 void serialize(auto& archive, Sample& sample) {
-  archive(sample.weight, sample.registers, sample.kernel_frames, sample.interpreter,
-          sample.off_cpu);
+  archive(sample.weight, sample.registers, sample.kernel_frames);
+  serialize_read(archive, sample.interpreter, sample.registers.sp());
+  archive(sample.off_cpu);
   serialize_stack(archive, sample.stack);
 }
 void serialize(auto& archive, CodeMapped& mapped) {
@@ -70,7 +79,8 @@ void serialize(auto& /*archive*/, ThreadExited& /*exited*/) {}
 void serialize(auto& archive, RecordsLost& lost) { archive(lost.count); }
 void serialize(auto& archive, RanUnobserved& unobserved) { archive(unobserved.parent_pid); }
 void serialize(auto& archive, KernelEvidence& evidence) {
-  archive(evidence.interpreter, evidence.fault, evidence.stack.start, evidence.earlier);
+  serialize_read(archive, evidence.interpreter, Address());
+  archive(evidence.fault, evidence.stack.start, evidence.earlier);
   serialize_stack(archive, evidence.stack.bytes);
 }
 void serialize(auto& archive, KernelTime& kernel) {

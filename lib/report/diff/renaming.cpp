@@ -87,6 +87,7 @@ using LikePair = std::tuple<double, std::string_view, std::string_view>;
 std::vector<LikePair> like_pairs(const Contents& before, const Contents& after) {
   // What very many places hold, such as "<module>" or "else:", tells none from the others.
   constexpr size_t most_holders = 16;
+  constexpr double half = 0.49;  // A sum of shares can fall just short by rounding.
   // By item: the new names that hold it, and its share of each.
   std::map<std::string_view, std::vector<std::pair<std::string_view, double>>> new_holders;
   for (const auto& [name, items] : after) {
@@ -109,7 +110,7 @@ std::vector<LikePair> like_pairs(const Contents& before, const Contents& after) 
     }
     for (const auto& [holder, shares] : shared) {
       const auto [of_old, of_new] = shares;
-      if (std::max(of_old, of_new) > 0.49) pairs.emplace_back(of_old + of_new, name, holder);
+      if (std::max(of_old, of_new) > half) pairs.emplace_back(of_old + of_new, name, holder);
     }
   }
   return pairs;

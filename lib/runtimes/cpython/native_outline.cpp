@@ -137,10 +137,10 @@ AddressRange NativeOutline::return_address_of(size_t frame) const {
   return {};
 }
 
-std::string NativeOutline::suspended_bytes(size_t loop, Bytes copy) const {
+std::string NativeOutline::suspended_bytes(size_t loop, Address start, Bytes copy) const {
   constexpr uint64_t saved_by_callee = (arch::callee_saved.size() + 1) * sizeof(uint64_t);
   const auto bytes_of_range = [&](AddressRange range) {
-    return text_of(slice(copy, range.start - sp_, range.size()));
+    return text_of(slice(copy, range.start - start, range.size()));
   };
   const size_t next = loop + 1 < loops_.size() ? loops_[loop + 1].frame : size();
   size_t index = loops_[loop].frame + 1;

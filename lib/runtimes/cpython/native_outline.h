@@ -58,11 +58,12 @@ class NativeOutline {
   bool is_thrown_through_generators(size_t loop) const;
   // The name of the first native frame below a loop that is shown. Empty if there is none.
   std::string_view callee_of(size_t loop) const;
-  // The bytes of `copy` that cannot change while the loop's current call lasts, so that comparing
-  // two copies shows whether it is still the same call. They are the loop's own frame; and in a
-  // call of external code also the interpreter's frames in between, the registers that the external
-  // code has saved, and the return addresses down to the callee.
-  std::string suspended_bytes(size_t loop, Bytes copy) const;
+  // The bytes of a copy of the stack that cannot change while the loop's current call lasts, so
+  // that comparing two copies shows whether it is still the same call. They are the loop's own
+  // frame; and in a call of external code also the interpreter's frames in between, the registers
+  // that the external code has saved, and the return addresses down to the callee.
+  std::string suspended_bytes(size_t loop, Address start, Bytes copy) const;
+  std::string suspended_bytes(size_t loop) const { return suspended_bytes(loop, sp_, stack_); }
 
  private:
   bool is_external(size_t frame) const;

@@ -149,9 +149,10 @@ const PythonSite& Pairing::sampled_site(size_t loop) const {
 }
 
 bool Pairing::is_unchanged(const FrameRun& run) const {
-  return run.loop && run.end <= sample_.read().unchanged_frames &&
-         native_.suspended_bytes(*run.loop, sample_.unwound.stack) ==
-             native_.suspended_bytes(*run.loop, sample_.read().later_stack);
+  const std::shared_ptr<const StackBytes>& later = sample_.read().later_stack;
+  return run.loop && later && run.end <= sample_.read().unchanged_frames &&
+         native_.suspended_bytes(*run.loop) ==
+             native_.suspended_bytes(*run.loop, later->start, later->bytes);
 }
 
 }  // namespace hotline

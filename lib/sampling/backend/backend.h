@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "access/access.h"
 #include "sampling/backend/kernel_names.h"
@@ -29,12 +30,21 @@ class RecordSink {
 
 // How the drain thread waits between two passes over the rings.
 struct WaitPolicy {
-  // For this long it ignores the rings' signals, so that one wake-up serves many samples.
-  Duration batch_time{};
+  std::optional<Timestamp> next_read;  // Set while samples keep coming. A timer then wakes it.
+  bool heeds_rings = true;             // Whether their signals wake it too.
+  bool wants_each_sample = false;      // Otherwise a perf ring signals only when it is half full.
   // Whether a signal means that the recorder must see the new records at once.
   bool signal_is_urgent = false;
   // How long it may wait while the targets run only known code, if longer than the usual latency.
   Duration calm_interval{};
+};
+
+// What a back end chooses its WaitPolicy by.
+struct DrainState {
+  const InterpreterReaders& interpreters;
+  Timestamp last_drain;
+  // How long samples may stay in their ring, apart from what their interpreter frames need.
+  Duration longest_batch_time{};
 };
 
 // A way to take a sample when a counter overflows. All back ends use the same counters, and learn
@@ -56,7 +66,7 @@ class Backend {
 
   // Reading records.
 
-  virtual WaitPolicy wait_policy(const InterpreterReaders& interpreters) const = 0;
+  virtual WaitPolicy wait_policy(const DrainState& state) const = 0;
   // Empties the back end's own rings.
   virtual void drain(RecordSink& sink) = 0;
   // A perf ring was found so full at `time` that it may have dropped side-band records.

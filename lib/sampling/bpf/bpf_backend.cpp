@@ -48,7 +48,7 @@ class BpfBackend final : public Backend {
   }
 
   // The program signals only when its ring fills or a sample shows new code. All else can wait.
-  WaitPolicy wait_policy(const InterpreterReaders& /*interpreters*/) const override {
+  WaitPolicy wait_policy(const DrainState& /*state*/) const override {
     return {.signal_is_urgent = true, .calm_interval = calm_latency};
   }
 

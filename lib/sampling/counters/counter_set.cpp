@@ -1,11 +1,13 @@
 #include "sampling/counters/counter_set.h"
 
+#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace hotline {
 
@@ -43,6 +45,22 @@ void CounterSet::enable() const {
 
 void CounterSet::disable() const {
   for (const Counter& counter : counters_) ::ioctl(counter.fd.get(), PERF_EVENT_IOC_DISABLE, 0);
+}
+
+// A ring's own signals would do as well, but how often those come is fixed when a counter is
+// opened.
+size_t CounterSet::signal_samples(bool wanted) {
+  size_t changed = 0;
+  for (Counter& counter : counters_) {
+    if (std::exchange(counter.signals, wanted) == wanted) continue;
+    if (wanted) {
+      const f_owner_ex caller{F_OWNER_TID, ::gettid()};
+      ::fcntl(counter.fd.get(), F_SETOWN_EX, &caller);
+    }
+    ::fcntl(counter.fd.get(), F_SETFL, wanted ? O_ASYNC : 0);
+    ++changed;
+  }
+  return changed;
 }
 
 CounterReading CounterSet::read() const {

@@ -41,11 +41,14 @@ class CounterSet {
   void enable() const;
   void disable() const;
   CounterReading read() const;
+  // Whether each sample sends SIGIO to the calling thread. Returns how many counters have changed.
+  size_t signal_samples(bool wanted);
 
  private:
   struct Counter {
     UniqueFd fd;
     uint64_t id = 0;
+    bool signals = false;
   };
 
   Subject subject_;

@@ -62,6 +62,12 @@ void SampledCgroups::stop() const {
   for (const auto& cgroup : cgroups_) cgroup->counters.disable();
 }
 
+size_t SampledCgroups::signal_samples(bool wanted) {
+  size_t changed = 0;
+  for (const auto& cgroup : cgroups_) changed += cgroup->counters.signal_samples(wanted);
+  return changed;
+}
+
 bool SampledCgroups::contains(uint64_t counter_id) const {
   return std::ranges::any_of(
       cgroups_, [&](const auto& cgroup) { return cgroup->counters.contains(counter_id); });

@@ -25,6 +25,8 @@ class SampledCgroups {
   // Closes the cgroups that no CounterPlan refers to any more.
   void close_unused();
   void stop() const;
+  // As CounterSet::signal_samples().
+  size_t signal_samples(bool wanted);
 
   bool empty() const { return cgroups_.empty(); }
   bool contains(uint64_t counter_id) const;

@@ -120,6 +120,7 @@ Result<SideCounters::OfThread> SideCounters::open(const CounterRequest& beside,
     CounterRequest request = stream.request;
     request.tid = beside.tid;
     request.flags = beside.flags & (CounterRequest::kernel | CounterRequest::from_exec);
+    request.flags |= CounterRequest::signals;
     if (!cpus.empty()) request.flags |= CounterRequest::inherit;
     request.frequency = std::min(request.frequency, read_max_frequency());
     for (const auto& place : places) {

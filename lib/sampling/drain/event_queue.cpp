@@ -9,21 +9,29 @@ namespace {
 // A larger batch would have left the CPU's cache before the recorder gets to it.
 constexpr size_t full_batch_bytes = size_t{1} << 20;
 
+size_t memory_of(const InterpreterStack& stack) {
+  const bool owns_later_stack = stack.later_stack && !stack.is_repeated();
+  return std::span(stack.frames).size_bytes() + std::span(stack.addresses).size_bytes() +
+         std::span(stack.copies).size_bytes() +
+         (owns_later_stack ? stack.later_stack->bytes.size() : 0);
+}
+
+size_t memory_of(const Sample& sample) {
+  return sample.stack.size() + std::span(sample.kernel_frames).size_bytes() +
+         memory_of(sample.interpreter) + sample.rest_of_stack.bytes.size();
+}
+
 size_t memory_of(const Event& event) {
   const auto* kernel = std::get_if<KernelTime>(&event.what);
   if (kernel != nullptr && kernel->evidence) {
     const auto& [interpreter, fault, stack, earlier] = *kernel->evidence;
-    return sizeof event + sizeof(KernelEvidence) + std::span(interpreter.frames).size_bytes() +
-           (fault ? fault->stack.size() + fault->interpreter.later_stack.size() : 0) +
-           stack.bytes.size() + (earlier ? earlier->stack.size() : 0);
+    return sizeof event + sizeof(KernelEvidence) + memory_of(interpreter) +
+           (fault ? memory_of(*fault) : 0) + stack.bytes.size() +
+           (earlier ? memory_of(*earlier) : 0);
   }
   const auto* side = std::get_if<SideSample>(&event.what);
   if (const auto* sample = side != nullptr ? &side->sample : std::get_if<Sample>(&event.what)) {
-    return sizeof event + sample->stack.size() + std::span(sample->kernel_frames).size_bytes() +
-           std::span(sample->interpreter.frames).size_bytes() +
-           std::span(sample->interpreter.addresses).size_bytes() +
-           std::span(sample->interpreter.copies).size_bytes() +
-           sample->interpreter.later_stack.size() + sample->rest_of_stack.bytes.size();
+    return sizeof event + memory_of(*sample);
   }
   const auto* mapping = std::get_if<CodeMapped>(&event.what);
   return sizeof event + (mapping != nullptr ? mapping->path.size() : 0);

@@ -37,6 +37,7 @@ RingReader::RingReader(Access& access, const Machine& machine, const SamplerOpti
       queue_(queue),
       factory_(access, machine, options, setup_, backend_->counter_output(), poller),
       threads_(factory_, options.shares_cgroups),
+      interpreters_(setup_.period()),
       sleep_reader_(access) {
   backend_->register_rings(poller);
   if (CpuTimeTracker::is_needed(setup_)) {
@@ -157,12 +158,15 @@ void RingReader::follow_to_new_cpus(Timestamp now) {
       now + std::max(affinity_check_interval, interval_per_time_spent_on_affinity * cost);
 }
 
-WaitPolicy RingReader::wait_policy() const {
-  WaitPolicy policy = backend_->wait_policy(interpreters_);
-  policy.batch_time = std::min(policy.batch_time, factory_.longest_batch_time());
-  if (!deep_stacks_.empty()) policy.batch_time = {};
+WaitPolicy RingReader::prepare_to_wait() {
+  // The rest of a deep stack must be read at once.
+  const Duration longest_batch_time =
+      deep_stacks_.empty() ? factory_.longest_batch_time() : Duration();
+  WaitPolicy policy = backend_->wait_policy({interpreters_, drained_until_, longest_batch_time});
+  // A sample may have come just before its signal was turned on, so look once more.
+  if (signals_.request(policy.wants_each_sample)) policy.next_read = Timestamp();
   // Side samples need prompt reads with either back end.
-  if (factory_.side_counters().count() > 0) policy.batch_time = {};
+  policy.heeds_rings = !policy.next_read || factory_.side_counters().count() > 0;
   // Where counters are not inherited, a new thread goes unsampled until we read of its start.
   if (factory_.has_thread_rings()) policy.calm_interval = {};
   return policy;

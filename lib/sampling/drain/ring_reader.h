@@ -10,6 +10,7 @@
 #include "sampling/drain/deep_stack_reader.h"
 #include "sampling/drain/event_queue.h"
 #include "sampling/drain/record_sorter.h"
+#include "sampling/drain/sample_signals.h"
 #include "sampling/interpreter/interpreter_reader.h"
 #include "sampling/rings/ring_poller.h"
 #include "sampling/sampler.h"
@@ -56,7 +57,8 @@ class RingReader final : private RecordSink {
   Timestamp next_poll() const {
     return std::min(next_sleep_read_, factory_.side_counters().next_drain());
   }
-  WaitPolicy wait_policy() const;
+  // For the drain thread, after drain_and_poll().
+  WaitPolicy prepare_to_wait();
 
  private:
   void drain();
@@ -78,6 +80,7 @@ class RingReader final : private RecordSink {
   CounterFactory factory_;
   FollowedThreads threads_;
   ProcRescan rescan_{threads_, std::bind_front(&EventQueue::push, &queue_)};
+  SampleSignals signals_{threads_};
   Timestamp next_cgroup_check_;
   Timestamp next_affinity_check_;
 

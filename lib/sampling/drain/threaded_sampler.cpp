@@ -121,7 +121,8 @@ void ThreadedSampler::drain_until_stopped() {
   }
   bool is_urgent = false;
   while (const std::optional<Wait> wait = drain_once(is_urgent)) {
-    const bool was_signalled = poller_.wait(wait->timeout, wait->policy.batch_time);
+    const bool was_signalled = wait->policy.heeds_rings ? poller_.wait_for_rings(wait->deadline)
+                                                        : poller_.sleep(wait->deadline);
     is_urgent = was_signalled && wait->policy.signal_is_urgent;
   }
 }
@@ -130,13 +131,14 @@ std::optional<ThreadedSampler::Wait> ThreadedSampler::drain_once(bool is_urgent)
   const MutexLock lock(mutex_);
   if (stopping_) return std::nullopt;
   const Timestamp now = reader_.drain_and_poll();
-  const WaitPolicy policy = reader_.wait_policy();
+  const WaitPolicy policy = reader_.prepare_to_wait();
   if (now >= next_notification_ || is_urgent) {
     queue_.notify(is_urgent);
     const bool is_calm = !is_urgent && pace_ == Pace::Calm;
     next_notification_ = now + (is_calm ? std::max(latency_, policy.calm_interval) : latency_);
   }
-  return Wait{policy, std::min(next_notification_, reader_.next_poll()) - now};
+  const Timestamp next_read = policy.next_read.value_or(Timestamp::max());
+  return Wait{policy, std::min({next_notification_, reader_.next_poll(), next_read})};
 }
 
 void ThreadedSampler::stop_drain_thread() {

@@ -38,7 +38,7 @@ class ThreadedSampler final : public Sampler {
  private:
   struct Wait {
     WaitPolicy policy;
-    Duration timeout{};
+    Timestamp deadline;
   };
 
   void drain_until_stopped() ABSL_LOCKS_EXCLUDED(mutex_);

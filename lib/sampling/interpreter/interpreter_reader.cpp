@@ -19,11 +19,10 @@ constexpr Duration thread_list_lifetime = std::chrono::seconds(1);
 // A walk fails if the thread replaces its innermost frames during it, so it is tried again.
 constexpr int walk_attempts = 4;
 
-// A read costs several times what the rest of a sample does. So it also serves the next samples of
-// a steady thread, which are about as many as can queue up before it.
-constexpr int most_later_samples = 7;
-constexpr Duration read_lifetime = std::chrono::milliseconds(50);
-constexpr ptrdiff_t most_unknown_stack = 4096;
+// However steady a thread is, it is read this often.
+constexpr Duration longest_read_interval = std::chrono::milliseconds(50);
+// A read's copy of the native stack still serves a sample that is this much deeper.
+constexpr uint64_t most_unknown_stack = 4096;
 
 // A thread that has given no sample for this long no longer asks for prompt reads.
 constexpr Duration time_to_idle = std::chrono::seconds(1);
@@ -45,8 +44,12 @@ size_t with_same_page(size_t count, const InterpreterStack& stack) {
 
 }  // namespace
 
-InterpreterReader::InterpreterReader(pid_t pid, const InterpreterWatch& watch)
-    : pid_(pid), watch_(watch), scatter_(pid, watch.memory), memory_(watch.memory) {}
+InterpreterReader::InterpreterReader(pid_t pid, const InterpreterWatch& watch, Duration period)
+    : pid_(pid),
+      watch_(watch),
+      period_(period),
+      scatter_(pid, watch.memory),
+      memory_(watch.memory) {}
 
 void InterpreterReader::read(pid_t tid, Timestamp sampled, Sample& sample) {
   ThreadHistory& history = history_of(tid);
@@ -56,12 +59,12 @@ void InterpreterReader::read(pid_t tid, Timestamp sampled, Sample& sample) {
   if (!stack.frames.empty() && !scatter_.is_same_program()) stack = {};
   if (sample.off_cpu) return;
 
-  history.path.add_read(stack.frames, watch_.line_of);
+  history.path.add_read(stack.frames, sampled, watch_.line_of);
   // The part of a deep stack that the sample lacks must be read before the native call returns.
-  if (stack.later_stack.size() > sample.stack.size()) history.path.restart();
+  if (sample.has_deeper_read()) history.path.restart();
   history.last_read.reset();
   if (history.path.can_share_reads() && !stack.frames.empty()) {
-    history.last_read = {sampled + stack.delay, sample.registers.sp(), stack};
+    history.last_read = {sampled + stack.delay, stack};
   }
 }
 
@@ -69,24 +72,29 @@ InterpreterReader::ThreadHistory& InterpreterReader::history_of(pid_t tid) {
   return histories_.get(tid, [] { return ThreadHistory(); });
 }
 
-// A read serves the samples that had queued up before it, and for a steady thread a few later ones.
-bool InterpreterReader::reuse_last_read(Sample& sample, Timestamp sampled, ThreadHistory& history) {
+Duration InterpreterReader::read_interval(const SteadyPath& path, Timestamp now) const {
+  return std::min(period_ + path.time_to_spare(now), longest_read_interval);
+}
+
+// A read costs several times what the rest of a sample does. So it serves the samples that had
+// queued up before it, and for a steady thread some later ones.
+bool InterpreterReader::reuse_last_read(Sample& sample, Timestamp sampled,
+                                        ThreadHistory& history) const {
   if (sample.off_cpu || !history.last_read) return false;
   SharedRead& read = *history.last_read;
-  if (sampled >= read.time && (!history.path.is_steady() || sampled - read.time > read_lifetime ||
-                               ++read.later_samples > most_later_samples)) {
+  if (sampled >= read.time &&
+      (++read.later_samples > history.path.patience() ||
+       Clock::now() - read.time > read_interval(history.path, read.time) - period_)) {
     return false;
   }
-  // The thread may be a little deeper now. Those bytes are then unknown, and match nothing.
-  const auto deeper = static_cast<ptrdiff_t>(read.sp - sample.registers.sp());
-  if (deeper > most_unknown_stack || -deeper >= std::ssize(read.stack.later_stack)) return false;
+  const AddressRange copied = read.stack.later_stack->range();
+  const AddressRange served{copied.start - most_unknown_stack, copied.end};
+  if (!served.contains(sample.registers.sp())) return false;
 
   InterpreterStack& stack = sample.interpreter = read.stack;
   stack.delay = std::max(std::chrono::abs(read.time - sampled), Duration(1));
-  std::vector<std::byte>& later = stack.later_stack;
-  deeper > 0 ? later.insert(later.begin(), deeper, std::byte())
-             : later.erase(later.begin(), later.begin() - deeper);
   stack.until_second_read = {};  // See is_repeated().
+  history.path.add_shared_read();
   return true;
 }
 
@@ -122,7 +130,8 @@ void InterpreterReader::copy_native_stack(const InterpreterThread& thread, Addre
   const Address top = thread.stack.end;
   const AddressRange wanted{sp, sp + (top ? std::min(top - sp, max_later_stack) : max_later_stack)};
   const auto copied = std::span(buffer).first(scatter_.read({&wanted, 1}, buffer));
-  stack.later_stack.assign(copied.begin(), copied.end());
+  stack.later_stack =
+      std::make_shared<const StackBytes>(StackBytes{sp, {copied.begin(), copied.end()}});
 }
 
 void InterpreterReader::read_again(const InterpreterThread& thread, Blocks expected,
@@ -234,7 +243,7 @@ bool InterpreterReader::walk(Address state, InterpreterStack& stack) {
 }
 
 void InterpreterReaders::watch(pid_t pid, const InterpreterWatch& watch) {
-  readers_.insert_or_assign(pid, InterpreterReader(pid, watch));
+  readers_.insert_or_assign(pid, InterpreterReader(pid, watch, period_));
 }
 
 void InterpreterReaders::add_frames(Event& event) {
@@ -246,21 +255,23 @@ void InterpreterReaders::add_frames(Event& event) {
   reader.read(event.tid, event.time, *sample);
   if (sample->off_cpu) return;
 
-  if (reader.is_steady(event.tid)) {
-    unsteady_threads_.erase(event.tid);
-  } else {
-    unsteady_threads_[event.tid] = event.time;
-  }
+  busy_threads_[event.tid] = {event.time, reader.read_interval(event.tid, event.time)};
   if (event.time >= next_cleanup_) {
-    absl::erase_if(unsteady_threads_,
-                   [&](const auto& thread) { return event.time - thread.second > time_to_idle; });
+    absl::erase_if(busy_threads_, [&](const auto& thread) {
+      return event.time - thread.second.sampled > time_to_idle;
+    });
     next_cleanup_ = event.time + time_to_idle;
   }
 }
 
-bool InterpreterReaders::need_prompt_reads(Timestamp now) const {
-  return std::ranges::any_of(
-      unsteady_threads_, [&](const auto& thread) { return now - thread.second < time_to_idle; });
+InterpreterReaders::Demand InterpreterReaders::demand(Timestamp now) const {
+  Demand demand;
+  for (const BusyThread& thread : busy_threads_ | std::views::values) {
+    if (now - thread.sampled >= time_to_idle) continue;
+    ++demand.threads;
+    demand.longest_batch_time = std::min(demand.longest_batch_time, thread.read_interval);
+  }
+  return demand;
 }
 
 const InterpreterWatch* InterpreterReaders::watch_for(const Event& event) const {

@@ -21,12 +21,16 @@ namespace hotline {
 // Reads the frames of one process's threads from outside, while they run.
 class InterpreterReader {
  public:
-  InterpreterReader(pid_t pid, const InterpreterWatch& watch);
+  // `period` is the time between a busy thread's samples. Without it, no read serves a later
+  // sample.
+  InterpreterReader(pid_t pid, const InterpreterWatch& watch, Duration period = {});
 
   // Fills in the interpreter stack of a sample of the thread `tid`.
   void read(pid_t tid, Timestamp sampled, Sample& sample);
-  // Whether the thread's callers change so seldom that its samples can wait for their read.
-  bool is_steady(pid_t tid) { return history_of(tid).path.is_steady(); }
+  // How long one read serves the thread. That is one period while its callers keep changing.
+  Duration read_interval(pid_t tid, Timestamp now) {
+    return read_interval(history_of(tid).path, now);
+  }
 
   const InterpreterWatch& watch() const { return watch_; }
 
@@ -42,9 +46,8 @@ class InterpreterReader {
   // A read that can serve other samples of its thread too.
   struct SharedRead {
     Timestamp time;
-    Address sp;
     InterpreterStack stack;
-    int later_samples = 0;  // How many it has served that were taken after it.
+    uint64_t later_samples = 0;  // How many it has served that were taken after it.
   };
 
   // What earlier reads have shown of one thread.
@@ -58,7 +61,8 @@ class InterpreterReader {
   };
 
   ThreadHistory& history_of(pid_t tid);
-  static bool reuse_last_read(Sample& sample, Timestamp sampled, ThreadHistory& history);
+  Duration read_interval(const SteadyPath& path, Timestamp now) const;
+  bool reuse_last_read(Sample& sample, Timestamp sampled, ThreadHistory& history) const;
   void read_frames(Sample& sample, Timestamp sampled, pid_t tid, ThreadHistory& history);
   const InterpreterThread* find_and_read(Address sp, bool is_main, bool is_urgent,
                                          const Expected& expected, InterpreterStack& stack);
@@ -73,6 +77,7 @@ class InterpreterReader {
 
   pid_t pid_;
   InterpreterWatch watch_;
+  Duration period_;
   ScatterReader scatter_;
   InterpreterMemory memory_;
   std::vector<InterpreterThread> threads_;
@@ -84,6 +89,14 @@ class InterpreterReader {
 // The readers of all watched processes.
 class InterpreterReaders {
  public:
+  // What the threads that were sampled lately ask of the drain thread.
+  struct Demand {
+    size_t threads = 0;
+    Duration longest_batch_time = std::chrono::hours(1);
+  };
+
+  explicit InterpreterReaders(Duration period) : period_(period) {}
+
   void watch(pid_t pid, const InterpreterWatch& watch);
   void forget(pid_t pid) { readers_.erase(pid); }
   bool empty() const { return readers_.empty(); }
@@ -97,15 +110,20 @@ class InterpreterReaders {
   // The same for InterpreterWatch::capture_sleep.
   void capture_sleep(Event& event) const;
 
-  // Whether some thread that was sampled lately needs its frames read at once after each sample.
-  bool need_prompt_reads(Timestamp now) const;
+  Demand demand(Timestamp now) const;
 
  private:
+  struct BusyThread {
+    Timestamp sampled;
+    Duration read_interval{};
+  };
+
   // Null unless `event` is a sample with frames, of a watched process.
   const InterpreterWatch* watch_for(const Event& event) const;
 
+  Duration period_;
   HashMap<pid_t, InterpreterReader> readers_;
-  HashMap<pid_t, Timestamp> unsteady_threads_;  // With the time of each one's last sample.
+  HashMap<pid_t, BusyThread> busy_threads_;
   Timestamp next_cleanup_;
 };
 

@@ -4,9 +4,11 @@
 
 namespace hotline {
 
-void SteadyPath::add_read(std::span<const InterpreterFrame> frames, const LineOfFrame& line_of) {
+void SteadyPath::add_read(std::span<const InterpreterFrame> frames, Timestamp sampled,
+                          const LineOfFrame& line_of) {
+  if (samples_on_path_ <= probation_) probation_ended_ = sampled;
   if (is_on_path(frames, line_of)) {
-    reads_on_path_ = std::min(reads_on_path_ + 1, most_reads_needed);
+    ++samples_on_path_;
     return;
   }
   path_.assign(frames.begin(), frames.end());
@@ -16,8 +18,8 @@ void SteadyPath::add_read(std::span<const InterpreterFrame> frames, const LineOf
 void SteadyPath::restart() {
   // A thread that seemed steady may leave its path at intervals, and late reads would miss most of
   // those visits. So it must stay for longer each time before it counts as steady again.
-  if (is_steady()) reads_needed_ = std::min(4 * reads_needed_, most_reads_needed);
-  reads_on_path_ = 0;
+  if (patience() > 0) probation_ = std::min(4 * probation_, longest_probation);
+  samples_on_path_ = 0;
 }
 
 bool SteadyPath::is_on_path(std::span<const InterpreterFrame> frames,

@@ -14,26 +14,38 @@ namespace hotline {
 class SteadyPath {
  public:
   // Takes the frames of each read, innermost first.
-  void add_read(std::span<const InterpreterFrame> frames, const LineOfFrame& line_of);
-  // Starts counting reads again, as after a change of path.
+  void add_read(std::span<const InterpreterFrame> frames, Timestamp sampled,
+                const LineOfFrame& line_of);
+  // For a sample that has had no read of its own.
+  void add_shared_read() { ++samples_on_path_; }
+  // Starts counting again, as after a change of path.
   void restart();
 
   // Whether samples that have queued up anyway can share one read.
-  bool can_share_reads() const { return reads_on_path_ >= reads_to_share; }
-  // Whether samples can be left to queue up. A change is then noticed late, which costs a batch of
-  // samples their callers, so this takes many more reads than a batch has samples.
-  bool is_steady() const { return reads_on_path_ >= reads_needed_; }
+  bool can_share_reads() const { return samples_on_path_ >= samples_per_skipped_read; }
+  // How many samples in a row may go without a read of their own. When the path changes, that many
+  // can lose their callers, so it is a small share of those that the path has had.
+  uint64_t patience() const {
+    return samples_on_path_ > probation_
+               ? (samples_on_path_ - probation_) / samples_per_skipped_read
+               : 0;
+  }
+  // The same in time: how long a sample may wait for its read.
+  Duration time_to_spare(Timestamp now) const {
+    return patience() > 0 ? (now - probation_ended_) / int64_t{samples_per_skipped_read}
+                          : Duration();
+  }
 
  private:
-  static constexpr uint32_t reads_to_share = 64;
-  static constexpr uint32_t fewest_reads_needed = 512;
-  static constexpr uint32_t most_reads_needed = 8192;
+  static constexpr uint64_t samples_per_skipped_read = 64;
+  static constexpr uint64_t longest_probation = 8192;
 
   bool is_on_path(std::span<const InterpreterFrame> frames, const LineOfFrame& line_of) const;
 
   std::vector<InterpreterFrame> path_;  // The read that found the last change.
-  uint32_t reads_on_path_ = 0;
-  uint32_t reads_needed_ = fewest_reads_needed;
+  uint64_t samples_on_path_ = 0;
+  uint64_t probation_ = 128;  // So many samples earn no patience.
+  Timestamp probation_ended_;
 };
 
 }  // namespace hotline

@@ -1,18 +1,20 @@
 #include "sampling/perf/perf_backend.h"
 
+#include <sys/prctl.h>
+
 #include <algorithm>
 #include <chrono>
 #include <functional>
 
+#include "sampling/perf/beat.h"
 #include "sampling/perf/perf_switch_source.h"
 #include "sampling/perf/time_slice.h"
 
 namespace hotline {
 namespace {
 
-// How late the frames of a steady thread may be read. When it does change its callers, the samples
-// of this much time are read too late.
-constexpr Duration steady_batch_time = std::chrono::milliseconds(10);
+// Samples that are further apart do not come in batches.
+constexpr Duration longest_gap_in_a_batch = std::chrono::milliseconds(10);
 
 class PerfBackend final : public Backend {
  public:
@@ -25,22 +27,29 @@ class PerfBackend final : public Backend {
   void register_rings(const RingPoller& /*poller*/) const override {}
 
   // The sooner an interpreter is read after a sample, the less it has changed.
-  void prepare_drain_thread() const override { ask_for_short_time_slices(); }
+  void prepare_drain_thread() const override {
+    ask_for_short_time_slices();
+    ::prctl(PR_SET_TIMERSLACK, 1);  // By default a timer may end 50 us late.
+  }
 
   std::unique_ptr<KernelNames> make_kernel_names(Access& access) const override {
     return std::make_unique<KernelNames>(access);
   }
 
-  // A perf ring signals every sample. Only interpreter frames that change are worth a wake-up for
-  // each.
-  WaitPolicy wait_policy(const InterpreterReaders& interpreters) const override {
-    if (interpreters.empty()) return {.batch_time = Duration::max()};
+  // A signal for each sample is the last resort, as it interrupts the target once more.
+  WaitPolicy wait_policy(const DrainState& state) const override {
     const Timestamp now = Clock::now();
-    // A thread that wakes from a pause may well do something new.
-    const bool samples_keep_coming =
-        period_ < steady_batch_time && now - last_sample_ < steady_batch_time;
-    const bool can_batch = samples_keep_coming && !interpreters.need_prompt_reads(now);
-    return {.batch_time = can_batch ? steady_batch_time : Duration()};
+    if (period_ >= longest_gap_in_a_batch || now - last_sample_ >= longest_gap_in_a_batch) {
+      // A thread that wakes from a pause may well do something new.
+      return {.wants_each_sample =
+                  !state.interpreters.empty() || state.longest_batch_time < period_};
+    }
+    const InterpreterReaders::Demand demand = state.interpreters.demand(now);
+    const Duration batch_time = std::min(state.longest_batch_time, demand.longest_batch_time);
+    if (batch_time > period_) return {.next_read = state.last_drain + batch_time};
+    const std::optional<Timestamp> due = beat_.next();
+    if (due && *due > state.last_drain && demand.threads == 1) return {.next_read = due};
+    return {.wants_each_sample = true};
   }
 
   void drain(RecordSink& /*sink*/) override {}
@@ -53,8 +62,10 @@ class PerfBackend final : public Backend {
   void set_interpreter(pid_t /*pid*/, const InterpreterLayout* /*layout*/) override {}
 
   void add_interpreter_frames(Event& event, InterpreterReaders& interpreters) override {
-    if (std::holds_alternative<Sample>(event.what))
+    if (std::holds_alternative<Sample>(event.what)) {
       last_sample_ = std::max(last_sample_, event.time);
+      beat_.add(event.time);
+    }
     interpreters.add_frames(event);
   }
 
@@ -69,6 +80,7 @@ class PerfBackend final : public Backend {
  private:
   const Duration period_;
   Timestamp last_sample_;
+  Beat beat_;
 };
 
 }  // namespace

@@ -3,26 +3,27 @@
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <csignal>
+#include <tuple>
+
+#include <absl/time/time.h>
 
 namespace hotline {
-namespace {
-
-int whole_milliseconds(Duration duration) {
-  const auto count = std::chrono::ceil<std::chrono::milliseconds>(duration).count();
-  return count > 0 ? static_cast<int>(count) : 0;
-}
-
-}  // namespace
 
 Result<RingPoller> RingPoller::create() {
+  sigset_t only_sigio;
+  ::sigemptyset(&only_sigio);
+  ::sigaddset(&only_sigio, SIGIO);
   UniqueFd eventfd(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+  UniqueFd signalfd(::signalfd(-1, &only_sigio, SFD_CLOEXEC | SFD_NONBLOCK));
   UniqueFd epoll(::epoll_create1(EPOLL_CLOEXEC));
-  if (!eventfd || !epoll) return system_failure("cannot wait for samples");
-  RingPoller poller(std::move(eventfd), std::move(epoll));
-  poller.add(poller.eventfd_.get());
-  return poller;
+  if (!eventfd || !signalfd || !epoll) return system_failure("cannot wait for samples");
+  return RingPoller(std::move(eventfd), std::move(signalfd), std::move(epoll));
 }
 
 void RingPoller::add(int ring) const {
@@ -33,22 +34,24 @@ void RingPoller::add(int ring) const {
 
 void RingPoller::interrupt() const { ::eventfd_write(eventfd_.get(), 1); }
 
-bool RingPoller::wait(Duration timeout, Duration batch_time) const {
-  if (batch_time >= timeout) return sleep(timeout);
-  return (batch_time > Duration::zero() && sleep(batch_time)) ||
-         wait_for_rings(timeout - batch_time);
-}
+bool RingPoller::wait_for_rings(Timestamp deadline) const { return wait_for(3, deadline); }
 
-bool RingPoller::sleep(Duration timeout) const {
-  pollfd polled{.fd = eventfd_.get(), .events = POLLIN};
+bool RingPoller::sleep(Timestamp deadline) const { return wait_for(1, deadline); }
+
+bool RingPoller::wait_for(size_t descriptors, Timestamp deadline) const {
+  std::array<pollfd, 3> polled{
+      {{eventfd_.get(), POLLIN}, {signalfd_.get(), POLLIN}, {epoll_.get(), POLLIN}}};
+  const timespec timeout =
+      absl::ToTimespec(absl::FromChrono(std::max(deadline - Clock::now(), Duration())));
+  if (::ppoll(polled.data(), descriptors, &timeout, nullptr) <= 0) return false;
+
   eventfd_t interrupts = 0;
-  return ::poll(&polled, 1, whole_milliseconds(timeout)) > 0 &&
-         ::eventfd_read(polled.fd, &interrupts) == 0;
-}
-
-bool RingPoller::wait_for_rings(Duration timeout) const {
+  if (polled[0].revents != 0) ::eventfd_read(eventfd_.get(), &interrupts);
+  signalfd_siginfo signal{};
+  if (polled[1].revents != 0) std::ignore = ::read(signalfd_.get(), &signal, sizeof signal);
   std::array<epoll_event, 64> ready;
-  return ::epoll_wait(epoll_.get(), ready.data(), ready.size(), whole_milliseconds(timeout)) > 0;
+  if (polled[2].revents != 0) ::epoll_wait(epoll_.get(), ready.data(), ready.size(), 0);
+  return true;
 }
 
 }  // namespace hotline

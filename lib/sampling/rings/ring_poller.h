@@ -6,30 +6,31 @@
 
 namespace hotline {
 
-// Lets the drain thread wait for the kernel's rings, and other threads interrupt that wait. Any
-// thread may call.
+// Lets the drain thread wait for the kernel's rings, and other threads interrupt that wait. The
+// waiting thread must have SIGIO blocked.
 class RingPoller {
  public:
   static Result<RingPoller> create();
 
-  // From now until it is closed, `ring` ends wait() whenever the kernel signals it.
+  // From now until it is closed, `ring` ends wait_for_rings() whenever the kernel signals it.
   void add(int ring) const;
-  // Ends the current wait(), or else the next one.
+  // Ends the current wait, or else the next one.
   void interrupt() const;
 
-  // Returns false if the time ran out. A ring's signal during `batch_time` ends the wait only when
-  // that time is over.
-  bool wait(Duration timeout, Duration batch_time) const;
+  // These return false if the time ran out. The first also ends at a SIGIO for the calling thread,
+  // and the second only at interrupt().
+  bool wait_for_rings(Timestamp deadline) const;
+  bool sleep(Timestamp deadline) const;
 
  private:
-  RingPoller(UniqueFd eventfd, UniqueFd epoll)
-      : eventfd_(std::move(eventfd)), epoll_(std::move(epoll)) {}
+  RingPoller(UniqueFd eventfd, UniqueFd signalfd, UniqueFd epoll)
+      : eventfd_(std::move(eventfd)), signalfd_(std::move(signalfd)), epoll_(std::move(epoll)) {}
 
-  bool sleep(Duration timeout) const;
-  bool wait_for_rings(Duration timeout) const;
+  bool wait_for(size_t descriptors, Timestamp deadline) const;
 
-  UniqueFd eventfd_;  // For interrupt().
-  UniqueFd epoll_;    // Holds the rings and `eventfd_`.
+  UniqueFd eventfd_;   // For interrupt().
+  UniqueFd signalfd_;  // For SIGIO.
+  UniqueFd epoll_;     // Holds the rings.
 };
 
 }  // namespace hotline

@@ -170,6 +170,12 @@ void FollowedThreads::record_switches(bool wanted) {
   }
 }
 
+size_t FollowedThreads::signal_samples(bool wanted) {
+  size_t changed = cgroups_.signal_samples(wanted);
+  for (Source& source : sources_) changed += source.own.counters.signal_samples(wanted);
+  return changed;
+}
+
 void FollowedThreads::stop() {
   stopped_ = true;
   cgroups_.stop();

@@ -55,6 +55,8 @@ class FollowedThreads {
   bool samples_cgroups() const { return !cgroups_.empty(); }
   // Turns the kernel's records of switches off, or on again.
   void record_switches(bool wanted);
+  // As CounterSet::signal_samples(), for all counters of the main event.
+  size_t signal_samples(bool wanted);
   void stop();
 
   // Must see each record, in time order. Returns false for a duplicate, and for a record of an

@@ -130,8 +130,12 @@ def test_frames_that_change_during_the_read_are_not_mixed(user, python):
 def test_generators_are_under_their_callers(user, python):
     programs = ROOT / "tests" / "accuracy" / "programs"
     script = user.workspace.copy(programs / "generators.py", programs / "timers.py")
+    # A free-threaded Python puts each new generator at another address, so late reads seldom find a
+    # short one. Learning its caller takes some hundreds of samples.
+    is_free_threaded = ask(python, "sysconfig.get_config_var('Py_GIL_DISABLED')") == "1"
+    seconds = 24 if is_free_threaded and user.sampler == "perf" else 3
     stacks = user.launch(python, script, options=["-F", "2999"],
-                         env={"ACCURACY_SECONDS": "3"}).stacks
+                         env={"ACCURACY_SECONDS": str(seconds)}).stacks
     # A late read all but never finds two such generators linked at once.
     ones = stacks.through("^ones ")
     between = "^relay " if user.sampler == "bpf" else f"^relay |{UNKNOWN}"

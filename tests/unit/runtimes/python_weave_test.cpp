@@ -42,16 +42,17 @@ class PythonWeave : public testing::Test {
     NativeStack walk = unwound(scene, sample);
     const std::vector<PythonFrame> frames = frames_in(scene.read);
 
+    StackBytes later{sample.registers.sp(), sample.stack};
+    if (scene.call_has_ended) std::ranges::fill(later.bytes, std::byte{0});
     InterpreterStack& python = sample.interpreter;
     python = {.cut = scene.cut,
               .delay = scene.delay,
-              .later_stack = sample.stack,
+              .later_stack = std::make_shared<StackBytes>(std::move(later)),
               .until_second_read = scene.until_second_read};
     python.frames.resize(scene.cut ? size_t{max_interpreter_frames} : frames.size());
     python.unchanged_frames = scene.unchanged_frames.value_or(frames.size());
     python.coherent_frames = frames.size();
     python.stood_still = !scene.unchanged_frames;
-    if (scene.call_has_ended) std::ranges::fill(python.later_stack, std::byte{0});
 
     const bool is_rooted = !frames.empty() && (frames.front().anchor || scene.cut);
     const auto contexts = is_rooted ? tree_.add(event_, frames) : std::vector<const CallContext*>();

@@ -11,7 +11,8 @@ TEST(EventQueue, CountsBothCopiesOfAStackTowardsItsLimit) {
   EventQueue queue(SamplerOptions().queue_bytes);
   Sample sample;
   sample.stack.resize(64 << 10);
-  sample.interpreter.later_stack.resize(448 << 10);
+  sample.interpreter.later_stack =
+      std::make_shared<StackBytes>(StackBytes{.bytes = std::vector<std::byte>(448 << 10)});
   for (int i = 0; i < 2000; ++i) queue.push({.what = sample});
   EXPECT_EQ(queue.take({}, {}).size(), 255);  // 128 MiB, with their headers.
   EXPECT_EQ(queue.dropped(), 2000 - 255);

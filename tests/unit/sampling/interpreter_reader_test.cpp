@@ -37,7 +37,7 @@ class FakeInterpreter : public testing::Test {
   }
 
   InterpreterReaders make_readers() {
-    InterpreterReaders readers;
+    InterpreterReaders readers(period);
     readers.watch(::getpid(), {{.interpreters = reinterpret_cast<uint64_t>(&head_),
                                 .interpreter_next = offsetof(FakeState, next),
                                 .interpreter_threads = offsetof(FakeState, threads),
@@ -71,6 +71,7 @@ class FakeInterpreter : public testing::Test {
     return sample.interpreter;
   }
 
+  static constexpr Duration period = std::chrono::milliseconds(1);
   std::vector<FakeFrame> frames_;
   FakeThread thread_;
   FakeState state_{.threads = &thread_};
@@ -85,7 +86,7 @@ TEST_F(FakeInterpreter, GivesFramesInnermostFirstAndAnchorsTheOutermost) {
   EXPECT_EQ(stack.frames[0].anchor, 0U);
   EXPECT_EQ(stack.frames[1].anchor, reinterpret_cast<uint64_t>(frames_.data()));
   EXPECT_GT(stack.delay, Duration::zero());
-  EXPECT_FALSE(stack.later_stack.empty());
+  EXPECT_FALSE(stack.later_stack->bytes.empty());
 }
 
 TEST_F(FakeInterpreter, ReadsTwiceAndFindsThatNothingMoved) {
@@ -125,7 +126,7 @@ TEST_F(FakeInterpreter, KeepsTheInnermostFramesOfTooMany) {
 TEST_F(FakeInterpreter, ReadsALimitedPartOfTheNativeStackWithTheFrames) {
   call(1);
   static_cast<volatile char*>(alloca(600 << 10))[0] = 0;
-  EXPECT_EQ(read_here().later_stack.size(), 512 << 10);
+  EXPECT_EQ(read_here().later_stack->bytes.size(), 512 << 10);
 }
 
 TEST_F(FakeInterpreter, SeesEachChangeThoughItFetchesTheLastReadsPagesAhead) {
@@ -154,20 +155,21 @@ TEST_F(FakeInterpreter, QueuedSamplesShareAReadOnlyWhileTheCallersStayTheSame) {
 TEST_F(FakeInterpreter, AThreadNeedsPromptReadsUntilItIsSteadyOrIdle) {
   InterpreterReaders readers = make_readers();
   call(2);
-  Timestamp changed;
-  for (int read = 0; read <= 512; ++read) {
-    const Timestamp sampled = Clock::now();
-    changed = sampled + read_with(readers, sampled).delay;
-    ASSERT_EQ(readers.need_prompt_reads(sampled), read < 512);
+  // The samples lie ahead, so that the speed of this test has no effect.
+  Timestamp sampled = Clock::now() + std::chrono::hours(1);
+  for (int sample = 0; sample < 192 + 640; ++sample) {
+    read_with(readers, sampled += period);
+    ASSERT_EQ(readers.demand(sampled).longest_batch_time > period, sample >= 192) << sample;
   }
+  EXPECT_NEAR(seconds_in(readers.demand(sampled).longest_batch_time), 0.012, 0.0001);
+
   call(3);
-  // The last read serves seven more samples.
-  for (int sample = 0; sample < 7; ++sample) {
-    ASSERT_EQ(read_with(readers, changed).frames.size(), 2U);
-  }
-  EXPECT_EQ(read_with(readers, changed).frames.size(), 3U);
-  EXPECT_TRUE(readers.need_prompt_reads(changed));
-  EXPECT_FALSE(readers.need_prompt_reads(changed + std::chrono::seconds(1)));
+  int served_by_old_read = 0;
+  while (read_with(readers, sampled += period).frames.size() == 2)
+    ASSERT_LE(++served_by_old_read, 11);
+  EXPECT_EQ(readers.demand(sampled).longest_batch_time, period);
+  EXPECT_EQ(readers.demand(sampled).threads, 1U);
+  EXPECT_EQ(readers.demand(sampled + std::chrono::seconds(1)).threads, 0U);
 }
 
 TEST_F(FakeInterpreter, AStackDeeperThanItsSampleIsAlwaysReadPromptly) {
@@ -175,7 +177,7 @@ TEST_F(FakeInterpreter, AStackDeeperThanItsSampleIsAlwaysReadPromptly) {
   call(2);
   const Timestamp sampled = Clock::now();
   for (int read = 0; read < 600; ++read) read_with(readers, sampled, 16);
-  EXPECT_TRUE(readers.need_prompt_reads(sampled));
+  EXPECT_EQ(readers.demand(sampled).longest_batch_time, period);
 }
 
 TEST_F(FakeInterpreter, EndsOnCyclesAndWildPointers) {

@@ -7,6 +7,8 @@
 namespace hotline {
 namespace {
 
+using namespace std::chrono_literals;
+
 class SteadyPathTest : public testing::Test {
  protected:
   // Outermost first. 215 is function 2 at instruction 5 of its line 1.
@@ -15,7 +17,7 @@ class SteadyPathTest : public testing::Test {
   // Adds these reads in turn until the path is steady. Returns how many that took, or `never`.
   int reads_until_steady(const std::vector<Read>& reads) {
     int count = 0;
-    while (count < never && !path.is_steady()) add(reads[count++ % reads.size()]);
+    while (count < never && path.patience() == 0) add(reads[count++ % reads.size()]);
     return count;
   }
 
@@ -24,24 +26,25 @@ class SteadyPathTest : public testing::Test {
     for (const uint64_t place : read | std::views::reverse) {
       frames.push_back({.code = place / 100, .instruction = place});
     }
-    path.add_read(frames, [](const InterpreterFrame& frame) {
+    path.add_read(frames, now += 1ms, [](const InterpreterFrame& frame) {
       return static_cast<uint32_t>(frame.instruction / 10);
     });
   }
 
   static constexpr int never = 10'000;
   SteadyPath path;
+  Timestamp now;
 };
 
 TEST_F(SteadyPathTest, TheInnermostFunctionMayMoveFromLineToLine) {
-  EXPECT_EQ(reads_until_steady({{110, 210}, {110, 220}, {110, 230}}), 513);
+  EXPECT_EQ(reads_until_steady({{110, 210}, {110, 220}, {110, 230}}), 193);
 }
 
 TEST_F(SteadyPathTest, ACallerMayMoveWithinItsLine) {
-  EXPECT_EQ(reads_until_steady({{110, 210}, {115, 210}}), 513);
+  EXPECT_EQ(reads_until_steady({{110, 210}, {115, 210}}), 193);
 }
 
-TEST_F(SteadyPathTest, AThreadWithoutFramesIsSteady) { EXPECT_EQ(reads_until_steady({{}}), 512); }
+TEST_F(SteadyPathTest, AThreadWithoutFramesIsSteady) { EXPECT_EQ(reads_until_steady({{}}), 192); }
 
 TEST_F(SteadyPathTest, CallersThatTakeTurnsAreNot) {
   EXPECT_EQ(reads_until_steady({{110, 210}, {120, 210}}), never) << "one helper, two lines";
@@ -52,11 +55,18 @@ TEST_F(SteadyPathTest, CallersThatTakeTurnsAreNot) {
 }
 
 TEST_F(SteadyPathTest, EachSurpriseMakesTheProofLongerUpToALimit) {
-  for (const int reads : {512, 2048, 8192, 8192}) {
-    EXPECT_EQ(reads_until_steady({{110, 210}}), reads + 1);
+  for (const int reads : {128, 512, 2048, 8192, 8192}) {
+    EXPECT_EQ(reads_until_steady({{110, 210}}), reads + 65);
     add({120, 210});
-    EXPECT_FALSE(path.is_steady());
+    EXPECT_EQ(path.patience(), 0U);
+    EXPECT_EQ(path.time_to_spare(now), Duration());
   }
+}
+
+TEST_F(SteadyPathTest, PatienceIsASmallShareOfTheStayOnThePath) {
+  for (int read = 0; read <= 128 + 640; ++read) add({110, 210});
+  EXPECT_EQ(path.patience(), 10U);
+  EXPECT_EQ(path.time_to_spare(now), Duration(639ms) / 64);
 }
 
 }  // namespace

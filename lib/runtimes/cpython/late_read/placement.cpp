@@ -94,8 +94,7 @@ class LateReadPlacer {
             .outer_loops_match = outer_loops_match,
             .has_same_stack = has_same_stack,
             .is_in_same_call = stack_tells_line && has_same_stack,
-            .call = {absl::HashOf(sampled.line_hash(),
-                                  native_.suspended_bytes(loop, sample_.unwound.stack)),
+            .call = {absl::HashOf(sampled.line_hash(), native_.suspended_bytes(loop)),
                      StringHash{}(native_.callee_of(loop))},
             .is_interpreting = is_interpreting};
   }
