@@ -20,7 +20,7 @@ constexpr Duration thread_list_lifetime = std::chrono::seconds(1);
 constexpr int walk_attempts = 4;
 
 // However steady a thread is, it is read this often.
-constexpr Duration longest_read_interval = std::chrono::milliseconds(50);
+constexpr Duration longest_read_lifetime = std::chrono::milliseconds(50);
 // A read's copy of the native stack still serves a sample that is this much deeper.
 constexpr uint64_t most_unknown_stack = 4096;
 
@@ -73,7 +73,7 @@ InterpreterReader::ThreadHistory& InterpreterReader::history_of(pid_t tid) {
 }
 
 Duration InterpreterReader::read_interval(const SteadyPath& path, Timestamp now) const {
-  return std::min(period_ + path.time_to_spare(now), longest_read_interval);
+  return std::min(period_ + path.time_to_spare(now), longest_read_lifetime);
 }
 
 // A read costs several times what the rest of a sample does. So it serves the samples that had
