@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/memory_map.h"
+#include "sampling/event.h"
 
 namespace hotline {
 namespace {
@@ -115,10 +116,18 @@ std::vector<Claim> claims_of(LedgerEntries entries, std::span<const TouchSample>
   return claims;
 }
 
+// Whose memory the claim replaces at its `end`. Null for one who has only the very edge: that is a
+// neighbour, whose share is rounded to whole chunks and samples.
+Holder displaced_at(const Claim& claim, const LedgerEntry* end, ptrdiff_t outwards) {
+  const auto edge = static_cast<ptrdiff_t>(huge_page_bytes() / ResidentPages::chunk_bytes);
+  const LedgerEntry* const inside = end - outwards * std::min(edge, claim.high - claim.low);
+  return inside->holder.is_like(end->holder) ? end->holder : Holder();
+}
+
 void apply_claim(LedgerEntries entries, const Claim& claim) {
   for (const auto& [end, step] : {std::pair(claim.low, -1), std::pair(claim.high, 1)}) {
     // What the claim displaces at its end had been freed, most likely with what lies just beyond.
-    const Holder displaced = end->holder;
+    const Holder displaced = displaced_at(claim, end, step);
     walk_from(entries, *end, step, std::max(claim.margin, claim.reach),
               [&](LedgerEntry& entry, uint64_t distance) {
                 const bool is_taken = distance * ResidentPages::chunk_bytes <= claim.margin ||

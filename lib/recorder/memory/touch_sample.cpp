@@ -1,6 +1,7 @@
 #include "recorder/memory/touch_sample.h"
 
 #include "base/memory_map.h"
+#include "sampling/event.h"
 
 namespace hotline {
 

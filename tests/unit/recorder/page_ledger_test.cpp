@@ -103,6 +103,15 @@ TEST_F(Ledger, SeesThatAnAddressWasFreedAndTouchedAgainBetweenTwoScans) {
   EXPECT_EQ(scan({{100, 400}})["last"], 300);
 }
 
+TEST_F(Ledger, TakesNothingFromAnArrayThatEndsInTheChunkWhereTheNextBegins) {
+  touch_huge_pages("old", 100, 200);
+  scan({{100, 201}});
+  for (uint64_t at = 200; at < 300; at += 20) {
+    sample("new", {Touch::Kind::AnyFault, true, Address(at * mebibyte), at > 200 ? 9U : 0U});
+  }
+  EXPECT_THAT(scan({{100, 300}}), testing::ElementsAre(about("new", 100), about("old", 100)));
+}
+
 TEST_F(Ledger, FollowsAnArrayFromItsSmallPagesIntoItsHugeOnesAndBack) {
   touch_huge_pages("temporary", 100, 300);
   scan({{100, 300}});
