@@ -1,5 +1,6 @@
 #include "tests/replay/support/scene.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "tests/replay/support/edits.h"
@@ -29,6 +30,15 @@ Scene& Scene::play(Duration length, const std::vector<Event>& threads) {
       add(std::move(event));
     }
     if (now_ - capture_.moments.back().time >= time_between_moments) add_moment();
+  }
+  return *this;
+}
+
+Scene& Scene::skip(Duration length) {
+  Duration step = std::chrono::milliseconds(10);
+  for (const Timestamp end = now_ + length; now_ < end; step *= 2) {
+    now_ = std::min(now_ + step, end);
+    add_moment();
   }
   return *this;
 }

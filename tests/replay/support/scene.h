@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "tests/replay/capture.h"
@@ -22,10 +24,17 @@ class Scene {
   // Lets time pass while each of these threads stays where its event shows it. A sample comes once
   // in each period. A snapshot comes when the recorder asks for one of that thread.
   Scene& play(Duration length, const std::vector<Event>& threads = {});
+  // Lets a long time pass in which nothing happens, with few moments.
+  Scene& skip(Duration length);
   // Adds one event now, whatever time it has. The exit of a main thread ends its process.
   Scene& add(Event event);
+  // What /proc/PID/NAME holds from now on.
+  void set_entry(pid_t pid, const std::string& name, std::string text) {
+    processes_.at(pid).entries[name] = std::move(text);
+  }
 
   Timestamp now() const { return now_; }
+  Duration period() const { return capture_.period(); }
   // Threads that are still running end with the recording.
   Capture capture() const;
 

@@ -181,7 +181,8 @@ TEST_P(SamplerTest, FindsWhatNewThreadsStartBeforeTheyHaveTheirRings) {
   });
   const CpuTimeMatcher cpu_time;
   auto sums = milliseconds_by_thread(record(child));
-  std::erase_if(sums, [](const auto& sum) { return sum.second < 20; });
+  // The others only fork and exit, which takes over 20 ms under AddressSanitizer.
+  std::erase_if(sums, [](const auto& sum) { return sum.second < 60; });
   const auto worker = testing::Pair(testing::_, cpu_time.about(100, 30));
   EXPECT_THAT(sums, testing::ElementsAre(worker, worker));
 }
