@@ -35,9 +35,10 @@ struct InterpreterStack {
   std::shared_ptr<const StackBytes> later_stack;
   // The frames are then read once more, which shows whether and how fast they change.
   Duration until_second_read{};
-  size_t unchanged_frames = 0;  // How many outer frames are the same in both reads.
-  size_t coherent_frames = 0;   // How many outer frames certainly existed at the same moment.
-  bool stood_still = false;     // The two reads are equal.
+  size_t unchanged_frames = 0;     // How many outer frames are the same in both reads.
+  size_t coherent_frames = 0;      // How many outer frames certainly existed at the same moment.
+  bool has_only_moved_on = false;  // The first changed frame is the same call, a little further on.
+  bool stood_still = false;        // The two reads are equal.
 
   // If the thread sleeps in an event loop: the frames of each suspended task, outermost first.
   std::vector<std::vector<InterpreterFrame>> tasks;

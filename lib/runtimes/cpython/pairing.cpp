@@ -150,6 +150,8 @@ const PythonSite& Pairing::sampled_site(size_t loop) const {
 
 bool Pairing::is_unchanged(const FrameRun& run) const {
   const std::shared_ptr<const StackBytes>& later = sample_.read().later_stack;
+  // The frames that were left out may be the ones that the loop runs.
+  if (sample_.lacks_callees && run.end == sample_.frames.size()) return false;
   return run.loop && later && run.end <= sample_.read().unchanged_frames &&
          native_.suspended_bytes(*run.loop) ==
              native_.suspended_bytes(*run.loop, later->start, later->bytes);

@@ -149,10 +149,10 @@ void InterpreterReader::read_again(const InterpreterThread& thread, Blocks expec
   stack.stood_still = then == stack.frames.rend() && now == second.frames.rend();
   // The first changed frame may be the same call at a later instruction. Not so if it has an
   // anchor: that may be a generator, which its caller resumes again and again.
-  const bool has_only_moved_on = then != stack.frames.rend() && now != second.frames.rend() &&
-                                 then->code == now->code && then->anchor == 0;
+  stack.has_only_moved_on = then != stack.frames.rend() && now != second.frames.rend() &&
+                            then->code == now->code && then->anchor == 0;
   stack.coherent_frames =
-      with_same_page(stack.unchanged_frames + (has_only_moved_on ? 1 : 0), stack);
+      with_same_page(stack.unchanged_frames + (stack.has_only_moved_on ? 1 : 0), stack);
 
   // The callee of an unchanged frame is most likely right. Frames deeper than its page cannot be
   // trusted, and are dropped.

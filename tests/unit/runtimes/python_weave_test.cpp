@@ -1,6 +1,6 @@
 #include <cstring>
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "base/text.h"
 #include "runtimes/cpython/late_read/placement.h"
@@ -27,6 +27,7 @@ struct Scene {
   bool cut = false;
   std::optional<size_t> last_sampled_frame;
   Duration until_second_read = 10us;  // Zero for a read that has served another sample.
+  bool lacks_callees = false;
 };
 
 class PythonWeave : public testing::Test {
@@ -62,8 +63,9 @@ class PythonWeave : public testing::Test {
     const auto sampled_site = [&](const NativeOutline::Loop& loop) {
       return site(std::string_view(stack_.frames[loop.frame].call->name).substr(1));
     };
-    weave_python_frames({whole, interpreter, one_frame_a_loop_, frames, sampled_site},
-                        {tree_, substitutions_, contexts}, stack_);
+    weave_python_frames(
+        {whole, interpreter, one_frame_a_loop_, frames, sampled_site, scene.lacks_callees},
+        {tree_, substitutions_, contexts}, stack_);
 
     std::string text = stack_.truncated ? " [truncated]" : "";
     for (const StackFrame& frame : stack_.frames) {
@@ -302,6 +304,22 @@ TEST(CallTree, LetsNoReadConfirmItsOwnDoubtfulCall) {
   EXPECT_EQ(frames_kept(10us), 1);
   EXPECT_EQ(frames_kept({}), 1);
   EXPECT_EQ(frames_kept(10us), 2);
+}
+
+TEST(CallTree, BelievesANewCallThatHasMovedOnByTheSecondRead) {
+  std::vector<PythonFrame> frames(3);
+  CallTree().remove_unconfirmed_calls(
+      {.delay = 100us, .until_second_read = 10us, .unchanged_frames = 1, .has_only_moved_on = true},
+      frames);
+  EXPECT_EQ(frames.size(), 2);
+}
+
+TEST_F(PythonWeave, GivesNoCallerTheTimeOfACallThatIsInDoubt) {
+  Scene scene{
+      .native = "@ glue", .read = "0=main:1", .call_has_ended = false, .unchanged_frames = 1};
+  EXPECT_EQ(woven(scene), "main:1");
+  scene.lacks_callees = true;
+  EXPECT_THAT(woven(scene), testing::EndsWith("[python?]"));
 }
 
 TEST_F(PythonWeave, DoesNotTakeAPauseBetweenTwoReadsForACallerThatStays) {

@@ -62,6 +62,7 @@ bool CallTree::remove_unconfirmed_calls(const InterpreterStack& read,
     if (reads < 2 && !read.is_repeated()) ++reads;
     return reads == 2;
   };
+  const size_t found_twice = read.unchanged_frames + (read.has_only_moved_on ? 1 : 0);
   size_t confirmed = frames.size();
   for (size_t index = frames.size(); index-- > 1;) {
     const PythonSite& caller = frames[index - 1].site;
@@ -72,7 +73,7 @@ bool CallTree::remove_unconfirmed_calls(const InterpreterStack& read,
     if (!is_known && index <= read.unchanged_frames && caller.call && callee.call) {
       is_known = has_seen(hash_by_names(*caller.call, *callee.call));
     }
-    if (!is_known && index >= read.unchanged_frames) confirmed = index;
+    if (!is_known && index >= found_twice) confirmed = index;
   }
   const bool has_removed = confirmed < frames.size();
   frames.resize(confirmed);
