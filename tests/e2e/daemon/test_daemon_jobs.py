@@ -57,8 +57,9 @@ def run_script(node, script, cgroup=None):
 @each_sampler
 def test_python_processes_of_a_fifth_of_a_second_have_their_lines(node, sampler):
     node.start_daemon("--user", ALICE, "--sampler", sampler, "--window", 3600)
+    # It has exited by the time of its fourth sample, after 0.21 s.
     (node.workspace / "short.py").write_text(
-        "import time\ndef work():\n    while time.thread_time() < 0.2: sum(range(999))\nwork()\n")
+        "import time\ndef work():\n    while time.thread_time() < .18: sum(range(999))\nwork()\n")
     parent = node.steps(user=ALICE, env=JOB)
     node.await_profiled(parent)
     # With rests, so that each finds the daemon calm.

@@ -52,7 +52,7 @@ def assert_found_and_mended(user, command, kind, workload, mark, share_in=float,
     ("one_task", "idle-cores", "digest", {}),
     ("uneven_tasks", "imbalance", "digest", {}),
     ("too_many_workers", "oversubscribed", "digest", {}),
-    ("temporaries", "kernel", "temporaries", {}),
+    ("temporaries", "kernel", "temporaries", {"options": ["-F", "999"]}),
     ("files", "sleep", "files", {"options": ["--wall"]}),
 ])
 def test_python(user, fault, kind, mark, settings):

@@ -174,10 +174,12 @@ def temporaries():
     import numpy as np
 
     def step():
-        return np.add(values, 1, out=result) if MENDED else values + 1  # line: temporaries
+        """It returns nothing, so that the temporary is freed on the same line."""
+        np.add(values, 1, out=result) if MENDED else values + 1  # line: temporaries
 
     values, result = np.ones(5_000_000), np.ones(5_000_000)
-    repeat(step, 4)
+    # The kernel's own figure comes from its ticks, and needs thousands of them.
+    repeat(step, 4 if MENDED else 12)
     return os.times().system / cpu_time()
 
 
