@@ -37,6 +37,15 @@ uint64_t bytes_per_index(const PythonLayout& layout) {
   return layout.minor_version == 10 ? code_unit_size : 1;
 }
 
+bool has_returned_at(const PythonHeap& heap, Address instruction) {
+  const auto units =
+      heap.memory.read<std::array<uint8_t, code_unit_size + 1>>(instruction - code_unit_size);
+  if (!units) return false;
+  const std::array opcodes{units->front(), units->back()};  // The one before, and its own.
+  return std::ranges::count(heap.layout.returns, opcodes[1]) > 0 ||
+         opcodes == heap.layout.after_making_generator;
+}
+
 }  // namespace
 
 std::string python_module_of(std::string_view file) {
@@ -160,9 +169,8 @@ PythonSite PythonSites::locate(CodeId id, uint64_t position) {
                                                           code->first_line, instruction - start)
                                                .value_or(code->first_line)
                                          : 0;
-  const auto opcode = heap_.memory.read<uint8_t>(instruction);
   site.call = call_in(*code, line);
-  site.finished = opcode && std::ranges::count(layout.returns, *opcode) > 0;
+  site.finished = has_returned_at(heap_, instruction);
   return site;
 }
 

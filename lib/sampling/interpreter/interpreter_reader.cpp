@@ -31,14 +31,21 @@ constexpr Duration time_to_idle = std::chrono::seconds(1);
 constexpr size_t max_later_stack = 512 << 10;
 
 // Each page of the target is copied at one moment, so frames in the same page are consistent with
-// each other. Extends a count of outer frames by the further frames in the last one's page.
+// each other. Extends a count of outer frames by the further frames in the last one's page. A frame
+// with an anchor ends that, as the link to its caller leads through the native stack.
 size_t with_same_page(size_t count, const InterpreterStack& stack) {
   const auto page_at = [&](size_t depth) {
     return stack.addresses.rbegin()[static_cast<ptrdiff_t>(depth)].value() /
            InterpreterMemory::block_size;
   };
   count = std::clamp<size_t>(count, 1, stack.frames.size());
-  while (count < stack.frames.size() && page_at(count) == page_at(count - 1)) ++count;
+  const auto has_anchor = [&](size_t depth) {
+    return stack.frames.rbegin()[static_cast<ptrdiff_t>(depth)].anchor != 0;
+  };
+  while (count < stack.frames.size() && page_at(count) == page_at(count - 1) &&
+         !has_anchor(count)) {
+    ++count;
+  }
   return count;
 }
 

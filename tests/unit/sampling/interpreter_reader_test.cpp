@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <atomic>
 #include <cstddef>
 #include <thread>
 
@@ -95,6 +96,18 @@ TEST_F(FakeInterpreter, ReadsTwiceAndFindsThatNothingMoved) {
   EXPECT_TRUE(stack.stood_still);
   EXPECT_EQ(stack.unchanged_frames, 3U);
   EXPECT_EQ(stack.addresses.front(), Address(reinterpret_cast<uint64_t>(&frames_[3])));
+}
+
+TEST_F(FakeInterpreter, TakesNoFrameBehindAShimForOneOfTheSameMoment) {
+  call(3);
+  frames_[2].owner = first_shim_owner;
+  const std::jthread interpreter([this](const std::stop_token& stop) {
+    while (!stop.stop_requested()) ++std::atomic_ref(frames_[3].instruction);
+  });
+  InterpreterStack stack = read_here();
+  while (stack.stood_still) stack = read_here();
+  EXPECT_EQ(stack.unchanged_frames, 1U);
+  EXPECT_EQ(stack.coherent_frames, 1U);
 }
 
 TEST_F(FakeInterpreter, RefusesAChainThatEndsBeforeItsRoot) {

@@ -112,13 +112,14 @@ struct DebugSections {
   size_t bytes;
   size_t string;
   std::array<uint8_t, 3> returns;
+  std::array<uint8_t, 2> after_making_generator;
 };
 
 constexpr int first_with_debug_offsets = 13;
 constexpr std::array<DebugSections, newest_python - first_with_debug_offsets + 1> debug_sections{{
-    {19, 5, 28, 34, 44, 64, 67, {36, 35, 103}},
-    {22, 5, 31, 39, 50, 74, 77, {35, 34, 34}},
-    {22, 8, 39, 47, 58, 86, 89, {33, 32, 32}},
+    {19, 5, 28, 34, 44, 64, 67, {36, 35, 103}, {35, 32}},
+    {22, 5, 31, 39, 50, 74, 77, {35, 34, 34}, {34, 31}},
+    {22, 8, 39, 47, 58, 86, 89, {33, 32, 32}, {32, 29}},
 }};
 
 class DebugOffsets {
@@ -183,7 +184,8 @@ std::optional<PythonLayout> from_debug_offsets(int minor_version, Bytes runtime)
       .ascii_data = table.field(at.string, 3),
       .non_ascii_data = table.field(at.string, 3) + 16,  // After a UTF-8 copy's size and address.
       .code_instructions = table.field(at.code, 9),
-      .returns = at.returns};
+      .returns = at.returns,
+      .after_making_generator = at.after_making_generator};
   if (layout.free_threaded && minor_version >= 14) {
     layout.code_thread_copies = table.field(at.code, 10);
   }

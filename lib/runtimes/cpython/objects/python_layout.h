@@ -39,6 +39,9 @@ struct PythonLayout {
   // The opcodes that end a frame: RETURN_VALUE, RETURN_GENERATOR and RETURN_CONST, where it has
   // them.
   std::array<uint8_t, 3> returns{};
+  // From 3.13 on, a frame that has made its generator stands one instruction further. These are
+  // the two opcodes: RETURN_GENERATOR and POP_TOP.
+  std::optional<std::array<uint8_t, 2>> after_making_generator;
 
   // Up to 3.10 each Python frame has a call of the evaluation loop to itself. Later versions run a
   // Python function in its caller's.
