@@ -150,8 +150,9 @@ const PythonSite& Pairing::sampled_site(size_t loop) const {
 
 bool Pairing::is_unchanged(const FrameRun& run) const {
   const std::shared_ptr<const StackBytes>& later = sample_.read().later_stack;
-  // The frames that were left out may be the ones that the loop runs.
-  if (sample_.lacks_callees && run.end == sample_.frames.size()) return false;
+  // The frames that were left out may be the ones that the innermost loop runs.
+  const bool is_innermost = run.end == sample_.frames.size() && run.loop == loops().size() - 1;
+  if (sample_.lacks_callees && is_innermost) return false;
   return run.loop && later && run.end <= sample_.read().unchanged_frames &&
          native_.suspended_bytes(*run.loop) ==
              native_.suspended_bytes(*run.loop, later->start, later->bytes);

@@ -31,22 +31,25 @@ constexpr Duration time_to_idle = std::chrono::seconds(1);
 constexpr size_t max_later_stack = 512 << 10;
 
 // Each page of the target is copied at one moment, so frames in the same page are consistent with
-// each other. Extends a count of outer frames by the further frames in the last one's page. A frame
-// with an anchor ends that, as the link to its caller leads through the native stack.
+// each other. Extends a count of outer frames by the further frames in the last one's page.
 size_t with_same_page(size_t count, const InterpreterStack& stack) {
   const auto page_at = [&](size_t depth) {
     return stack.addresses.rbegin()[static_cast<ptrdiff_t>(depth)].value() /
            InterpreterMemory::block_size;
   };
   count = std::clamp<size_t>(count, 1, stack.frames.size());
-  const auto has_anchor = [&](size_t depth) {
-    return stack.frames.rbegin()[static_cast<ptrdiff_t>(depth)].anchor != 0;
-  };
-  while (count < stack.frames.size() && page_at(count) == page_at(count - 1) &&
-         !has_anchor(count)) {
-    ++count;
-  }
+  while (count < stack.frames.size() && page_at(count) == page_at(count - 1)) ++count;
   return count;
+}
+
+// The same, but only up to a frame with an anchor. Its link to its caller leads through the native
+// stack, which is copied at another moment.
+size_t with_same_page_and_loop(size_t count, const InterpreterStack& stack) {
+  const auto outermost = stack.frames.rbegin();
+  const auto end = outermost + static_cast<ptrdiff_t>(with_same_page(count, stack));
+  const auto first =
+      std::min(outermost + std::max<ptrdiff_t>(static_cast<ptrdiff_t>(count), 1), end);
+  return std::find_if(first, end, [](const auto& frame) { return frame.anchor != 0; }) - outermost;
 }
 
 }  // namespace
@@ -58,9 +61,9 @@ InterpreterReader::InterpreterReader(pid_t pid, const InterpreterWatch& watch, D
       scatter_(pid, watch.memory),
       memory_(watch.memory) {}
 
-void InterpreterReader::read(pid_t tid, Timestamp sampled, Sample& sample) {
+void InterpreterReader::read(pid_t tid, Timestamp sampled, Sample& sample, bool saves_reads) {
   ThreadHistory& history = history_of(tid);
-  if (reuse_last_read(sample, sampled, history)) return;
+  if (reuse_last_read(sample, sampled, saves_reads, history)) return;
   InterpreterStack& stack = sample.interpreter;
   read_frames(sample, sampled, tid, history);
   if (!stack.frames.empty() && !scatter_.is_same_program()) stack = {};
@@ -85,12 +88,12 @@ Duration InterpreterReader::read_interval(const SteadyPath& path, Timestamp now)
 
 // A read costs several times what the rest of a sample does. So it serves the samples that had
 // queued up before it, and for a steady thread some later ones.
-bool InterpreterReader::reuse_last_read(Sample& sample, Timestamp sampled,
+bool InterpreterReader::reuse_last_read(Sample& sample, Timestamp sampled, bool saves_reads,
                                         ThreadHistory& history) const {
   if (sample.off_cpu || !history.last_read) return false;
   SharedRead& read = *history.last_read;
   if (sampled >= read.time &&
-      (++read.later_samples > history.path.patience() ||
+      (!saves_reads || ++read.later_samples > history.path.patience() ||
        Clock::now() - read.time > read_interval(history.path, read.time) - period_)) {
     return false;
   }
@@ -159,7 +162,7 @@ void InterpreterReader::read_again(const InterpreterThread& thread, Blocks expec
   stack.has_only_moved_on = then != stack.frames.rend() && now != second.frames.rend() &&
                             then->code == now->code && then->anchor == 0;
   stack.coherent_frames =
-      with_same_page(stack.unchanged_frames + (stack.has_only_moved_on ? 1 : 0), stack);
+      with_same_page_and_loop(stack.unchanged_frames + (stack.has_only_moved_on ? 1 : 0), stack);
 
   // The callee of an unchanged frame is most likely right. Frames deeper than its page cannot be
   // trusted, and are dropped.
@@ -259,7 +262,8 @@ void InterpreterReaders::add_frames(Event& event) {
   const auto watched = readers_.find(event.pid);
   if (watched == readers_.end()) return;
   InterpreterReader& reader = watched->second;
-  reader.read(event.tid, event.time, *sample);
+  // For a single thread, one read at each wake-up is cheap enough.
+  reader.read(event.tid, event.time, *sample, busy_threads_.size() > 1);
   if (sample->off_cpu) return;
 
   busy_threads_[event.tid] = {event.time, reader.read_interval(event.tid, event.time)};

@@ -21,12 +21,12 @@ namespace hotline {
 // Reads the frames of one process's threads from outside, while they run.
 class InterpreterReader {
  public:
-  // `period` is the time between a busy thread's samples. Without it, no read serves a later
-  // sample.
+  // `period` is the time between a busy thread's samples.
   InterpreterReader(pid_t pid, const InterpreterWatch& watch, Duration period = {});
 
-  // Fills in the interpreter stack of a sample of the thread `tid`.
-  void read(pid_t tid, Timestamp sampled, Sample& sample);
+  // Fills in the interpreter stack of a sample of the thread `tid`. If `saves_reads`, a read from
+  // before the sample may serve, though that cannot show whether the callers have changed since.
+  void read(pid_t tid, Timestamp sampled, Sample& sample, bool saves_reads = false);
   // How long one read serves the thread. That is one period while its callers keep changing.
   Duration read_interval(pid_t tid, Timestamp now) {
     return read_interval(history_of(tid).path, now);
@@ -62,7 +62,8 @@ class InterpreterReader {
 
   ThreadHistory& history_of(pid_t tid);
   Duration read_interval(const SteadyPath& path, Timestamp now) const;
-  bool reuse_last_read(Sample& sample, Timestamp sampled, ThreadHistory& history) const;
+  bool reuse_last_read(Sample& sample, Timestamp sampled, bool saves_reads,
+                       ThreadHistory& history) const;
   void read_frames(Sample& sample, Timestamp sampled, pid_t tid, ThreadHistory& history);
   const InterpreterThread* find_and_read(Address sp, bool is_main, bool is_urgent,
                                          const Expected& expected, InterpreterStack& stack);

@@ -177,9 +177,7 @@ TEST_F(FakeInterpreter, AThreadNeedsPromptReadsUntilItIsSteadyOrIdle) {
   EXPECT_NEAR(seconds_in(readers.demand(sampled).longest_batch_time), 0.012, 0.0001);
 
   call(3);
-  int served_by_old_read = 0;
-  while (read_with(readers, sampled += period).frames.size() == 2)
-    ASSERT_LE(++served_by_old_read, 11);
+  EXPECT_EQ(read_with(readers, sampled += period).frames.size(), 3U);
   EXPECT_EQ(readers.demand(sampled).longest_batch_time, period);
   EXPECT_EQ(readers.demand(sampled).threads, 1U);
   EXPECT_EQ(readers.demand(sampled + std::chrono::seconds(1)).threads, 0U);
