@@ -7,6 +7,8 @@
 
 // Used when the end of the stack cannot be found: as much as the perf ring would copy.
 #define FALLBACK_COPY_BYTES (64 << 10)
+// What a thread's stack may grow to, unless the user has asked for more.
+#define USUAL_STACK_LIMIT (8 << 20)
 
 static long note_mapping_end(struct task_struct* task __attribute__((unused)),
                              struct vm_area_struct* mapping, uint64_t* end) {
@@ -24,8 +26,9 @@ static __always_inline uint64_t stack_depth(struct task_struct* task, uint64_t s
       smaller(BPF_CORE_READ(task, mm, start_stack) - sp, thread_pointer(task) - sp);
   if (depth < max_bpf_stack_bytes) return depth;
 
-  // A deeper stack, a coroutine's or a signal handler's. The lookup fails while mappings change.
-  uint64_t end = sp + FALLBACK_COPY_BYTES;
+  // A deeper stack, a coroutine's or a signal handler's. The lookup fails now and then, as it may
+  // wait for no lock. A top that is within reach is then the best guess.
+  uint64_t end = sp + (depth < USUAL_STACK_LIMIT ? depth : FALLBACK_COPY_BYTES);
   bpf_find_vma(task, sp, note_mapping_end, &end, 0);
   return smaller(end - sp - 1, max_bpf_stack_bytes);
 }
