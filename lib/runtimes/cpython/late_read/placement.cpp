@@ -154,8 +154,8 @@ class LateReadPlacer {
         is_compiled ? PythonSite() : pairing_.sampled_site(loops_.size() - 1);
     const PythonSite& read = sample_.frames[rest.end - 1].site;
     // The quota cannot protect code that is unnamed or compiled anew each time. Its time would pass
-    // for its caller's own.
-    if (!sampled.call && omits_new_code(rest)) return;
+    // for its caller's own, or for that of the caller's next line.
+    if (!sampled.call && (omits_new_code(rest) || has_left_calling_line(from))) return;
     if (sampled.is_short_lived && !read.is_short_lived) return;
     if (!history_.substitutions.allows(sampled, read, sample_.read().stood_still && !is_compiled)) {
       return;
@@ -169,6 +169,18 @@ class LateReadPlacer {
   bool omits_new_code(const FrameRun& run) const {
     return run.end < sample_.frames.size() ? sample_.frames[run.end].site.is_short_lived
                                            : sample_.lacks_callees;
+  }
+
+  // Whether the sample shows a line that led to its innermost loop, in the loop `from` or a later
+  // one, and the read found that loop elsewhere.
+  bool has_left_calling_line(size_t from) const {
+    for (size_t loop = loops_.size() - 1; loop-- > from;) {
+      const SharedCall& calling = pairing_.sampled_site(loop).call;
+      if (!calling) continue;
+      const FrameRun& run = pairing_.run_in(loop);
+      return !run.loop || !is_same_line(calling, sample_.frames[run.end - 1].site.call);
+    }
+    return false;
   }
 
   // The Python frames outside the point where a truncated native stack begins. They are the
