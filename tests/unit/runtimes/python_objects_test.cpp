@@ -138,6 +138,21 @@ TEST_F(FakePythonCode, HasItsNameFileAndLine) {
   EXPECT_EQ(call->function_line, 7U);
 }
 
+TEST_F(FakePythonCode, HasFinishedAtAReturnAndJustAfterMakingItsGenerator) {
+  PythonLayout layout = layout_;
+  const uint8_t return_generator = layout.returns[1];
+  constexpr uint8_t pop_top = 1;
+  layout.after_making_generator = {return_generator, pop_top};
+  const auto has_finished = [&](uint8_t previous_opcode, uint8_t opcode) {
+    put(code_, layout.code_instructions, std::array<uint8_t, 3>{previous_opcode, 0, opcode});
+    PythonSites sites({memory_, layout}, "");
+    return sites.frames_of({.frames = {sample()}}).front().site.finished;
+  };
+  EXPECT_TRUE(has_finished(pop_top, layout.returns[0]));
+  EXPECT_TRUE(has_finished(return_generator, pop_top));
+  EXPECT_FALSE(has_finished(pop_top, pop_top));
+}
+
 TEST_F(FakePythonCode, KeepsItsNameWhenAnotherTakesItsAddress) {
   const InterpreterFrame first = sample();
   sites_.capture({.frames = {first}});

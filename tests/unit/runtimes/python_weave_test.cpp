@@ -356,6 +356,15 @@ TEST_F(PythonWeave, DoesNotChargeCodeThatHasBeenFreedToItsCaller) {
   EXPECT_EQ(woven({"@main:1 glue @evaluated:1", "0=main:2"}), "main:1 [python?]");
 }
 
+TEST_F(PythonWeave, KeepsAnUnnamedSampleUnderTheLineThatCalledIt) {
+  const auto moving = [&](const char* native, const char* read) {
+    return woven({.native = native, .read = read, .unchanged_frames = 1});
+  };
+  EXPECT_EQ(moving("@main:1 glue @", "0=main:2"), "main:1 [python?]");
+  EXPECT_EQ(moving("@main:1 glue @ glue @", "0=main:2"), "main:1 [python?]");
+  EXPECT_EQ(moving("@main:1 glue @", "0=main:1 2=items:4"), "main:1 items:4");
+}
+
 TEST_F(PythonWeave, DistrustsACallThatSeemsToGoOnIfTheFirstReadIsVeryLate) {
   EXPECT_EQ(woven({"@apply:5 dgemm", "0=main:1 apply:5", 4ms, false}), "[python?] apply:5 dgemm");
 }

@@ -183,6 +183,22 @@ TEST_F(FakeInterpreter, AThreadNeedsPromptReadsUntilItIsSteadyOrIdle) {
   EXPECT_EQ(readers.demand(sampled + std::chrono::seconds(1)).threads, 0U);
 }
 
+TEST_F(FakeInterpreter, BesideAnotherBusyThreadAReadServesAFewLaterSamples) {
+  InterpreterReaders readers = make_readers();
+  call(2);
+  Timestamp sampled = Clock::now() + std::chrono::hours(1);
+  for (int sample = 0; sample < 192 + 640; ++sample) read_with(readers, sampled += period);
+  std::thread([&] { read_with(readers, sampled); }).join();
+  ASSERT_EQ(readers.demand(sampled).threads, 2U);
+
+  call(3);
+  int served_by_old_read = 0;
+  while (read_with(readers, sampled += period).frames.size() == 2) {
+    ASSERT_LE(++served_by_old_read, 11);
+  }
+  EXPECT_GT(served_by_old_read, 0);
+}
+
 TEST_F(FakeInterpreter, AStackDeeperThanItsSampleIsAlwaysReadPromptly) {
   InterpreterReaders readers = make_readers();
   call(2);
