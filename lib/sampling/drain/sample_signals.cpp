@@ -5,7 +5,7 @@
 namespace hotline {
 namespace {
 
-// For each counter. Turning it on and off takes about 2 us, so that uses at most 1% of a CPU.
+// For each counter. Turning it on and off takes under 2 us, so that uses at most 1% of a CPU.
 constexpr Duration shortest_time_on = std::chrono::microseconds(200);
 
 }  // namespace

@@ -179,7 +179,7 @@ def temporaries():
 
     values, result = np.ones(5_000_000), np.ones(5_000_000)
     # The kernel's own figure comes from its ticks, and needs thousands of them.
-    repeat(step, 4 if MENDED else 12)
+    repeat(step, 4 if MENDED else 24)
     return os.times().system / cpu_time()
 
 
