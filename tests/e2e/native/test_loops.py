@@ -69,7 +69,7 @@ def compile_with_remarks(workspace, compiler, source, *flags):
 
 
 def test_a_sum_is_told_from_a_vector_loop_and_from_a_hash(hotline, workspace):
-    compile_with_remarks(workspace, "clang", "loops.c", "-O2")
+    compile_with_remarks(workspace, "clang-14", "loops.c", "-O2")
     loops = Loops(hotline, "loops.c", "./loops", "triad", "squares", "hash")
     loops.assert_agrees({"triad": True, "squares": False, "hash": False})
     loops.assert_findings({"squares": SUM})
@@ -86,8 +86,8 @@ UNVECTORISED_C = {"triad": "", "quotient": "", "squares": SUM, "exponentials": M
     ("gcc", "-O0", UNVECTORISED_C),
     ("gcc", "-O2", UNVECTORISED_C),
     ("gcc", "-O3 -mavx2 -mfma -ffast-math", {"column": STRIDE}),
-    ("clang", "-O2", {"squares": SUM, "exponentials": MATH, "column": STRIDE}),
-    ("clang", "-O3 -mavx2 -mfma -ffast-math", {"exponentials": MATH, "column": STRIDE}),
+    ("clang-14", "-O2", {"squares": SUM, "exponentials": MATH, "column": STRIDE}),
+    ("clang-14", "-O3 -mavx2 -mfma -ffast-math", {"exponentials": MATH, "column": STRIDE}),
 ])
 def test_c(hotline, workspace, compiler, flags, causes):
     remarks = compile_with_remarks(workspace, compiler, "loops.c", *flags.split())
