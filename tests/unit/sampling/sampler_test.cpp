@@ -377,7 +377,8 @@ TEST_P(SamplerTest, TakesASnapshotOfASleepingThread) {
 
 constexpr int crowd_size = 40;
 
-// Starts threads one by one, which each spin for 20 ms once `meanwhile` has returned.
+// Starts threads one by one, which each spin for 20 ms once `meanwhile` has returned. A thread
+// renames itself as its turn begins and ends, which puts both times among the events.
 void run_crowd(Duration between_starts, const std::function<void()>& meanwhile) {
   std::latch go(1);
   std::mutex turn;  // All at once could keep the sampler's thread off the CPU, and lose samples.
@@ -387,8 +388,9 @@ void run_crowd(Duration between_starts, const std::function<void()>& meanwhile) 
       threads.emplace_back([&] {
         go.wait();
         const std::scoped_lock lock(turn);
-        ::prctl(PR_SET_NAME, "crowd");
+        ::prctl(PR_SET_NAME, "spinning");
         spin_for(20ms);
+        ::prctl(PR_SET_NAME, "done");
       });
       std::this_thread::sleep_for(between_starts);
     }
@@ -397,17 +399,23 @@ void run_crowd(Duration between_starts, const std::function<void()>& meanwhile) 
   go.count_down();
 }
 
+// A turn lasts over 20 ms if a hypervisor steals time, and cpu-clock counts that time too.
 void expect_each_of_crowd_once(const std::vector<Event>& events) {
-  std::set<pid_t> crowd;
+  std::map<pid_t, std::vector<Timestamp>> turns;
   for (const Event& event : events) {
-    if (std::holds_alternative<ThreadRenamed>(event.what)) crowd.insert(event.tid);
+    if (std::holds_alternative<ThreadRenamed>(event.what)) turns[event.tid].push_back(event.time);
   }
-  const auto once = [&](const auto& sum) {
-    return crowd.contains(sum.first) && sum.second > 10 && sum.second < 32;
-  };
-  const auto sums = milliseconds_by_thread(events);
-  EXPECT_EQ(std::ranges::count_if(sums, once), crowd_size)
-      << testing::PrintToString(sums) << ", losses: " << count_of<RecordsLost>(events);
+  EXPECT_EQ(turns.size(), crowd_size);
+  for (const auto& [tid, turn] : turns) {
+    std::vector<Event> during;
+    std::ranges::copy_if(events, std::back_inserter(during), [&](const Event& event) {
+      return event.tid == tid && event.time >= turn.front() && event.time <= turn.back();
+    });
+    const double lasted = 1000 * seconds_in(turn.back() - turn.front());
+    EXPECT_THAT(milliseconds_by_thread(during)[tid],
+                testing::AllOf(testing::Gt(10), testing::Lt(lasted + 12)))
+        << "losses: " << count_of<RecordsLost>(events);
+  }
 }
 
 TEST_P(SamplerTest, NeitherMissesNorDoublesThreadsThatStartDuringTheAttach) {
