@@ -187,7 +187,7 @@ def test_short_lived_code_is_named(user, python, lifetime):
     stacks = recording.stacks
     stacks.assert_never("^evaluate ", "<executed>")
     stacks.assert_never("^execute ", "<evaluated>")
-    true_samples = [999 * float(seconds) for seconds in recording.stdout.split()]
+    true_samples = [stacks.total * float(share) for share in recording.stdout.split()]
     due = dict(zip(["evaluate", "execute"], true_samples))
     named = {caller: stacks.through(f"^{caller} ", rf"\(<{caller}d>:\d\)").total for caller in due}
     kept = stacks.through(f"<evaluated>|<executed>|{UNKNOWN}").total

@@ -1,6 +1,6 @@
 """short_lived_code.py SECONDS: compiles code, runs it for about that long, and frees it.
 
-Prints the CPU time for which the evaluated code ran in all, and that of the executed code.
+Prints the share of its CPU time in which the evaluated code ran, and that of the executed code.
 """
 
 import random
@@ -27,10 +27,10 @@ usual_count = TRIAL * float(sys.argv[1]) / min(execute(TRIAL) for _ in range(3))
 print("ready", flush=True)
 input()
 evaluated = executed = 0
-end = thread_time() + 1.2
-while thread_time() < end:
+began = thread_time()
+while (used := thread_time() - began) < 1.2:
     # Rounds of one length could keep step with the samples.
     count = int(usual_count * random.uniform(0.5, 1.5))
     evaluated += evaluate(count)
     executed += execute(count)
-print(evaluated, executed)
+print(evaluated / used, executed / used)
