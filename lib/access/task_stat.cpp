@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "access/process_status.h"
 #include "base/file.h"
@@ -81,6 +82,17 @@ std::optional<TaskStat> read_task_stat(pid_t id) {
 
 std::optional<TaskStat> read_thread_stat(pid_t pid, pid_t tid) {
   return parse_task_stat(read_file(fmt::format("/proc/{}/task/{}/stat", pid, tid)).value_or(""));
+}
+
+ThreadStatFile::ThreadStatFile(pid_t pid, pid_t tid)
+    : tid_(tid),
+      file_(
+          open_at(AT_FDCWD, fmt::format("/proc/{}/task/{}/stat", pid, tid)).value_or(UniqueFd())) {}
+
+std::optional<TaskStat> ThreadStatFile::read() const {
+  std::array<std::byte, 1024> buffer;
+  const size_t size = read_at(file_.get(), FileOffset(0), buffer).value_or(0);
+  return parse_task_stat(text_of(Bytes(buffer).first(size)));
 }
 
 bool is_exiting_or_gone(pid_t pid, pid_t tid) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "base/unique_fd.h"
 
 namespace hotline {
 
@@ -34,6 +35,19 @@ std::optional<TaskStat> parse_task_stat(std::string_view stat);
 std::optional<TaskStat> read_task_stat(pid_t id);
 // Its times and counts are of the one thread, where those of /proc/ID/stat are the whole process's.
 std::optional<TaskStat> read_thread_stat(pid_t pid, pid_t tid);
+
+// The same for a thread that is read very often, as opening the file costs more than reading it.
+class ThreadStatFile {
+ public:
+  ThreadStatFile(pid_t pid, pid_t tid);
+
+  pid_t tid() const { return tid_; }
+  std::optional<TaskStat> read() const;
+
+ private:
+  pid_t tid_;
+  UniqueFd file_;
+};
 
 // Becomes true before the kernel writes the thread's exit record.
 bool is_exiting_or_gone(pid_t pid, pid_t tid);

@@ -85,6 +85,7 @@ struct KernelEvidence {
   // comes with its stack.
   StackBytes stack;
   std::optional<Sample> earlier;
+  Duration interval{};  // How much time the look stands for.
 };
 
 // Time that the thread has spent in the kernel, where this user may not take samples.
@@ -119,6 +120,10 @@ struct SideSample {
   Address address;
   uint64_t dropped_before = 0;  // How many samples of its kind its ring has just had no room for.
   bool may_drop_next = false;   // It has filled its ring.
+
+  bool is_one_of_many_faults() const {
+    return kind == Kind::SpacedFault || (kind == Kind::AnyFault && may_drop_next);
+  }
 };
 
 struct Event {

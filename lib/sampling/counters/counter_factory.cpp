@@ -208,7 +208,7 @@ Result<ThreadCounters> CounterFactory::open(pid_t tid, const CounterPlan& plan, 
       thread = added.error();
   }
   if (thread && from == FollowFrom::Now) {
-    thread->side.counters.enable();
+    thread->side.counters->enable();
     thread->counters.enable();
     thread->switches.enable();
   }

@@ -30,7 +30,7 @@ Result<void> CounterSet::add(Result<UniqueFd> counter, int ring, int program) {
   if (program != none && ::ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) != 0) {
     return system_failure("cannot attach the BPF program to a counter");
   }
-  counters_.push_back({std::move(*counter), id});
+  counters_.push_back({std::move(*counter), id, ring});
   return {};
 }
 
@@ -39,13 +39,15 @@ bool CounterSet::contains(uint64_t counter_id) const {
   return std::ranges::binary_search(counters_, counter_id, {}, &Counter::id);
 }
 
-void CounterSet::enable() const {
-  for (const Counter& counter : counters_) ::ioctl(counter.fd.get(), PERF_EVENT_IOC_ENABLE, 0);
+void CounterSet::control(unsigned long request, std::optional<int> ring) const {
+  for (const Counter& counter : counters_) {
+    if (!ring || counter.ring == *ring) ::ioctl(counter.fd.get(), request, 0);
+  }
 }
 
-void CounterSet::disable() const {
-  for (const Counter& counter : counters_) ::ioctl(counter.fd.get(), PERF_EVENT_IOC_DISABLE, 0);
-}
+void CounterSet::enable(std::optional<int> ring) const { control(PERF_EVENT_IOC_ENABLE, ring); }
+
+void CounterSet::disable(std::optional<int> ring) const { control(PERF_EVENT_IOC_DISABLE, ring); }
 
 // A ring's own signals would do as well, but how often those come is fixed when a counter is
 // opened.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "base/clock.h"
@@ -38,8 +39,9 @@ class CounterSet {
 
   // Whether a record with this id is from one of them.
   bool contains(uint64_t counter_id) const;
-  void enable() const;
-  void disable() const;
+  // All of them, or only those that write to `ring`.
+  void enable(std::optional<int> ring = {}) const;
+  void disable(std::optional<int> ring = {}) const;
   CounterReading read() const;
   // Whether each sample sends SIGIO to the calling thread. Returns how many counters have changed.
   size_t signal_samples(bool wanted);
@@ -48,8 +50,11 @@ class CounterSet {
   struct Counter {
     UniqueFd fd;
     uint64_t id = 0;
+    int ring = none;
     bool signals = false;
   };
+
+  void control(unsigned long request, std::optional<int> ring) const;
 
   Subject subject_;
   std::vector<Counter> counters_;

@@ -6,34 +6,25 @@
 #include <bit>
 
 #include "sampling/counters/resource_limits.h"
-#include "sampling/rings/perf_records.h"
 #include "sampling/rings/ring_sizes.h"
 
 namespace hotline {
 namespace {
 
 constexpr size_t most_bytes_in_side_rings = size_t{32} << 20;
-constexpr size_t room_beside_stack_copy = 512;
-constexpr Duration refill_interval = std::chrono::milliseconds(2);
-// With more rings than this in a storm of faults, each gets a smaller share of the samples.
+constexpr Duration side_drain_interval = std::chrono::milliseconds(2);
+constexpr Duration storm_watch_interval = std::chrono::milliseconds(1);
+// With more rings than this in a storm of faults, each gets a smaller share of the attention.
 constexpr double rings_at_full_rate = 4;
+// A pause takes an interrupt for each thread, and so does its end. With very many threads, pauses
+// are spaced out to take at most 1% of a CPU.
+constexpr int interval_per_time_spent_on_a_pause = 200;
 
-// A small ring gets shorter copies of the stack. The rest of a deep one is read later.
-uint32_t stack_bytes_for(size_t ring_bytes) {
-  const size_t record = std::min(ring_bytes / min_samples_in_ring, size_t{64} << 10);
-  return static_cast<uint32_t>(record - room_beside_stack_copy);
+double share_among(size_t rings) {
+  return rings_at_full_rate / std::max(static_cast<double>(rings), rings_at_full_rate);
 }
 
 }  // namespace
-
-struct SideCounters::Ring {
-  size_t stream = 0;
-  UniqueFd owner;  // A dummy event, so that the ring outlives the counters that write to it.
-  PerfRing ring;
-  uint64_t dropped = 0;  // Since its last sample.
-
-  size_t sample_bytes() const { return stack_bytes_for(ring.size()) + room_beside_stack_copy; }
-};
 
 SideCounters::SideCounters(Access& access, const Machine& machine, const SamplerOptions& options,
                            const SamplerSetup& setup, const RingPoller& poller)
@@ -44,23 +35,21 @@ SideCounters::SideCounters(Access& access, const Machine& machine, const Sampler
     streams_.push_back(stream);
   };
   for (const auto& [name, clock_khz] : setup.further_events) {
-    add({.index = static_cast<uint32_t>(streams_.size()),
+    add({.contents = {.index = static_cast<uint32_t>(streams_.size())},
          .event = find_counted_event(name),
          .request = {.frequency = setup.frequency, .clock_khz = clock_khz},
          .wanted_ring_bytes = size_t{2} << 20});
   }
   if (!options.memory) return;
   const CountedEvent* const faults = find_counted_event("page-faults");
-  add({.kind = SideSample::Kind::SpacedFault,
+  add({.contents = {.kind = SideSample::Kind::SpacedFault, .most_per_second = 2000},
        .event = faults,
        .request = {.frequency = 1, .fault_period = SideSample::faults_between_spaced},
-       .wanted_ring_bytes = size_t{2} << 20,
-       .most_per_second = 2000});
-  add({.kind = SideSample::Kind::AnyFault,
+       .wanted_ring_bytes = size_t{2} << 20});
+  add({.contents = {.kind = SideSample::Kind::AnyFault, .most_per_second = 500},
        .event = faults,
        .request = {.frequency = 1, .fault_period = 1},
-       .wanted_ring_bytes = size_t{512} << 10,
-       .most_per_second = 500});
+       .wanted_ring_bytes = size_t{512} << 10});
 }
 
 // A little over half: of the usual 516 KiB for each CPU, a main ring needs 256 KiB and a page.
@@ -69,15 +58,14 @@ size_t SideCounters::left_of(size_t lockable) const {
 }
 
 // The user's other processes may have locked part of the allowed memory, so it tries smaller sizes.
-std::shared_ptr<SideCounters::Ring> SideCounters::open_ring(size_t stream,
-                                                            const CounterRequest& owner,
-                                                            size_t bytes) {
+std::shared_ptr<SideRing> SideCounters::open_ring(size_t stream, const CounterRequest& owner,
+                                                  size_t bytes, std::shared_ptr<FaultStorm> storm) {
   auto counter = access_.open_counter(owner);
   for (; counter && bytes >= min_ring_bytes; bytes /= 2) {
     auto mapped = PerfRing::map(counter->get(), bytes);
     if (!mapped) continue;
-    poller_.add(counter->get());
-    auto ring = std::make_shared<Ring>(Ring{stream, std::move(*counter), std::move(*mapped)});
+    auto ring = std::make_shared<SideRing>(std::move(*counter), std::move(*mapped),
+                                           streams_[stream].contents, std::move(storm), poller_);
     all_rings_.push_back(ring);
     return ring;
   }
@@ -89,21 +77,19 @@ std::shared_ptr<SideCounters::Ring> SideCounters::open_ring(size_t stream,
   return nullptr;
 }
 
-std::shared_ptr<SideCounters::Ring> SideCounters::ring_for(size_t stream,
-                                                           const CounterRequest& request,
-                                                           size_t bytes, OfThread& thread) {
-  if (request.cpu >= 0) {
-    std::shared_ptr<Ring>& ring = cpu_rings_[{stream, request.cpu}];
-    if (!ring) ring = open_ring(stream, {.tid = ::getpid(), .cpu = request.cpu}, bytes);
-    return ring;
-  }
-  return thread.rings.emplace_back(open_ring(stream, {.tid = request.tid}, bytes));
+std::shared_ptr<SideRing> SideCounters::cpu_ring(size_t stream, int cpu, size_t bytes) {
+  std::shared_ptr<FaultStorm>& storm = cpu_storms_[cpu];
+  if (!storm) storm = std::make_shared<FaultStorm>();
+  std::shared_ptr<SideRing>& ring = cpu_rings_[{stream, cpu}];
+  if (!ring) ring = open_ring(stream, {.tid = ::getpid(), .cpu = cpu}, bytes, storm);
+  return ring;
 }
 
 Result<SideCounters::OfThread> SideCounters::open(const CounterRequest& beside,
                                                   const std::vector<int>& cpus, size_t rings,
                                                   size_t lockable) {
   OfThread thread;
+  const auto own_storm = std::make_shared<FaultStorm>();
   for (size_t i = 0; i < streams_.size(); ++i) {
     const Stream& stream = streams_[i];
     const size_t share =
@@ -125,54 +111,58 @@ Result<SideCounters::OfThread> SideCounters::open(const CounterRequest& beside,
     request.frequency = std::min(request.frequency, read_max_frequency());
     for (const auto& place : places) {
       std::tie(request.cpu, request.pmu) = place;
-      const std::shared_ptr<Ring> ring = ring_for(i, request, bytes, thread);
+      const std::shared_ptr<SideRing> ring =
+          request.cpu >= 0
+              ? cpu_ring(i, request.cpu, bytes)
+              : thread.rings.emplace_back(open_ring(i, {.tid = request.tid}, bytes, own_storm));
       if (!ring) continue;
-      request.stack_bytes = stack_bytes_for(ring->ring.size());
-      const auto added = thread.counters.add(access_.open_counter(request), ring->owner.get());
+      request.stack_bytes = ring->stack_bytes();
+      const auto added = ring->connect(access_.open_counter(request), thread.counters);
       if (!added) return added.error();
     }
   }
   return thread;
 }
 
-void SideCounters::read(Ring& ring, const Visitor& visit) {
-  const Stream& stream = streams_[ring.stream];
-  const bool is_fault = stream.kind != SideSample::Kind::Event;
-  ring.ring.read([&](Bytes bytes, size_t room) {
-    SideSample side{.kind = stream.kind, .index = stream.index};
-    PerfRecord decoded =
-        is_fault ? decode_fault_record(bytes, side.address) : decode_perf_record(bytes);
-    auto* const record = std::get_if<Record>(&decoded);
-    if (record == nullptr) return;
-    if (const auto* lost = std::get_if<RecordsLost>(&record->event.what)) {
-      (is_fault ? ring.dropped : lost_samples_) += lost->count;
-    } else if (std::holds_alternative<Sample>(record->event.what)) {
-      side.dropped_before = std::exchange(ring.dropped, 0);
-      side.may_drop_next = room < ring.sample_bytes();
-      visit(std::move(*record), std::move(side));
-    }
-  });
-}
-
-void SideCounters::drain(const Visitor& visit) {
+void SideCounters::drain(const SideRing::Visitor& visit) {
   if (streams_.empty()) return;
   const Timestamp now = Clock::now();
   const double seconds = seconds_in(now - std::exchange(drained_, now));
-  const double share =
-      rings_at_full_rate / std::max(static_cast<double>(waiting_rings_), rings_at_full_rate);
-  waiting_rings_ = 0;
+  const double share = share_among(std::exchange(waiting_rings_, 0));
+  next_drain_ = Timestamp::max();
   std::erase_if(all_rings_, [](const auto& ring) { return ring.expired(); });
   for (const auto& each : all_rings_) {
-    const std::shared_ptr<Ring> ring = each.lock();
-    read(*ring, visit);
-    const double rate = streams_[ring->stream].most_per_second;
-    const auto all = static_cast<double>(ring->ring.size());
-    const double earned = rate * share * seconds * static_cast<double>(ring->sample_bytes());
-    if (!ring->ring.release(static_cast<size_t>(rate > 0 ? std::min(earned, all) : all))) {
-      ++waiting_rings_;
-    }
+    const std::shared_ptr<SideRing> ring = each.lock();
+    lost_samples_ += ring->read(visit, now);
+    const bool is_waiting = !ring->release(seconds * share);
+    if (is_waiting) ++waiting_rings_;
+    if (is_waiting || ring->needs_timer()) next_drain_ = now + side_drain_interval;
   }
-  next_drain_ = waiting_rings_ > 0 ? now + refill_interval : Timestamp::max();
+}
+
+void SideCounters::pause_unless_too_costly(SideRing& ring, Timestamp now) {
+  if (now < next_pause_) return;
+  const Duration cpu_time_before = thread_cpu_time();
+  ring.set_paused(true);
+  next_pause_ = now + interval_per_time_spent_on_a_pause * (thread_cpu_time() - cpu_time_before);
+}
+
+void SideCounters::watch_storms(Timestamp now) {
+  const bool is_due = now >= next_watch_.value_or(now);
+  size_t watched = 0;
+  for (const auto& each : all_rings_) {
+    const std::shared_ptr<SideRing> ring = each.lock();
+    const FaultStorm* const storm = ring ? ring->storm() : nullptr;
+    if (storm == nullptr) continue;
+    if (is_due) ring->watch_storm(now);
+    if (storm->is_raging() && !ring->is_paused()) pause_unless_too_costly(*ring, now);
+    if (!storm->is_raging() && ring->is_paused()) ring->set_paused(false);
+    if (storm->watched()) ++watched;
+  }
+  if (!is_due) return;
+  const auto interval =
+      std::chrono::duration_cast<Duration>(storm_watch_interval / share_among(watched));
+  next_watch_ = watched > 0 ? std::optional(now + interval) : std::nullopt;
 }
 
 }  // namespace hotline

@@ -20,6 +20,11 @@ constexpr Duration cpu_time_interval = 100ms;
 
 // A thread with less of its time in the kernel is not worth disturbing.
 constexpr double least_share_to_probe = 0.025;
+// A look holds a thread up several times as long as a sample does.
+constexpr int periods_per_look = 4;
+constexpr Duration fault_count_interval = 2ms;
+// Between the sampled ones of a thread that keeps faulting.
+constexpr Duration longest_gap_between_faults = 3ms;
 // A thread with this share has been in the kernel within the last second or so.
 constexpr double least_noticeable_share = 0.005;
 
@@ -126,8 +131,8 @@ bool CpuTimeTracker::accept_hit(const Event& event, KernelTime& hit) {
                     thread.account.take_spent_until(event.time - longest_reach_of_a_hit),
                     event.time);
   }
-  hit.time = within_limit(thread.account.take_for_tick(tick_, spent, event.time));
-  if (hit.time == Duration() && !reports_every_tick_) return false;
+  hit.time = within_limit(thread.account.take_for_tick(hit.evidence->interval, spent, event.time));
+  if (hit.time == Duration() && !watches_for_filling_) return false;
   const auto capture = [&](const InterpreterStack& stack) {
     if (!process.interpreter || stack.frames.empty()) return;
     Sample sample{.interpreter = stack};
@@ -173,7 +178,20 @@ void CpuTimeTracker::end_thread(ThreadId id, Timestamp now) {
   process.last_ended = id.tid;
 }
 
+void CpuTimeTracker::note_own_faults(const Event& event) {
+  if (!watched_ || watched_->stat.tid() != event.tid) return;
+  watched_->faults.reset();
+  watched_->next_count = event.time + longest_gap_between_faults;
+}
+
+void CpuTimeTracker::count_faults(Watched& watched, Timestamp now) {
+  const uint64_t faults = watched.stat.read().value_or(TaskStat()).faults;
+  if (faults > std::exchange(watched.faults, faults).value_or(faults)) probe_->hurry();
+  watched.next_count = now + fault_count_interval;
+}
+
 void CpuTimeTracker::poll(Timestamp now) {
+  if (now >= next_watch()) count_faults(*watched_, now);
   if (now < next_poll_) return;
   const Duration cpu_time_before = thread_cpu_time();
   for (auto& [pid, process] : processes_) {
@@ -191,6 +209,7 @@ void CpuTimeTracker::poll(Timestamp now) {
 
 void CpuTimeTracker::finish(Timestamp now) {
   probe_.reset();
+  watched_.reset();
   for (auto& [pid, process] : processes_) report_rest(pid, process, now);
   processes_.clear();
 }
@@ -300,6 +319,7 @@ void CpuTimeTracker::choose_probe_target(Timestamp now) {
   }
   if (!chosen) {
     if (probe_) probe_->set_target(std::nullopt);
+    watched_.reset();
     return;
   }
 
@@ -311,7 +331,10 @@ void CpuTimeTracker::choose_probe_target(Timestamp now) {
   for (const Thread& each : process.threads | std::views::values) {
     if (&each != &thread) others += each.account.recent_share(now);
   }
-  if (!probe_) probe_.emplace(access_, reports_every_tick_ ? Duration() : period_);
+  if (!probe_) probe_.emplace(access_, periods_per_look * period_);
+  if (watches_for_filling_ && (!watched_ || watched_->stat.tid() != chosen->tid)) {
+    watched_ = {.stat = {chosen->pid, chosen->tid}};
+  }
   probe_->set_target(ProbeTarget{*chosen, process.interpreter, thread.stack_pointer,
                                  thread.native_sample,
                                  20 * others <= thread.account.recent_share(now)});

@@ -36,9 +36,13 @@ class CpuTimeTracker {
   // starts a thread's clock when it wakes the thread, whose sleep lasts until it is on a CPU.
   void limit_to(std::function<Duration()> time_on_cpus) { time_on_cpus_ = std::move(time_on_cpus); }
 
-  // Reports each tick that finds a thread in the kernel, even if that makes no whole period. A
-  // system call can fill much memory within a few ticks.
-  void report_every_tick() { reports_every_tick_ = true; }
+  // Has the probe look at once when a thread seems to fill memory within a system call, as it has
+  // faults that are not its own code's. Each find is reported, even if it gets no time.
+  void watch_for_filling() { watches_for_filling_ = true; }
+  // A sample has just shown that the thread's own code takes many faults.
+  void note_own_faults(const Event& event);
+  // When poll() must be called again for that.
+  Timestamp next_watch() const { return watched_ ? watched_->next_count : Timestamp::max(); }
 
   // For a thread that was running before it was followed.
   void attach(ThreadId id);
@@ -82,6 +86,11 @@ class CpuTimeTracker {
     TickedTime reported_ticks;
     Duration reported_cpu_time{};
   };
+  struct Watched {
+    ThreadStatFile stat;
+    std::optional<uint64_t> faults;  // At the last count.
+    Timestamp next_count;
+  };
 
   Thread& add(ThreadId id, Timestamp now, bool is_new);
   void note_sample(const Event& event, const Sample& sample);
@@ -97,13 +106,12 @@ class CpuTimeTracker {
   void report_overdue(pid_t pid, Process& process, Timestamp now);
   void report_rest(pid_t pid, Process& process, Timestamp now);
   void choose_probe_target(Timestamp now);
+  void count_faults(Watched& watched, Timestamp now);
 
   Access& access_;
   const Duration period_;
-  const Duration tick_ = tick_interval();
   const bool reports_kernel_time_;
   const bool reports_cpu_time_;
-  bool reports_every_tick_ = false;
   const std::function<bool(pid_t)> is_followed_;
   const std::function<void(Event)> deliver_;
 
@@ -111,6 +119,8 @@ class CpuTimeTracker {
   Timestamp next_poll_;
   std::optional<ProbeThread> probe_;  // Started when it is first needed.
   size_t probed_threads_ = 0;         // How many take turns.
+  bool watches_for_filling_ = false;
+  std::optional<Watched> watched_;  // The probe's target.
 
   std::function<Duration()> time_on_cpus_;  // Empty without a limit.
   bool has_lost_samples_ = false;

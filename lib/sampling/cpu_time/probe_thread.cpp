@@ -51,8 +51,14 @@ ProbeThread::~ProbeThread() {
 
 void ProbeThread::set_target(std::optional<ProbeTarget> target) {
   const MutexLock lock(mutex_);
+  if (target && !target_) changed_.notify_one();
   target_ = std::move(target);
-  if (target_) changed_.notify_one();
+}
+
+void ProbeThread::hurry() {
+  const MutexLock lock(mutex_);
+  is_hurried_ = true;
+  changed_.notify_one();
 }
 
 std::vector<Event> ProbeThread::take_hits() {
@@ -66,17 +72,30 @@ std::optional<ProbeTarget> ProbeThread::await_target() {
   return stopping_ ? std::nullopt : target_;
 }
 
+bool ProbeThread::sleep_unless_hurried(Timestamp until) {
+  MutexLock lock(mutex_);
+  bool has_time = true;
+  while (has_time && !is_hurried_) has_time = lock.wait_until(changed_, until - timer_slack / 2);
+  return !std::exchange(is_hurried_, false);
+}
+
 // A look that has waited for the lock of mmap() may get the CPU back only at the next tick. That
 // tick gets a look too, or lines that map memory would lose time to the others.
-void ProbeThread::look(ThreadProbe& probe, const TickSchedule& ticks) {
+void ProbeThread::look(ThreadProbe& probe, const TickSchedule& ticks, Timestamp chosen_tick) {
   constexpr int most_looks = 4;
   for (int looks = 0; looks < most_looks; ++looks) {
-    const Timestamp next_tick = ticks.next_after(Clock::now());
+    const Timestamp tick = ticks.last_at(Clock::now());
+    // An earlier look finds only long stays in the kernel, so it would be no fair sample.
+    const Duration interval =
+        tick < chosen_tick
+            ? Duration()
+            : std::min(tick - std::exchange(covered_until_, tick), period_ + ticks.interval);
     if (std::optional<Event> hit = probe.look()) {
+      std::get<KernelTime>(hit->what).evidence->interval = interval;
       const MutexLock lock(mutex_);
       hits_.push_back(std::move(*hit));
     }
-    if (Clock::now() < next_tick) return;
+    if (Clock::now() < tick + ticks.interval) return;
   }
 }
 
@@ -102,19 +121,24 @@ void ProbeThread::run() {
     }
     if (const auto cpu = probe->cpu()) move_to_cpu(*cpu);
 
-    due = std::max(due + period_, Clock::now() + lead_time);
+    const Timestamp awake_since = Clock::now();
+    due = std::max(due + period_, awake_since + lead_time);
     // On a crowded CPU, a thread that has just run must wait its turn. The first look then comes a
     // whole tick early, which is often the previous look.
     const Duration lead = Clock::now() < crowded_until ? ticks->interval : lead_time;
-    if (const Timestamp first = ticks->next_after(due) - lead; first > Clock::now()) {
-      sleep_until_about(first);
-      look(*probe, *ticks);
+    if (!sleep_unless_hurried(ticks->next_after(due) - lead)) {
+      due = std::min(due, Clock::now() + lead_time);
+    }
+    const Timestamp chosen_tick = ticks->next_after(due);
+    if (chosen_tick - lead > awake_since) {
+      sleep_until_about(chosen_tick - lead);
+      look(*probe, *ticks, chosen_tick);
     }
     // If the first look was late, the next tick will do.
     const Timestamp tick = ticks->next_after(Clock::now() + timer_slack / 2);
     sleep_until_about(tick);
     if (Clock::now() > tick + ticks->interval / 2) crowded_until = tick + crowded_time;
-    look(*probe, *ticks);
+    look(*probe, *ticks, chosen_tick);
   }
 }
 

@@ -6,9 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-
-#include "base/file.h"
 
 namespace hotline {
 namespace {
@@ -75,8 +72,7 @@ void clear_changed_words(const StackBytes& before, StackBytes& after) {
 ThreadProbe::ThreadProbe(Access& access, ProbeTarget target, TickSchedule ticks)
     : target_(std::move(target)),
       ticks_(ticks),
-      stat_(open_at(AT_FDCWD, fmt::format("/proc/{}/task/{}/stat", target_.id.pid, target_.id.tid))
-                .value_or(UniqueFd())),
+      stat_(target_.id.pid, target_.id.tid),
       faults_(FaultSampler::open(access, target_.id.tid)) {
   if (target_.interpreter) {
     interpreter_.emplace(target_.id.pid, *target_.interpreter);
@@ -99,7 +95,7 @@ std::optional<Event> ThreadProbe::look() {
   const Timestamp now = Clock::now();
   const rusage usage = own_usage();
   const std::optional<TickedTime> process = ticked_time_of(target_.id.pid);
-  std::optional<TaskStat> thread = read_stat();
+  std::optional<TaskStat> thread = stat_.read();
   const std::optional<Look> before = std::exchange(last_, std::nullopt);
   if (!process || !thread || !thread->is_runnable) return std::nullopt;
 
@@ -127,12 +123,6 @@ bool ThreadProbe::is_prompt(const Look& look) const {
 
 bool ThreadProbe::has_interrupted_thread(const Look& look) const {
   return is_prompt(look) && look.thread.cpu == ::sched_getcpu();
-}
-
-std::optional<TaskStat> ThreadProbe::read_stat() const {
-  std::array<std::byte, 1024> buffer;
-  const size_t size = read_at(stat_.get(), FileOffset(0), buffer).value_or(0);
-  return parse_task_stat(text_of(Bytes(buffer).first(size)));
 }
 
 void ThreadProbe::read_stack(Look& look) {

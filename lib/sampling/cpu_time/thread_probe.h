@@ -51,7 +51,6 @@ class ThreadProbe {
     StackBytes stack;  // Only if there are no interpreter frames.
   };
 
-  std::optional<TaskStat> read_stat() const;
   void read_stack(Look& look);
   bool is_prompt(const Look& look) const;
   bool has_interrupted_thread(const Look& look) const;
@@ -61,7 +60,7 @@ class ThreadProbe {
 
   ProbeTarget target_;
   TickSchedule ticks_;
-  UniqueFd stat_;
+  ThreadStatFile stat_;
   TargetMemory memory_;
   std::optional<InterpreterReader> interpreter_;
   std::optional<FaultSampler> faults_;

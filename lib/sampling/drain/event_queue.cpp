@@ -24,7 +24,7 @@ size_t memory_of(const Sample& sample) {
 size_t memory_of(const Event& event) {
   const auto* kernel = std::get_if<KernelTime>(&event.what);
   if (kernel != nullptr && kernel->evidence) {
-    const auto& [interpreter, fault, stack, earlier] = *kernel->evidence;
+    const auto& [interpreter, fault, stack, earlier, interval] = *kernel->evidence;
     return sizeof event + sizeof(KernelEvidence) + memory_of(interpreter) +
            (fault ? memory_of(*fault) : 0) + stack.bytes.size() +
            (earlier ? memory_of(*earlier) : 0);

@@ -47,7 +47,7 @@ RingReader::RingReader(Access& access, const Machine& machine, const SamplerOpti
   if (cpu_time_ && setup_.samples_time()) {
     cpu_time_->limit_to([this] { return Duration(threads_.read_counters().count); });
   }
-  if (cpu_time_ && options.memory) cpu_time_->report_every_tick();
+  if (cpu_time_ && options.memory) cpu_time_->watch_for_filling();
   if (!options.wall) return;
   sleeps_.emplace(setup_.period(), backend_->sleep_stacks(),
                   std::bind_front(&EventQueue::push, &queue_));
@@ -133,6 +133,7 @@ SamplerTotals RingReader::totals() const {
 Timestamp RingReader::drain_and_poll() {
   drain();
   const Timestamp now = drained_until_;
+  factory_.side_counters().watch_storms(now);
   deep_stacks_.expire(now);
   if (now >= next_sleep_read_) {
     read_sleepers();
@@ -211,11 +212,15 @@ void RingReader::receive(const Switch& change) {
   if (switches_) switches_->receive(change);
 }
 
-void RingReader::receive_side_sample(Record record, SideSample side) {
+// See SideRing::Visitor.
+bool RingReader::receive_side_sample(Record record, SideSample side) {
   add_reads(record.event);
+  const bool can_wait = deep_stacks_.empty() && interpreters_.is_steady(record.event);
+  if (cpu_time_ && side.is_one_of_many_faults()) cpu_time_->note_own_faults(record.event);
   side.sample = std::get<Sample>(std::move(record.event.what));
   record.event.what = std::move(side);
   sorter_.add(std::move(record));
+  return can_wait;
 }
 
 // Sees each record in time order.

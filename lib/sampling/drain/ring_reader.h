@@ -55,7 +55,8 @@ class RingReader final : private RecordSink {
   Timestamp drain_and_poll();
   // When drain_and_poll() must be called again, even if no record has come.
   Timestamp next_poll() const {
-    return std::min(next_sleep_read_, factory_.side_counters().next_drain());
+    return std::min({next_sleep_read_, factory_.side_counters().next_drain(),
+                     cpu_time_ ? cpu_time_->next_watch() : Timestamp::max()});
   }
   // For the drain thread, after drain_and_poll().
   WaitPolicy prepare_to_wait();
@@ -65,7 +66,7 @@ class RingReader final : private RecordSink {
   void receive_from_perf_ring(Bytes bytes);
   void receive(Record record) override;
   void receive(const Switch& change) override;
-  void receive_side_sample(Record record, SideSample side);
+  bool receive_side_sample(Record record, SideSample side);
   void deliver(Record& record);
 
   void follow_to_new_cpus(Timestamp now);

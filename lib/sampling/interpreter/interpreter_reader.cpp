@@ -285,6 +285,10 @@ InterpreterReaders::Demand InterpreterReaders::demand(Timestamp now) const {
   return demand;
 }
 
+bool InterpreterReaders::is_steady(const Event& event) {
+  return watch_for(event) == nullptr || readers_.at(event.pid).can_share_reads(event.tid);
+}
+
 const InterpreterWatch* InterpreterReaders::watch_for(const Event& event) const {
   const auto* const sample = std::get_if<Sample>(&event.what);
   if (sample == nullptr || sample->interpreter.frames.empty()) return nullptr;

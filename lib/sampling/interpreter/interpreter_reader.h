@@ -31,6 +31,7 @@ class InterpreterReader {
   Duration read_interval(pid_t tid, Timestamp now) {
     return read_interval(history_of(tid).path, now);
   }
+  bool can_share_reads(pid_t tid) { return history_of(tid).path.can_share_reads(); }
 
   const InterpreterWatch& watch() const { return watch_; }
 
@@ -112,6 +113,8 @@ class InterpreterReaders {
   void capture_sleep(Event& event) const;
 
   Demand demand(Timestamp now) const;
+  // Whether the thread of such a sample has no frames, or has kept its callers for a while.
+  bool is_steady(const Event& event);
 
  private:
   struct BusyThread {

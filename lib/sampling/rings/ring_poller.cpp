@@ -32,6 +32,8 @@ void RingPoller::add(int ring) const {
   ::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, ring, &event);
 }
 
+void RingPoller::remove(int ring) const { ::epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, ring, nullptr); }
+
 void RingPoller::interrupt() const { ::eventfd_write(eventfd_.get(), 1); }
 
 bool RingPoller::wait_for_rings(Timestamp deadline) const { return wait_for(3, deadline); }

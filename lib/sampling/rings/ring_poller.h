@@ -12,8 +12,9 @@ class RingPoller {
  public:
   static Result<RingPoller> create();
 
-  // From now until it is closed, `ring` ends wait_for_rings() whenever the kernel signals it.
+  // Until it is removed or closed, `ring` ends wait_for_rings() whenever the kernel signals it.
   void add(int ring) const;
+  void remove(int ring) const;
   // Ends the current wait, or else the next one.
   void interrupt() const;
 

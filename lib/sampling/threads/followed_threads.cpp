@@ -182,7 +182,7 @@ void FollowedThreads::stop() {
   record_switches(false);
   for (const Source& source : sources_) {
     source.own.counters.disable();
-    source.own.side.counters.disable();
+    source.own.side.counters->disable();
   }
 }
 
@@ -200,7 +200,7 @@ bool FollowedThreads::is_duplicate_or_foreign(const Record& record) const {
   const Source& source = *writer->second.source;
   const auto& cgroup = source.attachment.plan.cgroup;
   return record.event.time >= source.opened && !source.own.counters.contains(record.counter) &&
-         !source.own.side.counters.contains(record.counter) &&
+         !source.own.side.counters->contains(record.counter) &&
          !(cgroup && cgroup->counters.contains(record.counter));
 }
 
