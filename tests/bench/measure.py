@@ -13,7 +13,12 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("HOTLINE_BUILD", ROOT / "build"))
 HOTLINE = BUILD / "bin" / "hotline"
 WORKLOADS = ROOT / "tests" / "workloads"
-CACHE = Path("/var/cache" if os.geteuid() == 0 else Path.home() / ".cache") / "hotline-dev"
+IS_ROOT = os.geteuid() == 0
+CACHE = Path("/var/cache" if IS_ROOT else Path.home() / ".cache") / "hotline-dev"
+
+# Root runs as an ordinary user whatever works for one, as that is how it will be used.
+USER = 61001
+AS_USER = ["setpriv", "--reuid", USER, "--regid", USER, "--clear-groups"] if IS_ROOT else []
 
 
 @dataclass
@@ -40,6 +45,16 @@ def scratch_directory():
             yield Path(path)
         finally:
             os.chdir(before)
+
+
+@contextlib.contextmanager
+def users_directory():
+    """Works in a new folder, which is the home of that ordinary user."""
+    with scratch_directory() as folder:
+        if IS_ROOT:
+            os.chown(folder, USER, USER)
+        os.environ["HOME"] = str(folder)
+        yield folder
 
 
 def run(*command, stdout=subprocess.DEVNULL, **options):

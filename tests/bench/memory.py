@@ -1,47 +1,64 @@
 """What `record --memory` costs a job that allocates all the time, and Hotline for a large one."""
 
+import contextlib
 import os
+import random
 import shutil
 import statistics
 import subprocess
 
-from measure import HOTLINE, WORKLOADS, compare, conda_program, scratch_directory
+from measure import AS_USER, HOTLINE, WORKLOADS, compare, conda_program, users_directory
 
-ROUNDS = int(os.environ.get("ROUNDS", 7))
+ROUNDS = int(os.environ.get("ROUNDS", 9))
 PYTHON = conda_program("memory-peers")
-RECORD = [HOTLINE, "record", "--sampler", "perf", "-o", "out.pb.gz"]
-SMALL_PAGES = {**os.environ, "NUMPY_MADVISE_HUGEPAGE": "0"}
+RECORD_MEMORY = [HOTLINE, "record", "--memory", "-o", "memory.pb.gz"]
+SMALL_PAGES = ["env", "NUMPY_MADVISE_HUGEPAGE=0"]
 
 
-def cpu_seconds(command, environment):
-    """As the job measures them, so with all that a profiler does inside it."""
-    done = subprocess.run(list(map(str, command)), capture_output=True, check=True, env=environment)
-    return float(done.stdout.split()[0])
+def time_steps_in_turns(commands):
+    """The jobs take turns at their steps, so that a drift in the machine's speed hits all alike."""
+    with contextlib.ExitStack() as stack:
+        jobs = {name: stack.enter_context(subprocess.Popen(
+                    map(str, [*AS_USER, *command]), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL, text=True, bufsize=1))
+                for name, command in commands.items()}
+        for job in jobs.values():
+            job.stdout.readline()
+        steps = {name: [] for name in jobs}
+        while True:
+            for name in random.sample(list(jobs), len(jobs)):
+                print(file=jobs[name].stdin)
+                if not (answer := jobs[name].stdout.readline().strip()):
+                    return steps
+                steps[name].append(float(answer))
 
 
-def slowdown(title, job, environment=None):
-    ways = {"nothing": [PYTHON, "churn.py", job],
-            "record": [*RECORD, "--", PYTHON, "churn.py", job],
-            "record --memory": [*RECORD, "--memory", "--", PYTHON, "churn.py", job],
-            "memray": [PYTHON, "-m", "memray", "run", "-qfo", "memray.bin", "churn.py", job],
+def slowdown(title, kind, settings=()):
+    job = ["churn.py", kind]
+    ways = {"nothing": [PYTHON, *job],
+            "nothing again": [PYTHON, *job],
+            "record": [HOTLINE, "record", "-o", "time.pb.gz", "--", PYTHON, *job],
+            "record --memory": [*RECORD_MEMORY, "--", PYTHON, *job],
+            "memray": [PYTHON, "-m", "memray", "run", "-qfo", "memray.bin", *job],
             "Scalene": [PYTHON, "-m", "scalene", "--cli", "--json", "--outfile", "scalene.json",
-                        "churn.py", job]}
-    took = {name: [] for name in ways}
-    for _ in range(ROUNDS):
-        for name, command in ways.items():
-            took[name].append(cpu_seconds(command, environment))
-    alone = statistics.median(took.pop("nothing"))
+                        *job]}
+    commands = {name: [*settings, *command] for name, command in ways.items()}
+    rounds = [time_steps_in_turns(commands) for _ in range(ROUNDS)]
+    took = {name: sum(map(statistics.median, zip(*(steps[name] for steps in rounds), strict=True)))
+            for name in ways}
+    alone = took.pop("nothing")
     for name, seconds in took.items():
-        compare(f"{title}, {name}", statistics.median(seconds), alone, "s", "no profiler",
+        compare(f"{title}, {name}", seconds, alone, "s", "no profiler",
                 1.05 if name == "record --memory" else None)
 
 
 def own_cost():
     # The shell outlives the job, so that Hotline's figures can still be read.
     script = '"$@"; grep VmHWM /proc/$PPID/status; cat /proc/$PPID/stat'
-    command = [*RECORD, "--memory", "--", "sh", "-c", script, "sh", PYTHON, "churn.py", "hold"]
-    job, peak, stat = subprocess.run(list(map(str, command)), capture_output=True, check=True,
-                                     text=True, env=SMALL_PAGES).stdout.splitlines()
+    command = [*AS_USER, *SMALL_PAGES, *RECORD_MEMORY, "--", "sh", "-c", script, "sh", PYTHON,
+               "churn.py", "hold"]
+    _, job, _, peak, stat = subprocess.run(list(map(str, command)), input="\n", text=True,
+                                           capture_output=True, check=True).stdout.splitlines()
     compare("Hotline's memory for a job of 10 GB", int(peak.split()[1]) * 1024 / 1e6, 100, "MB",
             "the limit", 1)
     ticks = sum(map(int, stat.split()[13:15]))
@@ -49,7 +66,7 @@ def own_cost():
             float(job), "s", "the job")
 
 
-with scratch_directory():
+with users_directory():
     shutil.copy(WORKLOADS / "memory" / "churn.py", ".")
     slowdown("Small objects", "objects")
     slowdown("Temporary arrays in huge pages", "arrays")

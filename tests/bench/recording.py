@@ -2,25 +2,20 @@
 
 import contextlib
 import json
-import os
 import re
 import statistics
 import subprocess
 import sys
 from pathlib import Path
 
-from measure import HOTLINE, WORKLOADS, compare, conda_program, run, scratch_directory
+from measure import (AS_USER, HOTLINE, IS_ROOT, WORKLOADS, compare, conda_program, run,
+                     users_directory)
 
-IS_ROOT = os.geteuid() == 0
 SAMPLERS = ["perf", "bpf"] if IS_ROOT else ["perf"]
 FLAT = 1.25  # Like runs differ by almost this much.
 # An ordinary user may sample only user space.
 PERF_RECORD = ["perf", "record", "-q", "--all-user", "--user-callchains", "-F", 999,
                "--call-graph", "dwarf,65528", "-o", "perf.data"]
-
-# Root runs as an ordinary user whatever works for one, as that is how it will be used.
-USER = 61001
-AS_USER = ["setpriv", "--reuid", USER, "--regid", USER, "--clear-groups"] if IS_ROOT else []
 
 
 @contextlib.contextmanager
@@ -175,9 +170,6 @@ def scaling():
 
 PARTS = {part.__name__: part for part in (cost, slowdown, endurance, load, scaling)}
 
-with scratch_directory() as folder:
-    if IS_ROOT:
-        os.chown(folder, USER, USER)
-    os.environ["HOME"] = str(folder)
+with users_directory():
     for name in sys.argv[1:] or PARTS:
         PARTS[name]()

@@ -13,12 +13,12 @@ namespace {
 
 constexpr size_t most_bytes_in_side_rings = size_t{32} << 20;
 constexpr Duration side_drain_interval = std::chrono::milliseconds(2);
-constexpr Duration storm_watch_interval = std::chrono::milliseconds(1);
+constexpr Duration storm_watch_interval = std::chrono::microseconds(500);
 // With more rings than this in a storm of faults, each gets a smaller share of the attention.
 constexpr double rings_at_full_rate = 4;
 // A pause takes an interrupt for each thread, and so does its end. With very many threads, pauses
-// are spaced out to take at most 1% of a CPU.
-constexpr int interval_per_time_spent_on_a_pause = 200;
+// are spaced out to take at most a tenth of a CPU.
+constexpr int interval_per_time_spent_on_a_pause = 20;
 
 double share_among(size_t rings) {
   return rings_at_full_rate / std::max(static_cast<double>(rings), rings_at_full_rate);

@@ -85,6 +85,11 @@ std::vector<Event> EventQueue::take(Duration timeout, Duration batch_time) {
   return std::exchange(events_, {});
 }
 
+bool EventQueue::has_news() const {
+  const MutexLock lock(mutex_);
+  return must_end_batch_;
+}
+
 uint64_t EventQueue::dropped() const {
   const MutexLock lock(mutex_);
   return dropped_;

@@ -25,6 +25,8 @@ class EventQueue {
   // Waits at most `timeout` for notify(), and returns all that has been pushed. During the first
   // `batch_time`, a notification is ignored if it is not urgent and only a few samples are queued.
   std::vector<Event> take(Duration timeout, Duration batch_time);
+  // Whether take() would return an event that is no measurement, or a full batch.
+  bool has_news() const;
   uint64_t dropped() const;
 
  private:

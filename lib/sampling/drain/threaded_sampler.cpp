@@ -27,6 +27,7 @@ ThreadedSampler::ThreadedSampler(Access& access, const Machine& machine,
                                  std::unique_ptr<Backend> backend, RingPoller poller)
     : latency_(options.latency),
       calm_batch_time_(options.calm_batch_time),
+      is_news_urgent_(options.memory),
       poller_(std::move(poller)),
       queue_(options.queue_bytes),
       kernel_names_(backend->make_kernel_names(access)),
@@ -132,6 +133,7 @@ std::optional<ThreadedSampler::Wait> ThreadedSampler::drain_once(bool is_urgent)
   if (stopping_) return std::nullopt;
   const Timestamp now = reader_.drain_and_poll();
   const WaitPolicy policy = reader_.prepare_to_wait();
+  is_urgent |= is_news_urgent_ && queue_.has_news();
   if (now >= next_notification_ || is_urgent) {
     queue_.notify(is_urgent);
     const bool is_calm = !is_urgent && pace_ == Pace::Calm;

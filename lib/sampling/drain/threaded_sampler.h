@@ -49,6 +49,8 @@ class ThreadedSampler final : public Sampler {
   // Both threads use these without the lock.
   const Duration latency_;
   const Duration calm_batch_time_;
+  // A new interpreter can fill tens of MB within the usual latency, before its frames are read.
+  const bool is_news_urgent_;
   const RingPoller poller_;
   EventQueue queue_;
   std::atomic<Pace> pace_ = Pace::Prompt;  // That of the latest take().

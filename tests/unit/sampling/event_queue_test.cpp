@@ -18,5 +18,15 @@ TEST(EventQueue, CountsBothCopiesOfAStackTowardsItsLimit) {
   EXPECT_EQ(queue.dropped(), 2000 - 255);
 }
 
+TEST(EventQueue, HasNewsFromAMappingUntilThatIsTaken) {
+  EventQueue queue(SamplerOptions().queue_bytes);
+  queue.push({.what = Sample()});
+  EXPECT_FALSE(queue.has_news());
+  queue.push({.what = CodeMapped()});
+  EXPECT_TRUE(queue.has_news());
+  EXPECT_EQ(queue.take({}, {}).size(), 2);
+  EXPECT_FALSE(queue.has_news());
+}
+
 }  // namespace
 }  // namespace hotline

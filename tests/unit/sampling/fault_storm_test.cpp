@@ -1,0 +1,143 @@
+#include "sampling/counters/fault_storm.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include <gmock/gmock.h>
+
+#include "access/direct_access.h"
+#include "base/memory_map.h"
+#include "sampling/counters/side_counters.h"
+
+namespace hotline {
+namespace {
+
+using namespace std::chrono_literals;
+
+class FaultStormTest : public testing::Test {
+ protected:
+  // A millisecond with so many faults. Those in a system call give no spaced samples.
+  void pass(uint64_t faults, bool are_sampled = true) {
+    for (uint64_t i = 0; are_sampled && i < faults; ++i) {
+      if (++own_faults % SideSample::faults_between_spaced == 0) storm.add_spaced_sample({7, 7});
+    }
+    all_faults += faults;
+    now += 1ms;
+    if (storm.watched()) storm.add_count(all_faults, now);
+  }
+
+  void rage(uint64_t faults_in_a_millisecond) {
+    for (int i = 0; i < 50; ++i) pass(faults_in_a_millisecond);
+    ASSERT_TRUE(storm.is_raging());
+  }
+
+  FaultStorm storm;
+  uint64_t own_faults = 0;
+  uint64_t all_faults = 0;
+  Timestamp now = Timestamp(1h);
+};
+
+TEST_F(FaultStormTest, LastsFromOneSpacedSampleToTheNext) {
+  rage(100);
+  for (int i = 0; i < 100; ++i) {
+    pass(100);
+    EXPECT_TRUE(storm.is_raging());
+  }
+}
+
+TEST_F(FaultStormTest, EndsAsSoonAsThePagesAreHuge) {
+  rage(400);
+  pass(10);
+  EXPECT_FALSE(storm.is_raging());
+  EXPECT_FALSE(storm.watched());
+}
+
+TEST_F(FaultStormTest, ReturnsWithItsFirstSampleAfterOneLull) {
+  rage(400);
+  pass(0);
+  pass(SideSample::faults_between_spaced);
+  EXPECT_TRUE(storm.is_raging());
+}
+
+TEST_F(FaultStormTest, EndsWhenTheFaultsAreASystemCalls) {
+  rage(400);
+  for (int i = 0; i < 5; ++i) pass(400, /*are_sampled=*/false);
+  EXPECT_FALSE(storm.is_raging());
+}
+
+TEST_F(FaultStormTest, DoesNotAriseFromTheEndsOfArraysInHugePages) {
+  for (int array = 0; array < 100; ++array) {
+    for (const uint64_t faults : {400, 400, 200, 10, 10}) {
+      pass(faults);
+      EXPECT_FALSE(storm.is_raging());
+    }
+  }
+}
+
+// Takes the calling thread's own faults, and makes up the time that they take.
+class FaultCountersTest : public testing::Test {
+ protected:
+  static constexpr size_t pages = 600;
+
+  void SetUp() override {
+    ::madvise(memory.bytes().data(), memory.bytes().size(), MADV_NOHUGEPAGE);
+    auto opened = side.open({.tid = ::gettid()}, {}, 1, 8 << 20);
+    if (!opened || !side.advice().empty()) GTEST_SKIP() << "needs counters of page faults";
+    own = std::move(*opened);
+    own.counters->enable();
+  }
+
+  // Returns how many counters have seen each fault.
+  uint64_t touch(size_t count) {
+    ::madvise(memory.bytes().data(), memory.bytes().size(), MADV_DONTNEED);
+    const uint64_t before = own.counters->read().count;
+    volatile std::byte* const first = memory.bytes().data();
+    for (size_t page = 0; page < count; ++page) first[page * page_size()] = std::byte(1);
+    return (own.counters->read().count - before) / count;
+  }
+
+  // Returns the samples of any fault.
+  std::vector<SideSample> let_pass(Duration time) {
+    std::vector<SideSample> samples;
+    side.drain([&](const Record&, SideSample sample) {
+      if (sample.kind == SideSample::Kind::AnyFault) samples.push_back(std::move(sample));
+      return false;
+    });
+    side.watch_storms(now += time);
+    return samples;
+  }
+
+  DirectAccess access;
+  const Machine machine = Machine::read();
+  const RingPoller poller = RingPoller::create().value();
+  SideCounters side{access, machine, {.memory = true}, {}, poller};
+  SideCounters::OfThread own;
+  MemoryMap memory = MemoryMap::create(-1, pages * page_size(), PROT_READ | PROT_WRITE,
+                                       MAP_PRIVATE | MAP_ANONYMOUS)
+                         .value();
+  Timestamp now = Clock::now();
+};
+
+TEST_F(FaultCountersTest, OneOfThemPausesDuringAStorm) {
+  EXPECT_EQ(touch(pages), 2);
+  for (int i = 0; i < 10; ++i) {
+    let_pass(1ms);
+    touch(pages);
+  }
+  EXPECT_EQ(touch(pages), 1);
+  let_pass(1ms);
+  std::this_thread::sleep_for(50ms);  // The ring earns its room back.
+  let_pass(1s);
+
+  touch(1);
+  const std::vector<SideSample> samples = let_pass(1ms);
+  const Address first(reinterpret_cast<uint64_t>(memory.bytes().data()));
+  ASSERT_THAT(samples, testing::Contains(testing::Field(&SideSample::address, first)));
+  EXPECT_GT(samples.front().dropped_before, 0);
+  EXPECT_EQ(touch(pages), 2);
+}
+
+}  // namespace
+}  // namespace hotline
