@@ -223,7 +223,7 @@ void FollowedProcess::add_kernel_time(const Event& event, const KernelTime& kern
                           .stack = interner_.intern(calls),
                           .values = values_of(kernel.time.count(), false, true, pipeline_),
                           .is_kernel_time = true};
-  if (pipeline_.options.sampler.memory && is_in_system_call) {
+  if (pipeline_.options.sampler.memory && is_in_system_call && kernel.age == Duration()) {
     Observation sighting = observation;
     sighting.is_side = true;
     sighting.touch = {Touch::Kind::SystemCall};

@@ -12,7 +12,7 @@ from measure import AS_USER, HOTLINE, WORKLOADS, compare, conda_program, users_d
 ROUNDS = int(os.environ.get("ROUNDS", 9))
 PYTHON = conda_program("memory-peers")
 RECORD_MEMORY = [HOTLINE, "record", "--memory", "-o", "memory.pb.gz"]
-SMALL_PAGES = ["env", "NUMPY_MADVISE_HUGEPAGE=0"]
+SMALL_PAGES = "NUMPY_MADVISE_HUGEPAGE=0"
 
 
 def time_steps_in_turns(commands):
@@ -33,7 +33,7 @@ def time_steps_in_turns(commands):
                 steps[name].append(float(answer))
 
 
-def slowdown(title, kind, settings=()):
+def slowdown(title, kind, *settings):
     job = ["churn.py", kind]
     ways = {"nothing": [PYTHON, *job],
             "nothing again": [PYTHON, *job],
@@ -42,7 +42,9 @@ def slowdown(title, kind, settings=()):
             "memray": [PYTHON, "-m", "memray", "run", "-qfo", "memray.bin", *job],
             "Scalene": [PYTHON, "-m", "scalene", "--cli", "--json", "--outfile", "scalene.json",
                         *job]}
-    commands = {name: [*settings, *command] for name, command in ways.items()}
+    # Scalene fails if it may not enter a folder of PATH.
+    commands = {name: ["env", f"PATH={os.defpath}", *settings, *command]
+                for name, command in ways.items()}
     rounds = [time_steps_in_turns(commands) for _ in range(ROUNDS)]
     took = {name: sum(map(statistics.median, zip(*(steps[name] for steps in rounds), strict=True)))
             for name in ways}
@@ -55,8 +57,8 @@ def slowdown(title, kind, settings=()):
 def own_cost():
     # The shell outlives the job, so that Hotline's figures can still be read.
     script = '"$@"; grep VmHWM /proc/$PPID/status; cat /proc/$PPID/stat'
-    command = [*AS_USER, *SMALL_PAGES, *RECORD_MEMORY, "--", "sh", "-c", script, "sh", PYTHON,
-               "churn.py", "hold"]
+    command = [*AS_USER, "env", SMALL_PAGES, *RECORD_MEMORY, "--", "sh", "-c", script, "sh",
+               PYTHON, "churn.py", "hold"]
     _, job, _, peak, stat = subprocess.run(list(map(str, command)), input="\n", text=True,
                                            capture_output=True, check=True).stdout.splitlines()
     compare("Hotline's memory for a job of 10 GB", int(peak.split()[1]) * 1024 / 1e6, 100, "MB",

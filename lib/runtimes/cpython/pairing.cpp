@@ -148,6 +148,11 @@ const PythonSite& Pairing::sampled_site(size_t loop) const {
   return *site;
 }
 
+bool Pairing::was_read_at_sampled_line(size_t loop) const {
+  const FrameRun& run = run_in(loop);
+  return run.loop && is_same_line(sampled_site(loop).call, sample_.frames[run.end - 1].site.call);
+}
+
 bool Pairing::is_unchanged(const FrameRun& run) const {
   const std::shared_ptr<const StackBytes>& later = sample_.read().later_stack;
   // The frames that were left out may be the ones that the innermost loop runs.

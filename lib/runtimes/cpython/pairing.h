@@ -60,6 +60,8 @@ class Pairing {
 
   PlacedCalls as_read(const FrameRun& run) const;
   const PythonSite& sampled_site(size_t loop) const;
+  // Whether the read found that loop at the line which the sample shows for it.
+  bool was_read_at_sampled_line(size_t loop) const;
   // For a late read: whether both reads found the run, and its loop's part of the native stack was
   // still as sampled.
   bool is_unchanged(const FrameRun& run) const;

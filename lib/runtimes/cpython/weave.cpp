@@ -18,11 +18,9 @@ bool confirms_later_stack(const Pairing& pairing) {
   };
   const auto late_loops = static_cast<size_t>(std::ranges::count_if(pairing.loops(), is_late));
   if (late_loops == 0) return false;
-  const FrameRun& run = pairing.run_in(late_loops - 1);
-  if (!run.loop || run.end > sample.read().unchanged_frames) return false;
+  if (pairing.run_in(late_loops - 1).end > sample.read().unchanged_frames) return false;
   if (late_loops < pairing.loops().size() && !pairing.run_in(late_loops).loop) return false;
-  return is_same_line(pairing.sampled_site(late_loops - 1).call,
-                      sample.frames[run.end - 1].site.call);
+  return pairing.was_read_at_sampled_line(late_loops - 1);
 }
 
 void remove_later_stack(Address last_sampled_frame, CallStack& stack) {

@@ -20,8 +20,10 @@ constexpr Duration cpu_time_interval = 100ms;
 
 // A thread with less of its time in the kernel is not worth disturbing.
 constexpr double least_share_to_probe = 0.025;
-// A look holds a thread up several times as long as a sample does.
-constexpr int periods_per_look = 4;
+// A look holds a thread up several times as long as a sample does. So they grow rarer once a
+// recording has had this many, which are enough for a smooth timeline.
+constexpr int enough_looks = 1000;
+constexpr int most_periods_per_look = 4;
 constexpr Duration fault_count_interval = 2ms;
 // Between the sampled ones of a thread that keeps faulting.
 constexpr Duration longest_gap_between_faults = 3ms;
@@ -32,6 +34,8 @@ constexpr double least_noticeable_share = 0.005;
 // After the longest, attribution still knows at which line another thread was waiting for it.
 constexpr Duration patience_per_thread = 500ms;
 constexpr Duration longest_patience = 1500ms;
+// Older time goes to the next find all at once, but keeps its own moment on the timeline.
+constexpr Duration longest_catch_up = 100ms;
 constexpr Duration longest_reach_of_a_hit = 200ms;
 
 Duration kernel_time_in(const std::optional<TaskStat>& stat) {
@@ -91,7 +95,7 @@ bool CpuTimeTracker::accept(Event& event) {
   if (std::holds_alternative<Executed>(event.what)) {
     // The new program's stacks must not get the old one's time.
     Thread& thread = add(id, event.time, /*is_new=*/false);
-    report_unplaced(id, thread.account.take_rest(), event.time);
+    report_past(id, thread.account.take_rest(), event.time);
     thread.stack_pointer = {};
     thread.native_sample.reset();
     set_interpreter(id.pid, nullptr);
@@ -125,14 +129,16 @@ bool CpuTimeTracker::accept_hit(const Event& event, KernelTime& hit) {
   Thread& thread = process.threads.at(event.tid);
   const Duration spent = note_kernel_time(process, thread, hit.time, event.time);
   // Attribution finds the line that waited for another thread from the time alone, so old time of
-  // such a thread keeps its own moment. With this stack it could land in the program's next phase.
-  if (event.tid != event.pid) {
-    report_unplaced({event.pid, event.tid},
-                    thread.account.take_spent_until(event.time - longest_reach_of_a_hit),
-                    event.time);
+  // such a thread gets no stack. With this one it could land in the program's next phase.
+  const ThreadId id{event.pid, event.tid};
+  if (id.tid != id.pid) {
+    report_past(id, thread.account.take_spent_until(event.time - longest_reach_of_a_hit),
+                event.time);
   }
-  hit.time = within_limit(thread.account.take_for_tick(hit.evidence->interval, spent, event.time));
-  if (hit.time == Duration() && !watches_for_filling_) return false;
+  const auto overdue = thread.account.take_spent_until(event.time - longest_catch_up);
+  hit.time = within_limit(thread.account.take_for_find(hit.evidence->interval, spent));
+  const bool is_wanted = hit.time > Duration() || watches_for_filling_;
+  if (!is_wanted && overdue.empty()) return false;
   const auto capture = [&](const InterpreterStack& stack) {
     if (!process.interpreter || stack.frames.empty()) return;
     Sample sample{.interpreter = stack};
@@ -141,7 +147,8 @@ bool CpuTimeTracker::accept_hit(const Event& event, KernelTime& hit) {
   };
   capture(hit.evidence->interpreter);
   if (hit.evidence->fault) capture(hit.evidence->fault->interpreter);
-  return true;
+  report_past(id, overdue, event.time, hit.evidence);
+  return is_wanted;
 }
 
 // Ticks miss much of the kernel's time in a thread that often sleeps, and call it user time. Timed
@@ -173,7 +180,7 @@ void CpuTimeTracker::end_thread(ThreadId id, Timestamp now) {
     processes_.erase(found);
     return;
   }
-  report_unplaced(id, process.threads.at(id.tid).account.take_rest(), now);
+  report_past(id, process.threads.at(id.tid).account.take_rest(), now);
   process.threads.erase(id.tid);
   process.last_ended = id.tid;
 }
@@ -272,13 +279,12 @@ Duration CpuTimeTracker::within_limit(Duration time) {
   return time - withheld;
 }
 
-void CpuTimeTracker::report_unplaced(ThreadId id, std::span<const KernelTimeAccount::Entry> entries,
-                                     Timestamp now) {
+void CpuTimeTracker::report_past(ThreadId id, std::span<const KernelTimeAccount::Entry> entries,
+                                 Timestamp now, const std::shared_ptr<KernelEvidence>& evidence) {
   for (const auto& [when, spent] : entries) {
     const Duration time = within_limit(spent);
     if (time == Duration()) continue;
-    deliver_(
-        {now, id.pid, id.tid, KernelTime{.time = time, .age = std::max(now - when, Duration())}});
+    deliver_({now, id.pid, id.tid, KernelTime{time, evidence, std::max(now - when, Duration())}});
   }
 }
 
@@ -286,9 +292,9 @@ void CpuTimeTracker::report_overdue(pid_t pid, Process& process, Timestamp now) 
   const auto turns = static_cast<int64_t>(std::max<size_t>(probed_threads_, 1));
   const Duration patience = std::min(turns * patience_per_thread, longest_patience);
   for (auto& [tid, thread] : process.threads) {
-    report_unplaced({pid, tid}, thread.account.take_spent_until(now - patience), now);
+    report_past({pid, tid}, thread.account.take_spent_until(now - patience), now);
   }
-  report_unplaced({pid, process.last_ended}, process.ended_threads.take_spent_until(now), now);
+  report_past({pid, process.last_ended}, process.ended_threads.take_spent_until(now), now);
 }
 
 void CpuTimeTracker::report_rest(pid_t pid, Process& process, Timestamp now) {
@@ -296,9 +302,16 @@ void CpuTimeTracker::report_rest(pid_t pid, Process& process, Timestamp now) {
   if (process.next_to_read) read_threads(pid, process, now, Timestamp::max());
   read_threads(pid, process, now, Timestamp::max());
   for (auto& [tid, thread] : process.threads) {
-    report_unplaced({pid, tid}, thread.account.take_rest(), now);
+    report_past({pid, tid}, thread.account.take_rest(), now);
   }
-  report_unplaced({pid, process.last_ended}, process.ended_threads.take_rest(), now);
+  report_past({pid, process.last_ended}, process.ended_threads.take_rest(), now);
+}
+
+Duration CpuTimeTracker::look_period(Timestamp now) const {
+  const Duration longest = most_periods_per_look * period_;
+  // Sampled faults hold such a thread up enough.
+  if (watches_for_filling_) return longest;
+  return std::clamp((now - started_) / enough_looks, period_, longest);
 }
 
 // Each thread gets turns in proportion to its time in the kernel.
@@ -331,13 +344,13 @@ void CpuTimeTracker::choose_probe_target(Timestamp now) {
   for (const Thread& each : process.threads | std::views::values) {
     if (&each != &thread) others += each.account.recent_share(now);
   }
-  if (!probe_) probe_.emplace(access_, periods_per_look * period_);
+  if (!probe_) probe_.emplace(access_);
   if (watches_for_filling_ && (!watched_ || watched_->stat.tid() != chosen->tid)) {
     watched_ = {.stat = {chosen->pid, chosen->tid}};
   }
-  probe_->set_target(ProbeTarget{*chosen, process.interpreter, thread.stack_pointer,
-                                 thread.native_sample,
-                                 20 * others <= thread.account.recent_share(now)});
+  probe_->set_target(
+      ProbeTarget{*chosen, process.interpreter, thread.stack_pointer, thread.native_sample,
+                  20 * others <= thread.account.recent_share(now), look_period(now)});
 }
 
 }  // namespace hotline

@@ -101,15 +101,17 @@ class CpuTimeTracker {
   void read_threads(pid_t pid, Process& process, Timestamp now, Timestamp deadline);
   void report_cpu_time(pid_t pid, Process& process, Timestamp now);
   Duration within_limit(Duration time);
-  void report_unplaced(ThreadId id, std::span<const KernelTimeAccount::Entry> entries,
-                       Timestamp now);
+  void report_past(ThreadId id, std::span<const KernelTimeAccount::Entry> entries, Timestamp now,
+                   const std::shared_ptr<KernelEvidence>& evidence = nullptr);
   void report_overdue(pid_t pid, Process& process, Timestamp now);
   void report_rest(pid_t pid, Process& process, Timestamp now);
+  Duration look_period(Timestamp now) const;
   void choose_probe_target(Timestamp now);
   void count_faults(Watched& watched, Timestamp now);
 
   Access& access_;
   const Duration period_;
+  const Timestamp started_ = Clock::now();
   const bool reports_kernel_time_;
   const bool reports_cpu_time_;
   const std::function<bool(pid_t)> is_followed_;

@@ -22,14 +22,10 @@ Duration KernelTimeAccount::update(Duration spent, Timestamp now) {
 
 // The time of the ticks that were just missed is spread over several finds. Given to the next
 // alone, it would go to whichever line comes first after a stretch outside the kernel.
-Duration KernelTimeAccount::take_for_tick(Duration tick, Duration spent, Timestamp now) {
+Duration KernelTimeAccount::take_for_find(Duration interval, Duration spent) {
   constexpr int finds_to_catch_up = 4;
-  constexpr Duration longest_catch_up = std::chrono::milliseconds(100);
-  const Duration missed = spent - reported_ - earned_ - tick;
-  earned_ += std::max(tick + missed / finds_to_catch_up, Duration());
-  for (; !totals_.empty() && totals_.front().when < now - longest_catch_up; totals_.pop_front()) {
-    earned_ = std::max(earned_, totals_.front().time - reported_);
-  }
+  const Duration missed = spent - reported_ - earned_ - interval;
+  earned_ += std::max(interval + missed / finds_to_catch_up, Duration());
   const Duration taken = take_up_to(reported_ + earned_);
   earned_ -= taken;
   return taken;

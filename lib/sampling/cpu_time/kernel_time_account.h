@@ -23,8 +23,9 @@ class KernelTimeAccount {
 
   // Takes the thread's total, and returns by how much it has grown. Readings may come out of order.
   Duration update(Duration spent, Timestamp now);
-  // The time for a stack that one tick has found in the kernel, when the total was `spent`.
-  Duration take_for_tick(Duration tick, Duration spent, Timestamp now);
+  // The time for a stack that was found in the kernel when the total was `spent`, by a look that
+  // stands for `interval`.
+  Duration take_for_find(Duration interval, Duration spent);
   // What was spent up to that moment, and when.
   std::vector<Entry> take_spent_until(Timestamp moment);
   // All that is left, to the nearest period.
@@ -39,7 +40,7 @@ class KernelTimeAccount {
   Duration period_;
   Duration spent_;
   Duration reported_;
-  Duration earned_{};         // By ticks, but too little to report.
+  Duration earned_{};         // By finds, but too little to report.
   std::deque<Entry> totals_;  // The readings that have not all been reported.
   double share_ = 0;          // As of `updated_`.
   Timestamp updated_;

@@ -20,8 +20,9 @@ constexpr Duration lead_time = std::chrono::microseconds(350);
 constexpr Duration timer_slack = std::chrono::microseconds(80);
 // How long a CPU counts as crowded after a look has had to wait for it.
 constexpr Duration crowded_time = std::chrono::milliseconds(100);
-// So that a new target, or the end, is noticed in good time even at a low rate.
-constexpr Duration longest_pause = std::chrono::milliseconds(20);
+// So that a new target, or the end, is noticed in good time even at a low rate. It is a prime, so
+// that the looks do not keep step with a program's timer.
+constexpr Duration longest_pause = std::chrono::milliseconds(19);
 // Each spins for two ticks. Without them, all time in the kernel stays unplaced.
 constexpr int most_attempts_to_find_ticks = 100;
 
@@ -37,8 +38,7 @@ void sleep_until_about(Timestamp time) { std::this_thread::sleep_until(time - ti
 
 }  // namespace
 
-ProbeThread::ProbeThread(Access& access, Duration period)
-    : access_(access), period_(std::min(period, longest_pause)), thread_([this] { run(); }) {}
+ProbeThread::ProbeThread(Access& access) : access_(access), thread_([this] { run(); }) {}
 
 ProbeThread::~ProbeThread() {
   {
@@ -114,6 +114,7 @@ void ProbeThread::run() {
   Timestamp due;
   Timestamp crowded_until;
   while (std::optional<ProbeTarget> target = await_target()) {
+    period_ = std::min(target->period, longest_pause);
     if (probe && probe->serves(*target)) {
       probe->update(std::move(*target));
     } else {

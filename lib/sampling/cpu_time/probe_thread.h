@@ -15,7 +15,7 @@ namespace hotline {
 class ProbeThread {
  public:
   // The new thread has the caller's signal mask.
-  ProbeThread(Access& access, Duration period);
+  explicit ProbeThread(Access& access);
   ~ProbeThread();
 
   void set_target(std::optional<ProbeTarget> target) ABSL_LOCKS_EXCLUDED(mutex_);
@@ -34,7 +34,8 @@ class ProbeThread {
       ABSL_LOCKS_EXCLUDED(mutex_);
 
   Access& access_;
-  const Duration period_;
+  // Only its own thread uses these two.
+  Duration period_{};
   Timestamp covered_until_;  // The last tick that a look has stood for.
 
   Mutex mutex_;

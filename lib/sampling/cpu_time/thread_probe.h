@@ -20,6 +20,7 @@ struct ProbeTarget {
   Address stack_pointer;                                // Zero if it has had no sample.
   std::shared_ptr<const Sample> native_sample;          // Its latest without interpreter frames.
   bool is_alone = true;  // No other thread of its process has been in the kernel lately.
+  Duration period{};     // From one of the ticks that get a look to the next.
 };
 
 // Finds out where one thread enters the kernel, for a user who may not sample there.

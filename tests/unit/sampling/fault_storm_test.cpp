@@ -114,9 +114,9 @@ class FaultCountersTest : public testing::Test {
   const RingPoller poller = RingPoller::create().value();
   SideCounters side{access, machine, {.memory = true}, {}, poller};
   SideCounters::OfThread own;
-  MemoryMap memory = MemoryMap::create(-1, pages * page_size(), PROT_READ | PROT_WRITE,
-                                       MAP_PRIVATE | MAP_ANONYMOUS)
-                         .value();
+  MemoryMap memory =
+      MemoryMap::create(-1, pages* page_size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS)
+          .value();
   Timestamp now = Clock::now();
 };
 

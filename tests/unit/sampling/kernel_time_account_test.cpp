@@ -28,10 +28,16 @@ TEST(KernelTimeAccount, SaysWhenTimeWithoutAStackWasSpent) {
                                    testing::FieldsAre(account_opened + 2s, 20ms)));
 }
 
-TEST(KernelTimeAccount, ARareFindGetsAllThatHasWaitedLong) {
-  KernelTimeAccount account(5ms, {}, account_opened);
-  account.update(200ms, account_opened + 1s);
-  EXPECT_EQ(account.take_for_tick(4ms, 200ms, account_opened + 1400ms), 200ms);
+TEST(KernelTimeAccount, FindsGetTheSameTimeHoweverRarelyItIsLookedFor) {
+  for (const Duration interval : {4ms, 20ms}) {
+    KernelTimeAccount account(1ms, {}, account_opened);
+    Duration found{};
+    for (Duration spent = interval; spent <= 100ms; spent += interval) {
+      account.update(spent, account_opened + spent);
+      found += account.take_for_find(interval, spent);
+    }
+    EXPECT_EQ(found, 100ms);
+  }
 }
 
 TEST(KernelTimeAccount, LeavesOutTheTimeFromBeforeTheRecording) {
@@ -44,7 +50,7 @@ TEST(KernelTimeAccount, AHitThatComesLateGetsNoneOfTheTimeAfterIt) {
   KernelTimeAccount account(5ms, {}, account_opened);
   account.update(50ms, account_opened);
   EXPECT_EQ(account.update(20ms, account_opened), 0ms);
-  EXPECT_EQ(account.take_for_tick(20ms, 20ms, account_opened), 20ms);
+  EXPECT_EQ(account.take_for_find(20ms, 20ms), 20ms);
   EXPECT_EQ(sum_of(account.take_rest()), 30ms);
 }
 
@@ -59,7 +65,7 @@ TEST(KernelTimeAccount, ReportsAllTimeOnceInWholePeriods) {
     account.update(spent += static_cast<int>(random() % 3) * 10ms, now);
     const Duration taken =
         random() % 8 == 0
-            ? account.take_for_tick(4ms, spent - static_cast<int>(random() % 3) * 10ms, now)
+            ? account.take_for_find(4ms, spent - static_cast<int>(random() % 3) * 10ms)
             : sum_of(account.take_spent_until(now - 200ms));
     ASSERT_EQ(taken % period, 0ms);
     // The total moves in steps of 10 ms, so ticks may run a little ahead of it.
@@ -77,7 +83,7 @@ TEST(KernelTimeAccount, SpreadsMissedTicksOverTheFindsThatFollow) {
     for (Duration& line : of_line) {
       for (int tick = 0; tick < 2; ++tick) {
         account.update(spent += 4ms, account_opened);
-        line += account.take_for_tick(4ms, spent, account_opened);
+        line += account.take_for_find(4ms, spent);
       }
     }
   }

@@ -175,10 +175,7 @@ class LateReadPlacer {
   // one, and the read found that loop elsewhere.
   bool has_left_calling_line(size_t from) const {
     for (size_t loop = loops_.size() - 1; loop-- > from;) {
-      const SharedCall& calling = pairing_.sampled_site(loop).call;
-      if (!calling) continue;
-      const FrameRun& run = pairing_.run_in(loop);
-      return !run.loop || !is_same_line(calling, sample_.frames[run.end - 1].site.call);
+      if (pairing_.sampled_site(loop).call) return !pairing_.was_read_at_sampled_line(loop);
     }
     return false;
   }
