@@ -1,6 +1,7 @@
 #include "recorder/recorder.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <utility>
 
@@ -167,7 +168,7 @@ class LocalRecorder final : public Recorder {
     Profile profile = std::move(builder).finish();
     profile.metadata.start = pipeline_.host.wall_now() - (now() - began);
     profile.metadata.duration = ended - began;
-    describe_sampling(profile.metadata, totals);
+    describe_sampling(profile, totals);
     // A clock counts in the kernel even where it gives no samples, but other events do not.
     if (!pipeline_.weights_are_time) {
       profile.metadata.quality.counted_weight +=
@@ -176,7 +177,8 @@ class LocalRecorder final : public Recorder {
     return profile;
   }
 
-  void describe_sampling(Metadata& metadata, SamplerTotals& totals) const {
+  void describe_sampling(Profile& profile, SamplerTotals& totals) const {
+    Metadata& metadata = profile.metadata;
     const SamplerSetup sampling = setup();
     metadata.event = sampling.event;
     metadata.unit = sampling.unit;
@@ -187,7 +189,14 @@ class LocalRecorder final : public Recorder {
     metadata.quality.lost_samples = totals.lost_records - before.lost_records;
     metadata.quality.throttles = totals.throttles - before.throttles;
     totals.counted_weight = std::max(totals.counted_weight, before.counted_weight);
-    metadata.quality.counted_weight = totals.counted_weight - before.counted_weight;
+    totals.stolen_weight = std::max(totals.stolen_weight, before.stolen_weight);
+    const uint64_t counted = totals.counted_weight - before.counted_weight;
+    // Stolen time is not missing. Short stretches of it have had samples, so it can be no more
+    // than what those leave.
+    const uint64_t unsampled =
+        counted - std::min<uint64_t>(counted, std::llround(profile.total().weight));
+    metadata.quality.counted_weight =
+        counted - std::min(unsampled, totals.stolen_weight - before.stolen_weight);
   }
 
   Pipeline pipeline_;

@@ -92,6 +92,8 @@ struct SamplerTotals {
   uint64_t counted_weight = 0;
   uint64_t lost_records = 0;
   uint64_t throttles = 0;
+  // An estimate of how much of `counted_weight` the host of a virtual machine has taken away.
+  uint64_t stolen_weight = 0;
 };
 
 // Weight that was counted but is in no sample, by the process for which the counters were opened.

@@ -124,10 +124,13 @@ SamplerTotals RingReader::totals() const {
   const uint64_t lost_by_perf = std::max(counted.lost_records, reported_lost_);
   const auto estimated =
       static_cast<uint64_t>(static_cast<double>(counted.count) / share_of_pmu(setup_, counted));
+  const bool counts_stolen_time = setup_.samples_time() && stolen_before_.stolen > 0;
+  const double stolen = counts_stolen_time ? StolenTime::read().share_since(stolen_before_) : 0;
   return {.counted_weight = estimated + (sleeps_ ? sleeps_->total().count() : 0),
           .lost_records = lost_by_perf + backend_->lost_records() + queue_.dropped() +
                           factory_.side_counters().lost_samples(),
-          .throttles = throttles_};
+          .throttles = throttles_,
+          .stolen_weight = static_cast<uint64_t>(stolen * static_cast<double>(estimated))};
 }
 
 Timestamp RingReader::drain_and_poll() {

@@ -7,6 +7,7 @@
 #include "sampling/backend/backend.h"
 #include "sampling/counters/counter_factory.h"
 #include "sampling/cpu_time/cpu_time_tracker.h"
+#include "sampling/cpu_time/stolen_time.h"
 #include "sampling/drain/deep_stack_reader.h"
 #include "sampling/drain/event_queue.h"
 #include "sampling/drain/record_sorter.h"
@@ -91,6 +92,7 @@ class RingReader final : private RecordSink {
   Timestamp drained_until_;
   uint64_t reported_lost_ = 0;
   uint64_t throttles_ = 0;
+  const StolenTime stolen_before_ = StolenTime::read();
 
   std::optional<CpuTimeTracker> cpu_time_;  // Only if samples do not show all CPU time.
 
