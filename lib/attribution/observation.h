@@ -68,6 +68,8 @@ struct Observation {
   Kind kind = Kind::Running;
   // Its leaf is "[kernel]". Its stack may lack inner frames, so no rule learns from it.
   bool is_kernel_time = false;
+  // Its values were spent so long before `time`, which is when the thread had this stack.
+  Duration age{};
   // The thread whose frames come first in the stack. That changes when a rule joins two stacks.
   pid_t outer_tid = thread->tid();
   // A pool's thread runs a parallel region here, and does not just look for work.

@@ -218,12 +218,15 @@ void FollowedProcess::add_kernel_time(const Event& event, const KernelTime& kern
   }
   const bool is_in_system_call = !calls.frames.empty() && !kernel.evidence->fault;
   calls.frames.push_back({marker});
-  Observation observation{.time = event.time - kernel.age,
+  // A stack must be joined with the line that waited when it was seen, however old its time is.
+  const Duration age = kernel.evidence ? kernel.age : Duration();
+  Observation observation{.time = event.time - kernel.age + age,
                           .thread = observed_thread(event.tid),
                           .stack = interner_.intern(calls),
                           .values = values_of(kernel.time.count(), false, true, pipeline_),
-                          .is_kernel_time = true};
-  if (pipeline_.options.sampler.memory && is_in_system_call && kernel.age == Duration()) {
+                          .is_kernel_time = true,
+                          .age = age};
+  if (pipeline_.options.sampler.memory && is_in_system_call && age == Duration()) {
     Observation sighting = observation;
     sighting.is_side = true;
     sighting.touch = {Touch::Kind::SystemCall};

@@ -68,10 +68,11 @@ LabelsId ProfileBuilder::labels_of(const std::shared_ptr<const ObservedThread>& 
 void ProfileBuilder::add(const Observation& observation) {
   const Entered& entered = entered_as(observation.stack);
   const LabelsId labels = labels_of(observation.thread);
+  const Duration moment = observation.time - observation.age - start_;
   if (observation.kind == Observation::Kind::Slept) {
-    add_sleep(entered.id, labels, observation.values, observation.time - start_);
+    add_sleep(entered.id, labels, observation.values, moment);
   } else {
-    profile_.add(entered.id, labels, observation.values, observation.time - start_);
+    profile_.add(entered.id, labels, observation.values, moment);
   }
 
   const double samples = observation.values.cost.samples;

@@ -3,9 +3,12 @@
 #include <gtest/gtest.h>
 
 #include "tests/replay/support/runs.h"
+#include "tests/replay/support/scene.h"
 
 namespace hotline {
 namespace {
+
+using namespace std::chrono_literals;
 
 constexpr const char* meanwhile_marker = R"(^\[meanwhile\]$)";
 
@@ -29,6 +32,24 @@ TEST(Meanwhile, NothingMovesWithoutSnapshotsOfTheWaitingThread) {
   const Stacks stacks(replay(run.capture));
   expect_step(stacks.through({"^in_thread "}));
   EXPECT_EQ(stacks.share({meanwhile_marker}), 0) << stacks;
+}
+
+TEST(Meanwhile, OldTimeInTheKernelGoesUnderTheLineThatWaitedWhenItsStackWasSeen) {
+  const Capture family = capture_named("family");
+  const Event working = samples_through(family, {"^in_child "}).front();
+  const auto& entered = std::get<Sample>(working.what);
+  const auto evidence = std::make_shared<KernelEvidence>(
+      KernelEvidence{.stack = {entered.registers.sp(), entered.stack}, .earlier = entered});
+  const Event earlier_wait = snapshots_through(family, {"^wait_for_thread "}).front();
+  const Event later_wait = snapshots_through(family, {"^wait_for_child "}).front();
+
+  Scene scene(family);
+  scene.play(400ms, {earlier_wait, working}).play(200ms, {later_wait, working});
+  scene.add({{}, working.pid, working.tid, KernelTime{3 * scene.period(), evidence, 400ms}});
+  scene.play(200ms, {later_wait, working});
+  const Stacks kernel = Stacks(replay(scene.capture())).through({R"(^\[kernel\]$)"});
+  EXPECT_EQ(kernel.samples(), 3);
+  EXPECT_EQ(kernel.share({"^wait_for_child ", meanwhile_marker}), 1) << kernel;
 }
 
 }  // namespace
