@@ -6,6 +6,8 @@ import random
 import shutil
 import statistics
 import subprocess
+import sys
+from pathlib import Path
 
 from measure import AS_USER, HOTLINE, WORKLOADS, compare, conda_program, users_directory
 
@@ -20,15 +22,22 @@ def time_steps_in_turns(commands):
     with contextlib.ExitStack() as stack:
         jobs = {name: stack.enter_context(subprocess.Popen(
                     map(str, [*AS_USER, *command]), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                    stderr=subprocess.DEVNULL, text=True, bufsize=1))
+                    stderr=stack.enter_context(open(f"{name}.err", "w")), text=True, bufsize=1))
                 for name, command in commands.items()}
-        for job in jobs.values():
-            job.stdout.readline()
+
+        def answer_of(name):
+            if not (line := jobs[name].stdout.readline()):
+                status = jobs[name].wait()
+                sys.exit(f"{name} ended with {status}: " + Path(f"{name}.err").read_text())
+            return line.strip()
+
+        for name in jobs:
+            answer_of(name)
         steps = {name: [] for name in jobs}
         while True:
             for name in random.sample(list(jobs), len(jobs)):
                 print(file=jobs[name].stdin)
-                if not (answer := jobs[name].stdout.readline().strip()):
+                if not (answer := answer_of(name)):
                     return steps
                 steps[name].append(float(answer))
 
