@@ -13,19 +13,33 @@ namespace {
 // How long after the work a launcher may next be seen: a period at 1 Hz, or a long wait for a CPU.
 constexpr Duration longest_silence = std::chrono::seconds(1);
 
+uint64_t function_hash(const Stack& frame) {
+  const Call& call = frame->call();
+  return absl::HashOf(call.symbol, call.name, call.module);
+}
+
+// `frames` begin with the body.
+RegionWork work_in(std::span<const Stack> frames) {
+  const uint64_t body = function_hash(frames.front());
+  HashSet<FunctionId> callees;
+  for (const Stack& frame : frames.subspan(1)) {
+    callees.insert(FunctionId{absl::HashOf(body, function_hash(frame))});
+  }
+  return {FunctionId{body}, {callees.begin(), callees.end()}};
+}
+
 std::optional<PoolStack> find_pool(const Stack& stack) {
   const std::vector<Stack> frames = frames_of(stack);
   const auto pool = find_pool_frames(frames.size(), stack->is_truncated,
                                      [&](size_t index) { return frames[index]->call().pool_role; });
   if (!pool) return std::nullopt;
-  return PoolStack{pool->is_worker, frames[pool->first],
-                   pool->body ? frames[*pool->body] : nullptr};
+  if (!pool->body) return PoolStack{pool->is_worker, frames[pool->first]};
+  return PoolStack{pool->is_worker, frames[pool->first], frames[*pool->body],
+                   work_in(std::span(frames).subspan(*pool->body))};
 }
 
 BodyId body_of(const PoolStack& pool) {
-  if (!pool.body) return BodyId::Unknown;
-  const Call& call = pool.body->call();
-  return BodyId{absl::HashOf(call.symbol, call.name, call.module)};
+  return pool.body ? BodyId{function_hash(pool.body)} : BodyId::Unknown;
 }
 
 // Innermost first, without the process's name and the mark of truncation.
@@ -87,6 +101,7 @@ void WorkerPools::Launcher::saw_in_region(Timestamp time, const PoolStack& pool)
     }
   }
   now.body = history.add(now.site, body_of(pool));
+  if (pool.body) own_work.add(now.site, pool.functions);
   sightings.push_back(std::move(now));
 }
 
@@ -152,6 +167,7 @@ std::optional<WorkerPools::Launch> WorkerPools::launch_of(const Pools& pools, co
     const bool stayed = before.pool_entry && after.pool_entry && before.site == after.site;
     const BodyId body = after.body == body_of(work) ? after.body : before.body;
     if (launch || !stayed || !launcher.history.is_steady(body)) return std::nullopt;
+    if (launcher.own_work.rules_out(after.site, work.functions)) return std::nullopt;
     launch = {tid, after.pool_entry->caller};
   }
   return launch;
@@ -159,7 +175,7 @@ std::optional<WorkerPools::Launch> WorkerPools::launch_of(const Pools& pools, co
 
 void WorkerPools::apply(Observation& observation) {
   const auto pools = processes_.find(observation.thread->process);
-  const std::optional<PoolStack> work = pool_stack_of(observation.stack);
+  const std::optional<PoolStack>& work = pool_stack_of(observation.stack);
   if (pools == processes_.end() || !work || !work->body) return;
   observation.is_pool_work = true;
   const std::optional<Launch> launch = launch_of(pools->second, *work, observation.time);

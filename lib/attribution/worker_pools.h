@@ -6,6 +6,7 @@
 
 #include "attribution/launch_history.h"
 #include "attribution/rule.h"
+#include "attribution/work_history.h"
 
 namespace hotline {
 
@@ -14,11 +15,13 @@ struct PoolStack {
   bool is_worker = false;  // The pool started this thread; otherwise the thread called the pool.
   Stack entry;             // Up to the outermost frame of the pool.
   Stack body;              // Up to the outermost frame of the work that the pool runs, if any.
+  RegionWork functions;    // From there on.
 };
 
 // The rule for "[worker]". It puts the work of a pool's thread under the stack that launched it,
 // where that is proven: exactly one other thread is seen at one call site both before and after the
-// work, it runs the same body there, and LaunchHistory shows that it rarely leaves a site unseen.
+// work, it runs the same body there, LaunchHistory shows that it rarely leaves a site unseen, and
+// WorkHistory does not show that the work is another site's.
 class WorkerPools final : public AttributionRule {
  public:
   WorkerPools(StackTable& stacks, bool keeps_internals)
@@ -46,6 +49,7 @@ class WorkerPools final : public AttributionRule {
   struct Launcher {
     std::deque<Sighting> sightings;
     LaunchHistory history;
+    WorkHistory own_work;
     bool has_ended = false;
 
     void saw_outside_regions(Timestamp time);

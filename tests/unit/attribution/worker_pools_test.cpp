@@ -89,6 +89,30 @@ TEST(WorkerPools, ShortRegionsOfOneBodyAreWrongInUnderOnePercentWhateverTheirSha
   }
 }
 
+TEST(WorkerPools, SitesThatTakeTurnsInStepWithTheSamplesDoNotGetEachOthersWork) {
+  // A turn at both sites takes 40 steps and a period 41, so each sample is one step further on.
+  constexpr int turn = 40;
+  const auto site_at = [](int step) { return std::string(step % turn < 30 ? "a" : "b"); };
+  constexpr int workers_lead = 15;
+  OpenMp run;
+  for (int step = 0; step < 20 * turn; ++step) {
+    run.launcher(site_at(step), "body;for_" + site_at(step) + ";exp");
+    run.worker("for_" + site_at(step + workers_lead) + ";exp");
+  }
+  EXPECT_THAT(run.work(), ElementsAre(Pair("app;a;[worker];body;for_a;exp", 20 * 19),
+                                      Key("app;start_thread;loop;body;for_a;exp"),
+                                      Key("app;start_thread;loop;body;for_b;exp")));
+}
+
+TEST(WorkerPools, AFunctionTooRareToMissAtASiteJoinsThere) {
+  OpenMp run;
+  for (int i = 0; i < 100; ++i) run.launcher("a", i < 5 ? "body;rare" : "body");
+  for (int i = 0; i < 100; ++i) run.launcher("b");
+  run.worker("rare");
+  run.launcher("b");
+  EXPECT_THAT(run.work(), ElementsAre(Key("app;b;[worker];body;rare")));
+}
+
 TEST(WorkerPools, WorkOfAnotherBodyDoesNotJoin) {
   OpenMp run;
   for (int i = 0; i < 20; ++i) {
