@@ -39,7 +39,9 @@ def assert_collector_matches_timer(stacks, output):
     print(f"[gc] has {stacks.share(GC):.1f}%, and the timer {timed:.1%}")
     assert timed > 0.15
     assert stacks.share(GC) / 100 == pytest.approx(timed, abs=0.07 + unsampled), stacks
-    assert_nothing_shows_under(stacks, GC)
+    # The script's timer is a callback of the collector, and rightly shows under it.
+    assert_nothing_shows_under(
+        stacks.where(lambda frames: "time_collection " not in "".join(frames)), GC)
 
 
 def check_python_collector(user, python, **options):
@@ -81,7 +83,7 @@ def test_threads_that_take_turns_wait_under_gil(user, python):
     python = interpreter(python)
     script = user.workspace.copy("overheads/contention.py")
     stacks = user.launch(python, script, options=["--wall"]).stacks
-    computing = stacks.through("^compute ").where(lambda frames: "wait " not in "".join(frames))
+    computing = stacks.through("^compute ")
     if ask(python, "sysconfig.get_config_var('Py_GIL_DISABLED')") == "1":
         assert stacks.share(GIL) == 0
         return

@@ -4,13 +4,15 @@ import threading
 import time
 
 finished = threading.Event()
-start_together = threading.Barrier(4)
+arrivals = []
 
 
 def compute():
-    start_together.wait()
-    stop = time.process_time() + 0.6
-    while time.process_time() < stop:
+    # The GIL is not fair. Two threads can keep the others from ever leaving a Barrier.
+    arrivals.append(time.process_time())
+    while len(arrivals) < 4:
+        time.sleep(0)
+    while time.process_time() < arrivals[-1] + 0.6:
         for _ in range(20_000):  # line: compute
             pass
 
