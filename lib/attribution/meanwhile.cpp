@@ -98,6 +98,7 @@ void Meanwhile::put_under(ProcessId process, Observation& observation, size_t& c
   const WaitHistory& history = found->second.history;
   Stack line = history.waiting_line_at(observation.time);
   if (!line && is_own_pool) line = history.launching_line_at(observation.time);
+  if (is_own_pool && observation.usual_site) line = common_line(line, observation.usual_site);
   if (!line) return;
   Stack& stack = observation.stack;
 

@@ -74,6 +74,8 @@ struct Observation {
   pid_t outer_tid = thread->tid();
   // A pool's thread runs a parallel region here, and does not just look for work.
   bool is_pool_work = false;
+  // Where the main thread launches that work, if that is not where it was seen at the time.
+  Stack usual_site;
   // It is not of the main event. Rules may move it, but learn nothing from it.
   bool is_side = false;
   std::optional<Touch> touch;  // If set, it has no values and goes to the account of memory.

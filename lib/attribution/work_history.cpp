@@ -9,31 +9,32 @@ namespace {
 constexpr uint64_t least_expected_samples = 8;
 constexpr size_t most_remembered_functions = 16384;
 
-template <class Key>
-uint64_t samples_of(const HashMap<Key, uint64_t>& samples, const Key& key) {
-  const auto found = samples.find(key);
-  return found == samples.end() ? 0 : found->second;
-}
-
 }  // namespace
 
-void WorkHistory::add(SiteId site, const RegionWork& work) {
+void WorkHistory::add(SiteId site, const Stack& callers, const RegionWork& work) {
   if (samples_at_site_.size() >= most_remembered_functions) *this = {};
-  const auto count = [&](FunctionId function) {
-    ++samples_[function];
-    ++samples_at_site_[{site, function}];
+  const auto count = [&](FunctionId id) {
+    Function& function = functions_[id];
+    ++function.samples;
+    function.last_site = callers;
+    ++samples_at_site_[{site, id}];
   };
   count(work.body);
   std::ranges::for_each(work.callees, count);
 }
 
-bool WorkHistory::rules_out(SiteId site, const RegionWork& work) const {
-  const uint64_t here = samples_of(samples_at_site_, {site, work.body});
-  const uint64_t anywhere = samples_of(samples_, work.body);
-  return here > 0 && std::ranges::any_of(work.callees, [&](FunctionId callee) {
-           return !samples_at_site_.contains({site, callee}) &&
-                  samples_of(samples_, callee) * here >= least_expected_samples * anywhere;
-         });
+Stack WorkHistory::site_instead_of(SiteId site, const RegionWork& work) const {
+  const auto here = samples_at_site_.find({site, work.body});
+  if (here == samples_at_site_.end()) return nullptr;
+  const uint64_t anywhere = functions_.at(work.body).samples;
+  for (const FunctionId id : work.callees) {
+    const auto callee = functions_.find(id);
+    if (callee != functions_.end() && !samples_at_site_.contains({site, id}) &&
+        callee->second.samples * here->second >= least_expected_samples * anywhere) {
+      return callee->second.last_site;
+    }
+  }
+  return nullptr;
 }
 
 }  // namespace hotline

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "attribution/launch_history.h"
+#include "attribution/stack.h"
 #include "base/hash_map.h"
 
 namespace hotline {
@@ -25,12 +26,19 @@ struct RegionWork {
 // phase, then gives itself away by running what the launcher only ever runs at the other site.
 class WorkHistory {
  public:
-  void add(SiteId site, const RegionWork& work);
-  // Whether the launcher has run a part of this work often, yet never at this site.
-  bool rules_out(SiteId site, const RegionWork& work) const;
+  // `callers` is the site's stack.
+  void add(SiteId site, const Stack& callers, const RegionWork& work);
+  // If the launcher has run a part of this work often, yet never at `site`, the stack of the site
+  // at which it last did. Otherwise null.
+  Stack site_instead_of(SiteId site, const RegionWork& work) const;
 
  private:
-  HashMap<FunctionId, uint64_t> samples_;
+  struct Function {
+    uint64_t samples = 0;
+    Stack last_site;
+  };
+
+  HashMap<FunctionId, Function> functions_;
   HashMap<std::pair<SiteId, FunctionId>, uint64_t> samples_at_site_;
 };
 

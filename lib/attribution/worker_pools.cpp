@@ -101,8 +101,14 @@ void WorkerPools::Launcher::saw_in_region(Timestamp time, const PoolStack& pool)
     }
   }
   now.body = history.add(now.site, body_of(pool));
-  if (pool.body) own_work.add(now.site, pool.functions);
+  if (pool.body) own_work.add(now.site, callers, pool.functions);
   sightings.push_back(std::move(now));
+}
+
+Stack WorkerPools::Launcher::other_site_of(const PoolStack& work, Timestamp time) const {
+  const auto next = std::ranges::upper_bound(sightings, time, {}, &Sighting::time);
+  if (next == sightings.begin()) return nullptr;
+  return own_work.site_instead_of(next[-1].site, work.functions);
 }
 
 const std::optional<PoolStack>& WorkerPools::pool_stack_of(const Stack& stack) {
@@ -167,7 +173,7 @@ std::optional<WorkerPools::Launch> WorkerPools::launch_of(const Pools& pools, co
     const bool stayed = before.pool_entry && after.pool_entry && before.site == after.site;
     const BodyId body = after.body == body_of(work) ? after.body : before.body;
     if (launch || !stayed || !launcher.history.is_steady(body)) return std::nullopt;
-    if (launcher.own_work.rules_out(after.site, work.functions)) return std::nullopt;
+    if (launcher.other_site_of(work, time)) return std::nullopt;
     launch = {tid, after.pool_entry->caller};
   }
   return launch;
@@ -179,7 +185,13 @@ void WorkerPools::apply(Observation& observation) {
   if (pools == processes_.end() || !work || !work->body) return;
   observation.is_pool_work = true;
   const std::optional<Launch> launch = launch_of(pools->second, *work, observation.time);
-  if (!launch) return;
+  if (!launch) {
+    const auto main = pools->second.launchers.find(observation.thread->process.pid);
+    if (main != pools->second.launchers.end()) {
+      observation.usual_site = main->second.other_site_of(*work, observation.time);
+    }
+    return;
+  }
 
   static const SharedFrame marker = named_marker(markers::worker);
   const std::vector<Stack> frames = frames_of(observation.stack);

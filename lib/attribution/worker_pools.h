@@ -54,6 +54,8 @@ class WorkerPools final : public AttributionRule {
 
     void saw_outside_regions(Timestamp time);
     void saw_in_region(Timestamp time, const PoolStack& pool);
+    // Null unless the work belongs to another site than the one that it was at just before `time`.
+    Stack other_site_of(const PoolStack& work, Timestamp time) const;
   };
   struct Pools {
     std::map<pid_t, Launcher> launchers;

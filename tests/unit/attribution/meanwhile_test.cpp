@@ -176,6 +176,24 @@ TEST(Meanwhile, ShortRegionsOfTwoLinesGoToTheirCallerHoweverLongTheRunsSeem) {
   EXPECT_THAT(run.work(), Contains(Pair("app;main;[meanwhile];start_thread;loop;unseen", 200)));
 }
 
+TEST(Meanwhile, WorkThatTheMainThreadOnlyRunsAtAnotherLineGoesToTheCallerOfBoth) {
+  // In step with the samples, the main thread shows one line for far more than 64 in a row.
+  TwoThreads run;
+  const auto launch = [&](const std::string& line, const std::string& work, int steps) {
+    const std::string own = "app;main;" + line + ";GOMP_parallel@libgomp.so.1;body;for_" + line;
+    for (int i = 0; i < steps; ++i) {
+      run.runs(run.main, own);
+      run.step(work.empty() ? "" : "start_thread@libc.so.6;loop@libgomp.so.1;body;" + work);
+    }
+  };
+  launch("second", "", 50);
+  launch("first", "", 50);
+  launch("first", "for_second", 100);
+  launch("first", "", 50);
+  EXPECT_THAT(run.work(),
+              Contains(Pair("app;main;[meanwhile];start_thread;loop;body;for_second", 100)));
+}
+
 TEST(Meanwhile, TheMainThreadsUnplacedTimeInTheKernelGoesToALineOnlyWhileThatWaits) {
   TwoThreads run;
   run.wait_at("main;first", "", 50);
