@@ -131,12 +131,12 @@ TEST_F(FaultCountersTest, OneOfThemPausesDuringAStorm) {
   std::this_thread::sleep_for(50ms);  // The ring earns its room back.
   let_pass(1s);
 
-  touch(1);
+  // Counted before the next drain, in which one spaced sample would bring the storm back.
+  EXPECT_EQ(touch(pages), 2);
   const std::vector<SideSample> samples = let_pass(1ms);
   const Address first(reinterpret_cast<uint64_t>(memory.bytes().data()));
   ASSERT_THAT(samples, testing::Contains(testing::Field(&SideSample::address, first)));
   EXPECT_GT(samples.front().dropped_before, 0);
-  EXPECT_EQ(touch(pages), 2);
 }
 
 }  // namespace
