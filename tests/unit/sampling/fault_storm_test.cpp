@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <thread>
 
 #include <gmock/gmock.h>
@@ -83,6 +84,8 @@ class FaultCountersTest : public testing::Test {
 
   void SetUp() override {
     ::madvise(memory.bytes().data(), memory.bytes().size(), MADV_NOHUGEPAGE);
+    // A sanitizer's shadow of these pages faults too, but only at the first write.
+    std::ranges::fill(memory.bytes(), std::byte(1));
     auto opened = side.open({.tid = ::gettid()}, {}, 1, 8 << 20);
     if (!opened || !side.advice().empty()) GTEST_SKIP() << "needs counters of page faults";
     own = std::move(*opened);
