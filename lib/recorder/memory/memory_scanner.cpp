@@ -49,7 +49,9 @@ int MemoryScanner::pause_for(std::span<const MemorySubject> subjects) {
   // it.
   const bool may_have_copied = shares_pages_ && is_clearly_above(sum + faulted_bytes_, sum);
   if (is_rising_ || may_have_copied) return pause_while_rising;
-  return has_changed_ ? pause_otherwise : 0;
+  // A scan gets in the way of a process that is busy unmapping, and is out of date at once.
+  const bool is_falling = is_clearly_above(sum_before, sum);
+  return has_changed_ && !is_falling ? pause_otherwise : 0;
 }
 
 std::optional<MemoryScan> MemoryScanner::poll(std::span<const MemorySubject> subjects) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <span>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/memory_map.h"
 
@@ -15,7 +16,11 @@ constexpr uint64_t page_is_present = uint64_t{1} << 63;
 constexpr uint64_t page_is_of_file = uint64_t{1} << 61;  // Or of shared memory.
 constexpr uint64_t page_is_exclusive = uint64_t{1} << 56;
 
-constexpr size_t entries_per_read = 8192;
+// The target's mmap() and munmap() wait while its pagemap is read. They spin for up to 10 us, and
+// then sleep, which costs ten times as much. So the reads are sized to take about half of that.
+constexpr Duration time_per_read = std::chrono::microseconds(5);
+constexpr size_t fewest_entries_per_read = 32;
+constexpr size_t most_entries_per_read = 8192;
 // By this much the kernel's counts may be off, as it updates them in batches.
 constexpr uint64_t slack_of_counts = uint64_t{2} << 20;
 
@@ -71,14 +76,21 @@ class PageScanner::Scan {
         has_skipped_ = true;
         continue;
       }
-      const auto wanted = std::span(entries_).first(std::min(stop - first, entries_.size()));
-      const size_t count =
-          read_at(pagemap, FileOffset(first * sizeof(uint64_t)), std::as_writable_bytes(wanted))
-              .value_or(0) /
-          sizeof(uint64_t);
-      if (count == 0) return;
-      for (const uint64_t entry : wanted.first(count)) note_page(index, first++, entry);
+      const std::span<const uint64_t> entries = read_entries(pagemap, first, stop);
+      if (entries.empty()) return;
+      for (const uint64_t entry : entries) note_page(index, first++, entry);
     }
+  }
+
+  // Those of the first few pages from `first` to `end`. Resident small pages take longest by far.
+  std::span<const uint64_t> read_entries(int pagemap, uint64_t first, uint64_t end) {
+    const auto wanted = std::span(entries_).first(std::min(end - first, entries_per_read_));
+    const Timestamp start = Clock::now();
+    const auto bytes =
+        read_at(pagemap, FileOffset(first * sizeof(uint64_t)), std::as_writable_bytes(wanted));
+    const size_t fitting = time_per_read * wanted.size() / (Clock::now() - start + Duration(1));
+    entries_per_read_ = std::clamp(fitting, fewest_entries_per_read, most_entries_per_read);
+    return wanted.first(bytes.value_or(0) / sizeof(uint64_t));
   }
 
   void note_page(uint32_t index, uint64_t page, uint64_t entry) {
@@ -181,7 +193,8 @@ class PageScanner::Scan {
   const MemoryCounts before_ = proc_.memory_counts();
 
   std::vector<Mapping> mappings_;
-  std::vector<uint64_t> entries_ = std::vector<uint64_t>(entries_per_read);
+  std::vector<uint64_t> entries_ = std::vector<uint64_t>(most_entries_per_read);
+  size_t entries_per_read_ = fewest_entries_per_read;
   std::vector<DoubtfulPages> doubtful_;
   std::vector<uint64_t> certain_bytes_;  // By mapping: of the pages that are not doubtful.
   uint64_t found_bytes_ = 0;             // With those that count for another process.
