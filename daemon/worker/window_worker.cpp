@@ -43,7 +43,7 @@ class WindowWorker {
 
   Result<void> run(RemoteAccess& access, RecorderOptions options) {
     options.sampler.latency = ring_latency;
-    options.sampler.calm_batch_time = window_latency;
+    options.calm_batch_time = window_latency;
     options.sampler.shares_cgroups = true;
     options.on_child = std::bind_front(&ProcessFolders::add_child, &folders_);
     options.on_program = std::bind_front(&ProcessFolders::add_program, &folders_);

@@ -92,8 +92,7 @@ void JuliaTasks::apply(Observation& observation) {
   if (!line) return;
 
   static const SharedFrame marker = named_marker(markers::meanwhile);
-  const std::vector<Stack> frames = frames_of(observation.stack);
-  observation.stack = stacks_.extend(stacks_.extend(line, marker), std::span(frames).subspan(1));
+  observation.stack = stacks_.join(line, marker, observation.stack, 1);
   observation.outer_tid = process.pid;
 }
 
@@ -106,12 +105,12 @@ void JuliaTasks::forget_before(Timestamp time) {
   }
 }
 
-// The recorder reads the root task after each batch of samples. Work between two different waits is
-// left out, so batches must be small until a wait has lasted so long that its edges do not matter.
+// The recorder reads the root task after each batch of samples.
 void JuliaTasks::request_snapshots(Timestamp now, SnapshotRequests& requests) {
   for (const RootTask& root : roots_ | std::views::values) {
-    requests.is_urgent |= now - root.last_task_work < std::chrono::seconds(1) &&
-                          now - root.waits.at_line_since() < std::chrono::seconds(2);
+    if (now - root.last_task_work < std::chrono::seconds(1)) {
+      requests.interval = std::min(requests.interval, root.waits.sighting_interval(now));
+    }
   }
 }
 

@@ -13,9 +13,6 @@ constexpr Duration time_for_evidence = 1s;
 constexpr Duration watch_time = 1s;
 // Between two snapshots of a main thread that shows none of the user's lines, such as a shell's.
 constexpr Duration idle_snapshot_interval = 400ms;
-// Work between two different waits is left out, so snapshots must be close together. The longer a
-// wait has lasted, the less a gap at its end matters: after this time, any pace will do.
-constexpr Duration long_wait = 2s;
 constexpr Duration kernel_time_resolution = 50ms;
 
 bool waits_for_gil(const Stack& stack) {
@@ -100,14 +97,11 @@ void Meanwhile::put_under(ProcessId process, Observation& observation, size_t& c
   if (!line && is_own_pool) line = history.launching_line_at(observation.time);
   if (is_own_pool && observation.usual_site) line = common_line(line, observation.usual_site);
   if (!line) return;
-  Stack& stack = observation.stack;
 
   // The name of a process that runs another program stays as a frame.
   static const SharedFrame marker = named_marker(markers::meanwhile);
-  const std::vector<Stack> frames = frames_of(stack);
   const bool runs_same_program = command_hash == found->second.command_hash;
-  stack = stacks_.extend(stacks_.extend(line, marker),
-                         std::span(frames).subspan(runs_same_program ? 1 : 0));
+  observation.stack = stacks_.join(line, marker, observation.stack, runs_same_program ? 1 : 0);
   command_hash = found->second.command_hash;
 }
 
@@ -152,8 +146,9 @@ void Meanwhile::request_snapshots(Timestamp now, SnapshotRequests& requests) {
 
     main.last_request = now;
     requests.threads.emplace(process.pid, process.pid);
-    requests.is_urgent |=
-        now - main.last_wait < watch_time && now - main.history.at_line_since() < long_wait;
+    if (now - main.last_wait < watch_time) {
+      requests.interval = std::min(requests.interval, main.history.sighting_interval(now));
+    }
   }
 }
 

@@ -12,7 +12,9 @@ namespace hotline {
 // A sleeping thread gives no samples, so a rule that must know where it is asks for a snapshot.
 struct SnapshotRequests {
   std::set<std::pair<pid_t, pid_t>> threads;  // Each is a pid and a tid.
-  // More will be needed within milliseconds, so events must not be left to gather in large batches.
+  // How soon the next are needed. Events must not be left to gather for longer.
+  Duration interval = Duration::max();
+  // They may be needed at any moment for some time to come, even if the next batch asks for none.
   bool is_urgent = false;
 };
 

@@ -9,6 +9,7 @@ StackNode node_for(const Stack& caller, const SharedFrame& callee) {
   StackNode node = caller ? *caller : StackNode();
   node.caller = caller;
   node.frame = callee;
+  if (caller) ++node.depth;
 
   const Frame& frame = callee->frame;
   node.hash = absl::HashOf(node.hash, frame);
@@ -44,6 +45,15 @@ Stack StackTable::extend(const Stack& caller, const SharedFrame& callee) {
 Stack StackTable::extend(Stack caller, std::span<const Stack> callees) {
   for (const Stack& callee : callees) caller = extend(caller, callee->frame);
   return caller;
+}
+
+Stack StackTable::join(const Stack& line, const SharedFrame& marker, const Stack& work,
+                       uint32_t depth) {
+  const Stack outer = extend(line, marker);
+  return joins_.get({outer, work, depth}, [&] {
+    const std::vector<Stack> frames = frames_of(work);
+    return extend(outer, std::span(frames).subspan(depth));
+  });
 }
 
 }  // namespace hotline

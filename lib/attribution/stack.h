@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -57,6 +58,7 @@ struct StackNode {
   uint64_t hash = 0;
   uint64_t user_hash = 0;    // Of the user's own frames alone.
   uint32_t user_frames = 0;  // How many of those there are.
+  uint32_t depth = 0;        // How many callers it has.
   bool is_truncated = false;
   bool meets_pool = false;  // It has a frame of a thread pool, or of a library that hides one.
   bool has_unknown_caller = false;  // A marker stands where a runtime could not tell the frames.
@@ -74,10 +76,13 @@ class StackTable {
   Stack extend(const Stack& caller, const SharedFrame& callee);
   // The same for the innermost frame of each of `callees` in turn.
   Stack extend(Stack caller, std::span<const Stack> callees);
+  // `line`, then `marker`, then the frames of `work` from `depth` on.
+  Stack join(const Stack& line, const SharedFrame& marker, const Stack& work, uint32_t depth);
 
  private:
   // A node keeps both parts of its key alive.
   BoundedCache<std::pair<const StackNode*, const NamedFrame*>, Stack> nodes_{size_t{1} << 14};
+  BoundedCache<std::tuple<Stack, Stack, uint32_t>, Stack> joins_{size_t{1} << 11};
 };
 
 }  // namespace hotline

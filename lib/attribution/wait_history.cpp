@@ -86,15 +86,22 @@ Stack common_line(const Stack& first, const Stack& second) {
 }
 
 void WaitHistory::add(Sighting sighting) {
-  if (sightings_.empty() || !sighting.is_at_line_of(sightings_.back())) {
-    at_line_since_ = sighting.time;
-  }
   if (sightings_.empty() || !sighting.waits() || !sightings_.back().waits() ||
       sighting.stack->hash != sightings_.back().stack->hash) {
     same_wait_since_ = sighting.time;
   }
   if (sighting.stack->user_frames > 0) last_at_line_ = sighting.time;
   sightings_.push_back(std::move(sighting));
+}
+
+// Work between two different waits is left out, so sightings must be close together. So must those
+// of a thread that polls, to show that it keeps going back to its wait. The longer one wait has
+// lasted, the less a gap at its end matters, until at last any pace will do.
+Duration WaitHistory::sighting_interval(Timestamp now) const {
+  constexpr Duration long_wait = std::chrono::seconds(2);
+  constexpr int time_waited_per_gap = 40;
+  const Duration waited = now - same_wait_since_;
+  return waited < long_wait ? waited / time_waited_per_gap : Duration::max();
 }
 
 void WaitHistory::forget_before(Timestamp time) {

@@ -47,13 +47,12 @@ class WaitHistory {
 
   // Null before the first.
   const Sighting* latest() const { return sightings_.empty() ? nullptr : &sightings_.back(); }
-  // When the thread was first seen at the line of the latest sighting.
-  Timestamp at_line_since() const { return at_line_since_; }
+  // How soon the thread must be seen again while others work.
+  Duration sighting_interval(Timestamp now) const;
 
  private:
   Duration period_;
   std::deque<Sighting> sightings_;
-  Timestamp at_line_since_;
   Timestamp last_at_line_;     // At any of the user's.
   Timestamp same_wait_since_;  // From then on, all sightings are waits with one stack.
 };

@@ -194,9 +194,8 @@ void WorkerPools::apply(Observation& observation) {
   }
 
   static const SharedFrame marker = named_marker(markers::worker);
-  const std::vector<Stack> frames = frames_of(observation.stack);
-  const auto first = keeps_internals_ ? frames.begin() + 1 : std::ranges::find(frames, work->body);
-  observation.stack = stacks_.extend(stacks_.extend(launch->site, marker), {first, frames.end()});
+  const uint32_t depth = keeps_internals_ ? 1 : work->body->depth;
+  observation.stack = stacks_.join(launch->site, marker, observation.stack, depth);
   observation.outer_tid = launch->tid;
 }
 

@@ -25,6 +25,12 @@ inline Bytes slice(Bytes bytes, uint64_t offset, uint64_t size) {
   return bytes.subspan(offset, size);
 }
 
+// Starts loading the bytes into the CPU's cache.
+inline void prefetch(Bytes bytes) {
+  constexpr size_t cache_line = 64;
+  for (size_t at = 0; at < bytes.size(); at += cache_line) __builtin_prefetch(&bytes[at]);
+}
+
 template <class T>
 concept PlainData = std::is_trivially_copyable_v<T>;
 

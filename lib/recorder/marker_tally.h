@@ -16,7 +16,8 @@ class MarkerTally {
   void count(const CallStack& stack, bool outran_copy, uint64_t weight);
 
   // A note for each cause that touches enough of the samples to change a result, the largest first.
-  std::vector<Advice> advice() const;
+  // The argument is SamplerSetup's.
+  std::vector<Advice> advice(bool shortens_stack_copies) const;
 
  private:
   void add(const MarkerCause& cause, uint64_t weight);

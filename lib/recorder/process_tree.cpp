@@ -22,13 +22,15 @@ Process successor_of(const Process& before, pid_t pid, std::string name) {
   return process;
 }
 
-// Another CPU wrote the stack copy, so the unwinder would miss the cache on each line of it.
-void prefetch_stack_of(const Event& event) {
-  constexpr size_t cache_line = 64;
+// Another CPU wrote the events, so each line of them would miss the cache when it is needed.
+void prefetch_first_of(std::span<const Event> events) {
   constexpr size_t innermost_bytes = 4096;
-  const auto* sample = std::get_if<Sample>(&event.what);
-  const size_t bytes = sample != nullptr ? std::min(sample->stack.size(), innermost_bytes) : 0;
-  for (size_t at = 0; at < bytes; at += cache_line) __builtin_prefetch(&sample->stack[at]);
+  if (events.size() > 1) prefetch(std::as_bytes(events.subspan(1, 1)));
+  const auto* sample = events.empty() ? nullptr : std::get_if<Sample>(&events.front().what);
+  if (sample == nullptr) return;
+  prefetch(std::as_bytes(std::span(sample->interpreter.frames)));
+  prefetch(std::as_bytes(std::span(sample->interpreter.addresses)));
+  prefetch(Bytes(sample->stack).first(std::min(sample->stack.size(), innermost_bytes)));
 }
 
 }  // namespace
@@ -188,8 +190,9 @@ void ProcessTree::end(pid_t pid) {
 }
 
 void ProcessTree::apply(std::span<const Event> events) {
-  for (const Event& event : events) {
-    if (&event != &events.back()) prefetch_stack_of((&event)[1]);
+  for (size_t index = 0; index < events.size(); ++index) {
+    const Event& event = events[index];
+    prefetch_first_of(events.subspan(index + 1));
     if (!event.is_measurement()) pipeline_.last_change = event.time;
     std::visit([&](const auto& what) { apply(event, what); }, event.what);
   }

@@ -32,10 +32,8 @@ class LocalRecorder final : public Recorder {
   void detach(pid_t pid) override { tree_.detach(pid); }
 
   void run_for(Duration timeout) override {
-    const bool is_calm = now() - pipeline_.last_change > quiet_time;
     if (pipeline_.memory_scanner.is_rising()) timeout = std::min(timeout, wait_while_memory_rises);
-    const std::vector<Event> events =
-        pipeline_.sampler->take(timeout, is_calm ? Pace::Calm : Pace::Prompt);
+    const std::vector<Event> events = pipeline_.sampler->take(timeout, batch_time());
     apply(events);
     // Idle targets send no events, but the samples that attribution holds back must still come out.
     const Duration max_ring_delay = calm_latency + 2 * pipeline_.options.sampler.latency;
@@ -99,17 +97,25 @@ class LocalRecorder final : public Recorder {
 
   std::vector<Advice> advice() const override {
     AdviceList all;
-    all.add_all(setup().advice);
+    const SamplerSetup sampling = setup();
+    all.add_all(sampling.advice);
     all.add_all(pipeline_.advice.points());
     tree_.collect_advice(all);
     for (const auto& runtime : pipeline_.runtimes) all.add_all(runtime->advice());
     all.add_all(pipeline_.images.advice());
-    if (pipeline_.options.explains_markers) all.add_all(pipeline_.markers.advice());
+    if (pipeline_.options.explains_markers) {
+      all.add_all(pipeline_.markers.advice(sampling.shortens_stack_copies));
+    }
     return all.points();
   }
 
  private:
   Timestamp now() const { return pipeline_.host.now(); }
+
+  Duration batch_time() const {
+    const bool is_calm = now() - pipeline_.last_change > quiet_time;
+    return is_calm ? std::min(pipeline_.options.calm_batch_time, snapshot_interval_) : Duration();
+  }
 
   void apply(const std::vector<Event>& events) {
     samples_ += std::ranges::count_if(events, [](const Event& event) {
@@ -123,6 +129,7 @@ class LocalRecorder final : public Recorder {
     const SnapshotRequests requests = pipeline_.attribution.request_snapshots(now());
     for (const auto& [pid, tid] : requests.threads) pipeline_.sampler->request_snapshot(pid, tid);
     if (requests.is_urgent) pipeline_.last_change = now();
+    snapshot_interval_ = requests.interval;
   }
 
   // Ten times a second at the default rate, and less often at the daemon's.
@@ -206,6 +213,7 @@ class LocalRecorder final : public Recorder {
   uint64_t samples_ = 0;
   SamplerTotals totals_;  // When the last profile was taken.
   std::optional<Timestamp> finished_;
+  Duration snapshot_interval_ = Duration::max();
   Timestamp usage_due_;
   Timestamp last_reap_ = now();
   Timestamp images_released_ = now();

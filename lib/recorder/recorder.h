@@ -25,6 +25,8 @@ struct RecorderOptions {
   // Otherwise each sample keeps its own thread's stack, and none is held back.
   bool joins_stacks = true;
   bool explains_markers = true;  // The advice says why stacks have them.
+  // How long samples may gather once the targets have started and loaded nothing for a while.
+  Duration calm_batch_time = calm_latency;
   OwnerOverrides owners;
   // Called for each descendant when the recorder starts to follow it. It must not call the
   // recorder.

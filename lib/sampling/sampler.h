@@ -22,12 +22,8 @@ struct Machine;
 
 enum class SamplerKind { Auto, Perf, Bpf };
 
-// How soon the caller wants its events. Waking up, polling the JITs and refilling the CPU's caches
-// cost as much as ten samples, so large batches are cheaper.
-enum class Pace {
-  Prompt,  // Hand over the events after `SamplerOptions::latency`.
-  Calm,    // Samples of known code may wait for `calm_latency`. Other events may not.
-};
+// How long samples may wait while the targets run only known code. Waking up, polling the JITs and
+// refilling the CPU's caches cost as much as ten samples, so large batches are cheaper.
 inline constexpr Duration calm_latency = std::chrono::milliseconds(50);
 
 // Twice what the deepest BLAS and LAPACK routines use.
@@ -45,8 +41,6 @@ struct SamplerOptions {
   // How long records may wait in a ring. Short-lived processes can be read only while they live;
   // each wake-up costs CPU time.
   Duration latency = std::chrono::milliseconds(10);
-  // At Pace::Calm, how long samples may wait once they have left their ring.
-  Duration calm_batch_time = calm_latency;
   // Whether a cgroup is sampled though it also holds unrelated processes of our own user.
   bool shares_cgroups = false;
   // Samples that wait to be taken may fill this much memory. Further ones are counted as lost.
@@ -67,7 +61,8 @@ struct SamplerSetup {
   bool sees_kernel = false;
   bool samples_cgroup = false;  // If so, even threads that live for less than a period are sampled.
   bool shares_pmu = false;      // If so, the counters were off for part of the time.
-  std::vector<Advice> advice;   // Each limit that makes the profile worse, and how to lift it.
+  bool shortens_stack_copies = false;  // So that the rings keep up with the rate.
+  std::vector<Advice> advice;  // Each limit that makes the profile worse, and how to lift it.
   // Why the event or the sampler is not the first choice. That is no fault of the profile.
   std::vector<Advice> fallbacks;
   // Those after the first, which come as SideSamples.
@@ -129,8 +124,9 @@ class Sampler {
   // If the thread is asleep, adds an off-CPU sample of it without weight to the events.
   virtual void request_snapshot(pid_t pid, pid_t tid) = 0;
 
-  // The next events in time order. Waits at most `timeout` for the first.
-  virtual std::vector<Event> take(Duration timeout, Pace pace) = 0;
+  // The next events in time order. Waits at most `timeout` for the first. They come after
+  // SamplerOptions::latency, but samples of known code may gather for about `batch_time`.
+  virtual std::vector<Event> take(Duration timeout, Duration batch_time) = 0;
   // Stops the counters, and returns all events not yet taken.
   virtual std::vector<Event> finish() = 0;
 

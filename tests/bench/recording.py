@@ -64,10 +64,11 @@ def attach(pid, sampler, seconds, frequency=999):
     return usage, json.loads(report)["samples"]
 
 
-def lost_share():
+def lost_percent():
+    """At most; the report rounds a tiny share up to "<0.1%"."""
     report = subprocess.check_output([HOTLINE, "report", "hotline.pb.gz"], text=True)
-    lost = re.search(r"(\S+) lost", report)
-    return lost[1] if lost else "nothing"
+    lost = re.search(r"([\d.]+)% lost", report)
+    return float(lost[1]) if lost else 0
 
 
 def cost():
@@ -132,7 +133,7 @@ def endurance():
     with numba_job() as pid:
         for sampler in SAMPLERS:
             usage, samples = attach(pid, sampler, 60)
-            print(f"60 s at 999 Hz, {sampler}: {samples} samples, {lost_share()} lost, "
+            print(f"60 s at 999 Hz, {sampler}: {samples} samples, {lost_percent()}% lost, "
                   f"{usage.memory:.0f} MB, {usage.wall - 60:.2f} s to start and to write")
 
 
@@ -140,11 +141,19 @@ def load():
     """Fewer CPUs, sampled faster, give the rings what 128 busy threads at 199 Hz would."""
     rate = 128 * 199
     cpus = int(subprocess.check_output(["nproc"]))
+
+    def measure(pid, sampler):
+        usage, samples = attach(pid, sampler, 10, rate // min(cpus, 128))
+        return usage.cpu / samples * rate, lost_percent()
+
     with numba_job(threads=128) as pid:
         for sampler in SAMPLERS:
-            usage, samples = attach(pid, sampler, 10, rate // min(cpus, 128))
-            compare(f"128 threads at 199 Hz ({samples} samples, {lost_share()} lost), {sampler}",
-                    usage.cpu / samples * rate, 1, "cores", "one core", 1 / 2)
+            cores, lost = zip(*(measure(pid, sampler) for _ in range(7)))
+            work = f"128 threads at 199 Hz, {sampler}"
+            compare(f"{work}, CPU time ({min(cores):.2f} to {max(cores):.2f})",
+                    statistics.median(cores), 1, "cores", "one core", 1 / 2)
+            compare(f"{work}, lost ({min(lost)} to {max(lost)}%)",
+                    statistics.median(lost), 100, "%", "all samples", 1 / 100)
 
 
 def scaling():

@@ -24,7 +24,7 @@ class RecordSink {
  public:
   virtual ~RecordSink() = default;
 
-  virtual void receive(Record record) = 0;
+  virtual void receive(Record&& record) = 0;
   virtual void receive(const Switch& change) = 0;
 };
 

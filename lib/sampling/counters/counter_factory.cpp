@@ -32,11 +32,10 @@ CounterFactory::CounterFactory(Access& access, Machine machine, const SamplerOpt
       request_{
           .flags = CounterRequest::side_band | (setup.sees_kernel ? CounterRequest::kernel : 0U),
           .frequency = setup.frequency,
-          .stack_bytes = output.stack_bytes,
           .type = event_.type,
           .config = static_cast<uint32_t>(event_.config),
           .clock_khz = setup.clock_khz},
-      traffic_{.stack_copies_per_second = output.stack_bytes > 0 ? setup.frequency : 0,
+      traffic_{.stack_copies_per_second = output.copies_stack ? setup.frequency : 0,
                .has_switches = options.wall && output.has_switch_records,
                .latency = options.latency},
       program_(output.program),
@@ -62,7 +61,7 @@ bool CounterFactory::open_cpu_rings(const std::vector<int>& cpus) {
   std::vector<int> missing = cpus;
   std::erase_if(missing, [this](int cpu) { return cpu_rings_.contains(cpu); });
   if (missing.empty()) return true;
-  const size_t least = request_.stack_bytes > 0 ? ring_for_whole_copies : min_ring_bytes;
+  const size_t least = traffic_.copies_stacks() ? ring_for_whole_copies : min_ring_bytes;
   const size_t total = cpu_rings_.size() + missing.size();
   // The user's other processes may have locked part of the allowed memory, so try smaller sizes
   // until one fits.
@@ -85,6 +84,7 @@ bool CounterFactory::open_cpu_rings(const std::vector<int>& cpus) {
 }
 
 Result<RingLayout> CounterFactory::choose_layout(size_t threads, const std::vector<int>& cpus) {
+  traffic_.is_crowded |= threads > cpus.size();
   const size_t for_switches = traffic_.has_switches ? threads : 0;
   const size_t for_cpu_layout = ((threads + 1) * (1 + side_.count()) + for_switches) * cpus.size();
   const size_t for_thread_layout =
@@ -115,11 +115,26 @@ Result<RingLayout> CounterFactory::choose_layout(size_t threads, const std::vect
 
 void CounterFactory::note_ring_size(size_t bytes) {
   longest_batch_time_ = std::min(longest_batch_time_, traffic_.longest_batch_time(bytes));
-  if (bytes < ring_for_whole_copies && request_.stack_bytes > 0) {
+  if (bytes < ring_for_whole_copies && traffic_.copies_stacks()) {
     advice_.add({fmt::format("deep stacks are cut short, to stay within the limits on {}",
                              describe_resource_limits()),
                  std::string(raise_limits)});
   }
+}
+
+uint32_t CounterFactory::stack_copy_for(size_t ring_bytes) {
+  const uint32_t bytes = traffic_.stack_copy_bytes(ring_bytes);
+  // Smaller rings have a note of their own.
+  shortens_stack_copies_ |= bytes == short_stack_copy && ring_bytes >= ring_for_whole_copies;
+  return bytes;
+}
+
+// For a counter that writes to that CPU's ring.
+CounterRequest CounterFactory::on_cpu(CounterRequest request, int cpu) {
+  request.cpu = cpu;
+  request.pmu = machine_.pmu_of(cpu);
+  request.stack_bytes = stack_copy_for(cpu_rings_.at(cpu).ring.size());
+  return request;
 }
 
 int CounterFactory::program_for(const CounterRequest& request) const {
@@ -141,8 +156,7 @@ Result<ThreadCounters> CounterFactory::open_on_each_cpu(CounterRequest request,
   request.flags |= CounterRequest::inherit;
   ThreadCounters thread;
   for (const int cpu : cpus) {
-    request.cpu = cpu;
-    request.pmu = machine_.pmu_of(cpu);
+    request = on_cpu(request, cpu);
     const int ring = cpu_rings_.at(cpu).owner.get();
     auto added = thread.counters.add(access_.open_counter(request), ring, program_for(request));
     if (added) added = add_switch_counter(thread, request, ring);
@@ -153,8 +167,7 @@ Result<ThreadCounters> CounterFactory::open_on_each_cpu(CounterRequest request,
 
 Result<ThreadCounters> CounterFactory::open_with_own_ring(CounterRequest request,
                                                           size_t ring_bytes) {
-  request.stack_bytes =
-      std::min(request.stack_bytes, static_cast<uint32_t>(ring_bytes / min_samples_in_ring));
+  request.stack_bytes = stack_copy_for(ring_bytes);
   ThreadCounters thread;
   int owner = CounterSet::none;  // The first counter.
   for (const uint32_t pmu : machine_.pmus_for(event_)) {
@@ -224,8 +237,7 @@ Result<void> CounterFactory::count_cgroup_of(pid_t pid, const std::vector<int>& 
   request.flags &= CounterRequest::kernel;
   for (const int cpu : cpus) {
     if (std::ranges::count(cgroup.cpus, cpu) > 0) continue;
-    request.cpu = cpu;
-    request.pmu = machine_.pmu_of(cpu);
+    request = on_cpu(request, cpu);
     auto added = cgroup.counters.add(access_.open_cgroup_counter(request, program_for(request)),
                                      cpu_rings_.at(cpu).owner.get());
     if (!added) return added;

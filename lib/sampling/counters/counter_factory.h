@@ -32,7 +32,7 @@ enum class RingLayout {
 
 // What a back end wants from the counters.
 struct CounterOutput {
-  uint32_t stack_bytes = 0;         // How much of the stack each sample copies to the perf ring.
+  bool copies_stack = false;        // Whether each sample copies the stack to the perf ring.
   bool has_switch_records = false;  // Whether wall-clock time needs a record of each switch.
   int program = CounterSet::none;   // A BPF program to run at each overflow instead.
 };
@@ -95,6 +95,7 @@ class CounterFactory {
   bool drain_cpu_rings(const RecordVisitor& visit);
   // How long the smallest ring may be left unread.
   Duration longest_batch_time() const { return longest_batch_time_; }
+  bool shortens_stack_copies() const { return shortens_stack_copies_; }
   bool has_thread_rings() const { return thread_ring_bytes_ != 0; }
   const std::vector<Advice>& advice() const { return advice_.points(); }
 
@@ -107,6 +108,8 @@ class CounterFactory {
 
   size_t share_of_memory(size_t rings, size_t cpus) const;
   CounterRequest request_for(pid_t tid) const;
+  uint32_t stack_copy_for(size_t ring_bytes);
+  CounterRequest on_cpu(CounterRequest request, int cpu);
   int program_for(const CounterRequest& request) const;
   bool open_cpu_rings(const std::vector<int>& cpus);
   Result<void> add_switch_counter(ThreadCounters& thread, const CounterRequest& beside, int ring);
@@ -121,7 +124,7 @@ class CounterFactory {
   const Machine machine_;
   const CountedEvent& event_;
   const CounterRequest request_;
-  const RingTraffic traffic_;
+  RingTraffic traffic_;
   const int program_;
   const RingPoller& poller_;
   SideCounters side_;
@@ -130,6 +133,7 @@ class CounterFactory {
   size_t thread_ring_bytes_ = 0;
   size_t expected_thread_rings_ = 1;
   Duration longest_batch_time_ = Duration::max();
+  bool shortens_stack_copies_ = false;
   AdviceList advice_;
 };
 

@@ -26,6 +26,9 @@ namespace hotline {
 // Its only cost for a process that stays out of the kernel is to read two clocks now and then.
 class CpuTimeTracker {
  public:
+  // Between two calls of poll(). With longer ones, brief stays in the kernel would get no stack.
+  static constexpr Duration longest_pause = std::chrono::milliseconds(30);
+
   static bool is_needed(const SamplerSetup& setup);
 
   CpuTimeTracker(Access& access, const SamplerSetup& setup, std::function<bool(pid_t)> is_followed,

@@ -64,10 +64,10 @@ void EventQueue::drop(const Event& event) {
   ++std::get<RecordsLost>(events_.back().what).count;
 }
 
-void EventQueue::notify(bool is_urgent) {
+void EventQueue::notify(Timestamp time) {
   {
     const MutexLock lock(mutex_);
-    const bool can_wait = !is_urgent && !must_end_batch_ && Clock::now() < batch_end_;
+    const bool can_wait = !must_end_batch_ && time < batch_end_;
     if (events_.empty() || can_wait) return;
     is_notified_ = true;
   }
@@ -82,7 +82,9 @@ std::vector<Event> EventQueue::take(Duration timeout, Duration batch_time) {
   while (has_time && !is_notified_) has_time = lock.wait_until(notification_, now + timeout);
   is_notified_ = must_end_batch_ = false;
   bytes_ = 0;
-  return std::exchange(events_, {});
+  std::vector<Event> batch = std::exchange(events_, {});
+  events_.reserve(batch.size());  // Events are large, so growing by steps would be slow.
+  return batch;
 }
 
 bool EventQueue::has_news() const {

@@ -19,11 +19,11 @@ class EventQueue {
   // When the queue is full, samples are dropped. Later samples depend on the other events, so those
   // have extra room; if that fills too, a RecordsLost takes their place.
   void push(Event event);
-  // Wakes take(). This is separate from push(), so that one wake-up serves many events.
-  void notify(bool is_urgent);
+  // Wakes take(), unless only a few samples are queued and its batch lasts beyond `time`. This is
+  // separate from push(), so that one wake-up serves many events.
+  void notify(Timestamp time);
 
-  // Waits at most `timeout` for notify(), and returns all that has been pushed. During the first
-  // `batch_time`, a notification is ignored if it is not urgent and only a few samples are queued.
+  // Starts a batch. Waits at most `timeout` for notify(), and returns all that has been pushed.
   std::vector<Event> take(Duration timeout, Duration batch_time);
   // Whether take() would return an event that is no measurement, or a full batch.
   bool has_news() const;

@@ -17,6 +17,7 @@ std::vector<Record> RecordSorter::end_round(Timestamp start) {
 
   std::vector<Record> ready = std::exchange(pending_, {});
   const auto too_new = std::ranges::upper_bound(ready, horizon, {}, time_of);
+  pending_.reserve(ready.size());  // Records are large, so growing by steps would be slow.
   pending_.assign(std::move_iterator(too_new), std::move_iterator(ready.end()));
   ready.erase(too_new, ready.end());
   return ready;

@@ -11,7 +11,7 @@ namespace hotline {
 // visits every ring once.
 class RecordSorter {
  public:
-  void add(Record record) { pending_.push_back(std::move(record)); }
+  void add(Record&& record) { pending_.push_back(std::move(record)); }
 
   // Ends the round that began at `start`. Returns the records from before `start`, sorted. Newer
   // ones wait for the next round, because a ring that this round has already visited may get an

@@ -98,6 +98,7 @@ void RingReader::finish() {
 SamplerSetup RingReader::setup() const {
   SamplerSetup setup = setup_;
   setup.samples_cgroup = threads_.samples_cgroups();
+  setup.shortens_stack_copies = factory_.shortens_stack_copies();
   std::ranges::copy(factory_.advice(), std::back_inserter(setup.advice));
   std::ranges::copy(factory_.side_counters().advice(), std::back_inserter(setup.advice));
   if (const double share = share_of_pmu(setup_, threads_.read_counters()); share < 1) {
@@ -173,6 +174,9 @@ WaitPolicy RingReader::prepare_to_wait() {
   policy.heeds_rings = !policy.next_read || factory_.side_counters().count() > 0;
   // Where counters are not inherited, a new thread goes unsampled until we read of its start.
   if (factory_.has_thread_rings()) policy.calm_interval = {};
+  if (setup_.infers_kernel_time()) {
+    policy.calm_interval = std::min(policy.calm_interval, CpuTimeTracker::longest_pause);
+  }
   return policy;
 }
 
@@ -203,7 +207,7 @@ void RingReader::receive_from_perf_ring(Bytes bytes) {
 }
 
 // Sees each record as soon as it leaves its ring. Reads of the target that cannot wait go here.
-void RingReader::receive(Record record) {
+void RingReader::receive(Record&& record) {
   backend_->add_interpreter_frames(record.event, interpreters_);
   deep_stacks_.add_rest(record.event);
   interpreters_.capture(record.event);

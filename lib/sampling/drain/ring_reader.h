@@ -65,7 +65,7 @@ class RingReader final : private RecordSink {
  private:
   void drain();
   void receive_from_perf_ring(Bytes bytes);
-  void receive(Record record) override;
+  void receive(Record&& record) override;
   void receive(const Switch& change) override;
   bool receive_side_sample(Record record, SideSample side);
   void deliver(Record& record);

@@ -12,7 +12,9 @@ constexpr Duration shortest_time_on = std::chrono::microseconds(200);
 
 bool SampleSignals::request(bool wanted) {
   const Timestamp now = Clock::now();
-  if (!wanted && now < stay_on_until_) return false;
+  // New counters start without signals, so only turning them on must be repeated.
+  if (!wanted && (!are_on_ || now < stay_on_until_)) return false;
+  are_on_ = wanted;
   const size_t changed = threads_.signal_samples(wanted);
   if (!wanted || changed == 0) return false;
   stay_on_until_ = now + static_cast<int64_t>(changed) * shortest_time_on;

@@ -17,6 +17,7 @@ class SampleSignals {
 
  private:
   FollowedThreads& threads_;
+  bool are_on_ = false;
   Timestamp stay_on_until_;
 };
 

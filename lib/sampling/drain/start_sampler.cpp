@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include "base/thread_start.h"
 #include "sampling/bpf/bpf_backend.h"
 #include "sampling/counters/event_choice.h"
@@ -27,6 +29,14 @@ Result<std::unique_ptr<Backend>> choose_backend(Access& access, const Machine& m
   return make_perf_backend(setup);
 }
 
+// Each batch of samples fills up to a megabyte, and is then freed. By default malloc() may give
+// that back to the kernel every time, and the next batch takes a fault for each page.
+void keep_memory_between_batches() {
+  constexpr int largest_block_in_heap = 2 << 20;
+  ::mallopt(M_MMAP_THRESHOLD, largest_block_in_heap);
+  ::mallopt(M_TRIM_THRESHOLD, 2 * largest_block_in_heap);
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Sampler>> start_sampler(Access& access, const SamplerOptions& options) {
@@ -42,6 +52,7 @@ Result<std::unique_ptr<Sampler>> start_sampler(Access& access, const SamplerOpti
   auto poller = RingPoller::create();
   if (!poller) return poller.error();
   prepare_to_start_threads();
+  keep_memory_between_batches();
   return std::make_unique<ThreadedSampler>(access, machine, options, std::move(*setup),
                                            std::move(*backend), std::move(*poller));
 }

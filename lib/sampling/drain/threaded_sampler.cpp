@@ -26,7 +26,6 @@ ThreadedSampler::ThreadedSampler(Access& access, const Machine& machine,
                                  const SamplerOptions& options, SamplerSetup setup,
                                  std::unique_ptr<Backend> backend, RingPoller poller)
     : latency_(options.latency),
-      calm_batch_time_(options.calm_batch_time),
       is_news_urgent_(options.memory),
       poller_(std::move(poller)),
       queue_(options.queue_bytes),
@@ -80,10 +79,9 @@ void ThreadedSampler::request_snapshot(pid_t pid, pid_t tid) {
   if (snapshots_.sleeps_on({pid, tid})) reader_.add_snapshot(std::move(*snapshot));
 }
 
-std::vector<Event> ThreadedSampler::take(Duration timeout, Pace pace) {
-  pace_ = pace;
-  std::vector<Event> events =
-      queue_.take(timeout, pace == Pace::Calm ? calm_batch_time_ : Duration());
+std::vector<Event> ThreadedSampler::take(Duration timeout, Duration batch_time) {
+  batch_time_ = batch_time;
+  std::vector<Event> events = queue_.take(timeout, batch_time);
   for (const Event& event : events) snapshots_.note(event);
   return events;
 }
@@ -135,9 +133,13 @@ std::optional<ThreadedSampler::Wait> ThreadedSampler::drain_once(bool is_urgent)
   const WaitPolicy policy = reader_.prepare_to_wait();
   is_urgent |= is_news_urgent_ && queue_.has_news();
   if (now >= next_notification_ || is_urgent) {
-    queue_.notify(is_urgent);
-    const bool is_calm = !is_urgent && pace_ == Pace::Calm;
-    next_notification_ = now + (is_calm ? std::max(latency_, policy.calm_interval) : latency_);
+    // Whatever has just happened may well be followed by more.
+    const bool is_calm = !is_urgent && !queue_.has_news();
+    const Duration interval =
+        is_calm ? std::max(latency_, std::min(batch_time_.load(), policy.calm_interval)) : latency_;
+    // A batch ends at the notification that is nearest to its time.
+    queue_.notify(is_urgent ? Timestamp::max() : now + interval / 2);
+    next_notification_ = now + interval;
   }
   const Timestamp next_read = policy.next_read.value_or(Timestamp::max());
   return Wait{policy, std::min({next_notification_, reader_.next_poll(), next_read})};

@@ -28,7 +28,7 @@ class ThreadedSampler final : public Sampler {
   void forget_interpreter(pid_t pid) override;
   void watch_deep_stack(pid_t tid, const TargetMemory& memory, Address top) override;
   void request_snapshot(pid_t pid, pid_t tid) override;
-  std::vector<Event> take(Duration timeout, Pace pace) override;
+  std::vector<Event> take(Duration timeout, Duration batch_time) override;
   std::vector<Event> finish() override;
   std::optional<std::string> kernel_function_at(Address address) override;
   SamplerSetup setup() const override;
@@ -48,12 +48,11 @@ class ThreadedSampler final : public Sampler {
 
   // Both threads use these without the lock.
   const Duration latency_;
-  const Duration calm_batch_time_;
   // A new interpreter can fill tens of MB within the usual latency, before its frames are read.
   const bool is_news_urgent_;
   const RingPoller poller_;
   EventQueue queue_;
-  std::atomic<Pace> pace_ = Pace::Prompt;  // That of the latest take().
+  std::atomic<Duration> batch_time_{};  // That of the latest take().
 
   // Only the recorder's thread uses these.
   const std::unique_ptr<KernelNames> kernel_names_;

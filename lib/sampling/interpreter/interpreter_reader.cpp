@@ -297,7 +297,12 @@ const InterpreterWatch* InterpreterReaders::watch_for(const Event& event) const 
 }
 
 void InterpreterReaders::capture(const Event& event) const {
-  if (const InterpreterWatch* const watch = watch_for(event)) watch->capture(event);
+  const InterpreterWatch* const watch = watch_for(event);
+  if (watch == nullptr) return;
+  // A shared read was captured with its first sample. A failed second read looks the same, but
+  // confirms no frame.
+  const InterpreterStack& stack = std::get<Sample>(event.what).interpreter;
+  if (!stack.is_repeated() || stack.unchanged_frames == 0) watch->capture(event);
 }
 
 void InterpreterReaders::capture_sleep(Event& event) const {

@@ -15,13 +15,22 @@ namespace {
 
 // Samples that are further apart do not come in batches.
 constexpr Duration longest_gap_in_a_batch = std::chrono::milliseconds(10);
+// Waking up and reading an interpreter take about this long. Samples that come faster than that are
+// read late in any case, so they share their wake-ups.
+constexpr Duration time_for_a_prompt_read = std::chrono::microseconds(125);
+constexpr Duration batch_time_in_a_flood = std::chrono::microseconds(500);
+constexpr int samples_in_the_mean = 256;
+
+WaitPolicy batch_of(Duration time, const DrainState& state) {
+  return {.next_read = state.last_drain + time, .calm_interval = std::min(time, calm_latency)};
+}
 
 class PerfBackend final : public Backend {
  public:
   explicit PerfBackend(Duration period) : period_(period) {}
 
   CounterOutput counter_output() const override {
-    return {.stack_bytes = max_stack_copy, .has_switch_records = true};
+    return {.copies_stack = true, .has_switch_records = true};
   }
 
   void register_rings(const RingPoller& /*poller*/) const override {}
@@ -46,7 +55,11 @@ class PerfBackend final : public Backend {
     }
     const InterpreterReaders::Demand demand = state.interpreters.demand(now);
     const Duration batch_time = std::min(state.longest_batch_time, demand.longest_batch_time);
-    if (batch_time > period_) return {.next_read = state.last_drain + batch_time};
+    const bool is_flooded = demand.threads > 1 && mean_gap_ < time_for_a_prompt_read &&
+                            state.longest_batch_time > Duration();
+    const Duration shortest = is_flooded ? batch_time_in_a_flood : Duration();
+    if (batch_time > period_) return batch_of(std::max(batch_time, shortest), state);
+    if (is_flooded) return batch_of(shortest, state);
     const std::optional<Timestamp> due = beat_.next();
     if (due && *due > state.last_drain && demand.threads == 1) return {.next_read = due};
     return {.wants_each_sample = true};
@@ -63,7 +76,10 @@ class PerfBackend final : public Backend {
 
   void add_interpreter_frames(Event& event, InterpreterReaders& interpreters) override {
     if (std::holds_alternative<Sample>(event.what)) {
-      last_sample_ = std::max(last_sample_, event.time);
+      // Rings are read one after another, so a sample can be older than the last.
+      const Duration gap = std::max(event.time - last_sample_, Duration());
+      last_sample_ += gap;
+      mean_gap_ += (std::min(gap, longest_gap_in_a_batch) - mean_gap_) / samples_in_the_mean;
       beat_.add(event.time);
     }
     interpreters.add_frames(event);
@@ -80,6 +96,7 @@ class PerfBackend final : public Backend {
  private:
   const Duration period_;
   Timestamp last_sample_;
+  Duration mean_gap_ = time_for_a_prompt_read;  // Between the samples of all threads.
   Beat beat_;
 };
 

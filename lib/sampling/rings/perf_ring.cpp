@@ -29,6 +29,9 @@ void read_ring(Bytes ring, uint64_t tail, uint64_t head, const RecordVisitor& vi
     const size_t size =
         load<perf_event_header>(ring, tail % ring.size()).value_or(perf_event_header{}).size;
     if (size < sizeof(perf_event_header) || size > head - tail || size > ring.size()) return;
+    // Another CPU wrote the records, and their stack copies put them pages apart.
+    constexpr size_t start_of_a_sample = 512;
+    if (tail + size < head) prefetch(slice(ring, (tail + size) % ring.size(), start_of_a_sample));
     visit_ring_record(ring, tail, size, visit);
     tail += size;
   }
@@ -44,15 +47,27 @@ Result<PerfRing> PerfRing::map(int owner, size_t bytes) {
 
 bool PerfRing::drain(const RecordVisitor& visit) {
   constexpr size_t longest_mapping_record = PATH_MAX + 256;
+  constexpr size_t releases_in_a_full_ring = 32;
   auto& control = *reinterpret_cast<perf_event_mmap_page*>(map_.bytes().data());
   // Acquire: the records up to the head are complete. Release: we have finished reading them.
   const uint64_t head = std::atomic_ref(control.data_head).load(std::memory_order_acquire);
-  if (head == control.data_tail) return true;
-  read_ring(map_.bytes().subspan(page_size()), control.data_tail, head, visit);
-  // The kernel has gone on writing meanwhile.
-  const uint64_t used = std::atomic_ref(control.data_head).load() - control.data_tail;
-  std::atomic_ref(control.data_tail).store(head, std::memory_order_release);
-  return used + longest_mapping_record <= size();
+  uint64_t tail = control.data_tail;
+  bool had_room = true;
+  const auto release_until = [&](uint64_t position) {
+    std::atomic_ref(control.data_tail).store(position, std::memory_order_release);
+    // The kernel has gone on writing meanwhile.
+    const uint64_t used = std::atomic_ref(control.data_head).load() - std::exchange(tail, position);
+    had_room &= used + longest_mapping_record <= size();
+  };
+  // We can lose the CPU at any record, so the room of those before it is given back in good time.
+  uint64_t position = tail;
+  read_ring(map_.bytes().subspan(page_size()), tail, head, [&](Bytes record) {
+    visit(record);
+    position += record.size();
+    if (position - tail >= size() / releases_in_a_full_ring) release_until(position);
+  });
+  if (tail != head) release_until(head);
+  return had_room;
 }
 
 void PerfRing::read(const std::function<void(Bytes record, size_t room)>& visit) {

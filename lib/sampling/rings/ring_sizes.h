@@ -13,6 +13,9 @@ inline constexpr size_t ring_for_whole_copies = min_samples_in_ring * (size_t{64
 // Such a ring takes stack copies of 4 KiB. Shorter ones would show hardly any caller.
 inline constexpr size_t min_ring_bytes = size_t{16} << 10;
 
+// Holds most stacks of native code and of Python. See RingTraffic::stack_copy_bytes().
+inline constexpr size_t short_stack_copy = size_t{16} << 10;
+
 // The part of a machine that a target may run on. Its rings take no more than that part of the
 // memory for all rings, so a profiler for each rank costs a node no more than one for all of them.
 struct CpuShare {
@@ -27,13 +30,20 @@ struct RingTraffic {
   uint32_t stack_copies_per_second = 0;  // None where BPF takes the samples.
   bool has_switches = false;
   Duration latency{};  // Between two reads.
+  bool is_crowded =
+      false;  // The target has more threads than CPUs, so the reader may find none free.
 
-  size_t bytes_in(Duration span) const;
-  // How long a ring of this size may be left unread: until it can be a quarter full.
+  bool copies_stacks() const { return stack_copies_per_second > 0; }
+  // How much of the stack each sample copies to a ring of this size.
+  uint32_t stack_copy_bytes(size_t ring_bytes) const;
+  // How long such a ring may be left unread, with room to spare for a reader that wakes late.
   Duration longest_batch_time(size_t ring_bytes) const;
   // The size for each of `rings` rings that may lock `lockable` bytes together. It is a power of
   // two, and is below `min_ring_bytes` if the limit allows no more.
   size_t ring_bytes(size_t rings, CpuShare share, size_t lockable) const;
+
+ private:
+  size_t bytes_in(Duration span, size_t copy_bytes) const;
 };
 
 // The size of the one ring that the BPF program fills from all CPUs.

@@ -317,6 +317,7 @@ void FollowedThreads::recover_from_loss() {
 
 bool FollowedThreads::drain_rings(const RecordVisitor& visit) {
   bool had_room = factory_.drain_cpu_rings(visit);
+  if (!factory_.has_thread_rings()) return had_room;
   for (Source& source : sources_) {
     if (source.own.ring) had_room &= source.own.ring->drain(visit);
   }

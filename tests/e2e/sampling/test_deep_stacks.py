@@ -1,6 +1,7 @@
 """Stacks that are deeper than the kernel's copy are completed, and never with a wrong caller."""
 
 import os
+import resource
 
 import pytest
 
@@ -44,6 +45,30 @@ def test_callers_that_take_turns_are_not_confused(hotline, turn):
             + stacks.share("^second_caller ", "^first_leaf ")) < 1, stacks
     if turn == 0.1:
         assert stacks.share("^main ", "_caller ") > 80, stacks
+
+
+@pytest.mark.parametrize("rate, is_crowded, turn, is_whole", [
+    (199, True, 0.0001, True), (2999, False, 0.0001, True), (2999, True, 0.1, True),
+    (2999, True, 0.0001, False)])
+def test_copies_are_short_only_at_a_high_rate_on_crowded_cpus(hotline, rate, is_crowded, turn,
+                                                              is_whole):
+    hotline.sampler = "perf"
+    hotline.drop_root()
+    program = hotline.workspace.compile("unwinding/deep_callers.c", flags=["-O2", "-DFRAME_KB=40"])
+    target = hotline.start(program, turn, os.cpu_count() if is_crowded else 0)
+    recorder = hotline.begin_attach(
+        target.pid, ["-F", rate],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (64 << 10, 64 << 10)))
+    target.go()
+    recording = hotline.end_attach(recorder)
+    stacks = recording.stacks.through("^large_frame ", "_leaf ")
+    assert stacks.total > rate, stacks
+    assert (stacks.share("^first_caller ", "^second_leaf ")
+            + stacks.share("^second_caller ", "^first_leaf ")) < 1, stacks
+    if is_whole:
+        assert stacks.share("^main ", "_caller ") > 80, stacks
+    else:
+        assert "copies only 16 KiB of stack. Lower -F" in recording.stderr
 
 
 def test_threaded_blas_is_whole(user):

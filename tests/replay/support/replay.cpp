@@ -51,7 +51,7 @@ class Replay::CapturedSampler final : public Sampler {
     }
   }
 
-  std::vector<Event> take(Duration timeout, Pace /*pace*/) override {
+  std::vector<Event> take(Duration timeout, Duration /*batch_time*/) override {
     while (!moments_.empty()) {
       const Moment& moment = stage_next_moment();
       if (moment.recorder_runs) return events_until(moment.events_until);

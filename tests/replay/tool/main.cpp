@@ -40,8 +40,8 @@ class CapturingSampler final : public Sampler {
     keep({});
   }
 
-  std::vector<Event> take(Duration timeout, Pace /*pace*/) override {
-    std::vector<Event> batch = keep(sampler_->take(timeout, Pace::Prompt));
+  std::vector<Event> take(Duration timeout, Duration /*batch_time*/) override {
+    std::vector<Event> batch = keep(sampler_->take(timeout, {}));
     for (const pid_t pid : capture_.moments.back().processes | std::views::keys) {
       for (const pid_t tid : threads_of(pid)) sampler_->request_snapshot(pid, tid);
     }

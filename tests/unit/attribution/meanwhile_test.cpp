@@ -261,9 +261,14 @@ TEST(Meanwhile, TheMainThreadIsReadOnlyWhileOthersWorkAndOftenOnlyInAYoungWait) 
 
   run.wait_at("join", "a", 10);
   EXPECT_THAT(run.attribution.request_snapshots(run.now).threads, ElementsAre(Pair(1, 1)));
-  EXPECT_TRUE(run.attribution.request_snapshots(run.now).is_urgent);
-  run.wait_at("join", "a", 3s / Scene::period);
-  EXPECT_FALSE(run.attribution.request_snapshots(run.now).is_urgent);
+  EXPECT_LT(run.attribution.request_snapshots(run.now).interval, 10ms);
+  run.wait_at("join", "a", 1s / Scene::period);
+  EXPECT_NEAR(seconds_in(run.attribution.request_snapshots(run.now).interval), 0.026, 0.002);
+  run.wait_at("join", "a", 1s / Scene::period);
+  EXPECT_EQ(run.attribution.request_snapshots(run.now).interval, Duration::max());
+  run.run_at("join", "a", 1);  // As a library does that polls.
+  run.wait_at("join", "a", 10);
+  EXPECT_LT(run.attribution.request_snapshots(run.now).interval, 10ms);
 
   run.attribution.process_ended(run.main->process);
   EXPECT_THAT(run.attribution.request_snapshots(run.now).threads, IsEmpty());

@@ -190,11 +190,25 @@ TEST(Machine, FindsTheKindsOfCore) {
   EXPECT_THAT(machine.pmus_for(*find_counted_event("cpu-clock")), testing::ElementsAre(0));
 }
 
-TEST(RingSizes, ARingIsReadBeforeItCanBeAQuarterFull) {
-  const RingTraffic traffic{.stack_copies_per_second = 1000};
-  EXPECT_EQ(traffic.longest_batch_time(8 << 20), std::chrono::milliseconds(32));
-  EXPECT_EQ(traffic.longest_batch_time(128 << 10), Duration());
+TEST(RingSizes, ARingIsReadWhileItHasRoomForALongStallOrElseIsAQuarterFull) {
+  const RingTraffic traffic{.stack_copies_per_second = 1000};  // 64 KiB in each millisecond.
+  EXPECT_EQ(traffic.longest_batch_time(8 << 20), std::chrono::milliseconds(128 - 32));
+  EXPECT_EQ(traffic.longest_batch_time(2 << 20), std::chrono::milliseconds(32 / 4));
+  EXPECT_EQ(RingTraffic{.stack_copies_per_second = 2000}.longest_batch_time(128 << 10), Duration());
   EXPECT_EQ(RingTraffic().longest_batch_time(128 << 10), Duration::max());
+}
+
+TEST(RingSizes, CopiesAreShortenedOnlyForTinyRingsAndForHighRatesOnCrowdedCpus) {
+  const auto copy_bytes = [](uint32_t rate, size_t ring_kib, bool is_crowded) {
+    const RingTraffic traffic{.stack_copies_per_second = rate, .is_crowded = is_crowded};
+    return traffic.stack_copy_bytes(ring_kib << 10);
+  };
+  EXPECT_EQ(copy_bytes(999, 512, true), max_stack_copy);
+  EXPECT_EQ(copy_bytes(1999, 512, true), 16 << 10);
+  EXPECT_EQ(copy_bytes(1999, 512, false), max_stack_copy);
+  EXPECT_EQ(copy_bytes(199, 128, true), 32 << 10);
+  EXPECT_EQ(copy_bytes(9999, 16, true), 4 << 10);
+  EXPECT_EQ(copy_bytes(0, 128, true), 0);
 }
 
 TEST(RingSizes, FollowTheRateWithinTheLimits) {

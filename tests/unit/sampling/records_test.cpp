@@ -1,4 +1,6 @@
 #include <linux/perf_event.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <random>
 
@@ -11,6 +13,7 @@
 #include "sampling/drain/event_queue.h"
 #include "sampling/drain/record_sorter.h"
 #include "sampling/rings/perf_records.h"
+#include "sampling/rings/perf_ring.h"
 #include "sampling/sleep/sleep_reader.h"
 
 namespace hotline {
@@ -66,6 +69,52 @@ TEST(PerfRecords, DecodeTheSameWhereverTheyWrapTheRing) {
 }
 
 #ifdef __x86_64__
+// A ring in plain memory, with the test in the kernel's place.
+class FakeRing : public testing::Test {
+ protected:
+  static constexpr size_t ring_bytes = 256 << 10;
+  static constexpr size_t record_bytes = ring_bytes / 16;
+
+  static UniqueFd make_file() {
+    UniqueFd file(::memfd_create("ring", 0));
+    EXPECT_EQ(::ftruncate(file.get(), static_cast<off_t>(page_size() + ring_bytes)), 0);
+    return file;
+  }
+
+  bool write_record() {
+    if (control.data_head + record_bytes > control.data_tail + ring_bytes) return false;
+    const perf_event_header header{.size = record_bytes};
+    std::memcpy(&map.bytes()[page_size() + control.data_head % ring_bytes], &header, sizeof header);
+    control.data_head += record_bytes;
+    return true;
+  }
+
+  UniqueFd file = make_file();
+  PerfRing ring = PerfRing::map(file.get(), ring_bytes).value();
+  MemoryMap map =
+      MemoryMap::create(file.get(), page_size() + ring_bytes, PROT_READ | PROT_WRITE, MAP_SHARED)
+          .value();
+  perf_event_mmap_page& control = *reinterpret_cast<perf_event_mmap_page*>(map.bytes().data());
+};
+
+TEST_F(FakeRing, GetsItsRoomBackWhileItIsRead) {
+  for (int i = 0; i < 12; ++i) ASSERT_TRUE(write_record());
+  int written_meanwhile = 0;
+  EXPECT_TRUE(ring.drain([&](Bytes) { written_meanwhile += write_record() ? 1 : 0; }));
+  EXPECT_EQ(written_meanwhile, 12);
+  EXPECT_EQ(control.data_tail, 12 * record_bytes);
+}
+
+TEST_F(FakeRing, SaysIfItWasFullAtAnyMomentOfARead) {
+  for (int i = 0; i < 12; ++i) ASSERT_TRUE(write_record());
+  int visited = 0;
+  EXPECT_FALSE(ring.drain([&](Bytes) {
+    for (bool has_room = ++visited == 5; has_room;) has_room = write_record();
+  }));
+  EXPECT_TRUE(ring.drain([](Bytes) {}));
+  EXPECT_EQ(control.data_tail, control.data_head);
+}
+
 TEST(PerfRecords, LeaveOutTheRegistersThatTheKernelDidNotHave) {
   const auto registers_with_minus_one_in = [](std::initializer_list<unsigned> numbers) {
     constexpr size_t first_register = 10;

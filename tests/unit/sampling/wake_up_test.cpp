@@ -11,6 +11,7 @@
 #include "access/direct_access.h"
 #include "sampling/counters/counter_set.h"
 #include "sampling/perf/beat.h"
+#include "sampling/perf/perf_backend.h"
 #include "sampling/rings/ring_poller.h"
 #include "tests/unit/sampling/child.h"
 
@@ -55,6 +56,45 @@ TEST_F(BeatTest, PredictsNothingForAThreadThatOftenPauses) {
     EXPECT_FALSE(beat.next());
     add(1, 1500us);
   }
+}
+
+class PerfWaitPolicy : public testing::Test {
+ protected:
+  // Two threads take turns. The samples lie ahead, so that the speed of this test has no effect.
+  void add(int samples, Duration gap) {
+    for (int i = 0; i < samples; ++i) {
+      Event event{now += gap, 1, 1 + i % 2, Sample()};
+      std::get<Sample>(event.what).registers.set(arch::stack_pointer, 0x1000);
+      backend->add_interpreter_frames(event, interpreters);
+    }
+  }
+
+  WaitPolicy policy(Duration longest_batch_time) const {
+    return backend->wait_policy({interpreters, now, longest_batch_time});
+  }
+
+  std::unique_ptr<Backend> backend = make_perf_backend({.frequency = 1000});
+  InterpreterReaders interpreters{1ms};
+  Timestamp now = Clock::now() + 1h;
+};
+
+TEST_F(PerfWaitPolicy, NativeSamplesWaitAsLongAsTheirRingAllows) {
+  add(10, 1ms);
+  EXPECT_EQ(policy(30ms).next_read, now + 30ms);
+  EXPECT_EQ(policy(30ms).calm_interval, 30ms);
+  EXPECT_EQ(policy(1s).calm_interval, calm_latency);
+}
+
+TEST_F(PerfWaitPolicy, InterpretersGetASignalForEachSampleExceptInAFlood) {
+  interpreters.watch(1, {});
+  add(100, 500us);
+  EXPECT_TRUE(policy(30ms).wants_each_sample);
+
+  interpreters.watch(1, {});
+  add(250, 10us);
+  EXPECT_FALSE(policy(30ms).wants_each_sample);
+  EXPECT_EQ(policy(30ms).next_read, now + 500us);
+  EXPECT_TRUE(policy({}).wants_each_sample);  // As for a deep stack.
 }
 
 void expect_signals_only_while_wanted(CounterSet& counters) {

@@ -1,8 +1,15 @@
-// deep_callers SECONDS: two callers take turns of that length, on average, at one function with a
-// frame of 100 KB. Each has it run a leaf of its own, which tells the true caller.
+// deep_callers SECONDS [IDLE_THREADS]: two callers take turns of that length, on average, at one
+// function with a large frame. Each has it run a leaf of its own, which tells the true caller.
+// Given a number of idle threads, it starts them and waits for the profiler.
+#include <pthread.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "workload.h"
+
+#ifndef FRAME_KB
+#define FRAME_KB 100
+#endif
 
 OWN_FRAME static void first_leaf(double seconds) {
   spin(seconds);
@@ -16,7 +23,7 @@ OWN_FRAME static void second_leaf(double seconds) {
 }
 
 OWN_FRAME static void large_frame(void (*leaf)(double), double seconds) {
-  char frame[100 * 1000];
+  char frame[FRAME_KB * 1000];
   // The kernel's copy stops at a page that has never been touched.
   for (size_t at = 0; at < sizeof frame; at += 2048) frame[at] = 0;
   leaf(seconds);
@@ -33,8 +40,18 @@ OWN_FRAME static void second_caller(double seconds) {
   NO_TAIL_CALL();
 }
 
+static void* idle(void* none) {
+  pause();
+  return none;
+}
+
 int main(int argc, char** argv) {
-  if (argc != 2) return 2;
+  if (argc < 2) return 2;
+  if (argc > 2) {
+    pthread_t thread;
+    for (int left = atoi(argv[2]); left > 0; --left) pthread_create(&thread, NULL, idle, NULL);
+    await_profiler();
+  }
   const double turn = atof(argv[1]);
   while (thread_cpu_seconds() < 2) {
     first_caller(turn * (0.5 + drand48()));

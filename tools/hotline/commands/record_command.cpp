@@ -178,7 +178,8 @@ class RecordCommand final : public Command {
     for (Timestamp now = began; wanted(); now = Clock::now()) {
       const double elapsed = seconds_in(now - began);
       if (duration_ && elapsed >= *duration_) break;
-      if (now - shown >= progress_interval) {
+      // Reading the counters interrupts every running thread, so it is not done in vain.
+      if (now - shown >= progress_interval && ProgressLine::is_visible()) {
         const RecorderProgress progress = recorder.progress();
         line.show(fmt::format("hotline: {:.1f} s, {} samples, {} lost", elapsed,
                               with_commas(progress.samples), with_commas(progress.lost)));

@@ -30,11 +30,13 @@ std::string reserve_last_of(unsigned rows) {
 
 }  // namespace
 
-void ProgressLine::show(std::string_view text) {
-  if (!is_terminal(STDERR_FILENO)) return;
+bool ProgressLine::is_visible() {
+  if (!is_terminal(STDERR_FILENO)) return false;
   const pid_t foreground = ::tcgetpgrp(STDERR_FILENO);
-  if (foreground > 0 && foreground != ::getpgrp()) return;
+  return foreground <= 0 || foreground == ::getpgrp();
+}
 
+void ProgressLine::show(std::string_view text) {
   winsize size{};
   ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
   if (size.ws_col > 0) text = text.substr(0, size.ws_col - 1U);

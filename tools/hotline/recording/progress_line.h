@@ -4,8 +4,7 @@
 
 namespace hotline {
 
-// One line on stderr that is redrawn in place and leaves no trace. It draws only on a terminal, and
-// only in the foreground.
+// One line on stderr that is redrawn in place and leaves no trace.
 class ProgressLine {
  public:
   enum class Place {
@@ -19,7 +18,9 @@ class ProgressLine {
   ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine();
 
-  // `text` is ASCII.
+  // Whether stderr is a terminal, and we are in its foreground.
+  static bool is_visible();
+  // Call it only then. `text` is ASCII.
   void show(std::string_view text);
 
  private:
