@@ -68,9 +68,9 @@ def test_a_cell_gets_its_graph_and_annotated_source(notebook, workspace):
         page = GraphPage(driver).open(workspace / "cell.html")
         assert "spin(0.4)  # <b>" in page.text("pre")
         page.enter_frame("spin")
-        page.click("spin")
+        page.send("spin", "pointerdown", "pointerup", "click")
         assert ("spin", 100) in page.boxes()
-        page.hover("<module>")
+        page.send("<module>", "pointerover", "pointermove")
         assert page.text(".tooltip .current") == "3spin(1.2)"
         assert page.errors() == []
 

@@ -164,6 +164,17 @@ class GraphPage:
     def click(self, target):
         self.actions().click(self.reach(target)).perform()
 
+    def send(self, target, *kinds):
+        """Gives a box these pointer events. In a frame, the driver's own pointer can miss it."""
+        self.driver.execute_script("""
+            const [box, kinds] = arguments;
+            const {x, y, width, height} = box.getBoundingClientRect();
+            const how = {bubbles: true, pointerType: 'mouse',
+                         clientX: x + width / 2, clientY: y + height / 2};
+            for (const kind of kinds) box.dispatchEvent(new PointerEvent(kind, how));
+            """, self.reach(target), kinds)
+        self.settle()
+
     def tap(self, target):
         """Needs phone=True. Returns once the page has had the click."""
         x, y = self.driver.execute_script("""
