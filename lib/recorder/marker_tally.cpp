@@ -20,8 +20,6 @@ double least_share_with_a_note(uint64_t samples) {
 constexpr MarkerCause stack_copy_was_too_short{
     markers::truncated, "the stack was deeper than its copy, and the rest may have changed",
     "A higher -F keeps up with callers that take quicker turns. Stacks are cut at about 0.5 MB."};
-constexpr std::string_view fix_for_shortened_copies =
-    "At this rate a sample copies only 16 KiB of stack. Lower -F, or raise `ulimit -l`.";
 constexpr MarkerCause walk_found_no_caller{
     markers::truncated, "the walk met code that it could not unwind",
     "`hotline tree --focus truncated PROFILE` shows where the walks end."};
@@ -53,7 +51,7 @@ void MarkerTally::add(const MarkerCause& cause, uint64_t weight) {
   (known != weights_.end() ? *known : weights_.emplace_back(&cause, 0)).second += weight;
 }
 
-std::vector<Advice> MarkerTally::advice(bool shortens_stack_copies) const {
+std::vector<Advice> MarkerTally::advice(std::string_view fix_for_short_copies) const {
   auto sorted = weights_;
   std::ranges::sort(sorted, std::greater(), [](auto& entry) { return entry.second; });
   std::vector<Advice> notes;
@@ -67,10 +65,10 @@ std::vector<Advice> MarkerTally::advice(bool shortens_stack_copies) const {
     }
     const double part = static_cast<double>(weight) / with_marker;
     const std::string how_many = part < 0.9 ? fmt::format("{:.0f}% of them ", 100 * part) : "";
-    const bool was_shortened = cause == &stack_copy_was_too_short && shortens_stack_copies;
+    const bool was_shortened = cause == &stack_copy_was_too_short && !fix_for_short_copies.empty();
     notes.push_back(
         {fmt::format("some stacks have {}, {}because {}", cause->marker, how_many, cause->cause),
-         std::string(was_shortened ? fix_for_shortened_copies : cause->fix)});
+         std::string(was_shortened ? fix_for_short_copies : cause->fix)});
   }
   return notes;
 }

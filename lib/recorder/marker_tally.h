@@ -17,7 +17,7 @@ class MarkerTally {
 
   // A note for each cause that touches enough of the samples to change a result, the largest first.
   // The argument is SamplerSetup's.
-  std::vector<Advice> advice(bool shortens_stack_copies) const;
+  std::vector<Advice> advice(std::string_view fix_for_short_copies = {}) const;
 
  private:
   void add(const MarkerCause& cause, uint64_t weight);

@@ -104,7 +104,7 @@ class LocalRecorder final : public Recorder {
     for (const auto& runtime : pipeline_.runtimes) all.add_all(runtime->advice());
     all.add_all(pipeline_.images.advice());
     if (pipeline_.options.explains_markers) {
-      all.add_all(pipeline_.markers.advice(sampling.shortens_stack_copies));
+      all.add_all(pipeline_.markers.advice(sampling.fix_for_short_copies));
     }
     return all.points();
   }

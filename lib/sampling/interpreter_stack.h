@@ -38,6 +38,7 @@ struct InterpreterStack {
   size_t unchanged_frames = 0;     // How many outer frames are the same in both reads.
   size_t coherent_frames = 0;      // How many outer frames certainly existed at the same moment.
   bool has_only_moved_on = false;  // The first changed frame is the same call, a little further on.
+  bool is_shared = false;          // The read was made for an earlier sample.
   bool stood_still = false;        // The two reads are equal.
 
   // If the thread sleeps in an event loop: the frames of each suspended task, outermost first.

@@ -61,7 +61,8 @@ struct SamplerSetup {
   bool sees_kernel = false;
   bool samples_cgroup = false;  // If so, even threads that live for less than a period are sampled.
   bool shares_pmu = false;      // If so, the counters were off for part of the time.
-  bool shortens_stack_copies = false;  // So that the rings keep up with the rate.
+  // If samples copy less stack than usual: why, and what to do where that truncates stacks.
+  std::string fix_for_short_copies;
   std::vector<Advice> advice;  // Each limit that makes the profile worse, and how to lift it.
   // Why the event or the sampler is not the first choice. That is no fault of the profile.
   std::vector<Advice> fallbacks;

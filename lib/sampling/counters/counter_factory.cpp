@@ -115,25 +115,24 @@ Result<RingLayout> CounterFactory::choose_layout(size_t threads, const std::vect
 
 void CounterFactory::note_ring_size(size_t bytes) {
   longest_batch_time_ = std::min(longest_batch_time_, traffic_.longest_batch_time(bytes));
-  if (bytes < ring_for_whole_copies && traffic_.copies_stacks()) {
-    advice_.add({fmt::format("deep stacks are cut short, to stay within the limits on {}",
-                             describe_resource_limits()),
-                 std::string(raise_limits)});
+  if (!traffic_.copies_stacks() || !fix_for_short_copies_.empty()) return;
+  const uint32_t copy = traffic_.stack_copy_bytes(bytes);
+  if (bytes < ring_for_whole_copies) {
+    fix_for_short_copies_ =
+        fmt::format("A sample copies only {} KiB of stack, to stay within the limits on {}. {}",
+                    copy >> 10, describe_resource_limits(), raise_limits);
+  } else if (copy < max_stack_copy) {
+    fix_for_short_copies_ = fmt::format(
+        "At this rate a sample copies only {} KiB of stack. Lower -F, or raise `ulimit -l`.",
+        copy >> 10);
   }
-}
-
-uint32_t CounterFactory::stack_copy_for(size_t ring_bytes) {
-  const uint32_t bytes = traffic_.stack_copy_bytes(ring_bytes);
-  // Smaller rings have a note of their own.
-  shortens_stack_copies_ |= bytes == short_stack_copy && ring_bytes >= ring_for_whole_copies;
-  return bytes;
 }
 
 // For a counter that writes to that CPU's ring.
 CounterRequest CounterFactory::on_cpu(CounterRequest request, int cpu) {
   request.cpu = cpu;
   request.pmu = machine_.pmu_of(cpu);
-  request.stack_bytes = stack_copy_for(cpu_rings_.at(cpu).ring.size());
+  request.stack_bytes = traffic_.stack_copy_bytes(cpu_rings_.at(cpu).ring.size());
   return request;
 }
 
@@ -167,7 +166,7 @@ Result<ThreadCounters> CounterFactory::open_on_each_cpu(CounterRequest request,
 
 Result<ThreadCounters> CounterFactory::open_with_own_ring(CounterRequest request,
                                                           size_t ring_bytes) {
-  request.stack_bytes = stack_copy_for(ring_bytes);
+  request.stack_bytes = traffic_.stack_copy_bytes(ring_bytes);
   ThreadCounters thread;
   int owner = CounterSet::none;  // The first counter.
   for (const uint32_t pmu : machine_.pmus_for(event_)) {

@@ -95,7 +95,7 @@ class CounterFactory {
   bool drain_cpu_rings(const RecordVisitor& visit);
   // How long the smallest ring may be left unread.
   Duration longest_batch_time() const { return longest_batch_time_; }
-  bool shortens_stack_copies() const { return shortens_stack_copies_; }
+  const std::string& fix_for_short_copies() const { return fix_for_short_copies_; }
   bool has_thread_rings() const { return thread_ring_bytes_ != 0; }
   const std::vector<Advice>& advice() const { return advice_.points(); }
 
@@ -108,7 +108,6 @@ class CounterFactory {
 
   size_t share_of_memory(size_t rings, size_t cpus) const;
   CounterRequest request_for(pid_t tid) const;
-  uint32_t stack_copy_for(size_t ring_bytes);
   CounterRequest on_cpu(CounterRequest request, int cpu);
   int program_for(const CounterRequest& request) const;
   bool open_cpu_rings(const std::vector<int>& cpus);
@@ -133,7 +132,7 @@ class CounterFactory {
   size_t thread_ring_bytes_ = 0;
   size_t expected_thread_rings_ = 1;
   Duration longest_batch_time_ = Duration::max();
-  bool shortens_stack_copies_ = false;
+  std::string fix_for_short_copies_;
   AdviceList advice_;
 };
 

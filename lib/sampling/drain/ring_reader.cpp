@@ -98,7 +98,7 @@ void RingReader::finish() {
 SamplerSetup RingReader::setup() const {
   SamplerSetup setup = setup_;
   setup.samples_cgroup = threads_.samples_cgroups();
-  setup.shortens_stack_copies = factory_.shortens_stack_copies();
+  setup.fix_for_short_copies = factory_.fix_for_short_copies();
   std::ranges::copy(factory_.advice(), std::back_inserter(setup.advice));
   std::ranges::copy(factory_.side_counters().advice(), std::back_inserter(setup.advice));
   if (const double share = share_of_pmu(setup_, threads_.read_counters()); share < 1) {

@@ -103,6 +103,7 @@ bool InterpreterReader::reuse_last_read(Sample& sample, Timestamp sampled, bool 
 
   InterpreterStack& stack = sample.interpreter = read.stack;
   stack.delay = std::max(std::chrono::abs(read.time - sampled), Duration(1));
+  stack.is_shared = true;
   stack.until_second_read = {};  // See is_repeated().
   history.path.add_shared_read();
   return true;
@@ -298,11 +299,9 @@ const InterpreterWatch* InterpreterReaders::watch_for(const Event& event) const 
 
 void InterpreterReaders::capture(const Event& event) const {
   const InterpreterWatch* const watch = watch_for(event);
-  if (watch == nullptr) return;
-  // A shared read was captured with its first sample. A failed second read looks the same, but
-  // confirms no frame.
-  const InterpreterStack& stack = std::get<Sample>(event.what).interpreter;
-  if (!stack.is_repeated() || stack.unchanged_frames == 0) watch->capture(event);
+  // A shared read was captured with its first sample.
+  if (watch != nullptr && !std::get<Sample>(event.what).interpreter.is_shared)
+    watch->capture(event);
 }
 
 void InterpreterReaders::capture_sleep(Event& event) const {

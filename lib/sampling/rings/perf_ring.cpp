@@ -1,6 +1,5 @@
 #include "sampling/rings/perf_ring.h"
 
-#include <linux/perf_event.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -45,45 +44,47 @@ Result<PerfRing> PerfRing::map(int owner, size_t bytes) {
   return PerfRing(std::move(*mapped));
 }
 
+perf_event_mmap_page& PerfRing::control() const {
+  return *reinterpret_cast<perf_event_mmap_page*>(map_.bytes().data());
+}
+
+// Acquire: the records up to the head are complete.
+uint64_t PerfRing::head() const {
+  return std::atomic_ref(control().data_head).load(std::memory_order_acquire);
+}
+
 bool PerfRing::drain(const RecordVisitor& visit) {
   constexpr size_t longest_mapping_record = PATH_MAX + 256;
   constexpr size_t releases_in_a_full_ring = 32;
-  auto& control = *reinterpret_cast<perf_event_mmap_page*>(map_.bytes().data());
-  // Acquire: the records up to the head are complete. Release: we have finished reading them.
-  const uint64_t head = std::atomic_ref(control.data_head).load(std::memory_order_acquire);
-  uint64_t tail = control.data_tail;
   bool had_room = true;
-  const auto release_until = [&](uint64_t position) {
-    std::atomic_ref(control.data_tail).store(position, std::memory_order_release);
+  const auto give_back = [&](size_t bytes) {
+    const uint64_t tail = control().data_tail;
+    release(bytes);
     // The kernel has gone on writing meanwhile.
-    const uint64_t used = std::atomic_ref(control.data_head).load() - std::exchange(tail, position);
-    had_room &= used + longest_mapping_record <= size();
+    had_room &= head() - tail + longest_mapping_record <= size();
   };
   // We can lose the CPU at any record, so the room of those before it is given back in good time.
-  uint64_t position = tail;
-  read_ring(map_.bytes().subspan(page_size()), tail, head, [&](Bytes record) {
+  read([&](Bytes record, size_t room) {
     visit(record);
-    position += record.size();
-    if (position - tail >= size() / releases_in_a_full_ring) release_until(position);
+    if (size() - room >= size() / releases_in_a_full_ring) give_back(size() - room);
   });
-  if (tail != head) release_until(head);
+  if (control().data_tail != read_until_) give_back(size());
   return had_room;
 }
 
-void PerfRing::read(const std::function<void(Bytes record, size_t room)>& visit) {
-  auto& control = *reinterpret_cast<perf_event_mmap_page*>(map_.bytes().data());
-  const uint64_t head = std::atomic_ref(control.data_head).load(std::memory_order_acquire);
-  uint64_t position = std::exchange(read_until_, head);
-  read_ring(map_.bytes().subspan(page_size()), position, head, [&](Bytes record) {
+void PerfRing::read(absl::FunctionRef<void(Bytes record, size_t room)> visit) {
+  uint64_t position = std::exchange(read_until_, head());
+  if (position == read_until_) return;
+  read_ring(map_.bytes().subspan(page_size()), position, read_until_, [&](Bytes record) {
     position += record.size();
-    visit(record, size() - std::min<size_t>(position - control.data_tail, size()));
+    visit(record, size() - std::min<size_t>(position - control().data_tail, size()));
   });
 }
 
+// Release: we have finished reading the records up to the tail.
 bool PerfRing::release(size_t bytes) {
-  auto& control = *reinterpret_cast<perf_event_mmap_page*>(map_.bytes().data());
-  const uint64_t tail = std::min<uint64_t>(control.data_tail + bytes, read_until_);
-  std::atomic_ref(control.data_tail).store(tail, std::memory_order_release);
+  const uint64_t tail = std::min<uint64_t>(control().data_tail + bytes, read_until_);
+  std::atomic_ref(control().data_tail).store(tail, std::memory_order_release);
   return tail == read_until_;
 }
 

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <linux/perf_event.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+
+#include <absl/functional/function_ref.h>
 
 #include "base/byte_reader.h"
 #include "base/memory_map.h"
@@ -34,12 +38,15 @@ class PerfRing {
 
   // The two halves of that, for a reader that limits the kernel's rate by keeping the ring full.
   // `room` is what the ring has left after the record, for as long as nothing is released.
-  void read(const std::function<void(Bytes record, size_t room)>& visit);
+  void read(absl::FunctionRef<void(Bytes record, size_t room)> visit);
   // Gives back up to this much of what was read, and says whether that was all of it.
   bool release(size_t bytes);
 
  private:
   explicit PerfRing(MemoryMap map) : map_(std::move(map)) {}
+
+  perf_event_mmap_page& control() const;
+  uint64_t head() const;
 
   MemoryMap map_;
   uint64_t read_until_ = 0;

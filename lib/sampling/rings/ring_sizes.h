@@ -30,8 +30,8 @@ struct RingTraffic {
   uint32_t stack_copies_per_second = 0;  // None where BPF takes the samples.
   bool has_switches = false;
   Duration latency{};  // Between two reads.
-  bool is_crowded =
-      false;  // The target has more threads than CPUs, so the reader may find none free.
+  // The target has more threads than CPUs, so the reader may find none free.
+  bool is_crowded = false;
 
   bool copies_stacks() const { return stack_copies_per_second > 0; }
   // How much of the stack each sample copies to a ring of this size.

@@ -10,7 +10,7 @@ size_t notes_for(int truncated, int samples) {
   for (int i = 0; i < samples; ++i) {
     tally.count({.truncated = i < truncated}, /*outran_copy=*/false, 1000);
   }
-  return tally.advice(/*shortens_stack_copies=*/false).size();
+  return tally.advice().size();
 }
 
 TEST(MarkerTally, NotesACauseFromTwoPercentOfALongRun) {

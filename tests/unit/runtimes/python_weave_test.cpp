@@ -336,6 +336,16 @@ TEST_F(PythonWeave, SubstitutesALateReadForASampleInTheInterpreter) {
   EXPECT_EQ(woven({"@ glue", "0=main:1 other:3", 1s}), "[python?]");
 }
 
+TEST_F(PythonWeave, SubstitutesALaterReadOnlyUnderCallersThatStay) {
+  const auto read_after = [&](Duration delay, const char* read) {
+    return woven({.native = "@ glue", .read = read, .delay = delay, .unchanged_frames = 1});
+  };
+  repeat(30, {{"@loop:5", "0=main:1 loop:5"}, {"@loop:6", "0=main:1 loop:6"}});
+  EXPECT_EQ(read_after(30ms, "0=main:1 loop:5"), "main:1 loop:5");
+  EXPECT_EQ(read_after(200ms, "0=main:1 loop:6"), "main:1 [python?]");
+  EXPECT_EQ(read_after(30ms, "0=main:2 loop:5"), "[python?]");
+}
+
 TEST_F(PythonWeave, TakesNoRunForTheOutermostThatHasOthersOutsideIt) {
   EXPECT_EQ(woven({"glue glue @", "0=main:1 2=module:5"}), "[python?]");
 }

@@ -68,7 +68,6 @@ TEST(PerfRecords, DecodeTheSameWhereverTheyWrapTheRing) {
   }
 }
 
-#ifdef __x86_64__
 // A ring in plain memory, with the test in the kernel's place.
 class FakeRing : public testing::Test {
  protected:
@@ -115,6 +114,7 @@ TEST_F(FakeRing, SaysIfItWasFullAtAnyMomentOfARead) {
   EXPECT_EQ(control.data_tail, control.data_head);
 }
 
+#ifdef __x86_64__
 TEST(PerfRecords, LeaveOutTheRegistersThatTheKernelDidNotHave) {
   const auto registers_with_minus_one_in = [](std::initializer_list<unsigned> numbers) {
     constexpr size_t first_register = 10;

@@ -13,6 +13,8 @@ namespace hotline {
 // A read that is later than this is not substituted for the sample. Reads are about 0.1 ms late, or
 // a few of the scheduler's time slices on a crowded machine.
 inline constexpr Duration longest_delay_to_substitute = std::chrono::milliseconds(10);
+// The same for a thread whose callers stay put. That is read late on purpose; see SteadyPath.
+inline constexpr Duration longest_delay_under_stable_callers = std::chrono::milliseconds(100);
 
 // All that is known of the Python frames that one call of the evaluation loop ran at a sample.
 struct LoopEvidence {

@@ -1,6 +1,7 @@
 #include "runtimes/cpython/late_read/placement.h"
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 
 #include <absl/hash/hash.h>
@@ -139,8 +140,7 @@ class LateReadPlacer {
     if (sample_.one_frame_a_loop) from = std::max(from, loops_.size() - 1);
     if (from >= loops_.size() || from > matching || !is_next_in_read(from) ||
         std::ranges::all_of(std::span(result.placed).subspan(from), &PlacedCalls::is_whole) ||
-        sample_.read().delay > longest_delay_to_substitute ||
-        native_.has_overhead_marker(loops_[from].frame) ||
+        !is_read_in_time() || native_.has_overhead_marker(loops_[from].frame) ||
         !sample_.unwound.sample().kernel_frames.empty()) {
       return;
     }
@@ -163,6 +163,20 @@ class LateReadPlacer {
     result.placed.resize(from);
     result.placed.push_back(pairing_.as_read(rest));
     result.native_kept = rest.depth;
+  }
+
+  // Whether the thread was still at the same kind of work by the read.
+  bool is_read_in_time() const {
+    const Duration delay = sample_.read().delay;
+    if (delay <= longest_delay_to_substitute) return true;
+    if (delay > longest_delay_under_stable_callers) return false;
+    const auto callers = history_.contexts.first(history_.contexts.size() - 1);
+    return history_.contexts.back()->reads > reads_to_be_stable &&
+           std::ranges::all_of(callers, std::bind_front(&LateReadPlacer::stays_at_line, this));
+  }
+
+  bool stays_at_line(const CallContext* context) const {
+    return is_stable(*context, sample_.unwound.event);
   }
 
   // Whether the read found the thread below this run, in code that is new or does not last.
@@ -192,9 +206,7 @@ class LateReadPlacer {
     }
     const auto contexts = history_.contexts.first(beyond.end);
     if (loops_.empty() || !pairing_.run_in(0).loop) {
-      const auto stays = [&](const auto* context) {
-        return is_stable(*context, sample_.unwound.event);
-      };
+      const auto stays = std::bind_front(&LateReadPlacer::stays_at_line, this);
       beyond.end = std::ranges::find_if_not(contexts, stays) - contexts.begin();
     }
     PlacedCalls placed = pairing_.as_read(beyond);
