@@ -23,7 +23,7 @@ std::vector<TouchSample> with_callers_filled_in(LedgerEntries entries,
   std::vector<TouchSample> filled(samples.begin(), samples.end());
   std::map<std::tuple<uint32_t, pid_t, const NamedFrame*>, Group> groups;
   for (TouchSample& sample : filled) {
-    const LedgerEntry* const entry = find_chunk(entries, chunk_at(sample.touch.address));
+    const LedgerEntry* const entry = entry_of(entries, sample.touch);
     if (entry == nullptr) continue;
     const auto& [thread, stack] = sample.holder;
     Group& group = groups[{entry->chunk.mapping, thread->tid(), stack->frame.get()}];
@@ -49,25 +49,32 @@ std::vector<TouchSample> with_callers_filled_in(LedgerEntries entries,
   return filled;
 }
 
+// For each sighting, the holder of its thread's fault just before, if that was of a huge page.
+std::vector<Holder> huge_faults_before(auto samples) {
+  std::vector<Holder> holders;
+  std::map<pid_t, const TouchSample*> last_faults;
+  for (const TouchSample& sample : samples) {
+    const TouchSample*& fault = last_faults[sample.holder.thread->tid()];
+    if (!sample.is_sighting()) fault = &sample;
+    const bool is_near =
+        sample.is_sighting() && fault != nullptr && starts_huge_page(fault->touch) &&
+        std::chrono::abs(sample.time - fault->time) < std::chrono::milliseconds(10);
+    holders.push_back(is_near ? fault->holder : Holder());
+  }
+  return holders;
+}
+
 // Clearing a huge page can take milliseconds, in which the thread looks as if it were in a system
-// call. So this drops the sightings that lie next to such a fault of the same line.
+// call. So this drops the sightings that lie next to such a fault of the same line, or between two
+// of any one line.
 void drop_sightings_in_faults(std::vector<TouchSample>& samples) {
-  const auto drop_after_faults = [](auto in_order) {
-    std::map<pid_t, const TouchSample*> last_faults;
-    for (TouchSample& sample : in_order) {
-      if (!sample.holder) continue;
-      const TouchSample*& fault = last_faults[sample.holder.thread->tid()];
-      if (!sample.is_sighting()) {
-        fault = &sample;
-      } else if (fault != nullptr && starts_huge_page(fault->touch) &&
-                 fault->holder.is_like(sample.holder) &&
-                 std::chrono::abs(sample.time - fault->time) < std::chrono::milliseconds(10)) {
-        sample.holder = {};
-      }
-    }
-  };
-  drop_after_faults(std::span(samples));
-  drop_after_faults(samples | std::views::reverse);
+  const std::vector<Holder> before = huge_faults_before(std::span(samples));
+  const std::vector<Holder> reversed = huge_faults_before(samples | std::views::reverse);
+  for (size_t i = 0; i < samples.size(); ++i) {
+    const Holder& after = reversed[samples.size() - 1 - i];
+    Holder& holder = samples[i].holder;
+    if (before[i].is_like(holder) || after.is_like(holder) || before[i].is_like(after)) holder = {};
+  }
   std::erase_if(samples, [](const TouchSample& sample) { return !sample.holder; });
 }
 
@@ -106,7 +113,7 @@ void PageLedger::update(const ResidentPages& pages, std::span<const TouchSample>
   for (const auto& [time, touch, holder] : as_sampled) {
     const bool stands_for_much = touch.kind == Touch::Kind::SpacedFault ||
                                  (touch.kind == Touch::Kind::AnyFault && starts_huge_page(touch));
-    if (stands_for_much && find_chunk(entries(), chunk_at(touch.address)) == nullptr) {
+    if (stands_for_much && entry_of(entries_, touch) == nullptr) {
       lost[holder.key()] += bytes_swept_before(touch);
     }
   }

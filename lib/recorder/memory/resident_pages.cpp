@@ -44,6 +44,10 @@ class PageScanner::Scan {
     const uint64_t resident = std::min(before_.resident, proc_.memory_counts().resident);
     result_.unlocated_bytes = excess_of(resident, found_bytes_ + slack_of_counts);
     join_chunks();
+    for (ResidentPages::Chunk& chunk : result_.chunks) {
+      chunk.offset = static_cast<uint32_t>(excess_of(mappings_[chunk.mapping].range.start.value(),
+                                                     chunk.number * ResidentPages::chunk_bytes));
+    }
     return std::move(result_);
   }
 
@@ -179,7 +183,7 @@ class PageScanner::Scan {
     std::vector<ResidentPages::Chunk> parts = std::exchange(result_.chunks, {});
     std::ranges::sort(parts, {}, &ResidentPages::Chunk::number);
     auto& chunks = result_.chunks;
-    for (const auto& [number, bytes, mapping] : parts) {
+    for (const auto& [number, bytes, mapping, offset] : parts) {
       if (chunks.empty() || chunks.back().number != number) chunks.push_back({number});
       chunks.back().bytes += bytes;
       chunks.back().mapping = std::max(chunks.back().mapping, mapping);

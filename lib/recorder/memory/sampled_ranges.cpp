@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/hash_map.h"
 #include "base/memory_map.h"
 #include "sampling/event.h"
 
@@ -76,12 +77,11 @@ std::vector<Claim> claims_of(LedgerEntries entries, std::span<const TouchSample>
   std::vector<Claim> claims;
   for (const TouchSample& sample : samples) {
     const Touch& touch = sample.touch;
-    LedgerEntry* const entry = find_chunk(entries, chunk_at(touch.address));
+    LedgerEntry* const entry = entry_of(entries, touch);
     if (sample.is_sighting() || entry == nullptr) continue;
     Last& last = threads[{sample.holder.thread->tid(), touch.kind}];
     const TouchSample* const before = std::exchange(last.sample, &sample);
-    LedgerEntry* const from =
-        before != nullptr ? find_chunk(entries, chunk_at(before->touch.address)) : nullptr;
+    LedgerEntry* const from = before != nullptr ? entry_of(entries, before->touch) : nullptr;
     const bool goes_on =
         from != nullptr && from->chunk.mapping == entry->chunk.mapping && is_sweep(*before, sample);
     if (touch.kind == Touch::Kind::SpacedFault) {
@@ -139,15 +139,35 @@ void apply_claim(LedgerEntries entries, const Claim& claim) {
   for (LedgerEntry& entry : std::span(claim.low, claim.high + 1)) entry.give_to(claim.holder);
 }
 
+// The faults after which their thread made a system call, and had no fault that was dropped. A
+// count of zero does not show that alone, as a thread that changes its CPU leaves its count behind.
+HashSet<const TouchSample*> last_faults_before_calls(std::span<const TouchSample> samples) {
+  struct Last {
+    const TouchSample* fault = nullptr;
+    bool has_call_followed = false;
+  };
+  HashSet<const TouchSample*> faults;
+  std::map<pid_t, Last> threads;
+  for (const TouchSample& sample : samples) {
+    Last& last = threads[sample.holder.thread->tid()];
+    last.has_call_followed |= sample.is_sighting();
+    if (sample.touch.kind != Touch::Kind::AnyFault) continue;
+    if (last.has_call_followed && sample.touch.dropped_before == 0) faults.insert(last.fault);
+    last = {&sample};
+  }
+  return faults;
+}
+
 // Small pages have their spaced samples, so only a fault of a huge page may reach far. That is one
 // at the start of such a page, as in a sweep, or one of many that lie scattered. `step` is -1 for
 // lower addresses, where a sweep has been no further than its dropped faults allow.
-uint64_t reach_of(const Touch& touch, bool is_scattered, int step) {
+uint64_t reach_of(const Touch& touch, bool is_scattered, bool may_go_on, int step) {
   const bool is_alone =
       touch.kind == Touch::Kind::AnyFault && touch.dropped_before == 0 && !touch.may_drop_next;
   if (is_alone || (!starts_huge_page(touch) && !is_scattered)) return huge_page_bytes();
-  const bool looks_back = step < 0 && !is_scattered && touch.kind == Touch::Kind::AnyFault;
-  return looks_back ? std::min(bytes_swept_before(touch), reach_in_a_storm) : reach_in_a_storm;
+  if (is_scattered || touch.kind != Touch::Kind::AnyFault) return reach_in_a_storm;
+  if (step < 0) return std::min(bytes_swept_before(touch), reach_in_a_storm);
+  return may_go_on ? reach_in_a_storm : huge_page_bytes();
 }
 
 }  // namespace
@@ -160,7 +180,7 @@ void give_to_nearest_samples(LedgerEntries entries, std::span<const TouchSample>
   // The latest in each chunk. Spaced faults have had their turn, but may be all that there is.
   std::map<const LedgerEntry*, const TouchSample*> latest;
   for (const TouchSample& sample : samples) {
-    const LedgerEntry* const entry = find_chunk(entries, chunk_at(sample.touch.address));
+    const LedgerEntry* const entry = entry_of(entries, sample.touch);
     if (!sample.is_sighting() && entry != nullptr) latest[entry] = &sample;
   }
   // By mapping and holder: the samples that no claim has explained.
@@ -168,6 +188,7 @@ void give_to_nearest_samples(LedgerEntries entries, std::span<const TouchSample>
   for (const auto& [entry, sample] : latest) {
     if (!entry->holder) ++strays[{entry->chunk.mapping, sample->holder.key()}];
   }
+  const HashSet<const TouchSample*> before_calls = last_faults_before_calls(samples);
   std::vector<uint64_t> best(entries.size());  // The distance to beat.
   for (size_t i = 0; i < entries.size(); ++i) best[i] = entries[i].holder ? 0 : UINT64_MAX;
   for (const auto& [start, sample] : latest) {
@@ -182,7 +203,9 @@ void give_to_nearest_samples(LedgerEntries entries, std::span<const TouchSample>
     const bool is_scattered = is_stray && strays[{start->chunk.mapping, holder.key()}] >= 3;
     offer(entries[static_cast<size_t>(start - entries.data())], 0);
     for (const int step : {-1, 1}) {
-      walk_from(entries, *start, step, reach_of(sample->touch, is_scattered, step), offer);
+      const bool may_go_on = !before_calls.contains(sample);
+      walk_from(entries, *start, step, reach_of(sample->touch, is_scattered, may_go_on, step),
+                offer);
     }
   }
 }

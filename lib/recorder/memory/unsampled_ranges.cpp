@@ -14,45 +14,75 @@ bool adjoin(const LedgerEntry& one, const LedgerEntry& other) {
          distance_between(one.chunk.number, other.chunk.number) == 1;
 }
 
-bool is_just_below(const TouchSample& fault, LedgerEntries range) {
+// A block that lay there before, or lies there in a mapping of its own, is another one.
+bool is_just_below(const TouchSample& fault, LedgerEntries entries, LedgerEntries range) {
   const uint64_t start = range.front().chunk.number * ResidentPages::chunk_bytes;
-  return !fault.is_sighting() && start - fault.touch.address.value() < 2 * huge_page_bytes();
+  if (fault.is_sighting() || start - fault.touch.address.value() >= 2 * huge_page_bytes()) {
+    return false;
+  }
+  const LedgerEntry* const entry = entry_of(entries, fault.touch);
+  return entry != nullptr && entry->chunk.mapping == range.front().chunk.mapping;
+}
+
+bool is_just_above(const Touch& fault, LedgerEntries range) {
+  const uint64_t end = (range.back().chunk.number + 1) * ResidentPages::chunk_bytes;
+  return fault.address.value() - end < 2 * huge_page_bytes();
 }
 
 // An array's huge pages can all be filled between two samples. Then there is one in the small pages
-// at its start, and enough time and dropped faults follow it. Null if there is no such sample.
-Holder holder_between_samples(LedgerEntries range, std::span<const TouchSample> samples) {
+// at its start, and enough time and dropped faults follow it. A thread that changes its CPU leaves
+// the count of those behind, so it is enough that the line has gone on at the range's end. Null if
+// there is no such sample, or a system call follows it.
+Holder holder_between_samples(LedgerEntries entries, LedgerEntries range,
+                              std::span<const TouchSample> samples) {
   const uint64_t bytes = range.size() * ResidentPages::chunk_bytes;
   for (auto fault = samples.begin(); fault != samples.end(); ++fault) {
-    if (!is_just_below(*fault, range)) continue;
-    auto later =
-        std::span(fault + 1, samples.end()) | std::views::filter([&](const auto& each) {
-          return !each.is_sighting() && each.holder.thread->tid() == fault->holder.thread->tid();
-        });
+    if (!is_just_below(*fault, entries, range)) continue;
+    auto later = std::span(fault + 1, samples.end()) | std::views::filter([&](const auto& each) {
+                   return each.holder.thread->tid() == fault->holder.thread->tid();
+                 });
     const auto counted = std::ranges::find(later, Touch::Kind::AnyFault,
                                            [](const auto& each) { return each.touch.kind; });
-    if (counted != later.end() && bytes <= bytes_swept_before(counted->touch) &&
-        bytes <= most_bytes_filled_in(later.front().time - fault->time)) {
-      return fault->holder;
+    if (counted == later.end() || later.front().is_sighting() ||
+        bytes > most_bytes_filled_in(later.front().time - fault->time)) {
+      continue;
     }
+    const bool has_gone_on = counted->holder.is_like(fault->holder) &&
+                             starts_huge_page(counted->touch) &&
+                             is_just_above(counted->touch, range);
+    if (has_gone_on || bytes <= bytes_swept_before(counted->touch)) return fault->holder;
   }
   return {};
 }
 
-// Who was in a system call while the range was filled. Nobody, unless most sightings agree.
-Holder holder_in_system_call(LedgerEntries range, std::span<const TouchSample> samples) {
-  std::vector<const Holder*> seen;
-  for (size_t i = 0; i < samples.size(); ++i) {
-    if (!samples[i].is_sighting()) continue;
-    // malloc() has just written its header, so any earlier call was for another buffer.
-    if (i > 0 && is_just_below(samples[i - 1], range)) seen.clear();
-    seen.push_back(&samples[i].holder);
+// Who was in a system call while the range was filled. Nobody, unless most sightings agree. Filling
+// takes long, so a sighting counts for more with each one that its thread has had in a row there.
+Holder holder_in_system_call(LedgerEntries entries, LedgerEntries range,
+                             std::span<const TouchSample> samples) {
+  struct Tally {
+    Holder holder;
+    size_t votes = 0;
+  };
+  std::map<uint64_t, Tally> callers;  // By Holder::key().
+  std::map<pid_t, Tally> calls;       // By thread. Each sighting in a row is one vote.
+  bool follows_header = false;
+  for (const TouchSample& sample : samples) {
+    Tally& call = calls[sample.holder.thread->tid()];
+    if (!sample.is_sighting() || !call.holder.is_like(sample.holder)) call = {sample.holder};
+    if (sample.is_sighting()) {
+      // malloc() has just written its header, so any earlier call was for another buffer.
+      if (follows_header) callers.clear();
+      Tally& caller = callers[sample.holder.key()];
+      caller = {sample.holder, caller.votes + ++call.votes};
+    }
+    follows_header = is_just_below(sample, entries, range);
   }
-  if (seen.empty()) return {};
-  const Holder& middle = *seen[seen.size() / 2];
-  const size_t alike =
-      std::ranges::count_if(seen, [&](const Holder* each) { return each->is_like(middle); });
-  return 4 * alike >= 3 * seen.size() ? middle : Holder();
+  size_t votes = 0;
+  for (const Tally& caller : callers | std::views::values) votes += caller.votes;
+  for (const Tally& caller : callers | std::views::values) {
+    if (4 * caller.votes >= 3 * votes) return caller.holder;
+  }
+  return {};
 }
 
 // The runs of neighbouring entries that have no holder and are at least partly new.
@@ -77,28 +107,41 @@ const LedgerEntry* growing_neighbour(LedgerEntries entries, LedgerEntries range,
   return next.holder && next.age < LedgerEntry::old && adjoin(end, next) ? &next : nullptr;
 }
 
-// Whether the holder has faulted since any thread was last seen in a system call.
-bool has_faulted_last(const Holder& holder, std::span<const TouchSample> samples) {
+// Whether the holder has had a sample since any other was last seen in a system call.
+bool was_seen_last(const Holder& holder, std::span<const TouchSample> samples) {
   for (const TouchSample& sample : samples | std::views::reverse) {
-    if (sample.is_sighting()) return false;
     if (sample.holder.is_like(holder)) return true;
+    if (sample.is_sighting()) return false;
   }
   return true;
+}
+
+// Who is filling the memory that follows the range. The scan may have been too early to find that.
+Holder holder_above(LedgerEntries entries, LedgerEntries range,
+                    std::span<const TouchSample> samples) {
+  if (const LedgerEntry* const above = growing_neighbour(entries, range, 1)) return above->holder;
+  for (const TouchSample& sample : samples | std::views::reverse) {
+    if (is_just_above(sample.touch, range) && entry_of(entries, sample.touch) == nullptr) {
+      return sample.holder;
+    }
+  }
+  return {};
 }
 
 // Null if nothing shows who has filled a large range that has no samples.
 Holder filler_of(LedgerEntries entries, LedgerEntries range, std::span<const TouchSample> samples,
                  const LostBytes& lost) {
   const LedgerEntry* const below = growing_neighbour(entries, range, -1);
-  if (Holder holder = below != nullptr ? holder_between_samples(range, samples) : Holder()) {
+  if (Holder holder =
+          below != nullptr ? holder_between_samples(entries, range, samples) : Holder()) {
     return holder;
   }
   // realloc() moves a large block without faults, and its line goes on filling it at the top.
-  const LedgerEntry* const above = growing_neighbour(entries, range, 1);
-  const auto moved = above != nullptr ? lost.find(above->holder.key()) : lost.end();
+  Holder above = holder_above(entries, range, samples);
+  const auto moved = above ? lost.find(above.key()) : lost.end();
   const bool has_moved = moved != lost.end() && moved->second >= least_filled_by_kernel;
-  if (has_moved && has_faulted_last(above->holder, samples)) return above->holder;
-  if (Holder caller = holder_in_system_call(range, samples)) return caller;
+  if (has_moved && was_seen_last(above, samples)) return above;
+  if (Holder caller = holder_in_system_call(entries, range, samples)) return caller;
   return below != nullptr && below->had_no_fault ? below->holder : Holder();  // Its call goes on.
 }
 

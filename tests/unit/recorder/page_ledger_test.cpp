@@ -43,7 +43,7 @@ class Ledger : public testing::Test {
     }
   }
 
-  static ResidentPages pages_of(const Mappings& mappings) {
+  ResidentPages pages_of(const Mappings& mappings) const {
     constexpr uint32_t chunk = ResidentPages::chunk_bytes;
     ResidentPages pages;
     for (uint32_t i = 0; i < mappings.size(); ++i) {
@@ -52,6 +52,7 @@ class Ledger : public testing::Test {
         pages.chunks.push_back({at / chunk, chunk, i});
       }
     }
+    pages.chunks.front().offset = first_offset;
     return pages;
   }
 
@@ -69,6 +70,7 @@ class Ledger : public testing::Test {
   }
 
   PageLedger ledger;
+  uint32_t first_offset = 0;  // Of the first mapping within its chunk.
 
  private:
   StackTable stacks_;
@@ -158,6 +160,14 @@ TEST_F(Ledger, GivesAMovedBlockToNoEarlierSystemCall) {
   EXPECT_EQ(scan({{500, 620}, {700, 800}}), (Sizes{{"append", 120}, {"read", 100}}));
 }
 
+TEST_F(Ledger, FollowsAMovedBlockWhoseOwnLineWasLastSeenInTheKernel) {
+  for (int i = 0; i < 3; ++i) sample("read", {Touch::Kind::SystemCall});
+  touch_small_pages("append", 100, 200);
+  touch_small_pages("append", 600, 620);
+  sample("append", {Touch::Kind::SystemCall});
+  EXPECT_EQ(scan({{500, 620}}), (Sizes{{"append", 120}}));
+}
+
 TEST_F(Ledger, GivesABufferToItsSystemCallThoughItsNeighbourHasFreedMuch) {
   touch_small_pages("earlier", 100, 200);
   touch_small_pages("earlier", 600, 620);
@@ -173,6 +183,61 @@ TEST_F(Ledger, GivesABufferToNoCallFromBeforeItsHeaderOrWithinAFault) {
   sample("fill", {Touch::Kind::SystemCall});
   EXPECT_THAT(scan({{100, 200}, {300, 302}}),
               testing::ElementsAre(about("fill", 2), about("malloc", 2, 1), about("read", 98)));
+}
+
+TEST_F(Ledger, TakesNoFaultOfTheBlockBelowForTheHeaderOfABuffer) {
+  sample("malloc", {Touch::Kind::AnyFault, false, Address(100 * mebibyte + 8192)});
+  for (int i = 0; i < 2; ++i) sample("read", {Touch::Kind::SystemCall});
+  sample("fill", {Touch::Kind::AnyFault, false, Address(99 * mebibyte + 8192)});
+  sample("realloc", {Touch::Kind::SystemCall});
+  EXPECT_THAT(scan({{99, 100}, {100, 200}}), testing::Contains(about("read", 98)));
+}
+
+TEST_F(Ledger, TakesNoFaultBelowAMappingForOneInItsFirstChunk) {
+  sample("malloc", {Touch::Kind::AnyFault, false, Address(100 * mebibyte + 8192)});
+  sample("read", {Touch::Kind::SystemCall});
+  sample("fill", {Touch::Kind::AnyFault, true, Address(100 * mebibyte), 9});
+  first_offset = 8192;
+  EXPECT_THAT(scan({{100, 200}}), testing::ElementsAre(about("malloc", 2, 1), about("read", 98)));
+}
+
+TEST_F(Ledger, TakesNoPauseOfTheCounterForFaultsIfASystemCallFollowsTheHeader) {
+  sample("malloc", {Touch::Kind::AnyFault, false, Address(100 * mebibyte + 8192)});
+  sample("read", {Touch::Kind::SystemCall});
+  sample("next", {Touch::Kind::AnyFault, false, Address(301 * mebibyte), 509});
+  EXPECT_THAT(scan({{100, 200}, {301, 302}}), testing::Contains(about("read", 98)));
+}
+
+TEST_F(Ledger, FollowsAMovedBlockWhoseNewEndTheScanHasMissed) {
+  touch_small_pages("append", 100, 200);
+  scan({{100, 200}});
+  sample("append", {Touch::Kind::AnyFault, false, Address(602 * mebibyte)});
+  EXPECT_EQ(scan({{500, 600}}), (Sizes{{"append", 100}}));
+}
+
+TEST_F(Ledger, GivesAMovedBlockToNoSightingWithinALaterSweep) {
+  touch_small_pages("append", 100, 200);
+  touch_small_pages("append", 600, 620);
+  sample("sweep", {Touch::Kind::AnyFault, false, Address(700 * mebibyte)});
+  sample("unknown", {Touch::Kind::SystemCall});
+  sample("sweep", {Touch::Kind::AnyFault, false, Address(702 * mebibyte)});
+  EXPECT_EQ(scan({{500, 620}, {700, 704}}), (Sizes{{"append", 120}, {"sweep", 4}}));
+}
+
+TEST_F(Ledger, LetsNoHeaderAtTheStartOfAHugePageTakeItsBuffer) {
+  sample("malloc", {Touch::Kind::AnyFault, true, Address(100 * mebibyte + 8), 820});
+  sample("read", {Touch::Kind::SystemCall});
+  sample("next", {Touch::Kind::AnyFault, false, Address(301 * mebibyte)});
+  EXPECT_THAT(scan({{100, 300}, {301, 302}}), testing::Contains(about("read", 198)));
+}
+
+TEST_F(Ledger, FollowsASweepWhoseThreadChangesItsCpuDuringAScan) {
+  sample("array", {Touch::Kind::AnyFault, true, Address(101 * mebibyte), 218});
+  sample("array", {Touch::Kind::AnyFault, false, Address(136 * mebibyte)});
+  EXPECT_EQ(scan({{101, 136}}), (Sizes{{"array", 35}}));
+  sample("next", {Touch::Kind::AnyFault, true, Address(201 * mebibyte), 218});
+  sample("next", {Touch::Kind::AnyFault, false, Address(236 * mebibyte)});
+  EXPECT_EQ(scan({{201, 238}}), (Sizes{{"next", 37}}));
 }
 
 TEST_F(Ledger, LetsASweepGoOnForTheFaultsThatWereDroppedAfterIt) {
