@@ -68,10 +68,10 @@ std::optional<StatementSlots> TopLevelStatements::slots_in(const Process& proces
 }
 
 SharedCall TopLevelStatements::statement_of(const Process& process, std::string_view share_folder,
-                                            const Sample& sample, const StackFrame& caller) {
+                                            const UnwoundSample& sample, const StackFrame& caller) {
   const auto slots = slots_in(process, caller);
   if (!slots) return nullptr;
-  const StackCopy copy(sample.registers.sp(), sample.stack);
+  const StackCopy copy(sample.sample().registers.sp(), sample.stack);
   const auto name = copy.word_at(caller.stack.end + slots->file);
   const auto word = copy.word_at(caller.stack.end + slots->line);
   const auto line = static_cast<int32_t>(word.value_or(0));
@@ -94,7 +94,7 @@ SharedCall TopLevelStatements::statement_of(const Process& process, std::string_
 }
 
 void TopLevelStatements::weave(const Process& process, std::string_view share_folder,
-                               const Sample& sample, CallStack& stack) {
+                               const UnwoundSample& sample, CallStack& stack) {
   std::vector<StackFrame>& frames = stack.frames;
   SharedCall statement;  // In a module, the innermost one that the plumbing so far has passed on.
   for (size_t index = 0; index < frames.size(); ++index) {

@@ -10,16 +10,16 @@
 #include "process/process.h"
 #include "runtimes/call.h"
 #include "runtimes/julia/statement_slots.h"
-#include "sampling/event.h"
+#include "runtimes/runtime.h"
 
 namespace hotline::julia {
 
 // Gives each top-level statement in a stack a frame at its true line, whether Julia is compiling,
-// interpreting or running it. The line is in the sample's own copy of the stack, so it is exact
+// interpreting or running it. The line is in the stack itself, so it is as exact as the frames
 // with either sampler. One serves one process.
 class TopLevelStatements {
  public:
-  void weave(const Process& process, std::string_view share_folder, const Sample& sample,
+  void weave(const Process& process, std::string_view share_folder, const UnwoundSample& sample,
              CallStack& stack);
 
  private:
@@ -28,7 +28,7 @@ class TopLevelStatements {
   std::optional<StatementSlots> slots_in(const Process& process, const StackFrame& caller);
   // The statement that `caller` has passed on. Null if it has none, or none with a file.
   SharedCall statement_of(const Process& process, std::string_view share_folder,
-                          const Sample& sample, const StackFrame& caller);
+                          const UnwoundSample& sample, const StackFrame& caller);
 
   // By image and call site.
   BoundedCache<std::pair<uint64_t, ImageAddress>, std::optional<StatementSlots>> slots_{64};

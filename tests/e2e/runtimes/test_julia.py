@@ -92,6 +92,18 @@ def test_top_level_statements_have_their_true_lines(user, workspace):
     assert re.search(r"% +\d+ │ plain\(\)", annotated)
 
 
+def test_a_statement_is_found_beyond_the_copy_of_a_deep_stack(hotline, workspace):
+    hotline.sampler = "perf"
+    hotline.drop_root()
+    script = workspace.copy("julia/deep_statements.jl")
+    stacks = hotline.launch(conda_program("julia", "julia"), script).stacks
+    for function in ("early", "late"):
+        number = line_number("julia/deep_statements.jl", f"# {function}$")
+        calls = stacks.through(f"^{function} ", "^bottom ")
+        assert calls.total > 50, stacks
+        assert calls.share(rf"^top-level scope \(deep_statements\.jl:{number}\)") > 90, calls
+
+
 def test_top_level_statements_after_attaching(hotline, workspace):
     script = workspace.copy("julia/top_level.jl")
     hotline.become(ORDINARY_USER)
