@@ -55,6 +55,7 @@ void ProcDirectory::describe(Process& process) const {
   await_end_of_exec();
   if (const auto stat = parse_task_stat(read("stat"))) {
     process.name = stat->name;
+    process.stack_start = Address(stat->stack_start);
     process.started = process.host->boot_time() + duration_of_ticks(stat->start_ticks);
   }
   const ProcessStatus status = parse_process_status(read("status"));

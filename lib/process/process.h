@@ -23,6 +23,7 @@ struct Process {
   pid_t own_pid = 0;  // In its innermost PID namespace.
   uid_t uid = 0;
   WallClock::time_point started;  // Up to one clock tick early.
+  Address stack_start;            // Just above its main thread's outermost frame.
   std::string name;
   std::string executable;
   std::string working_directory;

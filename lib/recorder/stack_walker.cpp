@@ -33,6 +33,7 @@ std::optional<UnwoundSample> StackWalker::unwind(const Event& event) {
   has_met_code_ |= native.frames.front().region != nullptr;
   if (!has_met_code_ && !sample.kernel_frames.empty()) return std::nullopt;
 
+  if (event.tid == process_.pid) watch_main_stack(event);
   UnwoundSample unwound{event, native, sample.stack};
   if (native.end != NativeStack::End::StackCut) return unwound;
   if (sample.has_deeper_read()) {
@@ -93,6 +94,15 @@ size_t StackWalker::hash_of(std::span<const NativeFrame> frames) {
     }
   }
   return hash;
+}
+
+// We may be far behind the sampler when a stack first gets deep, as that often means a new library.
+// So the one stack whose top is known is watched beforehand, unless another one is deep.
+void StackWalker::watch_main_stack(const Event& event) {
+  const DeepThread& thread = deep_threads_[event.tid];
+  const bool is_free = !thread.top || thread.top == process_.stack_start ||
+                       event.time - thread.told >= deep_stack_watch_time;
+  if (process_.stack_start && is_free) watch_deep_stack(event, process_.stack_start);
 }
 
 void StackWalker::watch_deep_stack(const Event& event, Address top) {

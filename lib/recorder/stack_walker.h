@@ -38,6 +38,7 @@ class StackWalker {
   void continue_for_interpreter(UnwoundSample& unwound);
   void continue_if_unchanged(UnwoundSample& unwound);
   size_t hash_of(std::span<const NativeFrame> frames);
+  void watch_main_stack(const Event& event);
   void watch_deep_stack(const Event& event, Address top);
 
   Pipeline& pipeline_;

@@ -1,29 +1,37 @@
 #include "sampling/drain/deep_stack_reader.h"
 
+#include <algorithm>
+
 #include "sampling/sampler.h"
 
 namespace hotline {
 
 void DeepStackReader::watch(pid_t tid, const TargetMemory& memory, Address top) {
-  threads_[tid] = {memory, top, Clock::now()};
+  Watch& watch = threads_[tid];
+  watch = {memory, top, Clock::now(), watch.last_deep};
 }
 
 void DeepStackReader::expire(Timestamp now) {
   absl::erase_if(threads_, [&](const auto& thread) {
     return now - thread.second.renewed > deep_stack_watch_time;
   });
+  is_busy_ = std::ranges::any_of(threads_, [&](const auto& thread) {
+    return now - thread.second.last_deep <= deep_stack_watch_time;
+  });
 }
 
-void DeepStackReader::add_rest(Event& event) const {
+void DeepStackReader::add_rest(Event& event) {
   auto* const sample = std::get_if<Sample>(&event.what);
   const auto watched = threads_.find(event.tid);
   if (watched == threads_.end() || sample == nullptr || sample->registers.empty()) return;
   if (sample->has_deeper_read()) return;  // It is read already.
 
-  const Watch& watch = watched->second;
+  Watch& watch = watched->second;
   const Address end_of_copy = sample->registers.sp() + sample->stack.size();
   // A thread can switch between several stacks.
   if (watch.top <= end_of_copy || watch.top - end_of_copy > 2 * longest_rest_of_stack) return;
+  watch.last_deep = event.time;
+  is_busy_ = true;
   std::vector<std::byte>& bytes = sample->rest_of_stack.bytes;
   bytes.resize(watch.top - end_of_copy);
   bytes.resize(watch.memory.read_some(end_of_copy, bytes));

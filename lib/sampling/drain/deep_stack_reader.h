@@ -15,22 +15,25 @@ class DeepStackReader {
   // See Sampler::watch_deep_stack().
   void watch(pid_t tid, const TargetMemory& memory, Address top);
   void forget(pid_t tid) { threads_.erase(tid); }
-  // Drops the threads whose stacks have not been deep for a while.
+  // Drops the watches that have not been renewed.
   void expire(Timestamp now);
-  bool empty() const { return threads_.empty(); }
+  // Whether some stack has been deep lately, so that samples must be read at once.
+  bool is_busy() const { return is_busy_; }
 
   // If `event` is a sample of a watched thread and its copy stops short, sets
   // Sample::rest_of_stack.
-  void add_rest(Event& event) const;
+  void add_rest(Event& event);
 
  private:
   struct Watch {
     TargetMemory memory;
     Address top;
     Timestamp renewed;
+    Timestamp last_deep;
   };
 
   HashMap<pid_t, Watch> threads_;
+  bool is_busy_ = false;
 };
 
 }  // namespace hotline

@@ -66,6 +66,7 @@ void RingReader::unfollow(pid_t pid) {
   rescan_.forget_descendants_of(pid);
   threads_.unfollow(pid);
   sleep_reader_.forget(pid);
+  deep_stacks_.forget(pid);
 }
 
 void RingReader::watch_interpreter(pid_t pid, const InterpreterWatch& watch) {
@@ -166,7 +167,7 @@ void RingReader::follow_to_new_cpus(Timestamp now) {
 WaitPolicy RingReader::prepare_to_wait() {
   // The rest of a deep stack must be read at once.
   const Duration longest_batch_time =
-      deep_stacks_.empty() ? factory_.longest_batch_time() : Duration();
+      deep_stacks_.is_busy() ? Duration() : factory_.longest_batch_time();
   WaitPolicy policy = backend_->wait_policy({interpreters_, drained_until_, longest_batch_time});
   // A sample may have come just before its signal was turned on, so look once more.
   if (signals_.request(policy.wants_each_sample)) policy.next_read = Timestamp();
@@ -222,7 +223,7 @@ void RingReader::receive(const Switch& change) {
 // See SideRing::Visitor.
 bool RingReader::receive_side_sample(Record record, SideSample side) {
   add_reads(record.event);
-  const bool can_wait = deep_stacks_.empty() && interpreters_.is_steady(record.event);
+  const bool can_wait = !deep_stacks_.is_busy() && interpreters_.is_steady(record.event);
   if (cpu_time_ && side.is_one_of_many_faults()) cpu_time_->note_own_faults(record.event);
   side.sample = std::get<Sample>(std::move(record.event.what));
   record.event.what = std::move(side);

@@ -40,7 +40,7 @@ class RingReader final : private RecordSink {
   void watch_interpreter(pid_t pid, const InterpreterWatch& watch);
   void forget_interpreter(pid_t pid);
   void watch_deep_stack(pid_t tid, const TargetMemory& memory, Address top) {
-    deep_stacks_.watch(tid, memory, top);
+    if (threads_.contains(tid)) deep_stacks_.watch(tid, memory, top);  // It may have ended.
   }
   // Adds what this class knows how to read to a sample that no back end has seen.
   void add_reads(Event& event);

@@ -63,7 +63,7 @@ void ThreadedSampler::forget_interpreter(pid_t pid) {
 void ThreadedSampler::watch_deep_stack(pid_t tid, const TargetMemory& memory, Address top) {
   const MutexLock lock(mutex_);
   reader_.watch_deep_stack(tid, memory, top);
-  poller_.interrupt();  // The drain thread must wake for each sample now.
+  poller_.interrupt();  // Samples that have queued up may need that read.
 }
 
 // Reading a thread can wait for another that holds the target's memory map and has no CPU. The

@@ -41,6 +41,17 @@ TEST(Family, EachStepIsUnderItsCallersInItsOwnProcess) {
   expect_step(stacks.of_thread(run.parent).through({"^family$", "^main ", "^late "}));
 }
 
+TEST(Family, HasTheStackOfAMainThreadWatchedBeforeItIsDeep) {
+  const FamilyRun run;
+  Replay recording(run.capture);
+  recording.launch();
+  recording.finish();
+  const Event shallow = samples_through(run.capture, {"^alone "}).front();
+  const Address sp = std::get<Sample>(shallow.what).registers.sp();
+  EXPECT_LT(recording.watched_stacks().at(run.parent) - sp, 4096);
+  EXPECT_FALSE(recording.watched_stacks().contains(run.thread));
+}
+
 TEST(Family, ASampleHasTheNameThatItsThreadHadThen) {
   const Stacks stacks(replay(capture_named("family")));
   expect_step(stacks.of_threads_named("family").through({"^before_renaming "}));

@@ -29,6 +29,7 @@ class Replay::CapturedSampler final : public Sampler {
   }
 
   const std::set<pid_t>& followed() const { return followed_; }
+  const std::map<pid_t, Address>& watched_stacks() const { return watched_stacks_; }
 
   Result<pid_t> follow(pid_t pid, FollowFrom /*from*/) override {
     followed_.insert(pid);
@@ -40,6 +41,9 @@ class Replay::CapturedSampler final : public Sampler {
     interpreters_.insert_or_assign(pid, watch);
   }
   void forget_interpreter(pid_t pid) override { interpreters_.erase(pid); }
+  void watch_deep_stack(pid_t tid, const TargetMemory& /*memory*/, Address top) override {
+    watched_stacks_[tid] = top;
+  }
 
   void request_snapshot(pid_t /*pid*/, pid_t tid) override {
     if (moments_.empty()) return;
@@ -127,6 +131,7 @@ class Replay::CapturedSampler final : public Sampler {
 
   std::set<const Event*> requested_;
   std::set<pid_t> followed_;
+  std::map<pid_t, Address> watched_stacks_;
   std::map<pid_t, InterpreterWatch> interpreters_;
   SamplerTotals totals_;
 };
@@ -164,6 +169,10 @@ Profile Replay::finish() {
   run_until(capture_.moments.back().time - Duration(1));
   recorder_->finish();
   return recorder_->take_profile();
+}
+
+const std::map<pid_t, Address>& Replay::watched_stacks() const {
+  return sampler_->watched_stacks();
 }
 
 const std::set<pid_t>& Replay::followed() const { return sampler_->followed(); }

@@ -40,6 +40,8 @@ class Replay {
   StagedHost& host() { return host_; }
   // The processes whose counters the recorder has opened and not closed.
   const std::set<pid_t>& followed() const;
+  // The latest top that the recorder has given Sampler::watch_deep_stack(), by thread.
+  const std::map<pid_t, Address>& watched_stacks() const;
   // Whether any of the recorder's advice has this text in it.
   bool advises(std::string_view text) const;
 
