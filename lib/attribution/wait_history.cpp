@@ -20,13 +20,15 @@ constexpr Duration longest_gap_at_an_edge = std::chrono::milliseconds(100);
 
 // A library that polls is back to waiting within this time.
 constexpr Duration longest_turn_between_waits = std::chrono::milliseconds(200);
+// While other threads keep it from running, its waits are so brief that few snapshots catch one.
+constexpr Duration longest_turn_while_held_up = std::chrono::milliseconds(500);
 
-// The first wait among the sightings, unless the thread leaves their first line or runs for long
+// The first wait among the sightings, unless the thread leaves their first line or `reach` passes
 // before it.
-const Sighting* wait_at_same_line(auto sightings) {
+const Sighting* wait_at_same_line(auto sightings, Duration reach) {
   for (const Sighting& each : sightings) {
     if (!each.is_at_line_of(sightings.front())) break;
-    if (std::chrono::abs(each.time - sightings.front().time) > longest_turn_between_waits) break;
+    if (std::chrono::abs(each.time - sightings.front().time) > reach) break;
     if (each.waits()) return &each;
   }
   return nullptr;
@@ -124,12 +126,16 @@ Stack WaitHistory::waiting_line_at(Timestamp time) const {
     return common_line(before.stack, after.stack);
   }
 
+  // A thread that runs is sampled each period.
+  const bool is_held_up =
+      before.state == State::Blocked || after.state == State::Blocked || gap > 2 * period_;
+  const Duration reach = is_held_up ? longest_turn_while_held_up : longest_turn_between_waits;
   const Sighting* last_wait =
-      wait_at_same_line(Sightings(sightings_.begin(), next) | std::views::reverse);
-  const Sighting* next_wait = wait_at_same_line(Sightings(next, sightings_.end()));
+      wait_at_same_line(Sightings(sightings_.begin(), next) | std::views::reverse, reach);
+  const Sighting* next_wait = wait_at_same_line(Sightings(next, sightings_.end()), reach);
   bool is_waiting = false;
   if (before.waits() || after.waits()) {
-    // A thread that runs is sampled each period, so one sample speaks for half a period each way.
+    // One sample speaks for half a period each way.
     const auto& [wait, other] = before.waits() ? std::tie(before, after) : std::tie(after, before);
     const bool is_clear_of_other = other.state == State::Running &&
                                    std::chrono::abs(time - other.time) > period_ / 2 &&
@@ -138,9 +144,8 @@ Stack WaitHistory::waiting_line_at(Timestamp time) const {
     is_waiting = other.waits() || wait.is_at_line_of(other) || is_clear_of_other;
   } else if (before.is_at_line_of(after)) {
     // A library that polls wakes between its waits, and the line still waits for it. Before the
-    // first wait and after the last, it does so while its threads keep the interpreter's lock.
-    const bool is_blocked = before.state == State::Blocked || after.state == State::Blocked;
-    is_waiting = is_blocked ? last_wait || next_wait : last_wait && next_wait;
+    // first wait and after the last, it does so while its threads keep it from running.
+    is_waiting = is_held_up ? last_wait || next_wait : last_wait && next_wait;
   }
   if (!is_waiting) return nullptr;
   const Stack line = line_of_waits(last_wait, next_wait);

@@ -100,6 +100,23 @@ TEST(Meanwhile, ALineWhoseThreadsKeepTheGilWaitsFromItsStartUpToTheExit) {
   EXPECT_THAT(run.work(), ElementsAre(Pair("app;main;[meanwhile];a", 21)));
 }
 
+TEST(Meanwhile, ALineWhoseWaitsAreSeldomSeenWaitsWhileItsThreadMissesSamples) {
+  const auto work_after_a_wait = [](int steps_in_a_turn) {
+    TwoThreads run;
+    run.wait_at("main", "");
+    run.run_at("main", "");
+    int steps = 0;
+    for (const Timestamp end = run.now + 400ms; run.now < end; run.run_at("main", "a"), ++steps) {
+      for (int i = 1; i < steps_in_a_turn; ++i, ++steps) run.step("a");
+    }
+    for (int i = 1; i < steps_in_a_turn; ++i) run.step("");
+    run.run_at("main", "");
+    return 100 * run.work()["app;main;[meanwhile];a"] / steps;
+  };
+  EXPECT_EQ(work_after_a_wait(4), 100);
+  EXPECT_EQ(work_after_a_wait(1), 0);
+}
+
 TEST(Meanwhile, AWaitOutsideTheUsersCodeMovesNothing) {
   TwoThreads run;
   run.wait_at("serve@library", "a", 50);
