@@ -226,6 +226,24 @@ TEST(Meanwhile, TheMainThreadsUnplacedTimeInTheKernelGoesToALineOnlyWhileThatWai
                                       Pair("app;main;first;[kernel]", 1)));
 }
 
+TEST(Meanwhile, OldTimeInTheKernelTakesNoStackFromALaterPhase) {
+  TwoThreads run;
+  const auto spend = [&](const auto& step) {
+    const Timestamp middle = run.now + 100ms;
+    for (const Timestamp end = run.now + 500ms; run.now < end;) step();
+    return middle;
+  };
+  const Timestamp waiting = spend([&] { run.wait_at("main;first", ""); });
+  const Timestamp computing = spend([&] { run.run_at("main;second", ""); });
+  const Timestamp looping = spend([&] { run.run_at("main;third", ""); });
+  for (const Timestamp spent : {waiting, computing, looping}) {
+    run.is_in_kernel(run.main, "app;main;save;[kernel]", Scene::period, run.now - spent);
+  }
+  run.run_at("main;third", "", 50);
+  EXPECT_THAT(run.work(), ElementsAre(Pair("app;[kernel]", 1), Pair("app;main;first;[kernel]", 1),
+                                      Pair("app;main;save;[kernel]", 1)));
+}
+
 TEST(Meanwhile, SleepIsNotWork) {
   TwoThreads run;
   run.wait_at("main", "", 50);

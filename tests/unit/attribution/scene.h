@@ -43,14 +43,16 @@ class Scene {
   void runs(const Thread& thread, std::string_view stack, double weight = 1) {
     attribution.add({now, thread, parse(stack), {{1, weight}}});
   }
-  void is_in_kernel(const Thread& thread, std::string_view stack, Duration time = period) {
+  void is_in_kernel(const Thread& thread, std::string_view stack, Duration time = period,
+                    Duration age = {}) {
     const auto nanoseconds = static_cast<double>(time.count());
     attribution.add(
         {.time = now,
          .thread = thread,
          .stack = parse(stack),
          .values = {{seconds_in(time) / seconds_in(period), nanoseconds}, {nanoseconds}},
-         .is_kernel_time = true});
+         .is_kernel_time = true,
+         .age = age});
   }
   void is_asleep(const Thread& thread, std::string_view stack) {
     attribution.add({now, thread, parse(stack), {}, Observation::Kind::Snapshot});
