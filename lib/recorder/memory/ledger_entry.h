@@ -40,7 +40,7 @@ Entry* find_chunk(std::span<Entry> entries, uint64_t number) {
 
 inline uint64_t chunk_at(Address address) { return address.value() / ResidentPages::chunk_bytes; }
 
-// Null if the fault's memory is gone, or is only the end of the mapping below an entry's.
+// Null if the fault's memory is gone, even if the next block begins in the same chunk.
 inline LedgerEntry* entry_of(LedgerEntries entries, const Touch& fault) {
   LedgerEntry* const entry = find_chunk(entries, chunk_at(fault.address));
   const uint64_t offset = fault.address.value() % ResidentPages::chunk_bytes;

@@ -44,10 +44,6 @@ class PageScanner::Scan {
     const uint64_t resident = std::min(before_.resident, proc_.memory_counts().resident);
     result_.unlocated_bytes = excess_of(resident, found_bytes_ + slack_of_counts);
     join_chunks();
-    for (ResidentPages::Chunk& chunk : result_.chunks) {
-      chunk.offset = static_cast<uint32_t>(excess_of(mappings_[chunk.mapping].range.start.value(),
-                                                     chunk.number * ResidentPages::chunk_bytes));
-    }
     return std::move(result_);
   }
 
@@ -172,7 +168,10 @@ class PageScanner::Scan {
   void add_to_chunk(uint32_t mapping, uint64_t page) {
     const uint64_t number = page * page_ / ResidentPages::chunk_bytes;
     auto& chunks = result_.chunks;
-    if (chunks.empty() || chunks.back().number != number) chunks.push_back({number});
+    if (chunks.empty() || chunks.back().number != number) {
+      const auto offset = static_cast<uint32_t>(page * page_ % ResidentPages::chunk_bytes);
+      chunks.push_back({.number = number, .offset = offset});
+    }
     chunks.back().bytes += static_cast<uint32_t>(page_);
     chunks.back().mapping = mapping;
   }
@@ -184,7 +183,9 @@ class PageScanner::Scan {
     std::ranges::sort(parts, {}, &ResidentPages::Chunk::number);
     auto& chunks = result_.chunks;
     for (const auto& [number, bytes, mapping, offset] : parts) {
-      if (chunks.empty() || chunks.back().number != number) chunks.push_back({number});
+      if (chunks.empty() || chunks.back().number != number)
+        chunks.push_back({.number = number, .offset = offset});
+      chunks.back().offset = std::min(chunks.back().offset, offset);
       chunks.back().bytes += bytes;
       chunks.back().mapping = std::max(chunks.back().mapping, mapping);
     }

@@ -18,7 +18,7 @@ struct ResidentPages {
     uint64_t number = 0;  // Its address divided by `chunk_bytes`.
     uint32_t bytes = 0;
     uint32_t mapping = 0;  // Tells mappings apart. If several meet in the chunk, it is the last.
-    uint32_t offset = 0;   // How far into the chunk that mapping begins.
+    uint32_t offset = 0;   // Of its first resident page.
   };
 
   std::vector<Chunk> chunks;     // In the order of their addresses.

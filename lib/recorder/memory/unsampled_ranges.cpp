@@ -3,6 +3,8 @@
 #include <ranges>
 #include <vector>
 
+#include "base/memory_map.h"
+
 namespace hotline {
 namespace {
 
@@ -14,14 +16,16 @@ bool adjoin(const LedgerEntry& one, const LedgerEntry& other) {
          distance_between(one.chunk.number, other.chunk.number) == 1;
 }
 
-// A block that lay there before, or lies there in a mapping of its own, is another one.
+// A block that lay there before, or ends there in another mapping, is not the range's own.
 bool is_just_below(const TouchSample& fault, LedgerEntries entries, LedgerEntries range) {
   const uint64_t start = range.front().chunk.number * ResidentPages::chunk_bytes;
   if (fault.is_sighting() || start - fault.touch.address.value() >= 2 * huge_page_bytes()) {
     return false;
   }
-  const LedgerEntry* const entry = entry_of(entries, fault.touch);
-  return entry != nullptr && entry->chunk.mapping == range.front().chunk.mapping;
+  // NumPy's advice to use huge pages leaves the header's page in a mapping of its own.
+  const LedgerEntry* const next = find_chunk(entries, chunk_at(fault.touch.address + page_size()));
+  return entry_of(entries, fault.touch) != nullptr && next != nullptr &&
+         next->chunk.mapping == range.front().chunk.mapping;
 }
 
 bool is_just_above(const Touch& fault, LedgerEntries range) {

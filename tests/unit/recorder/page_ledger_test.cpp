@@ -70,7 +70,7 @@ class Ledger : public testing::Test {
   }
 
   PageLedger ledger;
-  uint32_t first_offset = 0;  // Of the first mapping within its chunk.
+  uint32_t first_offset = 0;  // Of the first resident page within its chunk.
 
  private:
   StackTable stacks_;
@@ -193,7 +193,14 @@ TEST_F(Ledger, TakesNoFaultOfTheBlockBelowForTheHeaderOfABuffer) {
   EXPECT_THAT(scan({{99, 100}, {100, 200}}), testing::Contains(about("read", 98)));
 }
 
-TEST_F(Ledger, TakesNoFaultBelowAMappingForOneInItsFirstChunk) {
+TEST_F(Ledger, FindsAHeaderWhosePageIsAMappingOfItsOwn) {
+  for (int i = 0; i < 9; ++i) sample("write", {Touch::Kind::SystemCall});
+  sample("malloc", {Touch::Kind::AnyFault, false, Address(100 * mebibyte - 4088)});
+  sample("read", {Touch::Kind::SystemCall});
+  EXPECT_THAT(scan({{99, 100}, {100, 200}}), testing::Contains(about("read", 100)));
+}
+
+TEST_F(Ledger, TakesNoFaultOfABlockThatHasGoneForOneInTheSameChunk) {
   sample("malloc", {Touch::Kind::AnyFault, false, Address(100 * mebibyte + 8192)});
   sample("read", {Touch::Kind::SystemCall});
   sample("fill", {Touch::Kind::AnyFault, true, Address(100 * mebibyte), 9});
