@@ -17,6 +17,10 @@ RECORD_MEMORY = [HOTLINE, "record", "--memory", "-o", "memory.pb.gz"]
 SMALL_PAGES = "NUMPY_MADVISE_HUGEPAGE=0"
 
 
+class JobFailed(Exception):
+    pass
+
+
 def time_steps_in_turns(commands):
     """The jobs take turns at their steps, so that a drift in the machine's speed hits all alike."""
     with contextlib.ExitStack() as stack:
@@ -28,7 +32,7 @@ def time_steps_in_turns(commands):
         def answer_of(name):
             if not (line := jobs[name].stdout.readline()):
                 status = jobs[name].wait()
-                sys.exit(f"{name} ended with {status}: " + Path(f"{name}.err").read_text())
+                raise JobFailed(f"{name} ended with {status}: " + Path(f"{name}.err").read_text())
             return line.strip()
 
         for name in jobs:
@@ -40,6 +44,26 @@ def time_steps_in_turns(commands):
                 if not (answer := answer_of(name)):
                     return steps
                 steps[name].append(float(answer))
+
+
+def one_round(commands):
+    """Scalene crashes now and then while it imports NumPy."""
+    for _ in range(2):
+        try:
+            return time_steps_in_turns(commands)
+        except JobFailed as failure:
+            print(f"repeating a round, as {failure}", file=sys.stderr)
+    return time_steps_in_turns(commands)
+
+
+def paired_time(rounds, name):
+    """Compares each step with the plain job's of the same round, which ran moments away."""
+    total = 0
+    for step in range(len(rounds[0]["nothing"])):
+        plain = statistics.median(steps["nothing"][step] for steps in rounds)
+        total += plain * statistics.median(steps[name][step] / steps["nothing"][step]
+                                           for steps in rounds)
+    return total
 
 
 def slowdown(title, kind, *settings):
@@ -54,9 +78,8 @@ def slowdown(title, kind, *settings):
     # Scalene fails if it may not enter a folder of PATH.
     commands = {name: ["env", f"PATH={os.defpath}", *settings, *command]
                 for name, command in ways.items()}
-    rounds = [time_steps_in_turns(commands) for _ in range(ROUNDS)]
-    took = {name: sum(map(statistics.median, zip(*(steps[name] for steps in rounds), strict=True)))
-            for name in ways}
+    rounds = [one_round(commands) for _ in range(ROUNDS)]
+    took = {name: paired_time(rounds, name) for name in ways}
     alone = took.pop("nothing")
     for name, seconds in took.items():
         compare(f"{title}, {name}", seconds, alone, "s", "no profiler",
