@@ -18,7 +18,9 @@ SMALL_PAGES = "NUMPY_MADVISE_HUGEPAGE=0"
 
 
 class JobFailed(Exception):
-    pass
+    def __init__(self, name, status):
+        super().__init__(f"{name} ended with {status}: " + Path(f"{name}.err").read_text())
+        self.name = name
 
 
 def time_steps_in_turns(commands):
@@ -31,8 +33,7 @@ def time_steps_in_turns(commands):
 
         def answer_of(name):
             if not (line := jobs[name].stdout.readline()):
-                status = jobs[name].wait()
-                raise JobFailed(f"{name} ended with {status}: " + Path(f"{name}.err").read_text())
+                raise JobFailed(name, jobs[name].wait())
             return line.strip()
 
         for name in jobs:
@@ -52,6 +53,8 @@ def one_round(commands):
         try:
             return time_steps_in_turns(commands)
         except JobFailed as failure:
+            if failure.name != "Scalene":
+                raise
             print(f"repeating a round, as {failure}", file=sys.stderr)
     return time_steps_in_turns(commands)
 
@@ -59,10 +62,10 @@ def one_round(commands):
 def paired_time(rounds, name):
     """Compares each step with the plain job's of the same round, which ran moments away."""
     total = 0
-    for step in range(len(rounds[0]["nothing"])):
-        plain = statistics.median(steps["nothing"][step] for steps in rounds)
-        total += plain * statistics.median(steps[name][step] / steps["nothing"][step]
-                                           for steps in rounds)
+    by_round = (zip(steps[name], steps["nothing"], strict=True) for steps in rounds)
+    for pairs in zip(*by_round, strict=True):
+        total += (statistics.median(plain for _, plain in pairs)
+                  * statistics.median(took / plain for took, plain in pairs))
     return total
 
 
