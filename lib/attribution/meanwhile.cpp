@@ -14,8 +14,6 @@ constexpr Duration watch_time = 1s;
 // Between two snapshots of a main thread that shows none of the user's lines, such as a shell's.
 constexpr Duration idle_snapshot_interval = 400ms;
 constexpr Duration kernel_time_resolution = 50ms;
-// Time in the kernel that has waited this long for its stack may be from another phase.
-constexpr Duration long_wait_for_a_stack = 200ms;
 
 bool waits_for_gil(const Stack& stack) {
   for (const StackNode* node = stack.get(); node != nullptr; node = node->caller.get()) {
@@ -33,10 +31,6 @@ bool is_yielding(const Stack& stack) {
 // Time in the kernel for which no stack was found.
 bool is_unplaced(const Observation& observation) {
   return observation.is_kernel_time && !observation.stack->caller->caller;
-}
-
-bool has_late_stack(const Observation& observation) {
-  return observation.thread->is_main() && observation.age > long_wait_for_a_stack;
 }
 
 WaitHistory::State state_of(const Observation& observation) {
@@ -87,12 +81,13 @@ void Meanwhile::process_ended(ProcessId process, Timestamp time) {
 }
 
 Duration Meanwhile::delay_for(const Observation& observation) {
-  if (has_late_stack(observation)) return long_wait_for_a_stack;
+  if (observation.kind != Observation::Kind::Running) return {};
   const ObservedThread& thread = *observation.thread;
-  const bool has_possible_waiter =
-      !thread.is_main() || !thread.ancestors.empty() || is_unplaced(observation);
-  return observation.kind == Observation::Kind::Running && has_possible_waiter ? time_for_evidence
-                                                                               : Duration();
+  if (!thread.is_main() || !thread.ancestors.empty() || is_unplaced(observation)) {
+    return time_for_evidence;
+  }
+  // Old time in the kernel may yet lose its stack. The evidence on that moment is in.
+  return observation.age > Duration() ? period_ : Duration();
 }
 
 void Meanwhile::put_under(ProcessId process, Observation& observation, size_t& command_hash) {
@@ -123,18 +118,7 @@ void Meanwhile::place_in_own_wait(Observation& observation) {
   }
 }
 
-void Meanwhile::remove_stack_of_later_phase(Observation& observation) {
-  const Timestamp spent = observation.time - observation.age;
-  const WaitHistory& history = main_thread_of(observation.thread->process).history;
-  if (!history.has_changed_phase(spent, observation.time, observation.stack)) return;
-  observation.stack =
-      stacks_.extend(frames_of(observation.stack).front(), observation.stack->frame);
-  observation.time = spent;
-  observation.age = {};
-}
-
 void Meanwhile::apply(Observation& observation) {
-  if (has_late_stack(observation)) remove_stack_of_later_phase(observation);
   const ObservedThread& thread = *observation.thread;
   size_t command_hash = thread.command_hash;
   if (observation.outer_tid != thread.process.pid) {

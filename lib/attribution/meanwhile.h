@@ -37,7 +37,6 @@ class Meanwhile final : public AttributionRule {
   // Puts its stack under the line at which the process waited at its time, if there is one.
   // `command_hash` is of the process whose name that stack starts with.
   void put_under(ProcessId process, Observation& observation, size_t& command_hash);
-  void remove_stack_of_later_phase(Observation& observation);
   void place_in_own_wait(Observation& observation);
 
   StackTable& stacks_;

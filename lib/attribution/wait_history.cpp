@@ -1,7 +1,6 @@
 #include "attribution/wait_history.h"
 
 #include <algorithm>
-#include <functional>
 #include <ranges>
 #include <utility>
 
@@ -173,17 +172,6 @@ Stack WaitHistory::launching_line_at(Timestamp time) const {
     line = common_line(line, each.stack);
   }
   return line;
-}
-
-bool WaitHistory::has_changed_phase(Timestamp then, Timestamp now, const Stack& stack) const {
-  const auto first = std::ranges::upper_bound(sightings_, then, {}, &Sighting::time);
-  const auto next = std::ranges::upper_bound(sightings_, now, {}, &Sighting::time);
-  const Sightings earlier(first, first + std::min(witnesses, (next - first) / 2));
-  const Sightings later(next, next + std::min(witnesses, sightings_.end() - next));
-  return !earlier.empty() && std::ranges::none_of(earlier, [&](const Sighting& each) {
-    return each.stack->user_hash == stack->user_hash ||
-           std::ranges::any_of(later, std::bind_front(&Sighting::is_at_line_of, &each));
-  });
 }
 
 }  // namespace hotline

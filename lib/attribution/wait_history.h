@@ -45,10 +45,6 @@ class WaitHistory {
   // The same for a thread that runs parallel regions, each of which waits for its pool.
   Stack launching_line_at(Timestamp time) const;
 
-  // Whether the lines at which the thread was seen just after `then` are all different from that of
-  // `stack`, which it had at `now`, and from those that followed.
-  bool has_changed_phase(Timestamp then, Timestamp now, const Stack& stack) const;
-
   // Null before the first.
   const Sighting* latest() const { return sightings_.empty() ? nullptr : &sightings_.back(); }
   // How soon the thread must be seen again while others work.

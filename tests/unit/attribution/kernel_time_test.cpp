@@ -48,6 +48,33 @@ TEST(KernelStacks, OfAnotherThreadGoUnderTheLineThatWaits) {
   EXPECT_THAT(scene.result(), Contains(Pair("app;main;[meanwhile];load.py;[kernel]", 1)));
 }
 
+TEST(KernelStacks, OfALaterPhaseAreTakenAwayEvenWithoutMeanwhile) {
+  Scene scene({.period = Scene::period, .meanwhile = false});
+  const auto main = scene.start_process(10);
+  const auto run_for_500_ms = [&](std::string_view stack) {
+    for (int i = 0; i < 100; ++i, scene.now += Scene::period) scene.runs(main, stack);
+  };
+  run_for_500_ms("app;load");
+  run_for_500_ms("app;save");
+  scene.is_in_kernel(main, "app;save;[kernel]", Scene::period, 900ms);
+  scene.is_in_kernel(main, "app;save;[kernel]", Scene::period, 400ms);
+  run_for_500_ms("app;save");
+  EXPECT_THAT(scene.result(), Contains(Pair("app;[kernel]", 1)));
+  EXPECT_THAT(scene.result(), Contains(Pair("app;save;[kernel]", 1)));
+}
+
+TEST(KernelStacks, ThatComeLateInAChildStillWaitForWordOfItsParent) {
+  Scene scene;
+  const auto parent = scene.start_process(10);
+  const auto child = scene.start_process(11, parent);
+  scene.is_asleep(parent, "app;main;wait@libc.so.6");
+  scene.now += 1ms;
+  scene.is_in_kernel(child, "app;save;[kernel]", Scene::period, 300ms);
+  scene.now += 400ms;
+  scene.is_asleep(parent, "app;main;wait@libc.so.6");
+  EXPECT_THAT(scene.result(), Contains(Pair("app;main;[meanwhile];save;[kernel]", 1)));
+}
+
 // A recording of cycles by a user who may not sample the kernel.
 struct Cycles : testing::Test {
   // The process spends a tenth of a second, `in_kernel` of it in the kernel.
