@@ -5,13 +5,24 @@
 #include "sampling/sampler.h"
 
 namespace hotline {
+namespace {
+
+constexpr Duration expiry_interval = deep_stack_watch_time / 10;
+
+}  // namespace
 
 void DeepStackReader::watch(pid_t tid, const TargetMemory& memory, Address top) {
   Watch& watch = threads_[tid];
   watch = {memory, top, Clock::now(), watch.last_deep};
 }
 
+void DeepStackReader::forget(pid_t tid) {
+  if (threads_.erase(tid) > 0) next_expiry_ = {};
+}
+
 void DeepStackReader::expire(Timestamp now) {
+  if (now < next_expiry_) return;
+  next_expiry_ = now + expiry_interval;
   absl::erase_if(threads_, [&](const auto& thread) {
     return now - thread.second.renewed > deep_stack_watch_time;
   });

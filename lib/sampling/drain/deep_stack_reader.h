@@ -14,7 +14,7 @@ class DeepStackReader {
  public:
   // See Sampler::watch_deep_stack().
   void watch(pid_t tid, const TargetMemory& memory, Address top);
-  void forget(pid_t tid) { threads_.erase(tid); }
+  void forget(pid_t tid);
   // Drops the watches that have not been renewed.
   void expire(Timestamp now);
   // Whether some stack has been deep lately, so that samples must be read at once.
@@ -33,6 +33,7 @@ class DeepStackReader {
   };
 
   HashMap<pid_t, Watch> threads_;
+  Timestamp next_expiry_;
   bool is_busy_ = false;
 };
 
