@@ -69,6 +69,10 @@ struct InterpreterFrame {
   // that call: an address within the call's native frame, or with every_frame_is_entry the address
   // of this frame. Zero in the other frames.
   uint64_t anchor;
+
+#ifdef __cplusplus
+  bool operator==(const InterpreterFrame&) const = default;
+#endif
 };
 
 // Code from eval() can be freed before anyone reads its name. So when the BPF program first sees a

@@ -1,6 +1,7 @@
 #include "runtimes/cpython/weave.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "runtimes/cpython/late_read/placement.h"
 #include "runtimes/cpython/marker_causes.h"
@@ -64,38 +65,39 @@ const MarkerCause& cause_of_marker(const PythonSample& sample) {
   return sample.was_read_late() ? python_was_read_late : python_chain_is_broken;
 }
 
-std::vector<StackFrame> merged(std::span<StackFrame> native, const Placement& placement,
-                               size_t python_frames) {
+}  // namespace
+
+void insert_python_frames(std::span<const PlacedCalls> placed, CallStack& stack) {
   static const SharedCall marker = marker_call(markers::unknown_python_caller);
-  std::vector<StackFrame> frames;
-  frames.reserve(placement.native_kept + python_frames + 1);
+  std::vector<StackFrame> native = std::exchange(stack.frames, {});
+  size_t count = native.size();
+  for (const PlacedCalls& each : placed) count += each.calls.size();
+  stack.frames.reserve(count + 1);
   size_t taken = 0;
   bool ends_in_marker = false;  // One marker is enough until the next frame that is shown.
   const auto add_native_up_to = [&](size_t depth) {
     for (; taken < depth; ++taken) {
       ends_in_marker &= native[taken].call->internal;
-      frames.push_back(std::move(native[taken]));
+      stack.frames.push_back(std::move(native[taken]));
     }
   };
-  for (const PlacedCalls& placed : placement.placed) {
-    add_native_up_to(placed.depth);
-    for (const SharedCall& call : placed.calls) {
-      if (call || !ends_in_marker) frames.push_back({.call = call ? call : marker});
+  for (const PlacedCalls& each : placed) {
+    add_native_up_to(each.depth);
+    for (const SharedCall& call : each.calls) {
+      if (call || !ends_in_marker) stack.frames.push_back({.call = call ? call : marker});
       ends_in_marker = !call;
     }
   }
-  add_native_up_to(placement.native_kept);
-  return frames;
+  add_native_up_to(native.size());
 }
 
-}  // namespace
-
-void weave_python_frames(const PythonSample& sample, const ReadHistory& history, CallStack& stack) {
+std::vector<PlacedCalls> weave_python_frames(const PythonSample& sample, const ReadHistory& history,
+                                             CallStack& stack) {
   if (sample.unwound.last_sampled_frame && !confirms_later_stack(Pairing(sample, stack))) {
     remove_later_stack(sample.unwound.last_sampled_frame, stack);
   }
   const Pairing pairing(sample, stack);
-  if (pairing.loops().empty() && (!stack.truncated || pairing.runs().empty())) return;
+  if (pairing.loops().empty() && (!stack.truncated || pairing.runs().empty())) return {};
 
   Placement placement = sample.was_read_late() ? place_late_read(pairing, history)
                                                : place_exact_read(pairing, history);
@@ -106,7 +108,9 @@ void weave_python_frames(const PythonSample& sample, const ReadHistory& history,
   }
   if (!std::ranges::all_of(placed, &PlacedCalls::is_whole))
     stack.marker_cause = &cause_of_marker(sample);
-  stack.frames = merged(stack.frames, placement, sample.frames.size());
+  stack.frames.resize(placement.native_kept);
+  insert_python_frames(placed, stack);
+  return std::move(placed);
 }
 
 }  // namespace hotline

@@ -66,7 +66,9 @@ void InterpreterReader::read(pid_t tid, Timestamp sampled, Sample& sample, bool 
   if (reuse_last_read(sample, sampled, saves_reads, history)) return;
   InterpreterStack& stack = sample.interpreter;
   read_frames(sample, sampled, tid, history);
-  if (!stack.frames.empty() && !scatter_.is_same_program()) stack = {};
+  // Another program would not have the very frames of the last read.
+  const bool is_as_before = history.last_read && history.last_read->stack.frames == stack.frames;
+  if (!stack.frames.empty() && !is_as_before && !scatter_.is_same_program()) stack = {};
   if (sample.off_cpu) return;
 
   history.path.add_read(stack.frames, sampled, watch_.line_of);
@@ -234,7 +236,10 @@ bool InterpreterReader::read_thread(const InterpreterThread& thread, const Expec
 }
 
 bool InterpreterReader::walk(Address state, InterpreterStack& stack) {
+  constexpr size_t usual_depth = 32;
   stack = {};
+  stack.frames.reserve(usual_depth);
+  stack.addresses.reserve(usual_depth);
   InterpreterWalk walk{};
   begin_interpreter_walk(&memory_, &watch_.layout, state.value(), &walk);
   for (int steps = 0; walk.frame != 0; ++steps) {
