@@ -5,6 +5,8 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Otherwise GCC inlines no function that a shared library could replace, though we build none.
+add_compile_options(-fno-semantic-interposition)
 
 # Most of a file's compile time goes to headers, so files are compiled in groups. That takes
 # file-local names to be unique within a target.
