@@ -107,8 +107,10 @@ def slowdown():
     ways = {"alone": [python], "perf": [*AS_USER, *PERF_RECORD, "--", python], **samplers,
             **tracers}
     times = {name: [] for name in ways}
-    for _ in range(15):
-        for name, command in ways.items():
+    # Hotline and perf differ by less than the noise of 15 rounds.
+    close = {name: ways[name] for name in ways if name.startswith(("alone", "perf", "hotline"))}
+    for chosen in [ways, *[close] * 19] * 15:
+        for name, command in chosen.items():
             remove_recording()
             Path("took").unlink(missing_ok=True)
             # py-spy sometimes reports a failure when its target ends; `took` tells whether it ran.
