@@ -309,8 +309,9 @@ void FollowedProcess::end_batch() {
   if (!std::exchange(has_new_samples_, false) || !pipeline_.options.meanwhile) return;
   for (const auto& runtime : pipeline_.runtimes) {
     if (auto sample = runtime->read_waiting_main_task(process_)) {
+      pipeline_.last_fleeting_read = pipeline_.host.now();
       main_task_snapshots_.push_back(
-          {pipeline_.host.now(), process_.pid, no_thread, std::move(*sample)});
+          {pipeline_.last_fleeting_read, process_.pid, no_thread, std::move(*sample)});
     }
   }
 }

@@ -82,6 +82,8 @@ struct Pipeline {
   // When a target last did something that can only be looked into while it lasts, such as starting
   // a process or compiling code. For a while after that, events are handled in small batches.
   Timestamp last_change = host.now();
+  // When a pool's launcher or a waiting task last had to be read, which only the recorder can do.
+  Timestamp last_fleeting_read;
 };
 
 }  // namespace hotline

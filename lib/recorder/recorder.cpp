@@ -17,6 +17,8 @@ constexpr Duration image_release_interval = std::chrono::seconds(20);
 // Once the targets have started, mapped and compiled nothing for this long, samples are handled in
 // larger batches.
 constexpr Duration quiet_time = std::chrono::milliseconds(500);
+// While they only repeat themselves, batches are larger still.
+constexpr Duration repetitive_batch_time = std::chrono::milliseconds(250);
 // A job that is about to be killed for its memory must be scanned as late as possible.
 constexpr Duration wait_while_memory_rises = std::chrono::milliseconds(10);
 
@@ -33,7 +35,11 @@ class LocalRecorder final : public Recorder {
 
   void run_for(Duration timeout) override {
     if (pipeline_.memory_scanner.is_rising()) timeout = std::min(timeout, wait_while_memory_rises);
-    const std::vector<Event> events = pipeline_.sampler->take(timeout, batch_time());
+    Sampler& sampler = *pipeline_.sampler;
+    const std::vector<Event> events =
+        time_to_spare() > Duration()
+            ? sampler.take_repetitions(std::min(timeout, repetitive_batch_time), batch_time())
+            : sampler.take(timeout, batch_time());
     apply(events);
     // Idle targets send no events, but the samples that attribution holds back must still come out.
     const Duration max_ring_delay = calm_latency + 2 * pipeline_.options.sampler.latency;
@@ -47,6 +53,13 @@ class LocalRecorder final : public Recorder {
       last_reap_ = now();
     }
     if (now() - images_released_ > image_release_interval) release_idle_images();
+  }
+
+  Duration time_to_spare() const override {
+    const bool reads_after_each_batch =
+        pipeline_.options.sampler.memory || now() - pipeline_.last_fleeting_read <= quiet_time;
+    return pipeline_.sampler->is_repetitive() && !reads_after_each_batch ? repetitive_batch_time
+                                                                         : Duration();
   }
 
   void finish() override {
@@ -128,7 +141,7 @@ class LocalRecorder final : public Recorder {
   void request_snapshots() {
     const SnapshotRequests requests = pipeline_.attribution.request_snapshots(now());
     for (const auto& [pid, tid] : requests.threads) pipeline_.sampler->request_snapshot(pid, tid);
-    if (requests.is_urgent) pipeline_.last_change = now();
+    if (requests.is_urgent) pipeline_.last_change = pipeline_.last_fleeting_read = now();
     snapshot_interval_ = requests.interval;
   }
 

@@ -61,6 +61,8 @@ class Recorder {
 
   // Works through the events that are ready, after waiting at most `timeout` for some.
   virtual void run_for(Duration timeout) = 0;
+  // How long run_for() can do without waking up just now. A shorter timeout costs CPU time.
+  virtual Duration time_to_spare() const { return {}; }
   // Stops sampling and works through the last events.
   virtual void finish() = 0;
 

@@ -128,6 +128,13 @@ class Sampler {
   // The next events in time order. Waits at most `timeout` for the first. They come after
   // SamplerOptions::latency, but samples of known code may gather for about `batch_time`.
   virtual std::vector<Event> take(Duration timeout, Duration batch_time) = 0;
+  // Whether the last batch only repeated earlier samples, and all snapshots since have succeeded.
+  virtual bool is_repetitive() const { return false; }
+  // If so, this may replace take(). The batch goes on until the timeout or the first change, and
+  // gets those snapshots again after each `batch_time`.
+  virtual std::vector<Event> take_repetitions(Duration timeout, Duration batch_time) {
+    return take(timeout, batch_time);
+  }
   // Stops the counters, and returns all events not yet taken.
   virtual std::vector<Event> finish() = 0;
 

@@ -257,7 +257,11 @@ UniqueFd CounterFactory::pin_counters_to(pid_t tid) {
 
 bool CounterFactory::drain_cpu_rings(const RecordVisitor& visit) {
   bool had_room = true;
-  for (CpuRing& each : cpu_rings_ | std::views::values) had_room &= each.ring.drain(visit);
+  busy_cpus_.clear();
+  for (auto& [cpu, each] : cpu_rings_) {
+    if (each.ring.has_news()) busy_cpus_.push_back(cpu);
+    had_room &= each.ring.drain(visit);
+  }
   return had_room;
 }
 

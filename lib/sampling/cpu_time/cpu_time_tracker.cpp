@@ -113,10 +113,9 @@ void CpuTimeTracker::note_sample(const Event& event, const Sample& sample) {
   if (time_on_cpus_ && !sample.off_cpu) thread.sampled += Duration(sample.weight);
   if (sample.registers.empty()) return;
   thread.stack_pointer = sample.registers.sp();
+  if (!sample.interpreter.frames.empty()) return;
   // A thread that goes into the kernel for good gives no more samples, so one is always kept.
-  const bool wants_sample =
-      !thread.native_sample || thread.account.recent_share(event.time) > least_noticeable_share;
-  if (wants_sample && sample.interpreter.frames.empty()) {
+  if (!thread.native_sample || thread.account.recent_share(event.time) > least_noticeable_share) {
     thread.native_sample =
         std::make_shared<Sample>(Sample{.registers = sample.registers, .stack = sample.stack});
   }

@@ -7,7 +7,9 @@ namespace hotline {
 namespace {
 
 // A larger batch would have left the CPU's cache before the recorder gets to it.
-constexpr size_t full_batch_bytes = size_t{1} << 20;
+constexpr size_t full_batch_bytes = size_t{2} << 20;
+// Targets that give no sample for this long have stopped doing what they did.
+constexpr Duration longest_gap_in_a_repetition = std::chrono::milliseconds(100);
 
 size_t memory_of(const InterpreterStack& stack) {
   const bool owns_later_stack = stack.later_stack && !stack.is_repeated();
@@ -47,6 +49,9 @@ void EventQueue::push(Event event) {
   // Keep the times in order even if a CPU stalled between reading the clock and writing its record.
   newest_ = event.time = std::max(event.time, newest_);
   must_end_batch_ |= !is_sample || bytes_ + bytes > full_batch_bytes;
+  has_change_ |= !repetition_.repeats(event);
+  const auto* const sample = std::get_if<Sample>(&event.what);
+  if (sample != nullptr && !sample->off_cpu) last_running_ = event.time;
   if (bytes_ + bytes > capacity_ + reserve) {
     drop(event);
     return;
@@ -68,22 +73,33 @@ void EventQueue::notify(Timestamp time) {
   {
     const MutexLock lock(mutex_);
     const bool can_wait = !must_end_batch_ && time < batch_end_;
-    if (events_.empty() || can_wait) return;
+    const bool has_changed = ends_at_change_ && !is_repetitive_at(time);
+    if (!has_changed && (events_.empty() || can_wait)) return;
     is_notified_ = true;
   }
   notification_.notify_one();
 }
 
-std::vector<Event> EventQueue::take(Duration timeout, Duration batch_time) {
+void EventQueue::note_change() {
+  const MutexLock lock(mutex_);
+  has_change_ = true;
+}
+
+bool EventQueue::is_repetitive_at(Timestamp time) const {
+  return !has_change_ && time - last_running_ < longest_gap_in_a_repetition;
+}
+
+EventQueue::Batch EventQueue::take(Duration timeout, Duration batch_time, bool ends_at_change) {
   MutexLock lock(mutex_);
   const Timestamp now = Clock::now();
   batch_end_ = now + batch_time;
+  ends_at_change_ = ends_at_change;
   bool has_time = timeout > Duration::zero();
   while (has_time && !is_notified_) has_time = lock.wait_until(notification_, now + timeout);
-  is_notified_ = must_end_batch_ = false;
+  Batch batch{std::exchange(events_, {}), is_repetitive_at(Clock::now())};
+  is_notified_ = must_end_batch_ = has_change_ = ends_at_change_ = false;
   bytes_ = 0;
-  std::vector<Event> batch = std::exchange(events_, {});
-  events_.reserve(batch.size());  // Events are large, so growing by steps would be slow.
+  events_.reserve(batch.events.size());  // Events are large, so growing by steps would be slow.
   return batch;
 }
 

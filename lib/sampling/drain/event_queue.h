@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/mutex.h"
+#include "sampling/drain/repetition.h"
 #include "sampling/event.h"
 
 namespace hotline {
@@ -23,13 +24,22 @@ class EventQueue {
   // separate from push(), so that one wake-up serves many events.
   void notify(Timestamp time);
 
+  // For a change in the targets that no event shows.
+  void note_change();
+
+  struct Batch {
+    std::vector<Event> events;
+    bool is_repetitive = false;  // Samples kept coming, and all repeated earlier ones.
+  };
   // Starts a batch. Waits at most `timeout` for notify(), and returns all that has been pushed.
-  std::vector<Event> take(Duration timeout, Duration batch_time);
+  // With `ends_at_change`, the batch lasts only as long as it is repetitive.
+  Batch take(Duration timeout, Duration batch_time, bool ends_at_change = false);
   // Whether take() would return an event that is no measurement, or a full batch.
   bool has_news() const;
   uint64_t dropped() const;
 
  private:
+  bool is_repetitive_at(Timestamp time) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void drop(const Event& event) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const size_t capacity_;
@@ -43,6 +53,11 @@ class EventQueue {
   Timestamp batch_end_ ABSL_GUARDED_BY(mutex_);
   bool must_end_batch_ ABSL_GUARDED_BY(mutex_) = false;
   bool is_notified_ ABSL_GUARDED_BY(mutex_) = false;
+
+  Repetition repetition_ ABSL_GUARDED_BY(mutex_);
+  Timestamp last_running_ ABSL_GUARDED_BY(mutex_);  // The latest sample of a thread on a CPU.
+  bool has_change_ ABSL_GUARDED_BY(mutex_) = false;
+  bool ends_at_change_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace hotline

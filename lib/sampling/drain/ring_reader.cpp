@@ -137,6 +137,7 @@ SamplerTotals RingReader::totals() const {
 
 Timestamp RingReader::drain_and_poll() {
   drain();
+  if (!snapshots_.repeat(Clock::now(), sleep_reader_, sorter_)) queue_.note_change();
   const Timestamp now = drained_until_;
   factory_.side_counters().watch_storms(now);
   deep_stacks_.expire(now);
@@ -165,6 +166,7 @@ void RingReader::follow_to_new_cpus(Timestamp now) {
 }
 
 WaitPolicy RingReader::prepare_to_wait() {
+  if (!factory_.busy_cpus().empty()) hopper_.leave(factory_.busy_cpus(), drained_until_);
   // The rest of a deep stack must be read at once.
   const Duration longest_batch_time =
       deep_stacks_.is_busy() ? Duration() : factory_.longest_batch_time();

@@ -8,10 +8,12 @@
 #include "sampling/counters/counter_factory.h"
 #include "sampling/cpu_time/cpu_time_tracker.h"
 #include "sampling/cpu_time/stolen_time.h"
+#include "sampling/drain/cpu_hopper.h"
 #include "sampling/drain/deep_stack_reader.h"
 #include "sampling/drain/event_queue.h"
 #include "sampling/drain/record_sorter.h"
 #include "sampling/drain/sample_signals.h"
+#include "sampling/drain/snapshot_repeater.h"
 #include "sampling/interpreter/interpreter_reader.h"
 #include "sampling/rings/ring_poller.h"
 #include "sampling/sampler.h"
@@ -45,6 +47,9 @@ class RingReader final : private RecordSink {
   // Adds what this class knows how to read to a sample that no back end has seen.
   void add_reads(Event& event);
   void add_snapshot(Event event) { sorter_.add({.event = std::move(event)}); }
+  void repeat_snapshots(std::vector<SnapshotRepeater::Sleeper> sleepers, Duration interval) {
+    snapshots_.watch(std::move(sleepers), interval, Clock::now());
+  }
   void finish();
   SamplerSetup setup() const;
   SamplerTotals totals() const;
@@ -83,6 +88,7 @@ class RingReader final : private RecordSink {
   FollowedThreads threads_;
   ProcRescan rescan_{threads_, std::bind_front(&EventQueue::push, &queue_)};
   SampleSignals signals_{threads_};
+  CpuHopper hopper_;
   Timestamp next_cgroup_check_;
   Timestamp next_affinity_check_;
 
@@ -97,6 +103,7 @@ class RingReader final : private RecordSink {
   std::optional<CpuTimeTracker> cpu_time_;  // Only if samples do not show all CPU time.
 
   SleepReader sleep_reader_;
+  SnapshotRepeater snapshots_;
   // These are set only for wall-clock time.
   std::optional<SleepTracker> sleeps_;
   std::unique_ptr<SwitchSource> switches_;

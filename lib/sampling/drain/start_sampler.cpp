@@ -29,12 +29,13 @@ Result<std::unique_ptr<Backend>> choose_backend(Access& access, const Machine& m
   return make_perf_backend(setup);
 }
 
-// Each batch of samples fills up to a megabyte, and is then freed. By default malloc() may give
+// Each batch of samples fills up to 2 MiB, and is then freed. By default malloc() may give
 // that back to the kernel every time, and the next batch takes a fault for each page.
 void keep_memory_between_batches() {
   constexpr int largest_block_in_heap = 2 << 20;
   ::mallopt(M_MMAP_THRESHOLD, largest_block_in_heap);
   ::mallopt(M_TRIM_THRESHOLD, 2 * largest_block_in_heap);
+  ::mallopt(M_TOP_PAD, largest_block_in_heap);
 }
 
 }  // namespace

@@ -66,31 +66,59 @@ void ThreadedSampler::watch_deep_stack(pid_t tid, const TargetMemory& memory, Ad
   poller_.interrupt();  // Samples that have queued up may need that read.
 }
 
+// A thread that runs may start to wait at any moment, and no sample would show that.
+void ThreadedSampler::request_snapshot(pid_t pid, pid_t tid) {
+  if (!add_snapshot({pid, tid})) is_repetitive_ = false;
+}
+
 // Reading a thread can wait for another that holds the target's memory map and has no CPU. The
 // rings would overflow if we held the lock meanwhile.
-void ThreadedSampler::request_snapshot(pid_t pid, pid_t tid) {
-  std::optional<Event> snapshot = snapshots_.read_or_repeat({pid, tid}, [this](Event& event) {
+bool ThreadedSampler::add_snapshot(ThreadId id) {
+  std::optional<Event> snapshot = snapshots_.read_or_repeat(id, [this](Event& event) {
     const MutexLock lock(mutex_);
     reader_.add_reads(event);
   });
-  if (!snapshot) return;
+  if (!snapshot) return false;
+  if (is_repetitive_) sleepers_.push_back({*snapshot, snapshots_.times_run_until_read(id)});
   const MutexLock lock(mutex_);
   snapshot->time = Clock::now();  // Earlier records may have been handed on.
-  if (snapshots_.sleeps_on({pid, tid})) reader_.add_snapshot(std::move(*snapshot));
+  if (!snapshots_.sleeps_on(id)) return false;
+  reader_.add_snapshot(std::move(*snapshot));
+  return true;
+}
+
+void ThreadedSampler::repeat_snapshots(std::vector<SnapshotRepeater::Sleeper> sleepers,
+                                       Duration interval) {
+  const MutexLock lock(mutex_);
+  reader_.repeat_snapshots(std::move(sleepers), interval);
 }
 
 std::vector<Event> ThreadedSampler::take(Duration timeout, Duration batch_time) {
   batch_time_ = batch_time;
-  std::vector<Event> events = queue_.take(timeout, batch_time);
-  for (const Event& event : events) snapshots_.note(event);
-  return events;
+  return hand_over(queue_.take(timeout, batch_time));
+}
+
+std::vector<Event> ThreadedSampler::take_repetitions(Duration timeout, Duration batch_time) {
+  batch_time_ = batch_time;
+  repeat_snapshots(std::move(sleepers_), std::max(latency_, batch_time));
+  EventQueue::Batch batch = queue_.take(timeout, timeout, /*ends_at_change=*/true);
+  repeat_snapshots({}, {});
+  return hand_over(std::move(batch));
+}
+
+std::vector<Event> ThreadedSampler::hand_over(EventQueue::Batch batch) {
+  sleepers_.clear();
+  // With a long latency, all batches are long anyway.
+  is_repetitive_ = batch.is_repetitive && latency_ < calm_latency;
+  for (const Event& event : batch.events) snapshots_.note(event);
+  return std::move(batch.events);
 }
 
 std::vector<Event> ThreadedSampler::finish() {
   stop_drain_thread();
   const MutexLock lock(mutex_);
   reader_.finish();
-  return queue_.take({}, {});
+  return queue_.take({}, {}).events;
 }
 
 std::optional<std::string> ThreadedSampler::kernel_function_at(Address address) {

@@ -29,6 +29,8 @@ class ThreadedSampler final : public Sampler {
   void watch_deep_stack(pid_t tid, const TargetMemory& memory, Address top) override;
   void request_snapshot(pid_t pid, pid_t tid) override;
   std::vector<Event> take(Duration timeout, Duration batch_time) override;
+  bool is_repetitive() const override { return is_repetitive_; }
+  std::vector<Event> take_repetitions(Duration timeout, Duration batch_time) override;
   std::vector<Event> finish() override;
   std::optional<std::string> kernel_function_at(Address address) override;
   SamplerSetup setup() const override;
@@ -41,6 +43,10 @@ class ThreadedSampler final : public Sampler {
     Timestamp deadline;
   };
 
+  bool add_snapshot(ThreadId id) ABSL_LOCKS_EXCLUDED(mutex_);
+  void repeat_snapshots(std::vector<SnapshotRepeater::Sleeper> sleepers, Duration interval)
+      ABSL_LOCKS_EXCLUDED(mutex_);
+  std::vector<Event> hand_over(EventQueue::Batch batch);
   void drain_until_stopped() ABSL_LOCKS_EXCLUDED(mutex_);
   // Empties the rings, and says how to wait for the next time. Nothing once the thread must stop.
   std::optional<Wait> drain_once(bool is_urgent) ABSL_LOCKS_EXCLUDED(mutex_);
@@ -57,6 +63,8 @@ class ThreadedSampler final : public Sampler {
   // Only the recorder's thread uses these.
   const std::unique_ptr<KernelNames> kernel_names_;
   SleepReader snapshots_;
+  bool is_repetitive_ = false;
+  std::vector<SnapshotRepeater::Sleeper> sleepers_;  // The snapshots since the last take().
 
   // The drain thread holds the lock except while it waits.
   mutable Mutex mutex_;

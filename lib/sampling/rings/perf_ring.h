@@ -31,6 +31,7 @@ class PerfRing {
   static Result<PerfRing> map(int owner, size_t bytes);
 
   size_t size() const { return map_.bytes().size() - page_size(); }
+  bool has_news() const { return head() != read_until_; }
 
   // Visits the new records, and gives their room back to the kernel. Returns false if the ring was
   // so full that it may have dropped a side-band record (a mapping, fork, exec or exit).

@@ -26,8 +26,8 @@ Result<std::string> read_line(const UniqueFd& file) {
   return std::string(text.data(), size);
 }
 
-// How often the thread has got a CPU. "schedstat" is the quickest to tell, if the kernel keeps it.
-std::optional<uint64_t> times_run(pid_t tid, const UniqueFd& schedstat) {
+// "schedstat" is the quickest to tell, if the kernel keeps it.
+std::optional<uint64_t> read_times_run(pid_t tid, const UniqueFd& schedstat) {
   const std::string text = read_line(schedstat).value_or("");
   const auto count = parse_integer<uint64_t>(split(trim(text), ' ').back());
   if (count.value_or(0) > 0) return count;
@@ -93,9 +93,8 @@ void SleepReader::note(const Event& event) {
   if (is_new_program || std::holds_alternative<ThreadExited>(event.what)) forget(event.tid);
 }
 
-bool SleepReader::sleeps_on(ThreadId id) {
-  const ThreadFiles& files = files_of(id);
-  return times_run(id.tid, files.schedstat) == files.times_run;
+std::optional<uint64_t> SleepReader::times_run(ThreadId id) {
+  return read_times_run(id.tid, files_of(id).schedstat);
 }
 
 Registers SleepReader::registers_of(ThreadId id, const ThreadFiles& files) {
@@ -120,7 +119,7 @@ void SleepReader::warm_up(const std::function<void(Event&)>& complete) {
   if (!last_missed_ || Clock::now() - last_missed_->time > warm_up_time) return;
   const ThreadId id = last_missed_->id;
   const ThreadFiles& files = files_of(id);
-  times_run(id.tid, files.schedstat);
+  read_times_run(id.tid, files.schedstat);
   registers_of(id, files);
   Event event = copy_stack(id, memory_of(id.pid), last_missed_->registers);
   complete(event);
@@ -132,12 +131,12 @@ std::optional<Event> SleepReader::read(ThreadId id, const std::function<void(Eve
   if (!memory) return std::nullopt;
   ThreadFiles& files = files_of(id);
 
-  const std::optional<uint64_t> runs_before = times_run(id.tid, files.schedstat);
+  const std::optional<uint64_t> runs_before = read_times_run(id.tid, files.schedstat);
   const Registers registers = registers_of(id, files);
   if (!runs_before || registers.empty()) return std::nullopt;
   Event event = copy_stack(id, memory, registers);
   complete(event);
-  if (times_run(id.tid, files.schedstat) != runs_before) {
+  if (read_times_run(id.tid, files.schedstat) != runs_before) {
     last_missed_ = {event.time, id, registers};
     return std::nullopt;
   }

@@ -33,8 +33,10 @@ class SleepReader {
   // caches. So if a sleep has lately ended during its read, this repeats that read for nothing.
   // Call it before looking who sleeps, so that it favours no sleep over another.
   void warm_up(const std::function<void(Event&)>& complete);
-  // Whether the thread has not run since the last read that gave a sample.
-  bool sleeps_on(ThreadId id);
+  // How often the thread has got a CPU: until now, and until the last read that gave a sample.
+  std::optional<uint64_t> times_run(ThreadId id);
+  uint64_t times_run_until_read(ThreadId id) { return files_of(id).times_run; }
+  bool sleeps_on(ThreadId id) { return times_run(id) == times_run_until_read(id); }
   // Must see the events in time order, to drop what it keeps of threads and programs that are gone.
   void note(const Event& event);
   void forget(pid_t tid);

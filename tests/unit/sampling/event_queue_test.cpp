@@ -14,7 +14,7 @@ TEST(EventQueue, CountsBothCopiesOfAStackTowardsItsLimit) {
   sample.interpreter.later_stack =
       std::make_shared<StackBytes>(StackBytes{.bytes = std::vector<std::byte>(448 << 10)});
   for (int i = 0; i < 2000; ++i) queue.push({.what = sample});
-  EXPECT_EQ(queue.take({}, {}).size(), 255);  // 128 MiB, with their headers.
+  EXPECT_EQ(queue.take({}, {}).events.size(), 255);  // 128 MiB, with their headers.
   EXPECT_EQ(queue.dropped(), 2000 - 255);
 }
 
@@ -24,7 +24,7 @@ TEST(EventQueue, HasNewsFromAMappingUntilThatIsTaken) {
   EXPECT_FALSE(queue.has_news());
   queue.push({.what = CodeMapped()});
   EXPECT_TRUE(queue.has_news());
-  EXPECT_EQ(queue.take({}, {}).size(), 2);
+  EXPECT_EQ(queue.take({}, {}).events.size(), 2);
   EXPECT_FALSE(queue.has_news());
 }
 

@@ -201,7 +201,7 @@ TEST(RecordSorter, HoldsBackForOneRoundWhatCameDuringIt) {
 TEST(EventQueue, StandsInForTheChangesThatItCannotHold) {
   EventQueue queue(8 * sizeof(Event));
   for (int i = 0; i < 25; ++i) queue.push({.what = ThreadExited{}});
-  const std::vector<Event> events = queue.take({}, {});
+  const std::vector<Event> events = queue.take({}, {}).events;
   ASSERT_EQ(events.size(), 11);
   EXPECT_EQ(std::get<RecordsLost>(events.back().what).count, 15);
   EXPECT_EQ(queue.dropped(), 15);

@@ -375,6 +375,30 @@ TEST_P(SamplerTest, TakesASnapshotOfASleepingThread) {
   EXPECT_TRUE(sample.off_cpu && sample.weight == 0 && !sample.stack.empty());
 }
 
+TEST_P(SamplerTest, RepeatsASnapshotDuringALongBatch) {
+  Child child([](const Child::Pause& pause) {
+    std::thread([] {
+      while (true) asm volatile("");
+    }).detach();
+    pause();
+  });
+  sampler = start_sampler(access, options).value();
+  ASSERT_TRUE(sampler->follow(child.pid(), FollowFrom::Now));
+  const auto is_snapshot = [](const Event& event) {
+    const auto* sample = std::get_if<Sample>(&event.what);
+    return sample != nullptr && sample->off_cpu;
+  };
+  // An interrupt can end a batch early.
+  ptrdiff_t snapshots = 0;
+  for (int batch = 0; batch < 200 && snapshots < 5; ++batch) {
+    sampler->request_snapshot(child.pid(), child.pid());
+    snapshots = std::ranges::count_if(
+        sampler->is_repetitive() ? sampler->take_repetitions(200ms, 10ms) : sampler->take(1s, {}),
+        is_snapshot);
+  }
+  EXPECT_GE(snapshots, 5);
+}
+
 constexpr int crowd_size = 40;
 
 // Starts threads one by one, which each spin for 20 ms once `meanwhile` has returned. A thread

@@ -27,7 +27,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration record_tick = 50ms;  // How soon a signal or the target's end is noticed.
+// How soon a signal or the target's end is noticed, unless the targets only repeat themselves.
+constexpr Duration record_tick = 50ms;
 constexpr Duration progress_interval = 250ms;
 // After Ctrl-C or SIGTERM, a command gets this long to end before its profile is written.
 constexpr Duration grace_period = 500ms;
@@ -174,18 +175,17 @@ class RecordCommand final : public Command {
     PeriodicSaver saver(outputs, bounded(save_interval_));
     ProgressLine line(place);
     const Timestamp began = Clock::now();
+    const Timestamp end = duration_ ? began + bounded(*duration_) : Timestamp::max();
     Timestamp shown = began;
-    for (Timestamp now = began; wanted(); now = Clock::now()) {
-      const double elapsed = seconds_in(now - began);
-      if (duration_ && elapsed >= *duration_) break;
+    for (Timestamp now = began; wanted() && now < end; now = Clock::now()) {
       // Reading the counters interrupts every running thread, so it is not done in vain.
       if (now - shown >= progress_interval && ProgressLine::is_visible()) {
         const RecorderProgress progress = recorder.progress();
-        line.show(fmt::format("hotline: {:.1f} s, {} samples, {} lost", elapsed,
+        line.show(fmt::format("hotline: {:.1f} s, {} samples, {} lost", seconds_in(now - began),
                               with_commas(progress.samples), with_commas(progress.lost)));
         shown = now;
       }
-      recorder.run_for(record_tick);
+      recorder.run_for(std::min(std::max(record_tick, recorder.time_to_spare()), end - now));
       if (options_.recorder.sampler.memory) saver.note_memory(recorder.peak_bytes());
       saver.poll([&] { return as_asked_for(recorder.profile_so_far()); });
     }
