@@ -9,7 +9,6 @@ from harness import DEBIAN_PYTHON, ORDINARY_USER, conda_program, need_root
 
 WALL = ["--wall"]
 OFF_CPU = r"^\[off-cpu\]$"
-SIXTY_FORTY = {("^main ", "^nap ", "nanosleep", OFF_CPU): 60, ("^main ", "^compute "): 40}
 
 
 @pytest.fixture
@@ -22,26 +21,43 @@ def located_sleep(stacks):
     return stacks.through(OFF_CPU).where(lambda frames: "[truncated]" not in frames)
 
 
+def sleep_share(recording):
+    """The true one and its tolerance: 60 and 5, unless the host has taken time from computing.
+
+    Only short stretches of such time have samples, so the truth lies between all and none of it.
+    """
+    doubt = (100 * 1.2 / (2 - float(recording.stdout)) - 60) / 2
+    return 60 + doubt, 5 + doubt
+
+
+def assert_sixty_forty(recording):
+    asleep, tolerance = sleep_share(recording)
+    recording.stacks.assert_split({("^main ", "^nap ", "nanosleep", OFF_CPU): asleep,
+                                   ("^main ", "^compute "): 100 - asleep}, tolerance)
+
+
 def test_sleeping_60_and_computing_40_percent(profiler, sleeper):
-    stacks = profiler.launch(sleeper, "naps", 0.03, options=WALL).stacks
-    stacks.assert_split(SIXTY_FORTY)
-    assert stacks.total == pytest.approx(2000, rel=0.1)
+    recording = profiler.launch(sleeper, "naps", 0.03, options=WALL)
+    assert_sixty_forty(recording)
+    assert 1800 - 1000 * float(recording.stdout) <= recording.stacks.total <= 2200
 
 
 def test_the_same_beside_threads_that_switch_too_often_to_record(profiler, sleeper):
     recording = profiler.launch(sleeper, "both", 0.03, options=WALL)
-    recording.stacks.assert_split(SIXTY_FORTY)
+    assert_sixty_forty(recording)
     assert recording.stacks.through("^p[io]ng ").total > 100
 
 
 def test_an_ordinary_user_sees_the_same(hotline, sleeper):
     hotline.become(ORDINARY_USER)
-    hotline.launch(sleeper, "naps", 0.03, options=WALL).stacks.assert_split(SIXTY_FORTY)
+    assert_sixty_forty(hotline.launch(sleeper, "naps", 0.03, options=WALL))
 
 
 def test_brief_naps_keep_their_total_and_with_bpf_their_stack(profiler, sleeper):
-    stacks = profiler.launch(sleeper, "naps", 0.0001, options=WALL).stacks
-    assert stacks.share(OFF_CPU) == pytest.approx(60, abs=5)
+    recording = profiler.launch(sleeper, "naps", 0.0001, options=WALL)
+    stacks = recording.stacks
+    asleep, tolerance = sleep_share(recording)
+    assert stacks.share(OFF_CPU) == pytest.approx(asleep, abs=tolerance)
     stacks.assert_never("^compute ", OFF_CPU)
     if profiler.sampler == "bpf":
         assert located_sleep(stacks).share("^nap ") > 95

@@ -1,4 +1,5 @@
-// "naps SECONDS": sleeps 60% and computes 40%, in naps of that length.
+// "naps SECONDS": sleeps 60% and computes 40%, in naps of that length. Prints the seconds of
+// its computing that the host of a virtual machine took away.
 // "ping-pong ROUNDS": two threads hand a byte to and fro; prints the CPU microseconds of a round.
 // "both SECONDS": naps, while two other threads play ping-pong on one CPU.
 #define _GNU_SOURCE
@@ -48,11 +49,15 @@ OWN_FRAME static double nap(double seconds, int task_clock) {
 
 static void naps(double seconds) {
   const int task_clock = open_task_clock();
+  double stolen = 0;
   for (double slept = 0; seconds_on_cpu(task_clock) < 0.8;) {
+    stolen -= seconds_on_cpu(task_clock) - thread_cpu_seconds();
     compute();
+    stolen += seconds_on_cpu(task_clock) - thread_cpu_seconds();
     const double due = 1.5 * seconds_on_cpu(task_clock);
     while (slept < due) slept += nap(seconds, task_clock);
   }
+  printf("%f\n", stolen > 0 ? stolen : 0);
 }
 
 static int there[2];
