@@ -21,12 +21,17 @@ def located_sleep(stacks):
     return stacks.through(OFF_CPU).where(lambda frames: "[truncated]" not in frames)
 
 
+def excused_seconds(recording):
+    """The workload's stolen time, up to half of its computing, so that losing all of that fails."""
+    return min(float(recording.stdout), 0.4)
+
+
 def sleep_share(recording):
     """The true one and its tolerance: 60 and 5, unless the host has taken time from computing.
 
     Only short stretches of such time have samples, so the truth lies between all and none of it.
     """
-    doubt = (100 * 1.2 / (2 - float(recording.stdout)) - 60) / 2
+    doubt = (100 * 1.2 / (2 - excused_seconds(recording)) - 60) / 2
     return 60 + doubt, 5 + doubt
 
 
@@ -39,7 +44,7 @@ def assert_sixty_forty(recording):
 def test_sleeping_60_and_computing_40_percent(profiler, sleeper):
     recording = profiler.launch(sleeper, "naps", 0.03, options=WALL)
     assert_sixty_forty(recording)
-    assert 1800 - 1000 * float(recording.stdout) <= recording.stacks.total <= 2200
+    assert 1800 - 1000 * excused_seconds(recording) <= recording.stacks.total <= 2200
 
 
 def test_the_same_beside_threads_that_switch_too_often_to_record(profiler, sleeper):
