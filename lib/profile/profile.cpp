@@ -5,22 +5,24 @@
 #include <stdexcept>
 
 namespace hotline {
+namespace {
 
-FrameId Profile::intern(const Frame& frame) {
-  // A frame whose hash is taken by another moves on to the next number.
-  for (size_t key = absl::Hash<Frame>{}(frame);; ++key) {
-    const auto [found, is_new] = frame_ids_.try_emplace(key, static_cast<FrameId>(frames_.size()));
-    if (is_new) frames_.push_back(frame);
-    if (is_new || this->frame(found->second) == frame) return found->second;
+// The index of `value` in `values`, to which it is added if it is new. `ids` holds hashes, so that
+// no value is stored twice. One whose hash is taken by another moves on to the next number.
+template <class Value, class Id>
+Id intern_in(std::vector<Value>& values, HashMap<size_t, Id>& ids, const Value& value) {
+  for (size_t key = absl::HashOf(value);; ++key) {
+    const auto [found, is_new] = ids.try_emplace(key, static_cast<Id>(values.size()));
+    if (is_new) values.push_back(value);
+    if (is_new || values[static_cast<size_t>(found->second)] == value) return found->second;
   }
 }
 
-LabelsId Profile::intern(const Labels& labels) {
-  const auto [found, is_new] =
-      labels_ids_.try_emplace(labels, static_cast<LabelsId>(labels_.size()));
-  if (is_new) labels_.push_back(labels);
-  return found->second;
-}
+}  // namespace
+
+FrameId Profile::intern(const Frame& frame) { return intern_in(frames_, frame_ids_, frame); }
+
+LabelsId Profile::intern(const Labels& labels) { return intern_in(labels_, labels_ids_, labels); }
 
 // The new part of a stack is a run of nodes, each right after its caller. Those are found by their
 // position, so the index holds one node per distinct stack at most, not one per frame.

@@ -38,6 +38,12 @@ struct Labels {
   std::string job_id;   // What names the job's files; see process/job_labels.h. It is not saved.
 
   auto operator<=>(const Labels&) const = default;
+
+  template <class H>
+  friend H AbslHashValue(H hash, const Labels& labels) {
+    return H::combine(std::move(hash), labels.thread, labels.tid, labels.pid, labels.host,
+                      labels.job, labels.rank, labels.command, labels.job_id);
+  }
 };
 
 // The labels that all threads of the process share.
@@ -208,8 +214,9 @@ class Profile {
   ExtraValues extra_;  // Of the entries.
   Timeline timeline_;
 
-  HashMap<size_t, FrameId> frame_ids_;  // By hash, so that each frame is stored once.
-  std::map<Labels, LabelsId> labels_ids_{{Labels{}, LabelsId::None}};
+  // These two are by hash.
+  HashMap<size_t, FrameId> frame_ids_;
+  HashMap<size_t, LabelsId> labels_ids_{{absl::HashOf(Labels{}), LabelsId::None}};
   HashMap<Node, StackId> stack_ids_;  // Without the nodes that directly follow their caller.
   HashMap<std::pair<StackId, LabelsId>, uint32_t> entry_indices_;
 };

@@ -15,6 +15,14 @@ SharedFrame FrameStore::frame_for(const Process& process, const SharedCall& call
   return shared;
 }
 
+SharedFrame FrameStore::root_for(const std::string& process_name) {
+  const std::string name = process_name.empty() ? std::string(markers::unknown) : process_name;
+  return roots_.get(name, [&] {
+    return std::make_shared<const NamedFrame>(
+        NamedFrame{marker_call(name), {.name = name, .kind = FrameKind::Root}});
+  });
+}
+
 void FrameStore::clear() {
   by_hash_.clear();
   sources_.forget_files();

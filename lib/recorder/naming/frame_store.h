@@ -17,6 +17,8 @@ class FrameStore {
 
   // `frame` is how the process shows `call`.
   SharedFrame frame_for(const Process& process, const SharedCall& call, Frame frame);
+  // The outermost frame. Processes of one name share it, and so share their stacks too.
+  SharedFrame root_for(const std::string& process_name);
   // Has the source files read again, since they may be edited between two profiles.
   void clear();
 
@@ -25,6 +27,7 @@ class FrameStore {
   bool keeps_internals_;
   SourceReader sources_;
   BoundedCache<size_t, SharedFrame> by_hash_{size_t{1} << 14};
+  BoundedCache<std::string, SharedFrame> roots_{size_t{1} << 8};
 };
 
 }  // namespace hotline

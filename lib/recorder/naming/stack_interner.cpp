@@ -8,12 +8,6 @@ namespace {
 
 bool is_unclaimed(const StackFrame& frame) { return frame.call == unclaimed_code(); }
 
-SharedFrame root_frame(const std::string& process_name) {
-  const std::string name = process_name.empty() ? std::string(markers::unknown) : process_name;
-  return std::make_shared<const NamedFrame>(
-      NamedFrame{marker_call(name), {.name = name, .kind = FrameKind::Root}});
-}
-
 }  // namespace
 
 Stack StackInterner::intern(const CallStack& calls) {
@@ -43,7 +37,7 @@ Stack StackInterner::intern(const CallStack& calls) {
 Stack StackInterner::base_of(const CallStack& calls) {
   static const SharedFrame truncated = named_marker(markers::truncated);
   if (!root_ || root_->frame->frame.name != process_.name) {
-    root_ = stacks_.extend(nullptr, root_frame(process_.name));
+    root_ = stacks_.extend(nullptr, frames_.root_for(process_.name));
   }
   return calls.truncated ? stacks_.extend(root_, truncated) : root_;
 }
