@@ -26,8 +26,11 @@ class ScatterReader {
   size_t read(std::span<const AddressRange> parts, std::span<std::byte> buffer);
 
   // The system call names the process by its id. After an exec(), or if the id was reused, it reads
-  // another program's memory. So discard what has been read unless this is true afterwards.
-  bool is_same_program() const { return !uses_system_call_ || !memory_.is_gone(); }
+  // another program's memory. So discard what has been read unless this is true afterwards. See
+  // TargetMemory::is_gone() for `mapped`.
+  bool is_same_program(Address mapped = {}) const {
+    return !uses_system_call_ || !memory_.is_gone(mapped);
+  }
 
  private:
   size_t read_through_descriptor(std::span<const AddressRange> parts,

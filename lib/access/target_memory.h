@@ -28,10 +28,11 @@ class TargetMemory {
   explicit operator bool() const { return file_ != nullptr; }
 
   // Whether the process has exited or called exec() since its memory was opened. The kernel then
-  // reports the end of the file, where otherwise address zero gives an error or data.
-  bool is_gone() const {
+  // reports the end of the file, where otherwise any address gives an error or data. Frequent
+  // callers name one that is mapped: for any other, the kernel locks the target's map for writing.
+  bool is_gone(Address mapped = {}) const {
     std::byte first{};
-    return file_ && ::pread(file_->get(), &first, 1, 0) == 0;
+    return file_ && ::pread(file_->get(), &first, 1, static_cast<off_t>(mapped.value())) == 0;
   }
 
   // Reads up to the first unmapped page, and returns how much that was.

@@ -130,6 +130,10 @@ void SideCounters::drain(const SideRing::Visitor& visit) {
   const double seconds = seconds_in(now - std::exchange(drained_, now));
   const double share = share_among(std::exchange(waiting_rings_, 0));
   next_drain_ = Timestamp::max();
+  busy_cpus_.clear();
+  for (const auto& [place, ring] : cpu_rings_) {
+    if (ring && ring->has_news()) busy_cpus_.push_back(place.second);
+  }
   std::erase_if(all_rings_, [](const auto& ring) { return ring.expired(); });
   for (const auto& each : all_rings_) {
     const std::shared_ptr<SideRing> ring = each.lock();

@@ -44,6 +44,7 @@ class SideRing {
 
   // Returns how many samples of a further event were lost. Faults are dropped by design.
   uint64_t read(const Visitor& visit, Timestamp now);
+  bool has_news() const { return ring_.has_news(); }
   bool needs_timer() const { return !is_polled_; }
   // Gives back the room that it has earned in that time. Returns whether it has all of it again.
   bool release(double seconds);

@@ -24,6 +24,11 @@ constexpr double least_share_to_probe = 0.025;
 // recording has had this many, which are enough for a smooth timeline.
 constexpr int enough_looks = 1000;
 constexpr int most_periods_per_look = 4;
+// So that a new target is noticed in good time even at a low rate. It is a prime, so that the looks
+// do not keep step with a program's timer.
+constexpr Duration longest_look_period = 19ms;
+// Sampled faults hold a thread up enough. A call that fills memory still gets a look at once.
+constexpr Duration look_period_beside_faults = 53ms;
 constexpr Duration fault_count_interval = 2ms;
 // Between the sampled ones of a thread that keeps faulting.
 constexpr Duration longest_gap_between_faults = 3ms;
@@ -184,15 +189,18 @@ void CpuTimeTracker::end_thread(ThreadId id, Timestamp now) {
   process.last_ended = id.tid;
 }
 
-void CpuTimeTracker::note_own_faults(const Event& event) {
+void CpuTimeTracker::note_own_fault(const Event& event, bool is_one_of_many) {
   if (!watched_ || watched_->stat.tid() != event.tid) return;
-  watched_->faults.reset();
-  watched_->next_count = event.time + longest_gap_between_faults;
+  watched_->explained_faults.reset();
+  watched_->next_count = event.time + (is_one_of_many ? longest_gap_between_faults : Duration());
 }
 
 void CpuTimeTracker::count_faults(Watched& watched, Timestamp now) {
   const uint64_t faults = watched.stat.read().value_or(TaskStat()).faults;
-  if (faults > std::exchange(watched.faults, faults).value_or(faults)) probe_->hurry();
+  // A fault is sampled when it begins, and counted when it ends.
+  const uint64_t explained = watched.explained_faults.value_or(faults + 1);
+  if (faults > explained) probe_->hurry();
+  watched.explained_faults = std::max(faults, explained);
   watched.next_count = now + fault_count_interval;
 }
 
@@ -307,10 +315,10 @@ void CpuTimeTracker::report_rest(pid_t pid, Process& process, Timestamp now) {
 }
 
 Duration CpuTimeTracker::look_period(Timestamp now) const {
-  const Duration longest = most_periods_per_look * period_;
-  // Sampled faults hold such a thread up enough.
-  if (watches_for_filling_) return longest;
-  return std::clamp((now - started_) / enough_looks, period_, longest);
+  if (watches_for_filling_) return look_period_beside_faults;
+  const Duration wanted =
+      std::clamp((now - started_) / enough_looks, period_, most_periods_per_look * period_);
+  return std::min(wanted, longest_look_period);
 }
 
 // Each thread gets turns in proportion to its time in the kernel.

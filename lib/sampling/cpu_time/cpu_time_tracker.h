@@ -42,8 +42,8 @@ class CpuTimeTracker {
   // Has the probe look at once when a thread seems to fill memory within a system call, as it has
   // faults that are not its own code's. Each find is reported, even if it gets no time.
   void watch_for_filling() { watches_for_filling_ = true; }
-  // A sample has just shown that the thread's own code takes many faults.
-  void note_own_faults(const Event& event);
+  // A sample has just shown that the thread's own code takes faults.
+  void note_own_fault(const Event& event, bool is_one_of_many);
   // When poll() must be called again for that.
   Timestamp next_watch() const { return watched_ ? watched_->next_count : Timestamp::max(); }
 
@@ -91,7 +91,7 @@ class CpuTimeTracker {
   };
   struct Watched {
     ThreadStatFile stat;
-    std::optional<uint64_t> faults;  // At the last count.
+    std::optional<uint64_t> explained_faults;  // Nothing if a sample has come since the last count.
     Timestamp next_count;
   };
 

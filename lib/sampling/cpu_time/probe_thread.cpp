@@ -20,9 +20,6 @@ constexpr Duration lead_time = std::chrono::microseconds(350);
 constexpr Duration timer_slack = std::chrono::microseconds(80);
 // How long a CPU counts as crowded after a look has had to wait for it.
 constexpr Duration crowded_time = std::chrono::milliseconds(100);
-// So that a new target, or the end, is noticed in good time even at a low rate. It is a prime, so
-// that the looks do not keep step with a program's timer.
-constexpr Duration longest_pause = std::chrono::milliseconds(19);
 // Each spins for two ticks. Without them, all time in the kernel stays unplaced.
 constexpr int most_attempts_to_find_ticks = 100;
 
@@ -43,7 +40,7 @@ ProbeThread::ProbeThread(Access& access) : access_(access), thread_([this] { run
 ProbeThread::~ProbeThread() {
   {
     const MutexLock lock(mutex_);
-    stopping_ = true;
+    stopping_ = is_hurried_ = true;
   }
   changed_.notify_one();
   thread_.join();
@@ -114,7 +111,7 @@ void ProbeThread::run() {
   Timestamp due;
   Timestamp crowded_until;
   while (std::optional<ProbeTarget> target = await_target()) {
-    period_ = std::min(target->period, longest_pause);
+    period_ = target->period;
     if (probe && probe->serves(*target)) {
       probe->update(std::move(*target));
     } else {

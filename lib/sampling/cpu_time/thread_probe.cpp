@@ -2,10 +2,10 @@
 
 #include <sched.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <algorithm>
+
+#include "sampling/rings/stack_bounds.h"
 
 namespace hotline {
 namespace {
@@ -39,14 +39,11 @@ bool has_held_thread(Timestamp start, const rusage& at_start, bool is_alone) {
          (is_alone && Clock::now() - start < shortest_time_slice);
 }
 
-// For a thread that has had no sample. glibc keeps a thread's descriptor at the top of its stack,
-// and tells the kernel of a list in it.
+// For a thread that has had no sample.
 Address some_address_in_stack_of(pid_t tid) {
   constexpr size_t below_descriptor = 4096;
-  uint64_t list = 0;
-  size_t size = 0;
-  const bool is_known = ::syscall(SYS_get_robust_list, tid, &list, &size) == 0 && list != 0;
-  return is_known ? Address(list) - below_descriptor : Address();
+  const Address descriptor = address_in_descriptor_of(tid);
+  return descriptor ? descriptor - below_descriptor : Address();
 }
 
 size_t hash_of_place(const InterpreterStack& stack) {
@@ -84,7 +81,7 @@ ThreadProbe::ThreadProbe(Access& access, ProbeTarget target, TickSchedule ticks)
 
 bool ThreadProbe::serves(const ProbeTarget& target) const {
   return target.id.tid == target_.id.tid && target.interpreter == target_.interpreter &&
-         !memory_.is_gone();
+         !memory_.is_gone(target.stack_pointer);
 }
 
 std::optional<int> ThreadProbe::cpu() const {

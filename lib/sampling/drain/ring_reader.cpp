@@ -166,7 +166,9 @@ void RingReader::follow_to_new_cpus(Timestamp now) {
 }
 
 WaitPolicy RingReader::prepare_to_wait() {
-  if (!factory_.busy_cpus().empty()) hopper_.leave(factory_.busy_cpus(), drained_until_);
+  const std::span<const int> busy_cpus =
+      factory_.busy_cpus().empty() ? factory_.side_counters().busy_cpus() : factory_.busy_cpus();
+  if (!busy_cpus.empty()) hopper_.leave(busy_cpus, drained_until_);
   // The rest of a deep stack must be read at once.
   const Duration longest_batch_time =
       deep_stacks_.is_busy() ? Duration() : factory_.longest_batch_time();
@@ -203,7 +205,7 @@ void RingReader::drain() {
 }
 
 void RingReader::receive_from_perf_ring(Bytes bytes) {
-  PerfRecord decoded = decode_perf_record(bytes);
+  PerfRecord decoded = decode_perf_record(bytes, &stack_bounds_);
   if (auto* const record = std::get_if<Record>(&decoded)) receive(std::move(*record));
   if (const auto* const change = std::get_if<Switch>(&decoded)) receive(*change);
   if (std::holds_alternative<Throttled>(decoded)) ++throttles_;
@@ -226,7 +228,9 @@ void RingReader::receive(const Switch& change) {
 bool RingReader::receive_side_sample(Record record, SideSample side) {
   add_reads(record.event);
   const bool can_wait = !deep_stacks_.is_busy() && interpreters_.is_steady(record.event);
-  if (cpu_time_ && side.is_one_of_many_faults()) cpu_time_->note_own_faults(record.event);
+  if (cpu_time_ && side.kind != SideSample::Kind::Event) {
+    cpu_time_->note_own_fault(record.event, side.is_one_of_many_faults());
+  }
   side.sample = std::get<Sample>(std::move(record.event.what));
   record.event.what = std::move(side);
   sorter_.add(std::move(record));
@@ -241,6 +245,7 @@ void RingReader::deliver(Record& record) {
     if (sleeps_) sleeps_->set_stack(event.tid, event.time, std::get<Sample>(std::move(event.what)));
     return;
   }
+  if (!event.is_measurement()) stack_bounds_.forget(event.tid);
   if (!threads_.accept(record) || (cpu_time_ && !cpu_time_->accept(event))) return;
 
   sleep_reader_.note(event);

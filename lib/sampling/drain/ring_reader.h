@@ -16,6 +16,7 @@
 #include "sampling/drain/snapshot_repeater.h"
 #include "sampling/interpreter/interpreter_reader.h"
 #include "sampling/rings/ring_poller.h"
+#include "sampling/rings/stack_bounds.h"
 #include "sampling/sampler.h"
 #include "sampling/sleep/sleep_reader.h"
 #include "sampling/sleep/sleep_tracker.h"
@@ -92,6 +93,7 @@ class RingReader final : private RecordSink {
   Timestamp next_cgroup_check_;
   Timestamp next_affinity_check_;
 
+  StackBounds stack_bounds_;
   InterpreterReaders interpreters_;
   DeepStackReader deep_stacks_;
   RecordSorter sorter_;

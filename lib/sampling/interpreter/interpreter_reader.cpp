@@ -68,7 +68,8 @@ void InterpreterReader::read(pid_t tid, Timestamp sampled, Sample& sample, bool 
   read_frames(sample, sampled, tid, history);
   // Another program would not have the very frames of the last read.
   const bool is_as_before = history.last_read && history.last_read->stack.frames == stack.frames;
-  if (!stack.frames.empty() && !is_as_before && !scatter_.is_same_program()) stack = {};
+  if (!stack.frames.empty() && !is_as_before && !scatter_.is_same_program(sample.registers.sp()))
+    stack = {};
   if (sample.off_cpu) return;
 
   history.path.add_read(stack.frames, sampled, watch_.line_of);

@@ -46,23 +46,24 @@ void forget_made_up_values(Registers& registers) {
   for (const unsigned number : arch::registers_lost_in_the_kernel) registers.forget(number);
 }
 
-void read_user_context(ByteReader& reader, Sample& sample) {
-  if (reader.read<uint64_t>() == PERF_SAMPLE_REGS_ABI_NONE) return;
+// Returns the copy of the stack.
+Bytes read_user_context(ByteReader& reader, Registers& registers) {
+  if (reader.read<uint64_t>() == PERF_SAMPLE_REGS_ABI_NONE) return {};
   for (const unsigned number : arch::sampled_registers) {
-    sample.registers.set(number, reader.read<uint64_t>());
+    registers.set(number, reader.read<uint64_t>());
   }
-  forget_made_up_values(sample.registers);
-  if (reader.rest().empty()) return;
+  forget_made_up_values(registers);
+  if (reader.rest().empty()) return {};
   const Bytes room = reader.take(reader.read<uint64_t>());
-  if (room.empty()) return;
-  const Bytes copied = room.first(std::min<uint64_t>(reader.read<uint64_t>(), room.size()));
-  sample.stack.assign(copied.begin(), copied.end());
+  return room.empty() ? room : room.first(std::min<uint64_t>(reader.read<uint64_t>(), room.size()));
 }
 
-Sample read_sample(ByteReader& reader) {
+Sample read_sample(ByteReader& reader, pid_t tid, StackBounds* bounds) {
   Sample sample{.weight = reader.read<uint64_t>()};
   read_kernel_frames(reader, sample);
-  read_user_context(reader, sample);
+  Bytes stack = read_user_context(reader, sample.registers);
+  if (bounds != nullptr && !stack.empty()) stack = bounds->cut(tid, sample.registers.sp(), stack);
+  sample.stack.assign(stack.begin(), stack.end());
   return sample;
 }
 
@@ -99,7 +100,7 @@ void read_task(ByteReader& reader, bool starts, Event& event) {
 
 }  // namespace
 
-PerfRecord decode_perf_record(Bytes bytes) {
+PerfRecord decode_perf_record(Bytes bytes, StackBounds* bounds) {
   if (bytes.size() < sizeof(perf_event_header) + sizeof(RecordOrigin)) return {};
   ByteReader reader(bytes);
   const auto header = reader.read<perf_event_header>();
@@ -116,7 +117,7 @@ PerfRecord decode_perf_record(Bytes bytes) {
                 .counter = origin.counter};
   switch (header.type) {
     case PERF_RECORD_SAMPLE:
-      record.event.what = read_sample(reader);
+      record.event.what = read_sample(reader, origin.tid, bounds);
       break;
     case PERF_RECORD_MMAP2:
       record.event.what = read_mapping(reader);
@@ -149,7 +150,8 @@ PerfRecord decode_fault_record(Bytes bytes, Address& address) {
   address = Address(reader.read<uint64_t>());
   const auto counter = reader.read<uint64_t>();
   Sample sample;
-  read_user_context(reader, sample);
+  const Bytes stack = read_user_context(reader, sample.registers);
+  sample.stack.assign(stack.begin(), stack.end());
   if (!reader.ok()) return {};
   return Record{.event = {time, pid, tid, std::move(sample)}, .writer = tid, .counter = counter};
 }

@@ -4,6 +4,7 @@
 
 #include "base/byte_reader.h"
 #include "sampling/rings/record.h"
+#include "sampling/rings/stack_bounds.h"
 
 namespace hotline {
 
@@ -13,8 +14,9 @@ struct Throttled {};
 // Nothing, for a record that is damaged or of no interest.
 using PerfRecord = std::variant<std::monostate, Record, Switch, Throttled>;
 
-// Decodes a record of a counter that was opened by a CounterRequest.
-PerfRecord decode_perf_record(Bytes bytes);
+// Decodes a record of a counter that was opened by a CounterRequest. With `bounds`, a sample keeps
+// only the part of its copy that is stack.
+PerfRecord decode_perf_record(Bytes bytes, StackBounds* bounds = nullptr);
 // The same if the request had a `fault_period`. A sample also gives the address that faulted.
 PerfRecord decode_fault_record(Bytes bytes, Address& address);
 

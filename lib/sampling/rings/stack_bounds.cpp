@@ -1,0 +1,20 @@
+#include "sampling/rings/stack_bounds.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+namespace hotline {
+
+// The kernel knows the head of the thread's robust list, which lies there.
+Address address_in_descriptor_of(pid_t tid) {
+  uintptr_t head = 0;
+  size_t size = 0;
+  return ::syscall(SYS_get_robust_list, tid, &head, &size) == 0 ? Address(head) : Address();
+}
+
+Bytes StackBounds::cut(pid_t tid, Address sp, Bytes copy) {
+  const Address bound = bounds_.get(tid, [tid] { return address_in_descriptor_of(tid); });
+  return bound > sp && bound - sp < copy.size() ? copy.first(bound - sp) : copy;
+}
+
+}  // namespace hotline

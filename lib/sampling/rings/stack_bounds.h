@@ -1,0 +1,28 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/address.h"
+#include "base/bounded_cache.h"
+#include "base/byte_reader.h"
+
+namespace hotline {
+
+// The C library puts a thread's descriptor just above its stack, and a main thread's somewhere
+// else. Either way no frame lies across it. Null if it is not known.
+Address address_in_descriptor_of(pid_t tid);
+
+// The kernel's copy of a stack runs on into whatever is mapped above it, which can be ten times as
+// much as the frames. This knows where the stacks of threads end.
+class StackBounds {
+ public:
+  // The part of a copy from `sp` up that can hold frames of the thread.
+  Bytes cut(pid_t tid, Address sp, Bytes copy);
+  // For when the id may have passed to another thread or program.
+  void forget(pid_t tid) { bounds_.erase(tid); }
+
+ private:
+  BoundedCache<pid_t, Address> bounds_{size_t{1} << 12};
+};
+
+}  // namespace hotline

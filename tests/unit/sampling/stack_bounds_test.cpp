@@ -1,0 +1,47 @@
+#include "sampling/rings/stack_bounds.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <vector>
+
+#include <gtest/gtest.h>
+
+namespace hotline {
+namespace {
+
+// Runs a thread on the lower half of a block, so that readable memory follows its stack.
+TEST(StackBounds, CutACopyBetweenTheLastFrameAndTheEndOfTheStack) {
+  struct Run {
+    std::vector<std::byte> block = std::vector<std::byte>(8 << 20);
+    Bytes kept;
+    const void* outermost_frame = nullptr;
+  } run;
+  const auto cut_own_stack = [](void* argument) -> void* {
+    auto& [block, kept, outermost_frame] = *static_cast<Run*>(argument);
+    outermost_frame = __builtin_frame_address(0);
+    const Address bottom(reinterpret_cast<uint64_t>(block.data()));
+    kept = StackBounds().cut(::gettid(), bottom, block);
+    return nullptr;
+  };
+  pthread_attr_t attributes;
+  ::pthread_attr_init(&attributes);
+  ::pthread_attr_setstack(&attributes, run.block.data(), run.block.size() / 2);
+  pthread_t thread{};
+  ASSERT_EQ(::pthread_create(&thread, &attributes, cut_own_stack, &run), 0);
+  ::pthread_join(thread, nullptr);
+  ::pthread_attr_destroy(&attributes);
+
+  EXPECT_GT(std::to_address(run.kept.end()), run.outermost_frame);
+  EXPECT_LE(run.kept.size(), run.block.size() / 2);
+}
+
+TEST(StackBounds, LeaveOtherCopiesWhole) {
+  const std::vector<std::byte> copy(4096);
+  const Address sp(reinterpret_cast<uint64_t>(__builtin_frame_address(0)));
+  EXPECT_EQ(StackBounds().cut(::gettid(), sp, copy).size(), copy.size());
+  EXPECT_EQ(StackBounds().cut(-1, sp, copy).size(), copy.size());
+}
+
+}  // namespace
+}  // namespace hotline
