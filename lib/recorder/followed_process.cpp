@@ -186,7 +186,7 @@ void FollowedProcess::observe(const Event& event, CallStack calls) {
 
 void FollowedProcess::add_side_sample(const Event& event, const SideSample& side) {
   advance_to(event.time);
-  CallStack calls = stack_of(event, side.sample);
+  CallStack calls = stack_of(event, side.sample, side.kind == SideSample::Kind::Event);
   add_kernel_frames(side.sample, calls);
   Observation observation{.time = event.time,
                           .thread = observed_thread(event.tid),
@@ -239,10 +239,11 @@ void FollowedProcess::add_cpu_time(Timestamp time, Duration used) {
   pipeline_.attribution.cpu_time_used(any_thread_.process, time, used);
 }
 
-CallStack FollowedProcess::stack_of(const Event& event, Sample sample) {
+CallStack FollowedProcess::stack_of(const Event& event, Sample sample, bool stands_for_time) {
   const Event sampled{event.time, event.pid, event.tid, std::move(sample)};
-  const std::optional<UnwoundSample> unwound = walker_.unwind(sampled);
+  std::optional<UnwoundSample> unwound = walker_.unwind(sampled);
   if (!unwound) return {.truncated = true};
+  unwound->stands_for_time = stands_for_time;
   CallStack calls = name_frames(unwound->walk);
   for (const auto& runtime : pipeline_.runtimes) runtime->weave(process_, *unwound, calls);
   return calls;
@@ -250,7 +251,7 @@ CallStack FollowedProcess::stack_of(const Event& event, Sample sample) {
 
 // Empty if any part of it is in doubt.
 CallStack FollowedProcess::whole_stack_of(const Event& event, Sample sample) {
-  CallStack calls = stack_of(event, std::move(sample));
+  CallStack calls = stack_of(event, std::move(sample), /*stands_for_time=*/true);
   return calls.truncated || calls.marker_cause != nullptr ? CallStack() : std::move(calls);
 }
 

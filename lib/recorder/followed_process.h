@@ -72,7 +72,7 @@ class FollowedProcess {
 
  private:
   CallStack name_frames(const NativeStack& native);
-  CallStack stack_of(const Event& event, Sample sample);
+  CallStack stack_of(const Event& event, Sample sample, bool stands_for_time);
   CallStack whole_stack_of(const Event& event, Sample sample);
   void observe(const Event& event, CallStack calls);
   void add_kernel_frames(const Sample& sample, CallStack& calls);

@@ -33,6 +33,9 @@ struct UnwoundSample {
   // Then this is the stack pointer of the outermost frame that the sample itself shows, and the
   // interpreter's runtime must confirm the frames beyond it or remove them. Otherwise it is zero.
   Address last_sampled_frame;
+  // Whether a moment just after the sample would have been as fair a sample. That holds for time,
+  // but a thread that takes memory now may be taking none then.
+  bool stands_for_time = true;
 
   const Sample& sample() const { return std::get<Sample>(event.what); }
   bool outran_its_copy() const {

@@ -65,7 +65,8 @@ class PythonWeave : public testing::Test {
     const auto contexts = is_rooted ? tree_.add(event_, frames) : std::vector<const CallContext*>();
     const UnwoundSample whole{
         event_, walk, sample.stack,
-        scene.last_sampled_frame ? start_of(*scene.last_sampled_frame) : Address()};
+        scene.last_sampled_frame ? start_of(*scene.last_sampled_frame) : Address(),
+        stands_for_time_};
     const auto sampled_site = [&](const NativeOutline::Loop& loop) {
       return site(std::string_view(stack_.frames[loop.frame].call->name).substr(1));
     };
@@ -95,6 +96,7 @@ class PythonWeave : public testing::Test {
   }
 
   bool one_frame_a_loop_ = false;
+  bool stands_for_time_ = true;
   CallStack stack_;
   bool was_repeated_ = false;
 
@@ -305,6 +307,18 @@ TEST_F(PythonWeave, DistrustsOneReadUnderACallerThatMovesWithinMicroseconds) {
   repeat(2, {{"@apply:5 axpy", "0=main:1 apply:5", 100us, true, 0},
              {"@apply:5 norm2", "0=main:2 apply:5", 100us, true, 0}});
   EXPECT_EQ(woven({"@apply:5 sin", "0=main:1 apply:5", 100us, false}), "[python?] apply:5 sin");
+}
+
+TEST_F(PythonWeave, GivesMemoryToNeitherOfTwoCallersThatTakeQuickTurns) {
+  const Scene first{"@make:5 glue", "0=main:1 make:5"};
+  const Scene second{"@make:5 glue", "0=main:2 make:5"};
+  stands_for_time_ = false;
+  repeat(3, {first, second});
+  EXPECT_EQ(woven(first), "main:1 make:5");
+  woven({"@make:5 glue", "0=main:2 make:5", 100us, true, 0});
+  EXPECT_EQ(woven(first), "[python?] make:5");
+  stands_for_time_ = true;
+  EXPECT_EQ(woven(second), "main:2 make:5");
 }
 
 TEST_F(PythonWeave, DistrustsAStackThatLooksTheSameUnderTwoCallersAndCallees) {

@@ -198,27 +198,41 @@ class CallerSearch {
       return std::tuple(it.is_read, it.is_trusted(), it.shared, it.context->last_read);
     });
     if (!best.is_trusted() || !has_stable_callers(best)) return nullptr;
-    if (evidence_.is_interpreting) return &best;
+    if (evidence_.is_interpreting) {
+      const bool is_fair = evidence_.stands_for_time || is_alone(best, candidates) ||
+                           (best.is_read && volatility_of_callers(best) == 0);
+      return is_fair ? &best : nullptr;
+    }
 
     const bool is_still_there = best.is_read && evidence_.is_in_same_call;
     const bool has_volatile_caller =
-        std::ranges::any_of(contexts_.first(is_still_there ? best.context->depth : 0),
-                            [](auto* caller) { return caller->volatility > volatility_of_a_move; });
+        is_still_there && volatility_of_callers(best) > volatility_of_a_move;
     const CallContext* const voted =
         tree_.votes().decide(evidence_.call, {.context = is_still_there ? best.context : nullptr,
                                               .has_volatile_caller = has_volatile_caller,
                                               .is_late = !is_prompt()});
+    if (voted == nullptr && is_alone(best, candidates)) return &best;
+    const auto winner = std::ranges::find(candidates, voted, &Candidate::context);
+    return winner != candidates.end() && has_stable_callers(*winner) ? &*winner : nullptr;
+  }
+
+  // The greatest. `read` must be a candidate that the read has found.
+  uint64_t volatility_of_callers(const Candidate& read) const {
+    uint64_t greatest = 0;
+    for (const CallContext* caller : contexts_.first(read.context->depth)) {
+      greatest = std::max(greatest, caller->volatility);
+    }
+    return greatest;
+  }
+
+  bool is_alone(const Candidate& best, std::span<const Candidate> candidates) const {
     // Contexts in loops at slightly different depths of the native stack can have the same callers.
     const auto has_same_callers = [&](const Candidate& other) {
       return std::ranges::equal(callers_in(*other.context), callers_in(*best.context),
                                 is_same_line);
     };
-    const bool is_alone =
-        known_.size() <= most_chains && rules_out_unseen_chains(best) &&
-        (candidates.size() == 1 || std::ranges::all_of(candidates, has_same_callers));
-    if (voted == nullptr && is_alone) return &best;
-    const auto winner = std::ranges::find(candidates, voted, &Candidate::context);
-    return winner != candidates.end() && has_stable_callers(*winner) ? &*winner : nullptr;
+    return known_.size() <= most_chains && rules_out_unseen_chains(best) &&
+           (candidates.size() == 1 || std::ranges::all_of(candidates, has_same_callers));
   }
 
   std::vector<SharedCall> read_calls(size_t count) const {

@@ -38,6 +38,7 @@ struct LoopEvidence {
   // The sample is in the interpreter itself, not in a native call. Then any chain that has been
   // seen to call the function makes a stack that really occurs.
   bool is_interpreting = false;
+  bool stands_for_time = true;  // See UnwoundSample.
 };
 
 // The frames of a loop, outermost first. A null stands for those that are unknown.

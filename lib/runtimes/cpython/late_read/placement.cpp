@@ -38,7 +38,7 @@ class LateReadPlacer {
         ++matching;
       }
     }
-    substitute_read(matching, result);
+    if (sample_.unwound.stands_for_time) substitute_read(matching, result);
     if (native_.is_truncated() && !pairing_.runs().empty()) {
       result.placed.insert(result.placed.begin(), frames_beyond_walk());
     }
@@ -97,7 +97,8 @@ class LateReadPlacer {
             .is_in_same_call = stack_tells_line && has_same_stack,
             .call = {absl::HashOf(sampled.line_hash(), native_.suspended_bytes(loop)),
                      StringHash{}(native_.callee_of(loop))},
-            .is_interpreting = is_interpreting};
+            .is_interpreting = is_interpreting,
+            .stands_for_time = sample_.unwound.stands_for_time};
   }
 
   // Up to 3.10 the sample shows all that a loop runs, but for generators that a throw() has passed.
@@ -245,7 +246,8 @@ PlacedCalls place_unlinked_run(const Pairing& pairing, const ReadHistory& histor
                     .loop = loop,
                     .sampled = frames.front().site,
                     .entered_from = LateReadPlacer(pairing, history).entered_from(*run.loop),
-                    .is_interpreting = pairing.native().is_interpreting(loop.frame)})};
+                    .is_interpreting = pairing.native().is_interpreting(loop.frame),
+                    .stands_for_time = pairing.sample().unwound.stands_for_time})};
   for (const PythonFrame& frame : frames.subspan(1)) placed.calls.push_back(frame.site.call);
   return placed;
 }
