@@ -1,5 +1,6 @@
 #include "recorder/memory/unsampled_ranges.h"
 
+#include <algorithm>
 #include <ranges>
 #include <vector>
 
@@ -143,7 +144,10 @@ Holder filler_of(LedgerEntries entries, LedgerEntries range, std::span<const Tou
   // realloc() moves a large block without faults, and its line goes on filling it at the top.
   Holder above = holder_above(entries, range, samples);
   const auto moved = above ? lost.find(above.key()) : lost.end();
-  const bool has_moved = moved != lost.end() && moved->second >= least_filled_by_kernel;
+  // A line that has lost far less than the range cannot have moved it there.
+  const uint64_t least_lost =
+      std::max(least_filled_by_kernel, range.size() * ResidentPages::chunk_bytes / 4);
+  const bool has_moved = moved != lost.end() && moved->second >= least_lost;
   if (has_moved && was_seen_last(above, samples)) return above;
   if (Holder caller = holder_in_system_call(entries, range, samples)) return caller;
   return below != nullptr && below->had_no_fault ? below->holder : Holder();  // Its call goes on.

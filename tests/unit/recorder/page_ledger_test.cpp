@@ -153,6 +153,13 @@ TEST_F(Ledger, FollowsABlockThatReallocMoves) {
   EXPECT_EQ(scan({{500, 620}}), (Sizes{{"append", 120}}));
 }
 
+TEST_F(Ledger, TakesNoLargeBufferForASmallBlockThatHasMoved) {
+  sample("read", {Touch::Kind::SystemCall});
+  touch_small_pages("append", 100, 112);
+  touch_small_pages("append", 700, 720);
+  EXPECT_THAT(scan({{500, 720}}), testing::ElementsAre(about("append", 21), about("read", 199)));
+}
+
 TEST_F(Ledger, GivesAMovedBlockToNoEarlierSystemCall) {
   sample("read", {Touch::Kind::SystemCall});
   touch_small_pages("append", 100, 200);
