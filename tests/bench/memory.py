@@ -1,6 +1,7 @@
 """What `record --memory` costs a job that allocates all the time, and Hotline for a large one."""
 
 import contextlib
+import mmap
 import os
 import random
 import shutil
@@ -14,6 +15,7 @@ from measure import AS_USER, HOTLINE, WORKLOADS, compare, conda_program, users_d
 ROUNDS = int(os.environ.get("ROUNDS", 9))
 PYTHON = conda_program("memory-peers")
 RECORD_MEMORY = [HOTLINE, "record", "--memory", "-o", "memory.pb.gz"]
+MOST_IN_A_STEP = 400 << 20
 SMALL_PAGES = "NUMPY_MADVISE_HUGEPAGE=0"
 
 
@@ -21,6 +23,16 @@ class JobFailed(Exception):
     def __init__(self, name, status):
         super().__init__(f"{name} ended with {status}: " + Path(f"{name}.err").read_text())
         self.name = name
+
+
+def warm_free_memory():
+    """A VM's host takes back memory that stays free, and then makes its next use ten times slower.
+
+    That would drown what is measured. The pages that were freed last are handed out first.
+    """
+    with mmap.mmap(-1, MOST_IN_A_STEP, mmap.MAP_PRIVATE) as block:
+        block.madvise(mmap.MADV_HUGEPAGE)
+        block[::mmap.PAGESIZE] = bytes(MOST_IN_A_STEP // mmap.PAGESIZE)
 
 
 def time_steps_in_turns(commands):
@@ -41,6 +53,7 @@ def time_steps_in_turns(commands):
         steps = {name: [] for name in jobs}
         while True:
             for name in random.sample(list(jobs), len(jobs)):
+                warm_free_memory()
                 print(file=jobs[name].stdin)
                 if not (answer := answer_of(name)):
                     return steps
