@@ -219,13 +219,13 @@ std::vector<BytecodePointer> find_bytecode_pointers(const MachineCode& code, Add
   return pointers;
 }
 
-Address find_stored_bytecode_pointer(const TargetMemory& memory, Address pc,
-                                     int32_t instruction_field) {
+std::optional<Address> find_stored_bytecode_pointer(const TargetMemory& memory, Address pc,
+                                                    int32_t instruction_field) {
   // The code of one bytecode instruction is far shorter. A page is mapped whole.
   constexpr uint64_t page_size = 4096;
   auto code = memory.read_bytes(pc - page_size, page_size);
   if (!code) code = memory.read_bytes(pc - pc.value() % page_size, pc.value() % page_size);
-  if (!code) return {};
+  if (!code) return std::nullopt;
 
   for (Bytes before = *code; before.size() >= 16; before = before.first(before.size() - 1)) {
     const auto constant = constant_put_in_rax(memory, before, pc - (code->size() - before.size()));
@@ -236,7 +236,7 @@ Address find_stored_bytecode_pointer(const TargetMemory& memory, Address pc,
       return *constant;
     }
   }
-  return {};
+  return Address();
 }
 
 }  // namespace hotline

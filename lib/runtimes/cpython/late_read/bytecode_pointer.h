@@ -42,8 +42,8 @@ std::vector<BytecodePointer> find_bytecode_pointers(const MachineCode& code, Add
 
 // Code from CPython's JIT keeps no such pointer. Before each call that may take long, it stores a
 // constant in the frame's field at `instruction_field`. This is the last one that is stored before
-// `pc`, or zero. It knows x86-64 code only.
-Address find_stored_bytecode_pointer(const TargetMemory& memory, Address pc,
-                                     int32_t instruction_field);
+// `pc`, or zero. Nothing if the code has gone. It knows x86-64 code only.
+std::optional<Address> find_stored_bytecode_pointer(const TargetMemory& memory, Address pc,
+                                                    int32_t instruction_field);
 
 }  // namespace hotline

@@ -21,10 +21,7 @@ Address value_in(const NativeOutline::Loop& loop, const MachineValue& value) {
 
 std::vector<Address> SampledInstructions::find(const Process& process, const PythonLayout& layout,
                                                const NativeOutline::Loop& loop) {
-  if (loop.is_compiled) {
-    return {find_stored_bytecode_pointer(process.memory, loop.machine->pc,
-                                         layout.walk.frame_instruction)};
-  }
+  if (loop.is_compiled) return {stored_before(loop.machine->pc, process, layout)};
   const CodeRegion* const region = loop.machine->region;
   if (region == nullptr || !region->image) return {};
   const Address pc = loop.machine->pc + (loop.is_calling ? 1 : 0);
@@ -44,6 +41,16 @@ std::vector<Address> SampledInstructions::find(const Process& process, const Pyt
     instructions.push_back(pointer.is_between_instructions ? unit : unit - code_unit_size);
   }
   return instructions;
+}
+
+// A sample is handled some time after it was taken, and the JIT may have freed the code by then, as
+// it does at exit. In that case, use what the code at this address stored when it was last seen.
+Address SampledInstructions::stored_before(Address pc, const Process& process,
+                                           const PythonLayout& layout) {
+  Address& last = last_stored_.get({process.pid, pc}, [] { return Address(); });
+  const int32_t field = layout.walk.frame_instruction;
+  if (const auto stored = find_stored_bytecode_pointer(process.memory, pc, field)) last = *stored;
+  return last;
 }
 
 }  // namespace hotline

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "base/bounded_cache.h"
@@ -22,6 +23,9 @@ class SampledInstructions {
                             const NativeOutline::Loop& loop);
 
  private:
+  Address stored_before(Address pc, const Process& process, const PythonLayout& layout);
+
+  BoundedCache<std::pair<pid_t, Address>, Address> last_stored_{size_t{1} << 12};
   // By image, address in it, and whether a call is in progress there.
   BoundedCache<std::tuple<uint64_t, ImageAddress, bool>, std::vector<BytecodePointer>> pointers_{
       size_t{1} << 14};

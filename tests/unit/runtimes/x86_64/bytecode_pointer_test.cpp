@@ -1,10 +1,14 @@
 #include "runtimes/cpython/late_read/bytecode_pointer.h"
 
+#include <sys/mman.h>
+
 #include <random>
 
 #include <gtest/gtest.h>
 
+#include "base/memory_map.h"
 #include "base/registers.h"
+#include "runtimes/cpython/late_read/sampled_instructions.h"
 
 // Pieces of an evaluation loop, in the shapes that compilers give them. They are never run.
 asm(R"(
@@ -58,6 +62,7 @@ loop_returns:
 compiled_bytecode:
   movabs $0x1111, %rax
   mov %rax, 0x38(%r13)
+compiled_earlier:
   movabs $0x2222, %rax
   mov %rax, 0x38(%r13)
   movabs $0x3333, %rax
@@ -76,7 +81,7 @@ compiled_with_table:
 // NOLINTBEGIN(modernize-avoid-c-arrays)
 extern "C" const std::byte loop_in_register[], loop_in_slot[], loop_spills_around_call[],
     loop_reads_flags[], loop_may_jump[], loop_has_jumped[], loop_will_jump[], loop_enters_frame[],
-    loop_returns[], compiled_with_constant[], compiled_with_table[];
+    loop_returns[], compiled_earlier[], compiled_with_constant[], compiled_with_table[];
 // NOLINTEND(modernize-avoid-c-arrays)
 
 namespace hotline {
@@ -128,6 +133,29 @@ TEST(BytecodePointer, OfCompiledBytecodeIsTheLastThatWasStored) {
             Address(0x2222));
   EXPECT_EQ(find_stored_bytecode_pointer(memory, address_of_label(compiled_with_table), 0x38),
             Address(0x4444));
+}
+
+TEST(BytecodePointer, OfCompiledBytecodeOutlastsTheCode) {
+  const Process process{.memory = TargetMemory(*open_at(AT_FDCWD, "/proc/self/mem"))};
+  auto page = MemoryMap::create(-1, page_size(), PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
+  constexpr size_t copied = 64;
+  const auto place = [&](const std::byte* end) {
+    std::copy(end - copied, end, page->bytes().data());
+  };
+  const NativeFrame frame{.pc = address_of_label(page->bytes().data()) + copied};
+  PythonLayout layout;
+  layout.walk.frame_instruction = 0x38;
+  SampledInstructions instructions;
+  const auto found = [&] {
+    return instructions.find(process, layout, {.machine = &frame, .is_compiled = true});
+  };
+
+  place(compiled_earlier);
+  EXPECT_EQ(found(), std::vector{Address(0x1111)});
+  place(compiled_with_constant);
+  EXPECT_EQ(found(), std::vector{Address(0x2222)});
+  page = MemoryMap();
+  EXPECT_EQ(found(), std::vector{Address(0x2222)});
 }
 
 TEST(BytecodePointer, NamesARealRegisterOrNoneForAnyBytes) {
