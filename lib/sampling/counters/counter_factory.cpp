@@ -257,12 +257,17 @@ UniqueFd CounterFactory::pin_counters_to(pid_t tid) {
 
 bool CounterFactory::drain_cpu_rings(const RecordVisitor& visit) {
   bool had_room = true;
-  busy_cpus_.clear();
-  for (auto& [cpu, each] : cpu_rings_) {
-    if (each.ring.has_news()) busy_cpus_.push_back(cpu);
-    had_room &= each.ring.drain(visit);
-  }
+  for (auto& [cpu, each] : cpu_rings_) had_room &= each.ring.drain(visit);
   return had_room;
+}
+
+std::vector<int> CounterFactory::busy_cpus() const {
+  std::vector<int> cpus;
+  for (const auto& [cpu, each] : cpu_rings_) {
+    if (each.ring.has_news()) cpus.push_back(cpu);
+  }
+  side_.find_busy_cpus(cpus);
+  return cpus;
 }
 
 }  // namespace hotline

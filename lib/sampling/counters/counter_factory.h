@@ -93,8 +93,8 @@ class CounterFactory {
   const SideCounters& side_counters() const { return side_; }
   // Calls PerfRing::drain() on each per-CPU ring.
   bool drain_cpu_rings(const RecordVisitor& visit);
-  // Those whose rings had records in that call.
-  std::span<const int> busy_cpus() const { return busy_cpus_; }
+  // Those with unread records in any ring, the side rings included. A CPU may come more than once.
+  std::vector<int> busy_cpus() const;
   // How long the smallest ring may be left unread.
   Duration longest_batch_time() const { return longest_batch_time_; }
   const std::string& fix_for_short_copies() const { return fix_for_short_copies_; }
@@ -131,7 +131,6 @@ class CounterFactory {
   SideCounters side_;
 
   std::map<int, CpuRing> cpu_rings_;  // By CPU. Each is opened at its first use.
-  std::vector<int> busy_cpus_;
   size_t thread_ring_bytes_ = 0;
   size_t expected_thread_rings_ = 1;
   Duration longest_batch_time_ = Duration::max();

@@ -124,20 +124,22 @@ Result<SideCounters::OfThread> SideCounters::open(const CounterRequest& beside,
   return thread;
 }
 
-void SideCounters::drain(const SideRing::Visitor& visit) {
+void SideCounters::find_busy_cpus(std::vector<int>& cpus) const {
+  for (const auto& [place, ring] : cpu_rings_) {
+    if (ring && ring->has_news()) cpus.push_back(place.second);
+  }
+}
+
+void SideCounters::drain(const SideRing::Visitor& visit, StackBounds& bounds) {
   if (streams_.empty()) return;
   const Timestamp now = Clock::now();
   const double seconds = seconds_in(now - std::exchange(drained_, now));
   const double share = share_among(std::exchange(waiting_rings_, 0));
   next_drain_ = Timestamp::max();
-  busy_cpus_.clear();
-  for (const auto& [place, ring] : cpu_rings_) {
-    if (ring && ring->has_news()) busy_cpus_.push_back(place.second);
-  }
   std::erase_if(all_rings_, [](const auto& ring) { return ring.expired(); });
   for (const auto& each : all_rings_) {
     const std::shared_ptr<SideRing> ring = each.lock();
-    lost_samples_ += ring->read(visit, now);
+    lost_samples_ += ring->read(visit, bounds, now);
     const bool is_waiting = !ring->release(seconds * share);
     if (is_waiting) ++waiting_rings_;
     if (is_waiting || ring->needs_timer()) next_drain_ = now + side_drain_interval;

@@ -4,7 +4,6 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "access/access.h"
@@ -40,9 +39,9 @@ class SideCounters {
   Result<OfThread> open(const CounterRequest& beside, const std::vector<int>& cpus, size_t rings,
                         size_t lockable);
 
-  void drain(const SideRing::Visitor& visit);
-  // Those whose rings had news in that drain. A CPU may come more than once.
-  std::span<const int> busy_cpus() const { return busy_cpus_; }
+  // Adds each CPU that has unread records, perhaps more than once.
+  void find_busy_cpus(std::vector<int>& cpus) const;
+  void drain(const SideRing::Visitor& visit, StackBounds& bounds);
   // Pauses the counters of every fault where a storm has begun, and resumes them where it has
   // ended.
   void watch_storms(Timestamp now);
@@ -74,7 +73,6 @@ class SideCounters {
   std::map<std::pair<size_t, int>, std::shared_ptr<SideRing>> cpu_rings_;  // By stream and CPU.
   std::map<int, std::shared_ptr<FaultStorm>> cpu_storms_;
   std::vector<std::weak_ptr<SideRing>> all_rings_;
-  std::vector<int> busy_cpus_;
   size_t waiting_rings_ = 0;  // Those that are yet to get all their room back.
   Timestamp drained_;
   Timestamp next_drain_ = Timestamp::max();

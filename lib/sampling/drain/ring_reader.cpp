@@ -166,9 +166,7 @@ void RingReader::follow_to_new_cpus(Timestamp now) {
 }
 
 WaitPolicy RingReader::prepare_to_wait() {
-  const std::span<const int> busy_cpus =
-      factory_.busy_cpus().empty() ? factory_.side_counters().busy_cpus() : factory_.busy_cpus();
-  if (!busy_cpus.empty()) hopper_.leave(busy_cpus, drained_until_);
+  if (!busy_cpus_.empty()) hopper_.leave(busy_cpus_, drained_until_);
   // The rest of a deep stack must be read at once.
   const Duration longest_batch_time =
       deep_stacks_.is_busy() ? Duration() : factory_.longest_batch_time();
@@ -189,11 +187,13 @@ WaitPolicy RingReader::prepare_to_wait() {
 void RingReader::drain() {
   start_timing_attached_threads();
   const Timestamp start = Clock::now();
+  busy_cpus_ = factory_.busy_cpus();
   const bool had_room =
       threads_.drain_rings([this](Bytes bytes) { receive_from_perf_ring(bytes); });
   if (!had_room) backend_->on_full_perf_ring(start, *this);
   backend_->drain(*this);
-  factory_.side_counters().drain(std::bind_front(&RingReader::receive_side_sample, this));
+  factory_.side_counters().drain(std::bind_front(&RingReader::receive_side_sample, this),
+                                 stack_bounds_);
   if (cpu_time_) {
     for (Event& hit : cpu_time_->take_hits()) sorter_.add({.event = std::move(hit)});
   }
@@ -245,7 +245,9 @@ void RingReader::deliver(Record& record) {
     if (sleeps_) sleeps_->set_stack(event.tid, event.time, std::get<Sample>(std::move(event.what)));
     return;
   }
-  if (!event.is_measurement()) stack_bounds_.forget(event.tid);
+  const bool begins_thread = std::holds_alternative<Executed>(event.what) ||
+                             std::holds_alternative<ThreadStarted>(event.what);
+  if (begins_thread) stack_bounds_.forget(event.tid);
   if (!threads_.accept(record) || (cpu_time_ && !cpu_time_->accept(event))) return;
 
   sleep_reader_.note(event);
@@ -253,13 +255,11 @@ void RingReader::deliver(Record& record) {
     reported_lost_ += lost->count;
     if (switches_) switches_->resync_all();
   }
-  if (std::holds_alternative<Executed>(event.what) ||
-      std::holds_alternative<ThreadStarted>(event.what)) {
-    if (sleeps_) sleeps_->add({event.pid, event.tid}, event.time);
-  }
+  if (begins_thread && sleeps_) sleeps_->add({event.pid, event.tid}, event.time);
   if (std::holds_alternative<ThreadExited>(event.what)) {
     if (sleeps_) sleeps_->end(event.tid, event.time);
     deep_stacks_.forget(event.tid);
+    stack_bounds_.forget(event.tid);
   }
   queue_.push(std::move(event));
   for (const RecordGap& gap : threads_.take_gaps()) rescan_.note(gap);

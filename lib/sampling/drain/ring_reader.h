@@ -94,6 +94,7 @@ class RingReader final : private RecordSink {
   Timestamp next_affinity_check_;
 
   StackBounds stack_bounds_;
+  std::vector<int> busy_cpus_;  // At the last drain.
   InterpreterReaders interpreters_;
   DeepStackReader deep_stacks_;
   RecordSorter sorter_;

@@ -46,24 +46,24 @@ void forget_made_up_values(Registers& registers) {
   for (const unsigned number : arch::registers_lost_in_the_kernel) registers.forget(number);
 }
 
-// Returns the copy of the stack.
-Bytes read_user_context(ByteReader& reader, Registers& registers) {
-  if (reader.read<uint64_t>() == PERF_SAMPLE_REGS_ABI_NONE) return {};
+void read_user_context(ByteReader& reader, pid_t tid, StackBounds* bounds, Sample& sample) {
+  if (reader.read<uint64_t>() == PERF_SAMPLE_REGS_ABI_NONE) return;
   for (const unsigned number : arch::sampled_registers) {
-    registers.set(number, reader.read<uint64_t>());
+    sample.registers.set(number, reader.read<uint64_t>());
   }
-  forget_made_up_values(registers);
-  if (reader.rest().empty()) return {};
+  forget_made_up_values(sample.registers);
+  if (reader.rest().empty()) return;
   const Bytes room = reader.take(reader.read<uint64_t>());
-  return room.empty() ? room : room.first(std::min<uint64_t>(reader.read<uint64_t>(), room.size()));
+  if (room.empty()) return;
+  Bytes stack = room.first(std::min<uint64_t>(reader.read<uint64_t>(), room.size()));
+  if (bounds != nullptr) stack = bounds->cut(tid, sample.registers.sp(), stack);
+  sample.stack.assign(stack.begin(), stack.end());
 }
 
 Sample read_sample(ByteReader& reader, pid_t tid, StackBounds* bounds) {
   Sample sample{.weight = reader.read<uint64_t>()};
   read_kernel_frames(reader, sample);
-  Bytes stack = read_user_context(reader, sample.registers);
-  if (bounds != nullptr && !stack.empty()) stack = bounds->cut(tid, sample.registers.sp(), stack);
-  sample.stack.assign(stack.begin(), stack.end());
+  read_user_context(reader, tid, bounds, sample);
   return sample;
 }
 
@@ -142,7 +142,7 @@ PerfRecord decode_perf_record(Bytes bytes, StackBounds* bounds) {
   return record;
 }
 
-PerfRecord decode_fault_record(Bytes bytes, Address& address) {
+PerfRecord decode_fault_record(Bytes bytes, Address& address, StackBounds* bounds) {
   ByteReader reader(bytes);
   if (reader.read<perf_event_header>().type != PERF_RECORD_SAMPLE) return decode_perf_record(bytes);
   const auto [pid, tid] = reader.read<ThreadId>();
@@ -150,8 +150,7 @@ PerfRecord decode_fault_record(Bytes bytes, Address& address) {
   address = Address(reader.read<uint64_t>());
   const auto counter = reader.read<uint64_t>();
   Sample sample;
-  const Bytes stack = read_user_context(reader, sample.registers);
-  sample.stack.assign(stack.begin(), stack.end());
+  read_user_context(reader, tid, bounds, sample);
   if (!reader.ok()) return {};
   return Record{.event = {time, pid, tid, std::move(sample)}, .writer = tid, .counter = counter};
 }

@@ -18,6 +18,6 @@ using PerfRecord = std::variant<std::monostate, Record, Switch, Throttled>;
 // only the part of its copy that is stack.
 PerfRecord decode_perf_record(Bytes bytes, StackBounds* bounds = nullptr);
 // The same if the request had a `fault_period`. A sample also gives the address that faulted.
-PerfRecord decode_fault_record(Bytes bytes, Address& address);
+PerfRecord decode_fault_record(Bytes bytes, Address& address, StackBounds* bounds = nullptr);
 
 }  // namespace hotline

@@ -104,10 +104,12 @@ class FaultCountersTest : public testing::Test {
   // Returns the samples of any fault.
   std::vector<SideSample> let_pass(Duration time) {
     std::vector<SideSample> samples;
-    side.drain([&](const Record&, SideSample sample) {
+    const auto keep = [&](const Record&, SideSample sample) {
       if (sample.kind == SideSample::Kind::AnyFault) samples.push_back(std::move(sample));
       return false;
-    });
+    };
+    StackBounds bounds;
+    side.drain(keep, bounds);
     side.watch_storms(now += time);
     return samples;
   }
