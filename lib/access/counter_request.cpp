@@ -82,6 +82,8 @@ bool CountedEvent::counts_time() const { return !needs_pmu() && config == PERF_C
 
 bool CountedEvent::counts_cycles() const { return name == "cycles"; }
 
+bool CountedEvent::tracks_time() const { return counts_time() || name.ends_with("cycles"); }
+
 std::span<const CountedEvent> counted_events() { return event_table; }
 
 const CountedEvent* find_counted_event(std::string_view name) {

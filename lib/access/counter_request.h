@@ -21,6 +21,8 @@ struct CountedEvent {
   bool needs_pmu() const;
   bool counts_time() const;
   bool counts_cycles() const;
+  // Whether it comes at an even pace, whatever the thread does.
+  bool tracks_time() const;
 };
 
 // All that `-e` takes.

@@ -156,8 +156,9 @@ void FollowedProcess::add_sample(const Event& event) {
 
   // Registers and stack bytes become return addresses.
   advance_to(event.time);
-  const std::optional<UnwoundSample> unwound = walker_.unwind(event);
+  std::optional<UnwoundSample> unwound = walker_.unwind(event);
   if (unwound) {
+    unwound->stands_for_time = sample.off_cpu || pipeline_.event.tracks_time();
     // Addresses become functions and lines, which the runtimes may rename in describe().
     calls = name_frames(unwound->walk);
     // Each language runtime adds its own frames, such as Python's, and hides its machinery.
@@ -186,13 +187,15 @@ void FollowedProcess::observe(const Event& event, CallStack calls) {
 
 void FollowedProcess::add_side_sample(const Event& event, const SideSample& side) {
   advance_to(event.time);
-  CallStack calls = stack_of(event, side.sample, side.kind == SideSample::Kind::Event);
+  const bool is_event = side.kind == SideSample::Kind::Event;
+  CallStack calls = stack_of(event, side.sample,
+                             is_event && pipeline_.further_events.at(side.index)->tracks_time());
   add_kernel_frames(side.sample, calls);
   Observation observation{.time = event.time,
                           .thread = observed_thread(event.tid),
                           .stack = interner_.intern(calls),
                           .is_side = true};
-  if (side.kind == SideSample::Kind::Event) {
+  if (is_event) {
     const size_t column = (pipeline_.has_cpu_time_column ? 1 : 0) + 2 * size_t{side.index};
     observation.values.extra.at(column) = static_cast<double>(side.sample.weight);
     observation.values.extra.at(column + 1) = 1;

@@ -35,6 +35,12 @@ inline std::vector<Column> columns_for(const SamplerSetup& setup, bool with_cpu_
   return columns;
 }
 
+inline std::vector<const CountedEvent*> further_events_of(const SamplerSetup& setup) {
+  std::vector<const CountedEvent*> events;
+  for (const auto& event : setup.further_events) events.push_back(find_counted_event(event.name));
+  return events;
+}
+
 // The stages that all the processes of one recorder share, in the order in which a sample meets
 // them. FollowedProcess::add_sample() takes it through.
 struct Pipeline {
@@ -43,6 +49,8 @@ struct Pipeline {
   const Host& host;
 
   std::unique_ptr<Sampler> sampler;
+  const CountedEvent& event = *find_counted_event(sampler->setup().event);
+  std::vector<const CountedEvent*> further_events = further_events_of(sampler->setup());
   Duration period = sampler->setup().period();
   bool weights_are_time = sampler->setup().samples_time();
   bool has_cpu_time_column = !weights_are_time || options.sampler.wall;

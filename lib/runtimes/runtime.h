@@ -34,7 +34,7 @@ struct UnwoundSample {
   // interpreter's runtime must confirm the frames beyond it or remove them. Otherwise it is zero.
   Address last_sampled_frame;
   // Whether a moment just after the sample would have been as fair a sample. That holds for time,
-  // but a thread that takes memory now may be taking none then.
+  // but a thread that has a page fault or a cache miss now may have none then.
   bool stands_for_time = true;
 
   const Sample& sample() const { return std::get<Sample>(event.what); }
