@@ -41,11 +41,11 @@ struct Touch {
   enum class Kind : uint8_t {
     SpacedFault,
     AnyFault,
-    SystemCall,  // It has no address. An ordinary user sees none of the faults within one.
+    BoundaryFault,  // Its stack is markers::unplaced.
+    SystemCall,     // It has no address. An ordinary user sees none of the faults within one.
   };
 
   Kind kind = Kind::SystemCall;
-  bool may_drop_next = false;
   Address address;
   uint64_t dropped_before = 0;
 };

@@ -60,9 +60,10 @@ Values values_of(uint64_t amount, bool is_one_sample, bool is_on_cpu, const Pipe
 }
 
 Touch touch_of(const SideSample& fault) {
-  const bool is_spaced = fault.kind == SideSample::Kind::SpacedFault;
-  return {is_spaced ? Touch::Kind::SpacedFault : Touch::Kind::AnyFault, fault.may_drop_next,
-          fault.address, fault.dropped_before};
+  Touch touch{Touch::Kind::AnyFault, fault.address, fault.dropped_before};
+  if (fault.kind == SideSample::Kind::SpacedFault) touch.kind = Touch::Kind::SpacedFault;
+  if (fault.kind == SideSample::Kind::BoundaryFault) touch.kind = Touch::Kind::BoundaryFault;
+  return touch;
 }
 
 // It is exiting, or it is a thread that the kernel runs for the process, as for io_uring.
@@ -186,6 +187,13 @@ void FollowedProcess::observe(const Event& event, CallStack calls) {
 }
 
 void FollowedProcess::add_side_sample(const Event& event, const SideSample& side) {
+  if (side.kind == SideSample::Kind::BoundaryFault) {
+    static const SharedCall unplaced = marker_call(markers::unplaced);
+    return pipeline_.memory.add({.time = event.time,
+                                 .thread = observed_thread(event.tid),
+                                 .stack = interner_.intern({.frames = {{unplaced}}}),
+                                 .touch = touch_of(side)});
+  }
   advance_to(event.time);
   const bool is_event = side.kind == SideSample::Kind::Event;
   CallStack calls = stack_of(event, side.sample,

@@ -107,8 +107,12 @@ struct SideSample {
     Event,
     // One page fault in `faults_between_spaced`. These are a fair sample of small pages.
     SpacedFault,
-    // Any page fault, up to some hundreds a second. These show huge pages, which take few faults.
+    // Any page fault, up to some hundreds a second. These give the stacks for huge pages, which
+    // take few faults.
     AnyFault,
+    // A fault that may be of a huge page, without its stack; see huge_pages.h. These are so small
+    // that they show where huge pages were filled even while we had no CPU.
+    BoundaryFault,
   };
   // A prime, so that it does not keep step with arrays whose sizes are powers of two.
   static constexpr uint32_t faults_between_spaced = 509;

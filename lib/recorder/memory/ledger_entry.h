@@ -40,6 +40,14 @@ Entry* find_chunk(std::span<Entry> entries, uint64_t number) {
 
 inline uint64_t chunk_at(Address address) { return address.value() / ResidentPages::chunk_bytes; }
 
+inline LedgerEntries entries_in(LedgerEntries entries, AddressRange range) {
+  const auto from = [&](Address address) {
+    return std::ranges::lower_bound(entries, chunk_at(address), {},
+                                    [](const LedgerEntry& entry) { return entry.chunk.number; });
+  };
+  return {from(range.start), from(range.end)};
+}
+
 // Null if the fault's memory is gone, even if the next block begins in the same chunk.
 inline LedgerEntry* entry_of(LedgerEntries entries, const Touch& fault) {
   LedgerEntry* const entry = find_chunk(entries, chunk_at(fault.address));

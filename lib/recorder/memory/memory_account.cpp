@@ -99,15 +99,10 @@ void MemoryAccount::settle(const MemoryScan& scan) {
     snapshot.span = {scan.wall_time, scan.wall_time};
     series_[group].add(snapshot);
   }
-  // A sample stands for the faults after it too, whose pages only the next scan may find.
-  constexpr Duration longest_gap_in_a_storm = std::chrono::milliseconds(10);
+  const PageLedger empty;
   for (auto& [process, samples] : samples_) {
     const auto book = books_.find(process);
-    std::erase_if(samples, [&](const TouchSample& each) {
-      const bool may_go_on = each.touch.may_drop_next && book != books_.end() &&
-                             book->second->ledger.has(each.touch.address);
-      return each.time < scan.start - (may_go_on ? longest_gap_in_a_storm : Duration());
-    });
+    (book != books_.end() ? book->second->ledger : empty).keep_for_next_update(samples, scan.start);
   }
   std::erase_if(samples_, [](const auto& entry) { return entry.second.empty(); });
 }

@@ -1,6 +1,7 @@
 #include "recorder/memory/page_ledger.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <ranges>
 
@@ -12,17 +13,15 @@ namespace {
 
 // Some samples of a Python call lack its callers. They get those of the nearest sample in the same
 // mapping and innermost frame, if most of these have callers.
-std::vector<TouchSample> with_callers_filled_in(LedgerEntries entries,
-                                                std::span<const TouchSample> samples) {
+void fill_in_callers(LedgerEntries entries, std::span<TouchSample> samples) {
   // Further than this from any such sample, it may be of another array.
   constexpr uint64_t farthest = uint64_t{64} << 20;
   struct Group {
     std::map<uint64_t, const Holder*> known;  // By address.
     std::vector<TouchSample*> unknown;
   };
-  std::vector<TouchSample> filled(samples.begin(), samples.end());
   std::map<std::tuple<uint32_t, pid_t, const NamedFrame*>, Group> groups;
-  for (TouchSample& sample : filled) {
+  for (TouchSample& sample : samples) {
     const LedgerEntry* const entry = entry_of(entries, sample.touch);
     if (entry == nullptr) continue;
     const auto& [thread, stack] = sample.holder;
@@ -46,7 +45,39 @@ std::vector<TouchSample> with_callers_filled_in(LedgerEntries entries,
       if (distance_between(address, nearest->first) <= farthest) sample->holder = *nearest->second;
     }
   }
-  return filled;
+}
+
+// The samples with stacks. One that lies in a sweep no longer counts as spaced, as the sweep shows
+// better what it stands for.
+std::vector<TouchSample> beside_sweeps(std::span<const TouchSample> all,
+                                       std::span<const Sweep> sweeps) {
+  std::vector<TouchSample> samples(all.begin(), all.end());
+  for (const Sweep& sweep : sweeps) {
+    for (const TouchSample* const fault : sweep.faults) {
+      Touch& touch = samples[fault - all.data()].touch;
+      if (touch.kind == Touch::Kind::SpacedFault) touch.kind = Touch::Kind::AnyFault;
+    }
+  }
+  std::erase_if(samples, std::mem_fn(&TouchSample::is_boundary_fault));
+  return samples;
+}
+
+// Memory that came and went between two scans.
+void add_what_no_scan_found(LedgerEntries entries, std::span<const TouchSample> samples,
+                            std::span<const Sweep> sweeps, LostBytes& lost) {
+  for (const Sweep& sweep : sweeps) {
+    const uint64_t found = entries_in(entries, sweep.range).size() * ResidentPages::chunk_bytes;
+    lost[sweep.holder.key()] += sweep.range.size() - std::min(found, sweep.range.size());
+  }
+  // A storm can have a few huge pages between two spaced samples.
+  constexpr uint64_t longest_stride = uint64_t{16} << 20;
+  uint64_t last = 0;
+  for (const auto& [time, touch, holder] : samples) {
+    if (touch.kind != Touch::Kind::SpacedFault) continue;
+    const uint64_t stride = touch.address.value() - std::exchange(last, touch.address.value());
+    if (entry_of(entries, touch) != nullptr) continue;
+    lost[holder.key()] += std::max(bytes_swept_before(touch), stride < longest_stride ? stride : 0);
+  }
 }
 
 // For each sighting, the holder of its thread's fault just before, if that was of a huge page.
@@ -80,8 +111,20 @@ void drop_sightings_in_faults(std::vector<TouchSample>& samples) {
 
 }  // namespace
 
-bool PageLedger::has(Address address) const {
-  return find_chunk(entries(), chunk_at(address)) != nullptr;
+// A sweep may go on, and have no sample of its own before the next scan. So its last faults stay,
+// with the stack that they have been given.
+void PageLedger::keep_for_next_update(std::vector<TouchSample>& samples, Timestamp scanned) const {
+  constexpr Duration kept_time = std::chrono::milliseconds(10);
+  const auto entry_at = [&](const TouchSample& fault) {
+    return find_chunk(entries(), chunk_at(fault.touch.address));
+  };
+  std::erase_if(samples, [&](const TouchSample& sample) {
+    return sample.time < scanned - (entry_at(sample) != nullptr ? kept_time : Duration());
+  });
+  for (TouchSample& sample : samples) {
+    if (!sample.is_boundary_fault() || sample.time >= scanned) continue;
+    if (const Holder& holder = entry_at(sample)->holder) sample.holder.stack = holder.stack;
+  }
 }
 
 void PageLedger::start_with(const ResidentPages& pages, const Holder& holder) {
@@ -110,17 +153,13 @@ void PageLedger::update(const ResidentPages& pages, std::span<const TouchSample>
   for (const LedgerEntry& left : before) {
     if (left.holder) lost[left.holder.key()] += left.chunk.bytes;
   }
-  for (const auto& [time, touch, holder] : as_sampled) {
-    const bool stands_for_much = touch.kind == Touch::Kind::SpacedFault ||
-                                 (touch.kind == Touch::Kind::AnyFault && starts_huge_page(touch));
-    if (stands_for_much && entry_of(entries_, touch) == nullptr) {
-      lost[holder.key()] += bytes_swept_before(touch);
-    }
-  }
+  const std::vector<Sweep> sweeps = find_sweeps(as_sampled);
+  std::vector<TouchSample> samples = beside_sweeps(as_sampled, sweeps);
+  add_what_no_scan_found(entries_, samples, sweeps, lost);
 
-  std::vector<TouchSample> samples = with_callers_filled_in(entries_, as_sampled);
+  fill_in_callers(entries_, samples);
   drop_sightings_in_faults(samples);
-  give_swept_ranges(entries_, samples);
+  give_swept_ranges(entries_, samples, sweeps);
   give_to_nearest_samples(entries_, samples);
   for (LedgerEntry& entry : entries_) {
     if (entry.holder || parent == nullptr) continue;

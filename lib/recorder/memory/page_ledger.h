@@ -11,15 +11,14 @@ namespace hotline {
 //
 // Only some page faults are sampled, so the rest is inferred from their addresses. In this order:
 //
-// 1. A sample takes the memory that it stands for, whoever had that before: the 2 MB around a
-//    spaced fault, and all that a thread has swept through in huge pages. Later samples override
-//    earlier ones.
+// 1. A spaced sample takes the 2 MB around it, and a Sweep of huge pages its range, whoever had
+//    that before. Later ones override earlier ones. A sweep that has no sample is [unplaced].
 // 2. What was resident in the last snapshot stays with its holder.
-// 3. New memory goes to the nearest sample in its mapping, if that is close or of huge pages.
+// 3. New memory goes to the nearest sample in its mapping, if that is close or one of many that
+//    lie scattered.
 // 4. In a forked child, it goes to the holder of that address in the parent.
-// 5. A large range without samples goes to the line that was about to fill it, to one whose block
-//    realloc() has moved there, or to the one that was in a system call, as for read(). A small one
-//    goes to a neighbour that is growing.
+// 5. A large range without faults goes to a line whose block realloc() has moved there, or to the
+//    one that was in a system call, as for read(). A small one goes to a neighbour that is growing.
 class PageLedger {
  public:
   // For memory whose faults came before the recording.
@@ -28,8 +27,8 @@ class PageLedger {
   void update(const ResidentPages& pages, std::span<const TouchSample> as_sampled,
               const PageLedger* parent);
 
-  // Whether memory around it was resident at the last update.
-  bool has(Address address) const;
+  // Removes the samples that the last update has used up. Its scan began at `scanned`.
+  void keep_for_next_update(std::vector<TouchSample>& samples, Timestamp scanned) const;
   // In the order of their addresses.
   std::span<const LedgerEntry> entries() const { return entries_; }
 

@@ -4,6 +4,8 @@
 #include <memory>
 
 #include "attribution/observation.h"
+#include "base/markers.h"
+#include "sampling/huge_pages.h"
 
 namespace hotline {
 
@@ -15,6 +17,7 @@ struct Holder {
   explicit operator bool() const { return stack != nullptr; }
   // The same for stacks at the same lines of the user's, or without any for equal stacks.
   uint64_t key() const;
+  bool is_unplaced() const { return stack->frame->is_marker(markers::unplaced); }
   bool is_like(const Holder& other) const { return stack && other.stack && key() == other.key(); }
 };
 
@@ -26,13 +29,13 @@ struct TouchSample {
 
   // The thread was seen in a system call, not at a fault.
   bool is_sighting() const { return touch.kind == Touch::Kind::SystemCall; }
+  bool is_boundary_fault() const { return touch.kind == Touch::Kind::BoundaryFault; }
+  // Boundary faults were paused or dropped until this one.
+  bool follows_gap() const { return is_boundary_fault() && touch.dropped_before > 0; }
 };
 
-uint64_t huge_page_bytes();
 bool starts_huge_page(const Touch& touch);
-// Since the sample before, if the faults were of neighbouring pages: small ones between spaced
-// samples, and huge ones otherwise.
-uint64_t bytes_swept_before(const Touch& touch);
-uint64_t most_bytes_filled_in(Duration time);
+// What a spaced sample stands for, if the faults since the one before were all of small pages.
+uint64_t bytes_swept_before(const Touch& spaced);
 
 }  // namespace hotline

@@ -34,32 +34,6 @@ bool is_just_above(const Touch& fault, LedgerEntries range) {
   return fault.address.value() - end < 2 * huge_page_bytes();
 }
 
-// An array's huge pages can all be filled between two samples. Then there is one in the small pages
-// at its start, and enough time and dropped faults follow it. A thread that changes its CPU leaves
-// the count of those behind, so it is enough that the line has gone on at the range's end. Null if
-// there is no such sample, or a system call follows it.
-Holder holder_between_samples(LedgerEntries entries, LedgerEntries range,
-                              std::span<const TouchSample> samples) {
-  const uint64_t bytes = range.size() * ResidentPages::chunk_bytes;
-  for (auto fault = samples.begin(); fault != samples.end(); ++fault) {
-    if (!is_just_below(*fault, entries, range)) continue;
-    auto later = std::span(fault + 1, samples.end()) | std::views::filter([&](const auto& each) {
-                   return each.holder.thread->tid() == fault->holder.thread->tid();
-                 });
-    const auto counted = std::ranges::find(later, Touch::Kind::AnyFault,
-                                           [](const auto& each) { return each.touch.kind; });
-    if (counted == later.end() || later.front().is_sighting() ||
-        bytes > most_bytes_filled_in(later.front().time - fault->time)) {
-      continue;
-    }
-    const bool has_gone_on = counted->holder.is_like(fault->holder) &&
-                             starts_huge_page(counted->touch) &&
-                             is_just_above(counted->touch, range);
-    if (has_gone_on || bytes <= bytes_swept_before(counted->touch)) return fault->holder;
-  }
-  return {};
-}
-
 // Who was in a system call while the range was filled. Nobody, unless most sightings agree. Filling
 // takes long, so a sighting counts for more with each one that its thread has had in a row there.
 Holder holder_in_system_call(LedgerEntries entries, LedgerEntries range,
@@ -136,11 +110,6 @@ Holder holder_above(LedgerEntries entries, LedgerEntries range,
 // Null if nothing shows who has filled a large range that has no samples.
 Holder filler_of(LedgerEntries entries, LedgerEntries range, std::span<const TouchSample> samples,
                  const LostBytes& lost) {
-  const LedgerEntry* const below = growing_neighbour(entries, range, -1);
-  if (Holder holder =
-          below != nullptr ? holder_between_samples(entries, range, samples) : Holder()) {
-    return holder;
-  }
   // realloc() moves a large block without faults, and its line goes on filling it at the top.
   Holder above = holder_above(entries, range, samples);
   const auto moved = above ? lost.find(above.key()) : lost.end();
@@ -150,6 +119,7 @@ Holder filler_of(LedgerEntries entries, LedgerEntries range, std::span<const Tou
   const bool has_moved = moved != lost.end() && moved->second >= least_lost;
   if (has_moved && was_seen_last(above, samples)) return above;
   if (Holder caller = holder_in_system_call(entries, range, samples)) return caller;
+  const LedgerEntry* const below = growing_neighbour(entries, range, -1);
   return below != nullptr && below->had_no_fault ? below->holder : Holder();  // Its call goes on.
 }
 

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "sampling/counters/resource_limits.h"
+#include "sampling/huge_pages.h"
 #include "sampling/rings/ring_sizes.h"
 
 namespace hotline {
@@ -42,14 +43,18 @@ SideCounters::SideCounters(Access& access, const Machine& machine, const Sampler
   }
   if (!options.memory) return;
   const CountedEvent* const faults = find_counted_event("page-faults");
-  add({.contents = {.kind = SideSample::Kind::SpacedFault, .most_per_second = 2000},
+  add({.contents = {.kind = SideSample::Kind::BoundaryFault},
        .event = faults,
-       .request = {.frequency = 1, .fault_period = SideSample::faults_between_spaced},
-       .wanted_ring_bytes = size_t{2} << 20});
+       .request = {.frequency = 1, .fault_period = faults_between_boundary_faults},
+       .wanted_ring_bytes = size_t{64} << 10});
   add({.contents = {.kind = SideSample::Kind::AnyFault, .most_per_second = 500},
        .event = faults,
        .request = {.frequency = 1, .fault_period = 1},
        .wanted_ring_bytes = size_t{512} << 10});
+  add({.contents = {.kind = SideSample::Kind::SpacedFault, .most_per_second = 2000},
+       .event = faults,
+       .request = {.frequency = 1, .fault_period = SideSample::faults_between_spaced},
+       .wanted_ring_bytes = size_t{2} << 20});
 }
 
 // A little over half: of the usual 516 KiB for each CPU, a main ring needs 256 KiB and a page.
@@ -90,12 +95,13 @@ Result<SideCounters::OfThread> SideCounters::open(const CounterRequest& beside,
                                                   size_t lockable) {
   OfThread thread;
   const auto own_storm = std::make_shared<FaultStorm>();
+  size_t room = std::min(lockable - left_of(lockable), most_bytes_in_side_rings) / rings;
   for (size_t i = 0; i < streams_.size(); ++i) {
     const Stream& stream = streams_[i];
-    const size_t share =
-        std::min(lockable - left_of(lockable), most_bytes_in_side_rings) / rings / streams_.size();
+    const size_t share = room / (streams_.size() - i);
     const size_t bytes = std::bit_floor(std::clamp(std::max(share, page_size()) - page_size(),
                                                    min_ring_bytes, stream.wanted_ring_bytes));
+    room -= std::min(room, bytes + page_size());
     std::vector<std::pair<int, uint32_t>> places;  // Each is a CPU and a PMU.
     places.reserve(cpus.size());
     for (const int cpu : cpus) places.emplace_back(cpu, machine_.pmu_of(cpu));
@@ -106,7 +112,7 @@ Result<SideCounters::OfThread> SideCounters::open(const CounterRequest& beside,
     CounterRequest request = stream.request;
     request.tid = beside.tid;
     request.flags = beside.flags & (CounterRequest::kernel | CounterRequest::from_exec);
-    request.flags |= CounterRequest::signals;
+    if (stream.contents.has_stacks()) request.flags |= CounterRequest::signals;
     if (!cpus.empty()) request.flags |= CounterRequest::inherit;
     request.frequency = std::min(request.frequency, read_max_frequency());
     for (const auto& place : places) {
@@ -158,12 +164,16 @@ void SideCounters::watch_storms(Timestamp now) {
   size_t watched = 0;
   for (const auto& each : all_rings_) {
     const std::shared_ptr<SideRing> ring = each.lock();
+    if (!ring || !ring->watches_storm()) continue;
+    if (is_due) ring->watch_storm(now);
+    if (ring->storm()->watched()) ++watched;
+  }
+  for (const auto& each : all_rings_) {
+    const std::shared_ptr<SideRing> ring = each.lock();
     const FaultStorm* const storm = ring ? ring->storm() : nullptr;
     if (storm == nullptr) continue;
-    if (is_due) ring->watch_storm(now);
     if (storm->is_raging() && !ring->is_paused()) pause_unless_too_costly(*ring, now);
     if (!storm->is_raging() && ring->is_paused()) ring->set_paused(false);
-    if (storm->watched()) ++watched;
   }
   if (!is_due) return;
   const auto interval =

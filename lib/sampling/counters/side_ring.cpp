@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "sampling/huge_pages.h"
 #include "sampling/rings/perf_records.h"
 #include "sampling/rings/ring_sizes.h"
 
@@ -31,7 +32,8 @@ size_t SideRing::sample_bytes() const {
 }
 
 uint32_t SideRing::stack_bytes() const {
-  return static_cast<uint32_t>(sample_bytes() - room_beside_stack_copy);
+  return contents_.has_stacks() ? static_cast<uint32_t>(sample_bytes() - room_beside_stack_copy)
+                                : 0;
 }
 
 Result<void> SideRing::connect(Result<UniqueFd> counter, const std::shared_ptr<CounterSet>& set) {
@@ -54,6 +56,9 @@ uint64_t SideRing::read(const Visitor& visit, StackBounds& bounds, Timestamp now
       (is_fault ? dropped_ : lost_samples) += lost->count;
     }
     if (!std::holds_alternative<Sample>(event.what)) return;
+    // The first one after a gap is wanted wherever it lies, as it shows when that ended.
+    if (!contents_.has_stacks() && dropped_ == 0 && !is_near_huge_page_boundary(side.address))
+      return;
 
     side.dropped_before = std::exchange(dropped_, 0);
     side.may_drop_next = room < sample_bytes();
@@ -79,7 +84,7 @@ bool SideRing::release(double seconds) {
 }
 
 const FaultStorm* SideRing::storm() const {
-  return contents_.kind == SideSample::Kind::AnyFault ? storm_.get() : nullptr;
+  return watches_storm() || !contents_.has_stacks() ? storm_.get() : nullptr;
 }
 
 void SideRing::watch_storm(Timestamp now) {

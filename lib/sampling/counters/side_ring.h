@@ -28,6 +28,8 @@ class SideRing {
     SideSample::Kind kind = SideSample::Kind::Event;
     uint32_t index = 0;          // See SideSample.
     double most_per_second = 0;  // 0 for no limit.
+
+    bool has_stacks() const { return kind != SideSample::Kind::BoundaryFault; }
   };
   // `record` holds a Sample, which belongs in `side`. Returns whether the thread's next samples may
   // wait a few milliseconds to be read.
@@ -50,9 +52,10 @@ class SideRing {
   // Gives back the room that it has earned in that time. Returns whether it has all of it again.
   bool release(double seconds);
 
-  // Null unless this is the ring that pauses during a storm.
+  // Null unless this ring pauses during a storm.
   const FaultStorm* storm() const;
-  // Tells that storm the count of the thread that it watches.
+  // One of those rings tells the storm the count of the thread that it watches.
+  bool watches_storm() const { return contents_.kind == SideSample::Kind::AnyFault; }
   void watch_storm(Timestamp now);
   bool is_paused() const { return is_paused_; }
   void set_paused(bool paused);

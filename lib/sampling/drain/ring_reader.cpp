@@ -226,9 +226,11 @@ void RingReader::receive(const Switch& change) {
 
 // See SideRing::Visitor.
 bool RingReader::receive_side_sample(Record record, SideSample side) {
-  add_reads(record.event);
-  const bool can_wait = !deep_stacks_.is_busy() && interpreters_.is_steady(record.event);
-  if (cpu_time_ && side.kind != SideSample::Kind::Event) {
+  const bool has_stack = side.kind != SideSample::Kind::BoundaryFault;
+  if (has_stack) add_reads(record.event);
+  const bool can_wait =
+      has_stack && !deep_stacks_.is_busy() && interpreters_.is_steady(record.event);
+  if (cpu_time_ && has_stack && side.kind != SideSample::Kind::Event) {
     cpu_time_->note_own_fault(record.event, side.is_one_of_many_faults());
   }
   side.sample = std::get<Sample>(std::move(record.event.what));

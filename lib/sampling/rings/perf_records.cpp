@@ -150,7 +150,7 @@ PerfRecord decode_fault_record(Bytes bytes, Address& address, StackBounds* bound
   address = Address(reader.read<uint64_t>());
   const auto counter = reader.read<uint64_t>();
   Sample sample;
-  read_user_context(reader, tid, bounds, sample);
+  if (!reader.rest().empty()) read_user_context(reader, tid, bounds, sample);
   if (!reader.ok()) return {};
   return Record{.event = {time, pid, tid, std::move(sample)}, .writer = tid, .counter = counter};
 }

@@ -77,6 +77,13 @@ def test_c(user, workspace, pages, arguments):
     assert_lines_hold(user, "holders.c", recording.stdout)
 
 
+@pytest.mark.parametrize("pages", ["huge pages"], indirect=True)
+def test_an_array_that_is_filled_while_hotline_has_no_cpu(user, workspace, pages):
+    program = workspace.compile("memory/holders.c", flags=("-O1", "-g", "-fno-builtin"))
+    recording = user.launch(program, "stall", options=RECORD, **pages)
+    assert_lines_hold(user, "holders.c", recording.stdout)
+
+
 def test_memory_from_before_the_attach_is_a_row_of_its_own(user, workspace):
     program = workspace.compile("memory/holders.c", flags=("-O1", "-g", "-fno-builtin"))
     recording = user.attach(program, "wait", options=RECORD)

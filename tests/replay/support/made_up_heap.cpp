@@ -8,7 +8,7 @@
 
 #include "base/memory_map.h"
 #include "base/text.h"
-#include "recorder/memory/touch_sample.h"
+#include "sampling/huge_pages.h"
 
 namespace hotline {
 namespace {
@@ -42,7 +42,7 @@ void MadeUpHeap::touch(Block block, const Event& sample, Pages pages) {
   const uint64_t step = is_huge ? huge_page_bytes() : page_size();
   const uint64_t in_a_period = is_huge ? huge_faults_in_a_period : small_faults_in_a_period;
   const auto report = [&](SideSample fault) {
-    fault.sample = std::get<Sample>(sample.what);
+    if (fault.kind != SideSample::Kind::BoundaryFault) fault.sample = std::get<Sample>(sample.what);
     scene_.add({.pid = sample.pid, .tid = sample.tid, .what = std::move(fault)});
   };
   const AddressRange range = range_of(block);
@@ -59,6 +59,9 @@ void MadeUpHeap::touch(Block block, const Event& sample, Pages pages) {
     }
     if (++faults_ % SideSample::faults_between_spaced == 0) {
       report({.kind = SideSample::Kind::SpacedFault, .address = address});
+    }
+    if (faults_ % faults_between_boundary_faults == 0 && is_near_huge_page_boundary(address)) {
+      report({.kind = SideSample::Kind::BoundaryFault, .address = address});
     }
     set_pages(address, step, own_page);
   }

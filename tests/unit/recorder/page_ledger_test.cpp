@@ -36,12 +36,32 @@ class Ledger : public testing::Test {
     }
   }
 
-  // One fault in ten is sampled.
+  // A fault, as the counters for huge pages see it.
+  void fault(const std::string& name, uint64_t at, Duration time = std::chrono::microseconds(150)) {
+    now_ += time;
+    const Address address(at);
+    if (is_paused) gap_ = 1;
+    if (!is_paused && ++faults_ % faults_between_boundary_faults == 0 &&
+        (gap_ > 0 || is_near_huge_page_boundary(address))) {
+      const Touch touch{Touch::Kind::BoundaryFault, address, std::exchange(gap_, 0)};
+      samples_.push_back({now_, touch, line(std::string(markers::unplaced))});
+    }
+    if (is_paused || is_stalled || now_ < has_room_from_) return;
+    has_room_from_ = now_ + std::chrono::milliseconds(2);
+    samples_.push_back({now_, {Touch::Kind::AnyFault, address}, line(name)});
+  }
+
+  // Where it starts or ends within a huge page, it has small ones.
   void touch_huge_pages(const std::string& name, uint64_t from, uint64_t to) {
-    for (uint64_t at = from + 14; at < to; at += 20) {
-      sample(name, {Touch::Kind::AnyFault, true, Address(at * mebibyte), 9});
+    const uint64_t huge = huge_page_bytes();
+    for (uint64_t at = from * mebibyte; at < to * mebibyte;) {
+      const bool is_huge = at % huge == 0 && at + huge <= to * mebibyte;
+      fault(name, at, std::chrono::microseconds(is_huge ? 150 : 2));
+      at += is_huge ? huge : page_size();
     }
   }
+
+  void wait(Duration time) { now_ += time; }
 
   ResidentPages pages_of(const Mappings& mappings) const {
     constexpr uint32_t chunk = ResidentPages::chunk_bytes;
@@ -57,7 +77,8 @@ class Ledger : public testing::Test {
   }
 
   Sizes scan(const Mappings& mappings, const PageLedger* parent = nullptr) {
-    ledger.update(pages_of(mappings), std::exchange(samples_, {}), parent);
+    ledger.update(pages_of(mappings), samples_, parent);
+    ledger.keep_for_next_update(samples_, now_ += Duration(1));
     Sizes sizes;
     for (const auto& [chunk, holder, age, had_no_fault] : ledger.entries()) {
       sizes[holder ? holder.stack->frame->frame.name : "nobody"] += 1.0 * chunk.bytes / mebibyte;
@@ -71,6 +92,8 @@ class Ledger : public testing::Test {
 
   PageLedger ledger;
   uint32_t first_offset = 0;  // Of the first resident page within its chunk.
+  bool is_stalled = false;    // Hotline has no CPU, so the ring for stacks gets no room.
+  bool is_paused = false;     // The counters for huge pages are off, as in a storm.
 
  private:
   StackTable stacks_;
@@ -78,6 +101,9 @@ class Ledger : public testing::Test {
   std::shared_ptr<const ObservedThread> thread_ = std::make_shared<ObservedThread>();
   std::vector<TouchSample> samples_;
   Timestamp now_;
+  Timestamp has_room_from_;
+  uint64_t faults_ = 0;
+  uint64_t gap_ = 0;
 };
 
 TEST_F(Ledger, SplitsOneMappingBetweenItsLines) {
@@ -105,35 +131,112 @@ TEST_F(Ledger, SeesThatAnAddressWasFreedAndTouchedAgainBetweenTwoScans) {
   EXPECT_EQ(scan({{100, 400}})["last"], 300);
 }
 
-TEST_F(Ledger, TakesNothingFromAnArrayThatEndsInTheChunkWhereTheNextBegins) {
-  touch_huge_pages("old", 100, 200);
-  scan({{100, 201}});
-  for (uint64_t at = 200; at < 300; at += 20) {
-    sample("new", {Touch::Kind::AnyFault, true, Address(at * mebibyte), at > 200 ? 9U : 0U});
-  }
-  EXPECT_THAT(scan({{100, 300}}), testing::ElementsAre(about("new", 100), about("old", 100)));
+TEST_F(Ledger, TakesNothingFromTheArraysOnBothSidesOfASweep) {
+  touch_huge_pages("above", 301, 401);
+  touch_huge_pages("temporary", 201, 301);
+  touch_huge_pages("below", 101, 201);
+  scan({{101, 401}});
+  touch_huge_pages("new", 201, 301);
+  EXPECT_THAT(scan({{101, 401}}),
+              testing::ElementsAre(about("above", 100), about("below", 100), about("new", 100)));
 }
 
-TEST_F(Ledger, FollowsAnArrayFromItsSmallPagesIntoItsHugeOnesAndBack) {
-  touch_huge_pages("temporary", 100, 300);
+TEST_F(Ledger, FollowsASweepThroughAStallAndAScan) {
+  touch_huge_pages("temporary", 201, 401);
+  scan({{201, 401}});
+  touch_huge_pages("new", 101, 150);
+  is_stalled = true;
+  touch_huge_pages("new", 150, 350);
+  scan({{101, 350}});
+  touch_huge_pages("new", 350, 401);
+  EXPECT_EQ(scan({{101, 401}}), (Sizes{{"new", 300}}));
+}
+
+TEST_F(Ledger, GivesASweepWithoutSamplesToNoEarlierLineAndNoSystemCall) {
+  touch_huge_pages("temporary", 200, 400);
+  scan({{200, 400}});
+  wait(std::chrono::milliseconds(20));
+  is_stalled = true;
+  touch_huge_pages("new", 100, 400);
+  sample("read", {Touch::Kind::SystemCall});
+  EXPECT_EQ(scan({{100, 400}}), (Sizes{{"[unplaced]", 300}}));
+}
+
+TEST_F(Ledger, LeavesTheBufferBesideASweepToItsSystemCall) {
+  touch_huge_pages("fill", 301, 401);
+  sample("read", {Touch::Kind::SystemCall});
+  EXPECT_THAT(scan({{101, 401}}), testing::ElementsAre(about("fill", 101), about("read", 199)));
+}
+
+TEST_F(Ledger, EndsASweepWhereItsThreadPauses) {
+  is_stalled = true;
+  touch_huge_pages("front", 100, 200);
+  wait(std::chrono::milliseconds(10));
+  is_stalled = false;
+  touch_huge_pages("back", 200, 300);
+  EXPECT_THAT(scan({{100, 300}}),
+              testing::ElementsAre(about("[unplaced]", 100, 10), about("back", 100, 10)));
+}
+
+TEST_F(Ledger, GivesASweepWhatItHasFilledWhileTheCountersWerePaused) {
+  touch_small_pages("objects", 500, 520);
+  is_paused = true;
+  touch_huge_pages("array", 100, 140);
+  is_paused = false;
+  touch_huge_pages("array", 140, 300);
+  EXPECT_EQ(scan({{100, 300}, {500, 520}}), (Sizes{{"array", 200}, {"objects", 20}}));
+}
+
+TEST_F(Ledger, FollowsSweepsThatGoDownOrSideBySideOrByColumns) {
+  touch_huge_pages("temporary", 100, 900);
+  scan({{100, 900}});
+  for (uint64_t at = 300; at > 100; at -= 2) fault("down", at * mebibyte - 8);
+  for (uint64_t at = 300; at < 400; at += 2) {
+    for (const uint64_t array : {0, 100, 200}) fault("three", (at + array) * mebibyte);
+  }
+  for (uint64_t at = 600; at < 900; at += 2) fault("columns", at * mebibyte + 5000 + at % 7 * 4096);
+  EXPECT_THAT(scan({{100, 900}}),
+              testing::IsSupersetOf(
+                  {about("columns", 300, 10), about("down", 200, 10), about("three", 300, 10)}));
+}
+
+TEST_F(Ledger, TakesNoArenasOfSmallPagesForASweep) {
+  touch_small_pages("kept", 100, 300);
   scan({{100, 300}});
-  sample("new", {Touch::Kind::AnyFault, true, Address(101 * mebibyte)});
-  sample("new", {Touch::Kind::AnyFault, true, Address(180 * mebibyte), 256 + 39 - 1});
-  sample("new", {Touch::Kind::AnyFault, true, Address(259 * mebibyte), 39 + 256 - 1});
-  EXPECT_GE(scan({{100, 300}})["new"], 158);
+  for (uint64_t at = 290; at > 100; at -= 10) {
+    for (uint64_t page = 0; page < 40; ++page) {
+      fault("again", at * mebibyte + (page - 20) * page_size(), std::chrono::microseconds(2));
+    }
+  }
+  EXPECT_EQ(scan({{100, 300}}), (Sizes{{"kept", 200}}));
+}
+
+TEST_F(Ledger, LetsSpacedSamplesReachAsFarAsTheDroppedOnesHave) {
+  touch_small_pages("first", 100, 150);
+  sample("second", {Touch::Kind::SpacedFault, Address(439 * mebibyte), 44});
+  sample("read", {Touch::Kind::SystemCall});
+  EXPECT_EQ(scan({{100, 200}, {400, 440}, {600, 800}}),
+            (Sizes{{"first", 100}, {"read", 200}, {"second", 40}}));
+}
+
+TEST_F(Ledger, FollowsABlockThatGrowsByAFewHugePagesDuringAStorm) {
+  sample("read", {Touch::Kind::SystemCall});
+  for (uint64_t at = 100; at < 170; at += 10) touch_small_pages("append", at, at + 2);
+  touch_small_pages("append", 580, 600);
+  EXPECT_EQ(scan({{500, 600}}), (Sizes{{"append", 100}}));
 }
 
 TEST_F(Ledger, LetsNoFaultsAtBothEndsOfAHeapTakeWhatLiesBetween) {
   touch_small_pages("kept", 100, 300);
   scan({{100, 300}});
   for (const uint64_t at : {100, 299, 100, 299}) {
-    sample("temporary", {Touch::Kind::AnyFault, true, Address(at * mebibyte), 99});
+    sample("temporary", {Touch::Kind::AnyFault, Address(at * mebibyte), 99});
   }
   EXPECT_EQ(scan({{100, 300}})["kept"], 200);
 }
 
 TEST_F(Ledger, GivesABufferToTheSystemCallThatFilledIt) {
-  sample("malloc", {Touch::Kind::AnyFault, true, Address(100 * mebibyte + 8192), 500});
+  sample("malloc", {Touch::Kind::AnyFault, Address(100 * mebibyte + 8192), 500});
   sample("read", {Touch::Kind::SystemCall});
   EXPECT_THAT(scan({{100, 200}}), testing::ElementsAre(about("malloc", 2, 1), about("read", 98)));
 }
@@ -184,91 +287,65 @@ TEST_F(Ledger, GivesABufferToItsSystemCallThoughItsNeighbourHasFreedMuch) {
 
 TEST_F(Ledger, GivesABufferToNoCallFromBeforeItsHeaderOrWithinAFault) {
   sample("free", {Touch::Kind::SystemCall});
-  sample("malloc", {Touch::Kind::AnyFault, false, Address(100 * mebibyte + 8192)});
+  sample("malloc", {Touch::Kind::AnyFault, Address(100 * mebibyte + 8192)});
   sample("read", {Touch::Kind::SystemCall});
-  sample("fill", {Touch::Kind::AnyFault, false, Address(300 * mebibyte)});
+  sample("fill", {Touch::Kind::AnyFault, Address(300 * mebibyte)});
   sample("fill", {Touch::Kind::SystemCall});
   EXPECT_THAT(scan({{100, 200}, {300, 302}}),
               testing::ElementsAre(about("fill", 2), about("malloc", 2, 1), about("read", 98)));
 }
 
 TEST_F(Ledger, TakesNoFaultOfTheBlockBelowForTheHeaderOfABuffer) {
-  sample("malloc", {Touch::Kind::AnyFault, false, Address(100 * mebibyte + 8192)});
+  sample("malloc", {Touch::Kind::AnyFault, Address(100 * mebibyte + 8192)});
   for (int i = 0; i < 2; ++i) sample("read", {Touch::Kind::SystemCall});
-  sample("fill", {Touch::Kind::AnyFault, false, Address(99 * mebibyte + 8192)});
+  sample("fill", {Touch::Kind::AnyFault, Address(99 * mebibyte + 8192)});
   sample("realloc", {Touch::Kind::SystemCall});
   EXPECT_THAT(scan({{99, 100}, {100, 200}}), testing::Contains(about("read", 98)));
 }
 
 TEST_F(Ledger, FindsAHeaderWhosePageIsAMappingOfItsOwn) {
   for (int i = 0; i < 9; ++i) sample("write", {Touch::Kind::SystemCall});
-  sample("malloc", {Touch::Kind::AnyFault, false, Address(100 * mebibyte - 4088)});
+  sample("malloc", {Touch::Kind::AnyFault, Address(100 * mebibyte - 4088)});
   sample("read", {Touch::Kind::SystemCall});
   EXPECT_THAT(scan({{99, 100}, {100, 200}}), testing::Contains(about("read", 100)));
 }
 
 TEST_F(Ledger, TakesNoFaultOfABlockThatHasGoneForOneInTheSameChunk) {
-  sample("malloc", {Touch::Kind::AnyFault, false, Address(100 * mebibyte + 8192)});
+  sample("malloc", {Touch::Kind::AnyFault, Address(100 * mebibyte + 8192)});
   sample("read", {Touch::Kind::SystemCall});
-  sample("fill", {Touch::Kind::AnyFault, true, Address(100 * mebibyte), 9});
+  sample("fill", {Touch::Kind::AnyFault, Address(100 * mebibyte), 9});
   first_offset = 8192;
   EXPECT_THAT(scan({{100, 200}}), testing::ElementsAre(about("malloc", 2, 1), about("read", 98)));
 }
 
 TEST_F(Ledger, TakesNoPauseOfTheCounterForFaultsIfASystemCallFollowsTheHeader) {
-  sample("malloc", {Touch::Kind::AnyFault, false, Address(100 * mebibyte + 8192)});
+  sample("malloc", {Touch::Kind::AnyFault, Address(100 * mebibyte + 8192)});
   sample("read", {Touch::Kind::SystemCall});
-  sample("next", {Touch::Kind::AnyFault, false, Address(301 * mebibyte), 509});
+  sample("next", {Touch::Kind::AnyFault, Address(301 * mebibyte), 509});
   EXPECT_THAT(scan({{100, 200}, {301, 302}}), testing::Contains(about("read", 98)));
 }
 
 TEST_F(Ledger, FollowsAMovedBlockWhoseNewEndTheScanHasMissed) {
   touch_small_pages("append", 100, 200);
   scan({{100, 200}});
-  sample("append", {Touch::Kind::AnyFault, false, Address(602 * mebibyte)});
+  sample("append", {Touch::Kind::AnyFault, Address(602 * mebibyte)});
   EXPECT_EQ(scan({{500, 600}}), (Sizes{{"append", 100}}));
 }
 
 TEST_F(Ledger, GivesAMovedBlockToNoSightingWithinALaterSweep) {
   touch_small_pages("append", 100, 200);
   touch_small_pages("append", 600, 620);
-  sample("sweep", {Touch::Kind::AnyFault, false, Address(700 * mebibyte)});
+  sample("sweep", {Touch::Kind::AnyFault, Address(700 * mebibyte)});
   sample("unknown", {Touch::Kind::SystemCall});
-  sample("sweep", {Touch::Kind::AnyFault, false, Address(702 * mebibyte)});
+  sample("sweep", {Touch::Kind::AnyFault, Address(702 * mebibyte)});
   EXPECT_EQ(scan({{500, 620}, {700, 704}}), (Sizes{{"append", 120}, {"sweep", 4}}));
 }
 
 TEST_F(Ledger, LetsNoHeaderAtTheStartOfAHugePageTakeItsBuffer) {
-  sample("malloc", {Touch::Kind::AnyFault, true, Address(100 * mebibyte + 8), 820});
+  sample("malloc", {Touch::Kind::AnyFault, Address(100 * mebibyte + 8), 820});
   sample("read", {Touch::Kind::SystemCall});
-  sample("next", {Touch::Kind::AnyFault, false, Address(301 * mebibyte)});
+  sample("next", {Touch::Kind::AnyFault, Address(301 * mebibyte)});
   EXPECT_THAT(scan({{100, 300}, {301, 302}}), testing::Contains(about("read", 198)));
-}
-
-TEST_F(Ledger, FollowsASweepWhoseThreadChangesItsCpuDuringAScan) {
-  sample("array", {Touch::Kind::AnyFault, true, Address(101 * mebibyte), 218});
-  sample("array", {Touch::Kind::AnyFault, false, Address(136 * mebibyte)});
-  EXPECT_EQ(scan({{101, 136}}), (Sizes{{"array", 35}}));
-  sample("next", {Touch::Kind::AnyFault, true, Address(201 * mebibyte), 218});
-  sample("next", {Touch::Kind::AnyFault, false, Address(236 * mebibyte)});
-  EXPECT_EQ(scan({{201, 238}}), (Sizes{{"next", 37}}));
-}
-
-TEST_F(Ledger, LetsASweepGoOnForTheFaultsThatWereDroppedAfterIt) {
-  touch_huge_pages("temporary", 100, 300);
-  scan({{100, 300}});
-  touch_huge_pages("new", 100, 220);
-  sample("next", {Touch::Kind::AnyFault, true, Address(501 * mebibyte), 52});
-  EXPECT_EQ(scan({{100, 300}, {500, 502}})["new"], 300 - 100);
-}
-
-TEST_F(Ledger, GivesHugePagesBetweenTwoSamplesToTheArrayThatTheFirstBegan) {
-  sample("array", {Touch::Kind::AnyFault, true, Address(101 * mebibyte)});
-  sample("next", {Touch::Kind::AnyFault, true, Address(301 * mebibyte), 300});
-  sample("last", {Touch::Kind::AnyFault, true, Address(501 * mebibyte), 3});
-  EXPECT_THAT(scan({{101, 160}, {301, 360}, {501, 502}}),
-              testing::ElementsAre(about("array", 59), about("last", 1), about("next", 2, 1),
-                                   about("nobody", 57)));
 }
 
 TEST_F(Ledger, FollowsABlockOfHugePagesThatMovesBeforeAnyScan) {

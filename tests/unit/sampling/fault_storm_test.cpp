@@ -11,6 +11,7 @@
 #include "access/direct_access.h"
 #include "base/memory_map.h"
 #include "sampling/counters/side_counters.h"
+#include "sampling/huge_pages.h"
 
 namespace hotline {
 namespace {
@@ -101,11 +102,12 @@ class FaultCountersTest : public testing::Test {
     return (own.counters->read().count - before) / count;
   }
 
-  // Returns the samples of any fault.
-  std::vector<SideSample> let_pass(Duration time) {
+  // Returns the samples of one kind.
+  std::vector<SideSample> let_pass(Duration time,
+                                   SideSample::Kind kind = SideSample::Kind::AnyFault) {
     std::vector<SideSample> samples;
     const auto keep = [&](const Record&, SideSample sample) {
-      if (sample.kind == SideSample::Kind::AnyFault) samples.push_back(std::move(sample));
+      if (sample.kind == kind) samples.push_back(std::move(sample));
       return false;
     };
     StackBounds bounds;
@@ -125,8 +127,8 @@ class FaultCountersTest : public testing::Test {
   Timestamp now = Clock::now();
 };
 
-TEST_F(FaultCountersTest, OneOfThemPausesDuringAStorm) {
-  EXPECT_EQ(touch(pages), 2);
+TEST_F(FaultCountersTest, AllButTheSpacedOnePauseDuringAStorm) {
+  EXPECT_EQ(touch(pages), 3);
   for (int i = 0; i < 10; ++i) {
     let_pass(1ms);
     touch(pages);
@@ -137,11 +139,28 @@ TEST_F(FaultCountersTest, OneOfThemPausesDuringAStorm) {
   let_pass(1s);
 
   // Counted before the next drain, in which one spaced sample would bring the storm back.
-  EXPECT_EQ(touch(pages), 2);
+  EXPECT_EQ(touch(pages), 3);
   const std::vector<SideSample> samples = let_pass(1ms);
   const Address first(reinterpret_cast<uint64_t>(memory.bytes().data()));
   ASSERT_THAT(samples, testing::Contains(testing::Field(&SideSample::address, first)));
   EXPECT_GT(samples.front().dropped_before, 0);
+}
+
+TEST_F(FaultCountersTest, ReportTheBoundariesOfHugePagesWithoutBeingRead) {
+  touch(pages);
+  HashSet<uint64_t> found;
+  for (const SideSample& fault : let_pass(1ms, SideSample::Kind::BoundaryFault)) {
+    EXPECT_TRUE(is_near_huge_page_boundary(fault.address));
+    EXPECT_TRUE(fault.sample.stack.empty());
+    found.insert((fault.address.value() + margin_of_a_boundary()) / huge_page_bytes());
+  }
+  const auto start = reinterpret_cast<uint64_t>(memory.bytes().data());
+  const uint64_t first = start / huge_page_bytes() + 1;
+  const uint64_t last = (start + pages * page_size() - 1) / huge_page_bytes();
+  if (first > last) GTEST_SKIP() << "huge pages are larger than the memory";
+  for (uint64_t boundary = first; boundary <= last; ++boundary) {
+    EXPECT_TRUE(found.contains(boundary));
+  }
 }
 
 }  // namespace

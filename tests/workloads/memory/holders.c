@@ -1,8 +1,10 @@
 // Holds memory in several ways, and prints the MB that each marked line has at the peak.
 // With "fork", two children share it, and write to some. With "wait", it waits to be attached to.
+// With "stall", it stops its profiler for a while, as a crowded machine does.
 
 #define _GNU_SOURCE
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -89,11 +91,27 @@ static void attached(void) {
   printf("{\"resident\": %f, \"lines\": {\"early\": 0, \"late\": 100}}\n", resident());
 }
 
+static void stalled(void) {
+  char* gone = kept(malloc(200 * MB));
+  memset(gone, 1, 200 * MB);  // line: gone
+  sleep(1);
+  kill(getppid(), SIGSTOP);
+  usleep(50000);
+  free(kept(gone));
+  char* successor = kept(malloc(300 * MB));
+  for (long i = 0; i < 300 * MB; i += 1000) successor[i] = 1;  // line: successor
+  kill(getppid(), SIGCONT);
+  sleep(1);
+  printf("{\"resident\": %f, \"lines\": {\"gone\": 0, \"successor\": 300}}\n", resident());
+}
+
 int main(int count, char** words) {
   if (count < 2) {
     alone();
   } else if (strcmp(words[1], "fork") == 0) {
     with_children();
+  } else if (strcmp(words[1], "stall") == 0) {
+    stalled();
   } else {
     attached();
   }

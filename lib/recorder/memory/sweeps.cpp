@@ -1,0 +1,218 @@
+#include "recorder/memory/sweeps.h"
+
+#include <algorithm>
+#include <deque>
+#include <functional>
+#include <map>
+#include <ranges>
+
+#include "base/memory_map.h"
+
+namespace hotline {
+namespace {
+
+constexpr Duration longest_pause_in_a_sweep = std::chrono::milliseconds(100);
+// A loop can fill this many arrays side by side.
+constexpr size_t most_sweeps_at_once = 8;
+// About two intervals between samples. So near in time, any sweep's sample is a fair estimate.
+constexpr Duration reach_of_an_estimate = std::chrono::milliseconds(5);
+
+// Some of one thread's faults, as places in its list, in time order.
+using Trail = std::vector<size_t>;
+
+// Finds the sweeps of one thread in one direction.
+class SweepSearch {
+ public:
+  SweepSearch(std::span<const TouchSample* const> faults, bool is_upward)
+      : faults_(faults), is_upward_(is_upward) {}
+
+  void add_to(std::vector<Sweep>& sweeps) const {
+    const std::vector<Trail> trails = find_trails();
+    Trail of_any;
+    for (const Trail& trail : trails) std::ranges::copy(samples_of(trail), back_inserter(of_any));
+    std::ranges::sort(of_any);
+
+    for (const Trail& trail : trails) {
+      const Trail own = samples_of(trail);
+      divide(trail, sweeps, [&](size_t fault) -> const Holder& {
+        const auto [nearer, other] = samples_around(fault, own.empty() ? of_any : own);
+        const bool is_evidence = time_between(nearer, fault) < reach_of_an_estimate ||
+                                 (!own.empty() && holder_of(nearer).is_like(holder_of(other)));
+        return holder_of(is_evidence ? nearer : fault);
+      });
+    }
+  }
+
+ private:
+  // Addresses are mirrored for a sweep that goes down, so that all go up.
+  uint64_t at(size_t fault) const {
+    const uint64_t address = faults_[fault]->touch.address.value();
+    return is_upward_ ? address : ~address;
+  }
+  uint64_t boundary_near(size_t fault) const { return (at(fault) + huge_ / 2) / huge_ * huge_; }
+  const Holder& holder_of(size_t fault) const { return faults_[fault]->holder; }
+  Duration time_between(size_t one, size_t other) const {
+    return std::chrono::abs(faults_[one]->time - faults_[other]->time);
+  }
+  // In bytes a second.
+  double pace_between(size_t from, size_t to) const {
+    return static_cast<double>(boundary_near(to) - boundary_near(from)) /
+           seconds_in(time_between(from, to) + Duration(1));
+  }
+
+  // It is just past a boundary, and no other fault shows that the pages there are small.
+  bool is_huge(size_t fault) const {
+    const auto is_beside = [&](size_t other) {
+      return at(other) / huge_ == at(fault) / huge_ &&
+             at(other) / page_size() != at(fault) / page_size();
+    };
+    const auto around = std::views::iota(fault - std::min(fault, most_sweeps_at_once),
+                                         std::min(fault + 1 + most_sweeps_at_once, faults_.size()));
+    return at(fault) % huge_ < margin_of_a_boundary() && std::ranges::none_of(around, is_beside);
+  }
+
+  // An array that starts or ends within a huge page has small pages there. So a trail may begin
+  // just below a boundary, and end just above one.
+  bool continues(const Trail& trail, size_t fault) const {
+    const size_t last = trail.back();
+    if (boundary_near(fault) - boundary_near(last) > most_faults_between_boundary_faults * huge_ ||
+        time_between(last, fault) > longest_pause_in_a_sweep) {
+      return false;
+    }
+    if (!is_huge(last)) return at(last) < boundary_near(last) && is_huge(fault);
+    if (at(fault) / page_size() == at(last) / page_size()) return true;
+    // After a pause, another line may be at work.
+    constexpr double greatest_slowdown = 4;
+    return at(fault) >= boundary_near(fault) &&
+           greatest_slowdown * pace_between(last, fault) >= pace_between(trail.front(), last);
+  }
+
+  // Faults that lie all over a heap make short trails too, but seldom in the very first small page.
+  // And spaced samples of small pages are about a huge page apart.
+  bool may_be_chance(const Trail& trail) const {
+    const auto is_exact = [&](size_t fault) { return at(fault) % huge_ < page_size(); };
+    const auto is_spaced = [&](size_t fault) {
+      return faults_[fault]->touch.kind == Touch::Kind::SpacedFault;
+    };
+    return boundary_near(trail.back()) == boundary_near(trail.front()) ||
+           (trail.size() < 3 && std::ranges::none_of(trail, is_exact)) ||
+           std::ranges::all_of(trail, is_spaced);
+  }
+
+  std::vector<Trail> find_trails() const {
+    std::vector<Trail> trails;
+    std::deque<size_t> open;  // Of the trails. The one that has last grown comes first.
+    for (size_t fault = 0; fault < faults_.size(); ++fault) {
+      if (!is_near_huge_page_boundary(faults_[fault]->touch.address)) continue;
+      const auto continued =
+          std::ranges::find_if(open, [&](size_t trail) { return continues(trails[trail], fault); });
+      if (continued != open.end()) {
+        std::rotate(open.begin(), continued, std::next(continued));
+      } else {
+        open.push_front(trails.size());
+        trails.emplace_back();
+        if (open.size() > most_sweeps_at_once) open.pop_back();
+      }
+      trails[open.front()].push_back(fault);
+    }
+    std::erase_if(trails, std::bind_front(&SweepSearch::may_be_chance, this));
+    for (Trail& trail : trails) add_small_pages(trail);
+    return trails;
+  }
+
+  void add_small_pages(Trail& trail) const {
+    const auto are_in_order = [&](size_t one, size_t next) {
+      return at(one) <= at(next) && at(one) / huge_ == at(next) / huge_;
+    };
+    size_t first = trail.front();
+    while (first > 0 && are_in_order(first - 1, first)) --first;
+    std::ranges::copy(std::views::iota(first, trail.front()), back_inserter(trail));
+    std::ranges::sort(trail);
+    while (trail.back() + 1 < faults_.size() && are_in_order(trail.back(), trail.back() + 1)) {
+      trail.push_back(trail.back() + 1);
+    }
+  }
+
+  // Those with a stack. Samples that we read late lack their Python callers, and come in bursts.
+  // They are left out if a quarter or more have theirs.
+  Trail samples_of(Trail trail) const {
+    std::erase_if(trail, [&](size_t fault) { return holder_of(fault).is_unplaced(); });
+    const auto lacks_callers = [&](size_t fault) {
+      return holder_of(fault).stack->has_unknown_caller;
+    };
+    if (4 * std::ranges::count_if(trail, lacks_callers) <= 3 * std::ssize(trail)) {
+      std::erase_if(trail, lacks_callers);
+    }
+    return trail;
+  }
+
+  // The one before and the one after, the nearer in time first. With one of these it is that twice,
+  // and with none the fault itself.
+  std::pair<size_t, size_t> samples_around(size_t fault, const Trail& samples) const {
+    if (samples.empty()) return {fault, fault};
+    const auto next = std::ranges::lower_bound(samples, fault);
+    const size_t before = next == samples.begin() ? *next : *std::prev(next);
+    const size_t after = next == samples.end() ? before : *next;
+    if (time_between(after, fault) < time_between(before, fault)) return {after, before};
+    return {before, after};
+  }
+
+  // How far a trail may have gone on beyond its first fault, or its last.
+  uint64_t unseen_beyond(const Trail& trail, bool is_start) const {
+    const size_t end = is_start ? trail.front() : trail.back();
+    if (!is_huge(end)) return is_start ? at(end) % huge_ : huge_ - at(end) % huge_;
+    const uint64_t skipped = most_faults_between_boundary_faults * huge_;
+
+    const size_t outside = is_start ? end - 1 : end + 1;
+    if (outside >= faults_.size()) return skipped;
+    auto later = faults_.subspan(std::max(end, outside)) | std::views::take(most_sweeps_at_once) |
+                 std::views::filter(&TouchSample::is_boundary_fault);
+    if (later.empty() || !later.front()->follows_gap()) return skipped;
+    const Duration gap = std::min(time_between(end, outside), longest_pause_in_a_sweep);
+    const double pace = pace_between(trail.front(), trail.back());
+    return skipped + static_cast<uint64_t>(2 * pace * seconds_in(gap));
+  }
+
+  // Adds a sweep for each line that the trail passes through.
+  void divide(const Trail& trail, std::vector<Sweep>& sweeps, const auto& holder_at) const {
+    uint64_t start = at(trail.front());
+    for (auto fault = trail.begin(); fault != trail.end();) {
+      Sweep sweep{.holder = holder_at(*fault)};
+      if (fault == trail.begin()) sweep.unseen_below = unseen_beyond(trail, /*is_start=*/true);
+      for (; fault != trail.end() && holder_at(*fault).is_like(sweep.holder); ++fault) {
+        sweep.faults.push_back(faults_[*fault]);
+      }
+      if (fault == trail.end()) sweep.unseen_above = unseen_beyond(trail, /*is_start=*/false);
+      const size_t last = *std::prev(fault);
+      const uint64_t end = is_huge(last) ? boundary_near(last) + huge_ : at(last);
+      if (end <= start) continue;
+
+      sweep.end = faults_[last]->time;
+      sweep.range = is_upward_ ? AddressRange{Address(start), Address(end)}
+                               : AddressRange{Address(-end), Address(-start)};
+      if (!is_upward_) std::swap(sweep.unseen_below, sweep.unseen_above);
+      sweeps.push_back(std::move(sweep));
+      start = end;
+    }
+  }
+
+  std::span<const TouchSample* const> faults_;
+  bool is_upward_;
+  uint64_t huge_ = huge_page_bytes();
+};
+
+}  // namespace
+
+std::vector<Sweep> find_sweeps(std::span<const TouchSample> samples) {
+  std::map<pid_t, std::vector<const TouchSample*>> by_thread;
+  for (const TouchSample& sample : samples) {
+    if (!sample.is_sighting()) by_thread[sample.holder.thread->tid()].push_back(&sample);
+  }
+  std::vector<Sweep> sweeps;
+  for (const auto& faults : by_thread | std::views::values) {
+    for (const bool is_upward : {true, false}) SweepSearch(faults, is_upward).add_to(sweeps);
+  }
+  return sweeps;
+}
+
+}  // namespace hotline
