@@ -62,8 +62,8 @@ Result<void> fill_sampling(const CounterRequest& request, perf_event_attr& attri
   }
   attributes.wakeup_events = (request.flags & CounterRequest::signals) != 0 ? 1 : 0;
   // Asked for the period of a software event, the kernel ignores a fixed one and samples each.
-  attributes.sample_type |=
-      request.fault_period > 0 ? PERF_SAMPLE_ADDR : PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN;
+  attributes.sample_type |= request.fault_period > 0 ? PERF_SAMPLE_IP | PERF_SAMPLE_ADDR
+                                                     : PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN;
   if (request.fault_period > 0 && request.stack_bytes == 0) return {};
   attributes.sample_type |= PERF_SAMPLE_REGS_USER;
   attributes.sample_regs_user = arch::sampled_register_mask;

@@ -57,7 +57,7 @@ struct CounterRequest {
   // For cycles: how fast they pass, which turns `frequency` into a fixed period.
   uint32_t clock_khz = 0;
   // For page faults: if set, one in so many is sampled, with its address and no kernel frames.
-  // Without `stack_bytes` it has no registers either.
+  // Without `stack_bytes` it has no registers either, but for the program counter.
   uint32_t fault_period = 0;
 };
 

@@ -48,6 +48,7 @@ struct Touch {
   Kind kind = Kind::SystemCall;
   Address address;
   uint64_t dropped_before = 0;
+  Address pc;  // Of the instruction that faulted.
 };
 
 // One sample after naming: when, who, where and how much.

@@ -60,7 +60,8 @@ Values values_of(uint64_t amount, bool is_one_sample, bool is_on_cpu, const Pipe
 }
 
 Touch touch_of(const SideSample& fault) {
-  Touch touch{Touch::Kind::AnyFault, fault.address, fault.dropped_before};
+  Touch touch{Touch::Kind::AnyFault, fault.address, fault.dropped_before,
+              fault.sample.registers.pc()};
   if (fault.kind == SideSample::Kind::SpacedFault) touch.kind = Touch::Kind::SpacedFault;
   if (fault.kind == SideSample::Kind::BoundaryFault) touch.kind = Touch::Kind::BoundaryFault;
   return touch;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <deque>
-#include <functional>
 #include <map>
 #include <ranges>
+#include <utility>
 
 #include "base/memory_map.h"
 
@@ -80,11 +80,23 @@ class SweepSearch {
       return false;
     }
     if (!is_huge(last)) return at(last) < boundary_near(last) && is_huge(fault);
-    if (at(fault) / page_size() == at(last) / page_size()) return true;
-    // After a pause, another line may be at work.
-    constexpr double greatest_slowdown = 4;
-    return at(fault) >= boundary_near(fault) &&
-           greatest_slowdown * pace_between(last, fault) >= pace_between(trail.front(), last);
+    return at(fault) >= boundary_near(fault);
+  }
+
+  // Where it pauses and goes on with another instruction, another line is at work. A pause alone
+  // may only show that the kernel had trouble finding memory.
+  void split_at_pauses(const Trail& trail, std::vector<Trail>& parts) const {
+    constexpr double greatest_slowdown = 2;
+    auto start = trail.begin();
+    for (auto fault = start + 1; fault != trail.end(); ++fault) {
+      const size_t last = fault[-1];
+      const double pace = pace_between(last, *fault);
+      if (pace > 0 && greatest_slowdown * pace < pace_between(*start, last) && is_huge(*fault) &&
+          faults_[last]->touch.pc != faults_[*fault]->touch.pc) {
+        parts.emplace_back(std::exchange(start, fault), fault);
+      }
+    }
+    parts.emplace_back(start, trail.end());
   }
 
   // Faults that lie all over a heap make short trails too, but seldom in the very first small page.
@@ -115,9 +127,12 @@ class SweepSearch {
       }
       trails[open.front()].push_back(fault);
     }
-    std::erase_if(trails, std::bind_front(&SweepSearch::may_be_chance, this));
-    for (Trail& trail : trails) add_small_pages(trail);
-    return trails;
+    std::vector<Trail> parts;
+    for (const Trail& trail : trails) {
+      if (!may_be_chance(trail)) split_at_pauses(trail, parts);
+    }
+    for (Trail& part : parts) add_small_pages(part);
+    return parts;
   }
 
   void add_small_pages(Trail& trail) const {

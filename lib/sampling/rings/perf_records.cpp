@@ -145,12 +145,17 @@ PerfRecord decode_perf_record(Bytes bytes, StackBounds* bounds) {
 PerfRecord decode_fault_record(Bytes bytes, Address& address, StackBounds* bounds) {
   ByteReader reader(bytes);
   if (reader.read<perf_event_header>().type != PERF_RECORD_SAMPLE) return decode_perf_record(bytes);
+  const auto pc = reader.read<uint64_t>();
   const auto [pid, tid] = reader.read<ThreadId>();
   const Timestamp time(Duration(reader.read<int64_t>()));
   address = Address(reader.read<uint64_t>());
   const auto counter = reader.read<uint64_t>();
   Sample sample;
-  if (!reader.rest().empty()) read_user_context(reader, tid, bounds, sample);
+  if (reader.rest().empty()) {
+    sample.registers.set(arch::program_counter, pc);
+  } else {
+    read_user_context(reader, tid, bounds, sample);
+  }
   if (!reader.ok()) return {};
   return Record{.event = {time, pid, tid, std::move(sample)}, .writer = tid, .counter = counter};
 }

@@ -40,15 +40,16 @@ class Ledger : public testing::Test {
   void fault(const std::string& name, uint64_t at, Duration time = std::chrono::microseconds(150)) {
     now_ += time;
     const Address address(at);
+    const Address pc(std::hash<std::string>()(name));
     if (is_paused) gap_ = 1;
     if (!is_paused && ++faults_ % faults_between_boundary_faults == 0 &&
         (gap_ > 0 || is_near_huge_page_boundary(address))) {
-      const Touch touch{Touch::Kind::BoundaryFault, address, std::exchange(gap_, 0)};
+      const Touch touch{Touch::Kind::BoundaryFault, address, std::exchange(gap_, 0), pc};
       samples_.push_back({now_, touch, line(std::string(markers::unplaced))});
     }
     if (is_paused || is_stalled || now_ < has_room_from_) return;
     has_room_from_ = now_ + std::chrono::milliseconds(2);
-    samples_.push_back({now_, {Touch::Kind::AnyFault, address}, line(name)});
+    samples_.push_back({now_, {Touch::Kind::AnyFault, address, 0, pc}, line(name)});
   }
 
   // Where it starts or ends within a huge page, it has small ones.
@@ -168,7 +169,7 @@ TEST_F(Ledger, LeavesTheBufferBesideASweepToItsSystemCall) {
   EXPECT_THAT(scan({{101, 401}}), testing::ElementsAre(about("fill", 101), about("read", 199)));
 }
 
-TEST_F(Ledger, EndsASweepWhereItsThreadPauses) {
+TEST_F(Ledger, EndsASweepWhereOtherCodeGoesOnAfterAPause) {
   is_stalled = true;
   touch_huge_pages("front", 100, 200);
   wait(std::chrono::milliseconds(10));
@@ -176,6 +177,14 @@ TEST_F(Ledger, EndsASweepWhereItsThreadPauses) {
   touch_huge_pages("back", 200, 300);
   EXPECT_THAT(scan({{100, 300}}),
               testing::ElementsAre(about("[unplaced]", 100, 10), about("back", 100, 10)));
+}
+
+TEST_F(Ledger, FollowsASweepThroughItsPauses) {
+  touch_huge_pages("array", 100, 200);
+  is_stalled = true;
+  for (uint64_t at = 200; at < 300; at += 2)
+    fault("array", at * mebibyte, std::chrono::milliseconds(4));
+  EXPECT_EQ(scan({{100, 300}}), (Sizes{{"array", 200}}));
 }
 
 TEST_F(Ledger, GivesASweepWhatItHasFilledWhileTheCountersWerePaused) {

@@ -106,7 +106,8 @@ class FaultCountersTest : public testing::Test {
   std::vector<SideSample> let_pass(Duration time,
                                    SideSample::Kind kind = SideSample::Kind::AnyFault) {
     std::vector<SideSample> samples;
-    const auto keep = [&](const Record&, SideSample sample) {
+    const auto keep = [&](const Record& record, SideSample sample) {
+      sample.sample = std::get<Sample>(record.event.what);
       if (sample.kind == kind) samples.push_back(std::move(sample));
       return false;
     };
@@ -152,6 +153,7 @@ TEST_F(FaultCountersTest, ReportTheBoundariesOfHugePagesWithoutBeingRead) {
   for (const SideSample& fault : let_pass(1ms, SideSample::Kind::BoundaryFault)) {
     EXPECT_TRUE(is_near_huge_page_boundary(fault.address));
     EXPECT_TRUE(fault.sample.stack.empty());
+    EXPECT_NE(fault.sample.registers.pc(), Address());
     found.insert((fault.address.value() + margin_of_a_boundary()) / huge_page_bytes());
   }
   const auto start = reinterpret_cast<uint64_t>(memory.bytes().data());
