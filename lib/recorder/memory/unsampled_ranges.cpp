@@ -4,6 +4,7 @@
 #include <ranges>
 #include <vector>
 
+#include "base/hash_map.h"
 #include "base/memory_map.h"
 
 namespace hotline {
@@ -99,10 +100,11 @@ bool was_seen_last(const Holder& holder, std::span<const TouchSample> samples) {
 Holder holder_above(LedgerEntries entries, LedgerEntries range,
                     std::span<const TouchSample> samples) {
   if (const LedgerEntry* const above = growing_neighbour(entries, range, 1)) return above->holder;
+  HashSet<pid_t> scanned;  // Threads of which the scan has found a later fault.
   for (const TouchSample& sample : samples | std::views::reverse) {
-    if (is_just_above(sample.touch, range) && entry_of(entries, sample.touch) == nullptr) {
-      return sample.holder;
-    }
+    const pid_t tid = sample.holder.thread->tid();
+    if (entry_of(entries, sample.touch) != nullptr) scanned.insert(tid);
+    if (is_just_above(sample.touch, range) && !scanned.contains(tid)) return sample.holder;
   }
   return {};
 }

@@ -272,6 +272,12 @@ TEST_F(Ledger, TakesNoLargeBufferForASmallBlockThatHasMoved) {
   EXPECT_THAT(scan({{500, 720}}), testing::ElementsAre(about("append", 21), about("read", 199)));
 }
 
+TEST_F(Ledger, TakesNoBufferForABlockWhoseLowerHalfWasReturned) {
+  touch_small_pages("returned", 300, 500);
+  EXPECT_THAT(scan({{100, 300}, {400, 500}}),
+              testing::ElementsAre(about("nobody", 200), about("returned", 100)));
+}
+
 TEST_F(Ledger, GivesAMovedBlockToNoEarlierSystemCall) {
   sample("read", {Touch::Kind::SystemCall});
   touch_small_pages("append", 100, 200);
