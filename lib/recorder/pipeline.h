@@ -37,6 +37,7 @@ inline std::vector<Column> columns_for(const SamplerSetup& setup, bool with_cpu_
 
 inline std::vector<const CountedEvent*> further_events_of(const SamplerSetup& setup) {
   std::vector<const CountedEvent*> events;
+  events.reserve(setup.further_events.size());
   for (const auto& event : setup.further_events) events.push_back(find_counted_event(event.name));
   return events;
 }

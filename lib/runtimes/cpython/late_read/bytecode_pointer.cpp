@@ -233,7 +233,7 @@ std::optional<Address> find_stored_bytecode_pointer(const TargetMemory& memory, 
     const auto store = arch::decode_instruction(Bytes(*code).subspan(before.size()));
     if (store && store->effect == Instruction::Effect::Store &&
         store->offset == instruction_field && store->base != arch::stack_pointer) {
-      return *constant;
+      return constant;
     }
   }
   return Address();
