@@ -17,14 +17,25 @@ struct LedgerEntry {
   Holder holder;
   uint8_t age = 0;            // How many updates ago it got its holder, up to `old`.
   bool had_no_fault = false;  // It is part of a large range that was filled without any.
+  Timestamp swept;            // If a Sweep gave it its holder, the end of that.
 
-  void give_to(const Holder& next) {
+  void give_to(const Holder& next, Timestamp end_of_sweep = {}) {
     holder = next;
+    swept = end_of_sweep;
     age = 0;
     had_no_fault = false;
   }
 };
 using LedgerEntries = std::span<LedgerEntry>;  // In the order of their addresses.
+
+// The most that can be filled with huge pages and leave no Sweep.
+inline uint64_t largest_small_array() {
+  return (most_faults_between_boundary_faults + 2) * huge_page_bytes();
+}
+
+inline bool is_small(std::span<const LedgerEntry> range) {
+  return range.size() * ResidentPages::chunk_bytes <= largest_small_array();
+}
 
 inline uint64_t distance_between(uint64_t one, uint64_t other) {
   return std::max(one, other) - std::min(one, other);
@@ -52,7 +63,13 @@ inline LedgerEntries entries_in(LedgerEntries entries, AddressRange range) {
 inline LedgerEntry* entry_of(LedgerEntries entries, const Touch& fault) {
   LedgerEntry* const entry = find_chunk(entries, chunk_at(fault.address));
   const uint64_t offset = fault.address.value() % ResidentPages::chunk_bytes;
-  return entry != nullptr && offset >= entry->chunk.offset ? entry : nullptr;
+  if (entry == nullptr || offset < entry->chunk.offset) return nullptr;
+  // The chunk counts for its last mapping. So does the page before that, as NumPy's advice to use
+  // huge pages leaves an array's header in a mapping of its own.
+  const bool is_of_mapping_below = offset + page_size() < entry->chunk.mapping_offset;
+  LedgerEntry* const below =
+      is_of_mapping_below ? find_chunk(entries, entry->chunk.number - 1) : nullptr;
+  return below != nullptr ? below : entry;
 }
 
 }  // namespace hotline

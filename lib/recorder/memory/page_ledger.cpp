@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "recorder/memory/sampled_ranges.h"
+#include "recorder/memory/small_arrays.h"
 #include "recorder/memory/unsampled_ranges.h"
 
 namespace hotline {
@@ -135,6 +136,7 @@ void PageLedger::start_with(const ResidentPages& pages, const Holder& holder) {
 
 void PageLedger::update(const ResidentPages& pages, std::span<const TouchSample> as_sampled,
                         const PageLedger* parent) {
+  std::vector<Sweep> all_sweeps = sweeps_in(entries_);
   std::vector<LedgerEntry> before = std::exchange(entries_, {});
   entries_.reserve(pages.chunks.size());
   auto known = before.begin();
@@ -145,6 +147,7 @@ void PageLedger::update(const ResidentPages& pages, std::span<const TouchSample>
     // A chunk that has more than doubled is mostly new.
     if (!is_known || chunk.bytes > 2 * known->chunk.bytes) continue;
     entry.holder = std::exchange(known->holder, {});
+    entry.swept = known->swept;
     entry.had_no_fault = known->had_no_fault;
     entry.age = std::min<uint8_t>(known->age + 1, LedgerEntry::old);
   }
@@ -160,6 +163,8 @@ void PageLedger::update(const ResidentPages& pages, std::span<const TouchSample>
   fill_in_callers(entries_, samples);
   drop_sightings_in_faults(samples);
   give_swept_ranges(entries_, samples, sweeps);
+  all_sweeps.insert(all_sweeps.end(), sweeps.begin(), sweeps.end());
+  forget_remnants(entries_, all_sweeps, as_sampled, samples);
   give_to_nearest_samples(entries_, samples);
   for (LedgerEntry& entry : entries_) {
     if (entry.holder || parent == nullptr) continue;
@@ -168,6 +173,7 @@ void PageLedger::update(const ResidentPages& pages, std::span<const TouchSample>
     }
   }
   give_open_ranges(entries_, samples, lost);
+  give_to_arrays_of_like_size(entries_);
 }
 
 }  // namespace hotline

@@ -13,12 +13,14 @@ namespace hotline {
 //
 // 1. A spaced sample takes the 2 MB around it, and a Sweep of huge pages its range, whoever had
 //    that before. Later ones override earlier ones. A sweep that has no sample is [unplaced].
-// 2. What was resident in the last snapshot stays with its holder.
-// 3. New memory goes to the nearest sample in its mapping, if that is close or one of many that
-//    lie scattered.
+// 2. What was resident in the last snapshot stays with its holder, but for the small remnants of a
+//    sweep that has been freed.
+// 3. New memory goes to the nearest sample in its mapping, if that is close, or one of many that
+//    lie scattered, or if the mapping is small.
 // 4. In a forked child, it goes to the holder of that address in the parent.
 // 5. A large range without faults goes to a line whose block realloc() has moved there, or to the
 //    one that was in a system call, as for read(). A small one goes to a neighbour that is growing.
+// 6. A small mapping without any sample goes to the holder of the nearest one of the same size.
 class PageLedger {
  public:
   // For memory whose faults came before the recording.

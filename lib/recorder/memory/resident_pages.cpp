@@ -167,13 +167,19 @@ class PageScanner::Scan {
 
   void add_to_chunk(uint32_t mapping, uint64_t page) {
     const uint64_t number = page * page_ / ResidentPages::chunk_bytes;
+    const auto offset = static_cast<uint32_t>(page * page_ % ResidentPages::chunk_bytes);
+    add_part({number, static_cast<uint32_t>(page_), mapping, offset, offset});
+  }
+
+  void add_part(const ResidentPages::Chunk& part) {
     auto& chunks = result_.chunks;
-    if (chunks.empty() || chunks.back().number != number) {
-      const auto offset = static_cast<uint32_t>(page * page_ % ResidentPages::chunk_bytes);
-      chunks.push_back({.number = number, .offset = offset});
-    }
-    chunks.back().bytes += static_cast<uint32_t>(page_);
-    chunks.back().mapping = mapping;
+    if (chunks.empty() || chunks.back().number != part.number) return chunks.push_back(part);
+    ResidentPages::Chunk& chunk = chunks.back();
+    chunk.bytes += part.bytes;
+    chunk.offset = std::min(chunk.offset, part.offset);
+    if (part.mapping <= chunk.mapping) return;
+    chunk.mapping = part.mapping;
+    chunk.mapping_offset = part.mapping_offset;
   }
 
   // The doubtful pages were added after all others.
@@ -181,14 +187,7 @@ class PageScanner::Scan {
     if (doubtful_.empty()) return;
     std::vector<ResidentPages::Chunk> parts = std::exchange(result_.chunks, {});
     std::ranges::sort(parts, {}, &ResidentPages::Chunk::number);
-    auto& chunks = result_.chunks;
-    for (const auto& [number, bytes, mapping, offset] : parts) {
-      if (chunks.empty() || chunks.back().number != number)
-        chunks.push_back({.number = number, .offset = offset});
-      chunks.back().offset = std::min(chunks.back().offset, offset);
-      chunks.back().bytes += bytes;
-      chunks.back().mapping = std::max(chunks.back().mapping, mapping);
-    }
+    for (const ResidentPages::Chunk& part : parts) add_part(part);
   }
 
   PageScanner& scanner_;

@@ -19,6 +19,7 @@ struct ResidentPages {
     uint32_t bytes = 0;
     uint32_t mapping = 0;  // Tells mappings apart. If several meet in the chunk, it is the last.
     uint32_t offset = 0;   // Of its first resident page.
+    uint32_t mapping_offset = 0;  // Of the first that is in `mapping`.
   };
 
   std::vector<Chunk> chunks;     // In the order of their addresses.

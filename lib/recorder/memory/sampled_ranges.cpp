@@ -4,6 +4,8 @@
 #include <ranges>
 #include <vector>
 
+#include "base/hash_map.h"
+
 namespace hotline {
 namespace {
 
@@ -37,6 +39,9 @@ struct Claim {
   End low;
   End high;
   uint64_t margin = 0;  // So much on each side certainly belongs to it too.
+  bool is_sweep = false;
+
+  void take(LedgerEntry& entry) const { entry.give_to(holder, is_sweep ? time : Timestamp()); }
 };
 
 // Whether the faults from one spaced sample to the next were of neighbouring small pages.
@@ -50,7 +55,8 @@ bool are_neighbours(const TouchSample& from, const TouchSample& to) {
 
 // Each keeps its own stack, as these samples are what makes the shares of stacks fair.
 std::vector<Claim> claims_of_spaced(LedgerEntries entries, std::span<const TouchSample> samples) {
-  const uint64_t margin = bytes_swept_before({}) / 2 + ResidentPages::chunk_bytes / 2;
+  const uint64_t stride = bytes_swept_before({});
+  const uint64_t margin = stride / 2 + ResidentPages::chunk_bytes / 2;
   struct Last {
     const TouchSample* sample = nullptr;
     size_t claim = 0;
@@ -62,8 +68,8 @@ std::vector<Claim> claims_of_spaced(LedgerEntries entries, std::span<const Touch
     LedgerEntry* const entry = entry_of(entries, touch);
     if (touch.kind != Touch::Kind::SpacedFault || entry == nullptr) continue;
     const Last last = std::exchange(threads[sample.holder.thread->tid()], {&sample, claims.size()});
-    Claim& claim =
-        claims.emplace_back(Claim{sample.time, sample.holder, {entry, -1}, {entry, 1}, margin});
+    Claim& claim = claims.emplace_back(
+        Claim{sample.time, sample.holder, {entry, -1, stride}, {entry, 1, stride}, margin});
     if (touch.dropped_before == 0) continue;
 
     LedgerEntry* const from =
@@ -98,23 +104,21 @@ void take_what_is_certain(LedgerEntries entries, Claim& claim) {
       return true;
     });
   }
-  for (LedgerEntry& entry : std::span(claim.low.entry, claim.high.entry + 1)) {
-    entry.give_to(claim.holder);
-  }
+  for (LedgerEntry& entry : std::span(claim.low.entry, claim.high.entry + 1)) claim.take(entry);
 }
 
 // What the claim has displaced at its end had been freed, most likely with what lies just beyond.
-void take_what_was_freed(LedgerEntries entries, const Holder& holder, const Claim::End& end) {
+void take_what_was_freed(LedgerEntries entries, const Claim& claim, const Claim::End& end) {
   walk_from(entries, *end.entry, end.outwards, end.unseen, [&](LedgerEntry& entry, uint64_t) {
     const bool is_taken = entry.holder.is_like(end.displaced);
-    if (is_taken) entry.give_to(holder);
+    if (is_taken) claim.take(entry);
     return is_taken;
   });
 }
 
 // Unless there is more than the claim can have filled unseen. A loop over several arrays can keep
 // step with the boundary faults, and leave longer holes.
-void take_what_is_new(LedgerEntries entries, const Holder& holder, const Claim::End& end) {
+void take_what_is_new(LedgerEntries entries, const Claim& claim, const Claim::End& end) {
   constexpr uint64_t longest_hole = uint64_t{64} << 20;
   if (end.unseen <= huge_page_bytes()) return;
   std::vector<LedgerEntry*> open;
@@ -122,12 +126,27 @@ void take_what_is_new(LedgerEntries entries, const Holder& holder, const Claim::
   walk_from(entries, *end.entry, end.outwards, most + longest_hole,
             [&](LedgerEntry& entry, uint64_t) {
               if (!entry.holder) open.push_back(&entry);
-              if (entry.holder.is_like(holder) && entry.age == 0)
+              if (entry.holder.is_like(claim.holder) && entry.age == 0)
                 most = std::max(most, longest_hole);
               return !entry.holder;
             });
   if (open.size() * ResidentPages::chunk_bytes > most) return;
-  for (LedgerEntry* const entry : open) entry->give_to(holder);
+  for (LedgerEntry* const entry : open) claim.take(*entry);
+}
+
+// The mappings that may be one small array, and have a spaced sample. Any other sample could be of
+// the only page that the thread has touched there, before read() filled the rest.
+HashSet<uint32_t> small_arrays_with_faults(LedgerEntries entries,
+                                           std::span<const TouchSample> samples) {
+  const auto mapping_of = [](const LedgerEntry& entry) { return entry.chunk.mapping; };
+  HashSet<uint32_t> mappings;
+  for (const TouchSample& sample : samples) {
+    const LedgerEntry* const entry = entry_of(entries, sample.touch);
+    if (sample.touch.kind != Touch::Kind::SpacedFault || entry == nullptr) continue;
+    if (is_small(std::ranges::equal_range(entries, mapping_of(*entry), {}, mapping_of)))
+      mappings.insert(mapping_of(*entry));
+  }
+  return mappings;
 }
 
 }  // namespace
@@ -138,18 +157,19 @@ void give_swept_ranges(LedgerEntries entries, std::span<const TouchSample> sampl
   for (const Sweep& sweep : sweeps) {
     const LedgerEntries swept = entries_in(entries, sweep.range);
     if (swept.empty()) continue;
-    claims.push_back({sweep.end,
-                      sweep.holder,
-                      {&swept.front(), -1, sweep.unseen_below},
-                      {&swept.back(), 1, sweep.unseen_above}});
+    claims.push_back({.time = sweep.end,
+                      .holder = sweep.holder,
+                      .low = {&swept.front(), -1, sweep.unseen_below},
+                      .high = {&swept.back(), 1, sweep.unseen_above},
+                      .is_sweep = true});
   }
   std::ranges::stable_sort(claims, {}, &Claim::time);
   for (Claim& claim : claims) take_what_is_certain(entries, claim);
   for (const Claim& claim : claims | std::views::reverse) {
     for (const Claim::End& end : {claim.low, claim.high}) {
       if (!end.entry->holder.is_like(claim.holder)) continue;  // A later claim has it.
-      take_what_was_freed(entries, claim.holder, end);
-      take_what_is_new(entries, claim.holder, end);
+      take_what_was_freed(entries, claim, end);
+      take_what_is_new(entries, claim, end);
     }
   }
 }
@@ -166,6 +186,7 @@ void give_to_nearest_samples(LedgerEntries entries, std::span<const TouchSample>
   for (const auto& [entry, sample] : latest) {
     if (!entry->holder) ++strays[{entry->chunk.mapping, sample->holder.key()}];
   }
+  const HashSet<uint32_t> small_arrays = small_arrays_with_faults(entries, samples);
   std::vector<uint64_t> best(entries.size());  // The distance to beat.
   for (size_t i = 0; i < entries.size(); ++i) best[i] = entries[i].holder ? 0 : UINT64_MAX;
   for (const auto& [start, sample] : latest) {
@@ -179,7 +200,8 @@ void give_to_nearest_samples(LedgerEntries entries, std::span<const TouchSample>
     const bool is_stray = best[static_cast<size_t>(start - entries.data())] != 0;
     const bool is_scattered = is_stray && strays[{start->chunk.mapping, holder.key()}] >= 3;
     offer(entries[static_cast<size_t>(start - entries.data())], 0);
-    const uint64_t reach = is_scattered ? reach_of_scattered_faults : huge_page_bytes();
+    const bool reaches_far = is_scattered || small_arrays.contains(start->chunk.mapping);
+    const uint64_t reach = reaches_far ? reach_of_scattered_faults : huge_page_bytes();
     for (const int step : {-1, 1}) walk_from(entries, *start, step, reach, offer);
   }
 }

@@ -6,6 +6,7 @@
 #include <ranges>
 #include <utility>
 
+#include "base/hash_map.h"
 #include "base/memory_map.h"
 
 namespace hotline {
@@ -14,8 +15,10 @@ namespace {
 constexpr Duration longest_pause_in_a_sweep = std::chrono::milliseconds(100);
 // A loop can fill this many arrays side by side.
 constexpr size_t most_sweeps_at_once = 8;
-// About two intervals between samples. So near in time, any sweep's sample is a fair estimate.
+// About two intervals between samples. So near in time, a sweep's own sample is a fair estimate.
 constexpr Duration reach_of_an_estimate = std::chrono::milliseconds(5);
+// Long enough to find a sample of each line in a loop over small arrays.
+constexpr Duration reach_of_code = std::chrono::milliseconds(20);
 
 // Some of one thread's faults, as places in its list, in time order.
 using Trail = std::vector<size_t>;
@@ -27,17 +30,13 @@ class SweepSearch {
       : faults_(faults), is_upward_(is_upward) {}
 
   void add_to(std::vector<Sweep>& sweeps) const {
-    const std::vector<Trail> trails = find_trails();
-    Trail of_any;
-    for (const Trail& trail : trails) std::ranges::copy(samples_of(trail), back_inserter(of_any));
-    std::ranges::sort(of_any);
-
-    for (const Trail& trail : trails) {
+    for (const Trail& trail : find_trails()) {
       const Trail own = samples_of(trail);
       divide(trail, sweeps, [&](size_t fault) -> const Holder& {
-        const auto [nearer, other] = samples_around(fault, own.empty() ? of_any : own);
+        if (own.empty()) return holder_of(sample_of_same_code(trail.front()));
+        const auto [nearer, other] = samples_around(fault, own);
         const bool is_evidence = time_between(nearer, fault) < reach_of_an_estimate ||
-                                 (!own.empty() && holder_of(nearer).is_like(holder_of(other)));
+                                 holder_of(nearer).is_like(holder_of(other));
         return holder_of(is_evidence ? nearer : fault);
       });
     }
@@ -71,16 +70,25 @@ class SweepSearch {
     return at(fault) % huge_ < margin_of_a_boundary() && std::ranges::none_of(around, is_beside);
   }
 
+  // Small pages between them would have given boundary faults. One array's end is often followed by
+  // the start of the array below it, so this shows no sweep that goes down.
+  bool are_two_ends(size_t last, size_t fault) const {
+    return is_upward_ && fault == last + 1 && !faults_[fault]->follows_gap() &&
+           faults_[last]->is_boundary_fault() && faults_[fault]->is_boundary_fault() &&
+           boundary_near(fault) > boundary_near(last);
+  }
+
   // An array that starts or ends within a huge page has small pages there. So a trail may begin
-  // just below a boundary, and end just above one.
+  // just below a boundary, and end just above one. Those two ends can be all that is seen of it.
   bool continues(const Trail& trail, size_t fault) const {
     const size_t last = trail.back();
     if (boundary_near(fault) - boundary_near(last) > most_faults_between_boundary_faults * huge_ ||
         time_between(last, fault) > longest_pause_in_a_sweep) {
       return false;
     }
-    if (!is_huge(last)) return at(last) < boundary_near(last) && is_huge(fault);
-    return at(fault) >= boundary_near(fault);
+    if (at(fault) < boundary_near(fault)) return false;
+    if (is_huge(last)) return true;
+    return at(last) < boundary_near(last) && (is_huge(fault) || are_two_ends(last, fault));
   }
 
   // Where it pauses and goes on with another instruction, another line is at work. A pause alone
@@ -106,8 +114,9 @@ class SweepSearch {
     const auto is_spaced = [&](size_t fault) {
       return faults_[fault]->touch.kind == Touch::Kind::SpacedFault;
     };
-    return boundary_near(trail.back()) == boundary_near(trail.front()) ||
-           (trail.size() < 3 && std::ranges::none_of(trail, is_exact)) ||
+    const bool is_short = trail.size() < 3 && std::ranges::none_of(trail, is_exact) &&
+                          !are_two_ends(trail.front(), trail.back());
+    return boundary_near(trail.back()) == boundary_near(trail.front()) || is_short ||
            std::ranges::all_of(trail, is_spaced);
   }
 
@@ -161,10 +170,26 @@ class SweepSearch {
     return trail;
   }
 
-  // The one before and the one after, the nearer in time first. With one of these it is that twice,
-  // and with none the fault itself.
+  // A sample that was taken in the same loop of machine code, if only one line has run that loop
+  // around that time. Otherwise the fault itself.
+  size_t sample_of_same_code(size_t fault) const {
+    constexpr uint64_t loop_bytes = 256;
+    const auto time_of = [](const TouchSample* each) { return each->time; };
+    const Timestamp time = faults_[fault]->time;
+    const auto first = std::ranges::lower_bound(faults_, time - reach_of_code, {}, time_of);
+    const auto end = std::ranges::upper_bound(faults_, time + reach_of_code, {}, time_of);
+    Trail same;
+    for (auto each = first; each != end; ++each) {
+      if ((*each)->touch.pc + loop_bytes - faults_[fault]->touch.pc < 2 * loop_bytes)
+        same.push_back(each - faults_.begin());
+    }
+    same = samples_of(std::move(same));
+    const auto agrees = [&](size_t each) { return holder_of(each).is_like(holder_of(same[0])); };
+    return !same.empty() && std::ranges::all_of(same, agrees) ? same[0] : fault;
+  }
+
+  // The one before and the one after, the nearer in time first. With one of these it is that twice.
   std::pair<size_t, size_t> samples_around(size_t fault, const Trail& samples) const {
-    if (samples.empty()) return {fault, fault};
     const auto next = std::ranges::lower_bound(samples, fault);
     const size_t before = next == samples.begin() ? *next : *std::prev(next);
     const size_t after = next == samples.end() ? before : *next;
@@ -224,8 +249,15 @@ std::vector<Sweep> find_sweeps(std::span<const TouchSample> samples) {
     if (!sample.is_sighting()) by_thread[sample.holder.thread->tid()].push_back(&sample);
   }
   std::vector<Sweep> sweeps;
-  for (const auto& faults : by_thread | std::views::values) {
-    for (const bool is_upward : {true, false}) SweepSearch(faults, is_upward).add_to(sweeps);
+  for (auto& faults : by_thread | std::views::values) {
+    const size_t first = sweeps.size();
+    SweepSearch(faults, /*is_upward=*/true).add_to(sweeps);
+    // Each new array lies below the last, so the faults of several can look like one sweep down.
+    HashSet<const TouchSample*> taken;
+    for (const Sweep& sweep : sweeps | std::views::drop(first))
+      taken.insert(sweep.faults.begin(), sweep.faults.end());
+    std::erase_if(faults, [&](const TouchSample* fault) { return taken.contains(fault); });
+    SweepSearch(faults, /*is_upward=*/false).add_to(sweeps);
   }
   return sweeps;
 }

@@ -40,7 +40,7 @@ class Ledger : public testing::Test {
   void fault(const std::string& name, uint64_t at, Duration time = std::chrono::microseconds(150)) {
     now_ += time;
     const Address address(at);
-    const Address pc(std::hash<std::string>()(name));
+    const Address pc(std::hash<std::string>()(runs_one_loop ? "" : name));
     if (is_paused) gap_ = 1;
     if (!is_paused && ++faults_ % faults_between_boundary_faults == 0 &&
         (gap_ > 0 || is_near_huge_page_boundary(address))) {
@@ -81,8 +81,9 @@ class Ledger : public testing::Test {
     ledger.update(pages_of(mappings), samples_, parent);
     ledger.keep_for_next_update(samples_, now_ += Duration(1));
     Sizes sizes;
-    for (const auto& [chunk, holder, age, had_no_fault] : ledger.entries()) {
-      sizes[holder ? holder.stack->frame->frame.name : "nobody"] += 1.0 * chunk.bytes / mebibyte;
+    for (const LedgerEntry& entry : ledger.entries()) {
+      sizes[entry.holder ? entry.holder.stack->frame->frame.name : "nobody"] +=
+          1.0 * entry.chunk.bytes / mebibyte;
     }
     return sizes;
   }
@@ -92,9 +93,10 @@ class Ledger : public testing::Test {
   }
 
   PageLedger ledger;
-  uint32_t first_offset = 0;  // Of the first resident page within its chunk.
-  bool is_stalled = false;    // Hotline has no CPU, so the ring for stacks gets no room.
-  bool is_paused = false;     // The counters for huge pages are off, as in a storm.
+  uint32_t first_offset = 0;   // Of the first resident page within its chunk.
+  bool runs_one_loop = false;  // All lines fill their arrays with the same machine code.
+  bool is_stalled = false;     // Hotline has no CPU, so the ring for stacks gets no room.
+  bool is_paused = false;      // The counters for huge pages are off, as in a storm.
 
  private:
   StackTable stacks_;
@@ -207,6 +209,50 @@ TEST_F(Ledger, FollowsSweepsThatGoDownOrSideBySideOrByColumns) {
   EXPECT_THAT(scan({{100, 900}}),
               testing::IsSupersetOf(
                   {about("columns", 300, 10), about("down", 200, 10), about("three", 300, 10)}));
+}
+
+// Each takes less time than lies between two samples, and has fewer huge pages than lie between two
+// boundary faults. Linux puts each below the last.
+TEST_F(Ledger, TellsApartTwoLinesThatTakeTurnsAtSmallArrays) {
+  for (uint64_t at = 881; at > 100; at -= 20) {
+    touch_huge_pages("large", at + 8, at + 20);
+    touch_huge_pages("small", at, at + 8);
+  }
+  EXPECT_THAT(scan({{101, 901}}),
+              testing::ElementsAre(about("large", 480, 20), about("small", 320, 20)));
+}
+
+TEST_F(Ledger, GivesASmallArrayToNoLineIfSeveralRunItsCode) {
+  runs_one_loop = true;
+  touch_huge_pages("before", 301, 401);
+  is_stalled = true;
+  touch_huge_pages("unseen", 201, 213);
+  is_stalled = false;
+  touch_huge_pages("after", 51, 151);
+  EXPECT_THAT(scan({{51, 151}, {201, 213}, {301, 401}}),
+              testing::Contains(about("[unplaced]", 12)));
+}
+
+TEST_F(Ledger, LeavesASweepThatWasFreedNoRemnants) {
+  touch_huge_pages("temporary", 101, 121);
+  scan({{101, 121}});
+  wait(std::chrono::milliseconds(20));
+  fault("kept", 116 * mebibyte);
+  EXPECT_THAT(scan({{113, 121}}), testing::Not(testing::Contains(testing::Key("temporary"))));
+}
+
+TEST_F(Ledger, GivesASpacedSampleItsWholeSmallArray) {
+  sample("array", {Touch::Kind::SpacedFault, Address(101 * mebibyte)});
+  EXPECT_EQ(scan({{101, 113}}), (Sizes{{"array", 12}}));
+}
+
+TEST_F(Ledger, GivesAFewArraysWithoutSamplesToTheLineThatMakesTheirSize) {
+  touch_small_pages("eights", 100, 108);
+  touch_small_pages("eights", 110, 118);
+  touch_small_pages("fours", 130, 134);
+  touch_small_pages("sixteens", 140, 156);
+  EXPECT_EQ(scan({{100, 108}, {110, 118}, {120, 128}, {130, 134}, {140, 156}, {160, 176}}),
+            (Sizes{{"eights", 24}, {"fours", 4}, {"nobody", 16}, {"sixteens", 16}}));
 }
 
 TEST_F(Ledger, TakesNoArenasOfSmallPagesForASweep) {

@@ -68,6 +68,21 @@ TEST_F(ScannedRange, LacksWhatWasOnlyRead) {
   EXPECT_EQ(scan(scanner, ::getpid()), (std::vector<size_t>{part, 0, 0, 0}));
 }
 
+TEST_F(ScannedRange, ShowsWhereTheLastMappingOfAChunkBegins) {
+  const size_t offset = 3 * page_size();
+  std::memset(start_of(0), 1, part);
+  ::mprotect(start_of(0) + offset, part, PROT_READ);
+  const ProcDirectory proc(open_at(AT_FDCWD, "/proc/self").value());
+  const std::vector<ResidentPages::Chunk> chunks = PageScanner().scan(proc, {}).chunks;
+  const auto chunk = std::ranges::find(
+      chunks, reinterpret_cast<uintptr_t>(start_of(0)) / ResidentPages::chunk_bytes,
+      &ResidentPages::Chunk::number);
+  ASSERT_NE(chunk, chunks.end());
+  EXPECT_EQ(chunk->offset, 0);
+  EXPECT_EQ(chunk->mapping_offset, offset);
+  EXPECT_EQ(chunk->mapping, chunk[1].mapping);
+}
+
 TEST_F(ScannedRange, CountsWhatAForkSharesOnce) {
   std::memset(start_of(0), 1, 2 * part);
   const pid_t child = ::fork();
