@@ -162,7 +162,7 @@ void PageLedger::update(const ResidentPages& pages, std::span<const TouchSample>
 
   fill_in_callers(entries_, samples);
   drop_sightings_in_faults(samples);
-  give_swept_ranges(entries_, samples, sweeps);
+  give_swept_ranges(entries_, samples, sweeps, accounts_);
   all_sweeps.insert(all_sweeps.end(), sweeps.begin(), sweeps.end());
   forget_remnants(entries_, all_sweeps, as_sampled, samples);
   give_to_nearest_samples(entries_, samples);

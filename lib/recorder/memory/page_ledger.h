@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "recorder/memory/ledger_entry.h"
+#include "recorder/memory/touch_accounts.h"
 
 namespace hotline {
 
@@ -12,7 +13,8 @@ namespace hotline {
 // Only some page faults are sampled, so the rest is inferred from their addresses. In this order:
 //
 // 1. A spaced sample takes the 2 MB around it, and a Sweep of huge pages its range, whoever had
-//    that before. Later ones override earlier ones. A sweep that has no sample is [unplaced].
+//    that before. Later ones override earlier ones, as far as TouchAccounts lets them. A sweep that
+//    has no sample is [unplaced].
 // 2. What was resident in the last snapshot stays with its holder, but for the small remnants of a
 //    sweep that has been freed.
 // 3. New memory goes to the nearest sample in its mapping, if that is close, or one of many that
@@ -36,6 +38,7 @@ class PageLedger {
 
  private:
   std::vector<LedgerEntry> entries_;
+  TouchAccounts accounts_;
 };
 
 }  // namespace hotline

@@ -41,7 +41,11 @@ struct Claim {
   uint64_t margin = 0;  // So much on each side certainly belongs to it too.
   bool is_sweep = false;
 
-  void take(LedgerEntry& entry) const { entry.give_to(holder, is_sweep ? time : Timestamp()); }
+  void take(LedgerEntry& entry, TouchAccounts& accounts) const {
+    if (!is_sweep && !accounts.may_take(entry, holder)) return;
+    accounts.book(entry, holder);
+    entry.give_to(holder, is_sweep ? time : Timestamp());
+  }
 };
 
 // Whether the faults from one spaced sample to the next were of neighbouring small pages.
@@ -95,7 +99,7 @@ Holder displaced_at(const Claim& claim, const Claim::End& end) {
   return inside->holder.is_like(end.entry->holder) ? end.entry->holder : Holder();
 }
 
-void take_what_is_certain(LedgerEntries entries, Claim& claim) {
+void take_what_is_certain(LedgerEntries entries, Claim& claim, TouchAccounts& accounts) {
   for (Claim::End* const end : {&claim.low, &claim.high})
     end->displaced = displaced_at(claim, *end);
   for (Claim::End* const end : {&claim.low, &claim.high}) {
@@ -104,21 +108,21 @@ void take_what_is_certain(LedgerEntries entries, Claim& claim) {
       return true;
     });
   }
-  for (LedgerEntry& entry : std::span(claim.low.entry, claim.high.entry + 1)) claim.take(entry);
+  for (LedgerEntry& entry : std::span(claim.low.entry, claim.high.entry + 1)) claim.take(entry, accounts);
 }
 
 // What the claim has displaced at its end had been freed, most likely with what lies just beyond.
-void take_what_was_freed(LedgerEntries entries, const Claim& claim, const Claim::End& end) {
+void take_what_was_freed(LedgerEntries entries, const Claim& claim, const Claim::End& end, TouchAccounts& accounts) {
   walk_from(entries, *end.entry, end.outwards, end.unseen, [&](LedgerEntry& entry, uint64_t) {
     const bool is_taken = entry.holder.is_like(end.displaced);
-    if (is_taken) claim.take(entry);
+    if (is_taken) claim.take(entry, accounts);
     return is_taken;
   });
 }
 
 // Unless there is more than the claim can have filled unseen. A loop over several arrays can keep
 // step with the boundary faults, and leave longer holes.
-void take_what_is_new(LedgerEntries entries, const Claim& claim, const Claim::End& end) {
+void take_what_is_new(LedgerEntries entries, const Claim& claim, const Claim::End& end, TouchAccounts& accounts) {
   constexpr uint64_t longest_hole = uint64_t{64} << 20;
   if (end.unseen <= huge_page_bytes()) return;
   std::vector<LedgerEntry*> open;
@@ -131,7 +135,7 @@ void take_what_is_new(LedgerEntries entries, const Claim& claim, const Claim::En
               return !entry.holder;
             });
   if (open.size() * ResidentPages::chunk_bytes > most) return;
-  for (LedgerEntry* const entry : open) claim.take(*entry);
+  for (LedgerEntry* const entry : open) claim.take(*entry, accounts);
 }
 
 // The mappings that may be one small array, and have a spaced sample. Any other sample could be of
@@ -152,7 +156,8 @@ HashSet<uint32_t> small_arrays_with_faults(LedgerEntries entries,
 }  // namespace
 
 void give_swept_ranges(LedgerEntries entries, std::span<const TouchSample> samples,
-                       std::span<const Sweep> sweeps) {
+                       std::span<const Sweep> sweeps, TouchAccounts& accounts) {
+  accounts.begin_update(entries, samples, sweeps);
   std::vector<Claim> claims = claims_of_spaced(entries, samples);
   for (const Sweep& sweep : sweeps) {
     const LedgerEntries swept = entries_in(entries, sweep.range);
@@ -164,12 +169,12 @@ void give_swept_ranges(LedgerEntries entries, std::span<const TouchSample> sampl
                       .is_sweep = true});
   }
   std::ranges::stable_sort(claims, {}, &Claim::time);
-  for (Claim& claim : claims) take_what_is_certain(entries, claim);
+  for (Claim& claim : claims) take_what_is_certain(entries, claim, accounts);
   for (const Claim& claim : claims | std::views::reverse) {
     for (const Claim::End& end : {claim.low, claim.high}) {
       if (!end.entry->holder.is_like(claim.holder)) continue;  // A later claim has it.
-      take_what_was_freed(entries, claim, end);
-      take_what_is_new(entries, claim, end);
+      take_what_was_freed(entries, claim, end, accounts);
+      take_what_is_new(entries, claim, end, accounts);
     }
   }
 }

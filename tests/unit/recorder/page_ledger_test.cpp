@@ -234,11 +234,27 @@ TEST_F(Ledger, GivesASmallArrayToNoLineIfSeveralRunItsCode) {
 }
 
 TEST_F(Ledger, LeavesASweepThatWasFreedNoRemnants) {
-  touch_huge_pages("temporary", 101, 121);
-  scan({{101, 121}});
+  touch_huge_pages("temporary", 101, 201);
+  ASSERT_EQ(scan({{101, 201}}), (Sizes{{"temporary", 100}}));
   wait(std::chrono::milliseconds(20));
-  fault("kept", 116 * mebibyte);
-  EXPECT_THAT(scan({{113, 121}}), testing::Not(testing::Contains(testing::Key("temporary"))));
+  fault("kept", 196 * mebibyte);
+  EXPECT_THAT(scan({{193, 201}}), testing::ElementsAre(testing::Key("kept"), testing::Key("nobody")));
+}
+
+TEST_F(Ledger, TellsApartTwoLinesThatTakeTurnsAtLessThanASpacedSample) {
+  uint64_t faults = 0;
+  const auto fill = [&](const std::string& name, uint64_t from, uint64_t to) {
+    for (uint64_t at = from * mebibyte; at < to * mebibyte; at += page_size()) {
+      if (++faults % SideSample::faults_between_spaced == 0)
+        sample(name, {Touch::Kind::SpacedFault, Address(at)});
+    }
+  };
+  for (uint64_t at = 697; at >= 100; at -= 3) {
+    fill("large", at + 1, at + 3);
+    fill("small", at, at + 1);
+  }
+  EXPECT_THAT(scan({{100, 700}}),
+              testing::ElementsAre(about("large", 400, 20), about("small", 200, 20)));
 }
 
 TEST_F(Ledger, GivesASpacedSampleItsWholeSmallArray) {
