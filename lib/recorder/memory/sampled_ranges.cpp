@@ -38,6 +38,7 @@ struct Claim {
   Holder holder;
   End low;
   End high;
+  uint64_t bytes = 0;  // What it stands for.
   uint64_t margin = 0;  // So much on each side certainly belongs to it too.
   bool is_sweep = false;
 
@@ -73,7 +74,7 @@ std::vector<Claim> claims_of_spaced(LedgerEntries entries, std::span<const Touch
     if (touch.kind != Touch::Kind::SpacedFault || entry == nullptr) continue;
     const Last last = std::exchange(threads[sample.holder.thread->tid()], {&sample, claims.size()});
     Claim& claim = claims.emplace_back(
-        Claim{sample.time, sample.holder, {entry, -1, stride}, {entry, 1, stride}, margin});
+        Claim{sample.time, sample.holder, {entry, -1, stride}, {entry, 1, stride}, bytes_swept_before(touch), margin});
     if (touch.dropped_before == 0) continue;
 
     LedgerEntry* const from =
@@ -100,6 +101,7 @@ Holder displaced_at(const Claim& claim, const Claim::End& end) {
 }
 
 void take_what_is_certain(LedgerEntries entries, Claim& claim, TouchAccounts& accounts) {
+  accounts.add_touch(claim.time, claim.holder, claim.bytes);
   for (Claim::End* const end : {&claim.low, &claim.high})
     end->displaced = displaced_at(claim, *end);
   for (Claim::End* const end : {&claim.low, &claim.high}) {
@@ -157,7 +159,7 @@ HashSet<uint32_t> small_arrays_with_faults(LedgerEntries entries,
 
 void give_swept_ranges(LedgerEntries entries, std::span<const TouchSample> samples,
                        std::span<const Sweep> sweeps, TouchAccounts& accounts) {
-  accounts.begin_update(entries, samples, sweeps);
+  accounts.begin_update(entries);
   std::vector<Claim> claims = claims_of_spaced(entries, samples);
   for (const Sweep& sweep : sweeps) {
     const LedgerEntries swept = entries_in(entries, sweep.range);
@@ -166,6 +168,7 @@ void give_swept_ranges(LedgerEntries entries, std::span<const TouchSample> sampl
                       .holder = sweep.holder,
                       .low = {&swept.front(), -1, sweep.unseen_below},
                       .high = {&swept.back(), 1, sweep.unseen_above},
+                      .bytes = sweep.range.size(),
                       .is_sweep = true});
   }
   std::ranges::stable_sort(claims, {}, &Claim::time);

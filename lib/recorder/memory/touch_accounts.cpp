@@ -7,21 +7,18 @@ bool was_touched(const LedgerEntry& entry) { return entry.holder && !entry.had_n
 
 }  // namespace
 
-void TouchAccounts::begin_update(std::span<const LedgerEntry> entries,
-                                 std::span<const TouchSample> samples,
-                                 std::span<const Sweep> sweeps) {
+void TouchAccounts::begin_update(std::span<const LedgerEntry> entries) {
   for (auto& [key, account] : accounts_) account.held = 0;
   for (const LedgerEntry& entry : entries) {
     if (was_touched(entry)) accounts_[entry.holder.key()].held += entry.chunk.bytes;
   }
   absl::erase_if(accounts_, [](const auto& each) { return each.second.held == 0; });
+}
 
-  for (const Sweep& sweep : sweeps) accounts_[sweep.holder.key()].touched += sweep.range.size();
-  for (const auto& [time, touch, holder] : samples) {
-    if (touch.kind != Touch::Kind::SpacedFault || time <= counted_until_) continue;
-    accounts_[holder.key()].touched += bytes_swept_before(touch);
-    counted_until_ = time;
-  }
+void TouchAccounts::add_touch(Timestamp time, const Holder& holder, uint64_t bytes) {
+  if (time <= counted_until_) return;
+  accounts_[holder.key()].touched += bytes;
+  counted_until_ = time;
 }
 
 bool TouchAccounts::may_take(const LedgerEntry& entry, const Holder& holder) {

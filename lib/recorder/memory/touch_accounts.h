@@ -4,7 +4,6 @@
 
 #include "base/hash_map.h"
 #include "recorder/memory/ledger_entry.h"
-#include "recorder/memory/sweeps.h"
 
 namespace hotline {
 
@@ -15,10 +14,10 @@ namespace hotline {
 // of its memory. So no line takes from another once it holds all that it has touched.
 class TouchAccounts {
  public:
-  // `samples` are in time order, and can repeat the last ones of the update before.
-  void begin_update(std::span<const LedgerEntry> entries, std::span<const TouchSample> samples,
-                    std::span<const Sweep> sweeps);
+  void begin_update(std::span<const LedgerEntry> entries);
 
+  // Call it in time order. An update can repeat the last touches of the one before.
+  void add_touch(Timestamp time, const Holder& holder, uint64_t bytes);
   bool may_take(const LedgerEntry& entry, const Holder& holder);
   // Call it before the entry changes hands.
   void book(const LedgerEntry& entry, const Holder& next);

@@ -238,7 +238,7 @@ TEST_F(Ledger, LeavesASweepThatWasFreedNoRemnants) {
   ASSERT_EQ(scan({{101, 201}}), (Sizes{{"temporary", 100}}));
   wait(std::chrono::milliseconds(20));
   fault("kept", 196 * mebibyte);
-  EXPECT_THAT(scan({{193, 201}}), testing::ElementsAre(testing::Key("kept"), testing::Key("nobody")));
+  EXPECT_THAT(scan({{193, 201}}), testing::ElementsAre(about("kept", 8, 0)));
 }
 
 TEST_F(Ledger, TellsApartTwoLinesThatTakeTurnsAtLessThanASpacedSample) {
@@ -252,6 +252,7 @@ TEST_F(Ledger, TellsApartTwoLinesThatTakeTurnsAtLessThanASpacedSample) {
   for (uint64_t at = 697; at >= 100; at -= 3) {
     fill("large", at + 1, at + 3);
     fill("small", at, at + 1);
+    if (at % 10 == 0) scan({{at, 700}});
   }
   EXPECT_THAT(scan({{100, 700}}),
               testing::ElementsAre(about("large", 400, 20), about("small", 200, 20)));
