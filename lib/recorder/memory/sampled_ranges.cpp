@@ -38,7 +38,7 @@ struct Claim {
   Holder holder;
   End low;
   End high;
-  uint64_t bytes = 0;  // What it stands for.
+  uint64_t bytes = 0;   // What it stands for.
   uint64_t margin = 0;  // So much on each side certainly belongs to it too.
   bool is_sweep = false;
 
@@ -73,8 +73,12 @@ std::vector<Claim> claims_of_spaced(LedgerEntries entries, std::span<const Touch
     LedgerEntry* const entry = entry_of(entries, touch);
     if (touch.kind != Touch::Kind::SpacedFault || entry == nullptr) continue;
     const Last last = std::exchange(threads[sample.holder.thread->tid()], {&sample, claims.size()});
-    Claim& claim = claims.emplace_back(
-        Claim{sample.time, sample.holder, {entry, -1, stride}, {entry, 1, stride}, bytes_swept_before(touch), margin});
+    Claim& claim = claims.emplace_back(Claim{sample.time,
+                                             sample.holder,
+                                             {entry, -1, stride},
+                                             {entry, 1, stride},
+                                             bytes_swept_before(touch),
+                                             margin});
     if (touch.dropped_before == 0) continue;
 
     LedgerEntry* const from =
@@ -110,11 +114,13 @@ void take_what_is_certain(LedgerEntries entries, Claim& claim, TouchAccounts& ac
       return true;
     });
   }
-  for (LedgerEntry& entry : std::span(claim.low.entry, claim.high.entry + 1)) claim.take(entry, accounts);
+  for (LedgerEntry& entry : std::span(claim.low.entry, claim.high.entry + 1))
+    claim.take(entry, accounts);
 }
 
 // What the claim has displaced at its end had been freed, most likely with what lies just beyond.
-void take_what_was_freed(LedgerEntries entries, const Claim& claim, const Claim::End& end, TouchAccounts& accounts) {
+void take_what_was_freed(LedgerEntries entries, const Claim& claim, const Claim::End& end,
+                         TouchAccounts& accounts) {
   walk_from(entries, *end.entry, end.outwards, end.unseen, [&](LedgerEntry& entry, uint64_t) {
     const bool is_taken = entry.holder.is_like(end.displaced);
     if (is_taken) claim.take(entry, accounts);
@@ -124,7 +130,8 @@ void take_what_was_freed(LedgerEntries entries, const Claim& claim, const Claim:
 
 // Unless there is more than the claim can have filled unseen. A loop over several arrays can keep
 // step with the boundary faults, and leave longer holes.
-void take_what_is_new(LedgerEntries entries, const Claim& claim, const Claim::End& end, TouchAccounts& accounts) {
+void take_what_is_new(LedgerEntries entries, const Claim& claim, const Claim::End& end,
+                      TouchAccounts& accounts) {
   constexpr uint64_t longest_hole = uint64_t{64} << 20;
   if (end.unseen <= huge_page_bytes()) return;
   std::vector<LedgerEntry*> open;

@@ -29,15 +29,22 @@ def with_numpy():
     before = resident()
     words = [str(number) * 8 for number in range(1_500_000)]  # line: objects
     objects = resident() - before
-    # In the heap, these two would share huge pages, and chance would decide who touches each first.
+    # In the heap, these arrays would share huge pages, and chance would decide who touches each first.
     ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 128 << 10)
     large, small = [], []
     for _ in range(300):
         large.append(first[:600_000 // 8] * 2)  # line: large turns
         small.append(first[:200_000 // 8] + 2)  # line: small turns
+    for _ in range(100):
+        large.append(first[:1_900_000 // 8] * 2)  # line: nearly 2 MB
+        small.append(first[:MB // 8] + 2)  # line: 1 MB
+    for _ in range(15):
+        large.append(first[:12 * MB // 8] * 2)  # line: 12 MB
+        small.append(first[:8 * MB // 8] + 2)  # line: 8 MB
     return (first, second, reserved, data, words, large, small), {
         "temporary": 0, "first": 300, "second": 100, "reserved": 0, "filled": 120, "only read": 0,
-        "read": 200, "objects": objects, "large turns": 180, "small turns": 60}
+        "read": 200, "objects": objects, "large turns": 180, "small turns": 60,
+        "nearly 2 MB": 190, "1 MB": 100, "12 MB": 180, "8 MB": 120}
 
 
 def with_numba():
