@@ -104,6 +104,21 @@ Holder displaced_at(const Claim& claim, const Claim::End& end) {
   return inside->holder.is_like(end.entry->holder) ? end.entry->holder : Holder();
 }
 
+// Spaced samples lie unevenly where arrays are filled upwards but placed downwards. The holes
+// between their claims are closed at once, so that the accounts have them before the next claim.
+void take_hole_beside(LedgerEntries entries, const Claim& claim, const Claim::End& end,
+                      TouchAccounts& accounts) {
+  std::vector<LedgerEntry*> hole;
+  bool ends_at_claim = false;
+  walk_from(entries, *end.entry, end.outwards, 2 * claim.margin, [&](LedgerEntry& entry, uint64_t) {
+    if (!entry.holder) hole.push_back(&entry);
+    ends_at_claim = entry.holder && entry.age == 0;
+    return !entry.holder;
+  });
+  if (!ends_at_claim) return;
+  for (LedgerEntry* const entry : hole) claim.take(*entry, accounts);
+}
+
 void take_what_is_certain(LedgerEntries entries, Claim& claim, TouchAccounts& accounts) {
   accounts.add_touch(claim.time, claim.holder, claim.bytes);
   for (Claim::End* const end : {&claim.low, &claim.high})
@@ -116,6 +131,8 @@ void take_what_is_certain(LedgerEntries entries, Claim& claim, TouchAccounts& ac
   }
   for (LedgerEntry& entry : std::span(claim.low.entry, claim.high.entry + 1))
     claim.take(entry, accounts);
+  for (const Claim::End& end : {claim.low, claim.high})
+    take_hole_beside(entries, claim, end, accounts);
 }
 
 // What the claim has displaced at its end had been freed, most likely with what lies just beyond.

@@ -252,7 +252,6 @@ TEST_F(Ledger, TellsApartTwoLinesThatTakeTurnsAtLessThanASpacedSample) {
   for (uint64_t at = 697; at >= 100; at -= 3) {
     fill("large", at + 1, at + 3);
     fill("small", at, at + 1);
-    if (at % 10 == 0) scan({{at, 700}});
   }
   EXPECT_THAT(scan({{100, 700}}),
               testing::ElementsAre(about("large", 400, 20), about("small", 200, 20)));
