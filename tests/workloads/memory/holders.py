@@ -29,7 +29,7 @@ def with_numpy():
     before = resident()
     words = [str(number) * 8 for number in range(1_500_000)]  # line: objects
     objects = resident() - before
-    # In the heap, these arrays would share huge pages, and chance would decide who touches each first.
+    # In the heap these would share huge pages, and chance would decide who touches each first.
     ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 128 << 10)
     large, small = [], []
     for _ in range(300):
