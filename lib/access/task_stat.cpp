@@ -47,6 +47,7 @@ std::optional<TaskStat> parse_task_stat(std::string_view stat) {
     ChildrenKernelTicks = 14,
     Threads = 17,
     StartTime = 19,
+    ResidentPages = 21,
     StartStack = 25,
     Cpu = 36
   };
@@ -70,6 +71,7 @@ std::optional<TaskStat> parse_task_stat(std::string_view stat) {
       .is_runnable = fields[State] == "R",
       .cpu = fields.size() > Cpu ? parse_integer<int>(fields[Cpu]).value_or(0) : 0,
       .faults = parse_integer<uint64_t>(fields[MinorFaults]).value_or(0),
+      .resident_pages = parse_integer<uint64_t>(fields[ResidentPages]).value_or(0),
       .user_time = time_in(UserTicks),
       .kernel_time = time_in(KernelTicks),
       .time_of_children = time_in(ChildrenUserTicks) + time_in(ChildrenKernelTicks),
@@ -84,12 +86,15 @@ std::optional<TaskStat> read_thread_stat(pid_t pid, pid_t tid) {
   return parse_task_stat(read_file(fmt::format("/proc/{}/task/{}/stat", pid, tid)).value_or(""));
 }
 
-ThreadStatFile::ThreadStatFile(pid_t pid, pid_t tid)
+TaskStatFile::TaskStatFile(pid_t pid)
+    : tid_(pid), file_(open_at(AT_FDCWD, fmt::format("/proc/{}/stat", pid)).value_or(UniqueFd())) {}
+
+TaskStatFile::TaskStatFile(pid_t pid, pid_t tid)
     : tid_(tid),
       file_(
           open_at(AT_FDCWD, fmt::format("/proc/{}/task/{}/stat", pid, tid)).value_or(UniqueFd())) {}
 
-std::optional<TaskStat> ThreadStatFile::read() const {
+std::optional<TaskStat> TaskStatFile::read() const {
   std::array<std::byte, 1024> buffer;
   const size_t size = read_at(file_.get(), FileOffset(0), buffer).value_or(0);
   return parse_task_stat(text_of(Bytes(buffer).first(size)));

@@ -26,7 +26,8 @@ struct TaskStat {
   bool is_runnable = false;   // It has a CPU or waits for one.
   int cpu = 0;                // Where it last ran.
   uint64_t faults = 0;
-  Duration user_time{};  // In steps of 10 ms, like the next two.
+  uint64_t resident_pages = 0;  // Of its process. Each CPU holds back a small part of the count.
+  Duration user_time{};         // In steps of 10 ms, like the next two.
   Duration kernel_time{};
   Duration time_of_children{};  // The CPU time of the descendants that have been waited for.
 };
@@ -36,10 +37,12 @@ std::optional<TaskStat> read_task_stat(pid_t id);
 // Its times and counts are of the one thread, where those of /proc/ID/stat are the whole process's.
 std::optional<TaskStat> read_thread_stat(pid_t pid, pid_t tid);
 
-// The same for a thread that is read very often, as opening the file costs more than reading it.
-class ThreadStatFile {
+// The same for a process or a thread that is read very often, as opening the file costs more than
+// reading it.
+class TaskStatFile {
  public:
-  ThreadStatFile(pid_t pid, pid_t tid);
+  explicit TaskStatFile(pid_t pid);
+  TaskStatFile(pid_t pid, pid_t tid);
 
   pid_t tid() const { return tid_; }
   std::optional<TaskStat> read() const;

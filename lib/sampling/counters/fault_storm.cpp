@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "sampling/event.h"
+#include "sampling/huge_pages.h"
 
 namespace hotline {
 namespace {
@@ -18,6 +19,16 @@ constexpr int greatest_strength = 2 * (least_strength - 1);
 // With more, the faults are in a system call or on another CPU.
 constexpr uint64_t most_unsampled_faults = uint64_t{3} * SideSample::faults_between_spaced;
 
+uint64_t growth_of(uint64_t before, uint64_t after) { return after - std::min(after, before); }
+
+// A loop over arrays of a few huge pages can fault as fast as a storm, at the arrays' ends. But its
+// memory grows by more than a page for each fault.
+bool has_got_huge_page(const FaultStorm::Count& before, const FaultStorm::Count& after) {
+  const uint64_t most_of_a_huge_page = huge_page_bytes() / page_size() * 3 / 4;
+  return growth_of(before.resident_pages, after.resident_pages) >=
+         growth_of(before.faults_of_process, after.faults_of_process) + most_of_a_huge_page;
+}
+
 }  // namespace
 
 void FaultStorm::add_spaced_sample(ThreadId thread) {
@@ -27,12 +38,13 @@ void FaultStorm::add_spaced_sample(ThreadId thread) {
   strength_ = std::min(strength_ + 1, greatest_strength);
 }
 
-void FaultStorm::add_count(uint64_t faults, Timestamp now) {
-  const std::optional<Count> before = std::exchange(last_count_, Count{faults, now});
+void FaultStorm::add_count(const Count& count) {
+  const std::optional<Count> before = std::exchange(last_count_, count);
   if (!before) return;
-  const uint64_t growth = faults - std::min(faults, before->faults);
+  if (has_got_huge_page(*before, count)) strength_ = 0;
+  const uint64_t growth = growth_of(before->faults, count.faults);
   const bool is_lull =
-      static_cast<double>(growth) < least_faults_per_second * seconds_in(now - before->time);
+      static_cast<double>(growth) < least_faults_per_second * seconds_in(count.time - before->time);
   if (is_lull || unsampled_faults_ > most_unsampled_faults) {
     watched_.reset();
     strength_ /= 2;

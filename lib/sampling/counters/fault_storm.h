@@ -10,23 +10,25 @@ namespace hotline {
 
 // Tells whether one CPU is busy with page faults of small pages, which spaced samples show well
 // enough. The end of such a storm must be known at once, as huge pages may follow. No sample
-// reports it, so the count of the faulting thread is watched.
+// reports it, so the counts of the faulting thread and its process are watched.
 class FaultStorm {
  public:
+  // Totals, which include the faults in system calls.
+  struct Count {
+    Timestamp time;
+    uint64_t faults = 0;  // Of the watched thread.
+    uint64_t faults_of_process = 0;
+    uint64_t resident_pages = 0;
+  };
+
   void add_spaced_sample(ThreadId thread);
   // Whose count add_count() wants, if anyone's.
   std::optional<ThreadId> watched() const { return watched_; }
-  // `faults` is the thread's total, which includes those in system calls.
-  void add_count(uint64_t faults, Timestamp now);
+  void add_count(const Count& count);
 
   bool is_raging() const;
 
  private:
-  struct Count {
-    uint64_t faults = 0;
-    Timestamp time;
-  };
-
   std::optional<ThreadId> watched_;
   std::optional<Count> last_count_;
   uint64_t unsampled_faults_ = 0;  // Since the last spaced sample.

@@ -90,8 +90,12 @@ const FaultStorm* SideRing::storm() const {
 void SideRing::watch_storm(Timestamp now) {
   const std::optional<ThreadId> id = storm_->watched();
   if (!id) return;
-  if (!watched_ || watched_->tid() != id->tid) watched_.emplace(id->pid, id->tid);
-  storm_->add_count(watched_->read().value_or(TaskStat()).faults, now);
+  if (!watched_ || watched_->thread.tid() != id->tid) watched_.emplace(*id);
+  const TaskStat process = watched_->process.read().value_or(TaskStat());
+  storm_->add_count({.time = now,
+                     .faults = watched_->thread.read().value_or(TaskStat()).faults,
+                     .faults_of_process = process.faults,
+                     .resident_pages = process.resident_pages});
   if (!storm_->watched()) watched_.reset();
 }
 

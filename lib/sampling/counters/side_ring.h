@@ -61,6 +61,13 @@ class SideRing {
   void set_paused(bool paused);
 
  private:
+  struct Watched {
+    explicit Watched(ThreadId id) : thread(id.pid, id.tid), process(id.pid) {}
+
+    TaskStatFile thread;
+    TaskStatFile process;
+  };
+
   size_t sample_bytes() const;
 
   const RingPoller& poller_;
@@ -70,7 +77,7 @@ class SideRing {
   std::shared_ptr<FaultStorm> storm_;
   std::vector<std::weak_ptr<CounterSet>> writers_;
 
-  std::optional<ThreadStatFile> watched_;
+  std::optional<Watched> watched_;
   uint64_t dropped_ = 0;  // Since its last sample.
   Timestamp last_sample_;
   Timestamp can_wait_until_;

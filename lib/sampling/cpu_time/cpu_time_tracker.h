@@ -90,7 +90,7 @@ class CpuTimeTracker {
     Duration reported_cpu_time{};
   };
   struct Watched {
-    ThreadStatFile stat;
+    TaskStatFile stat;
     std::optional<uint64_t> explained_faults;  // Nothing if a sample has come since the last count.
     Timestamp next_count;
   };

@@ -61,7 +61,7 @@ class ThreadProbe {
 
   ProbeTarget target_;
   TickSchedule ticks_;
-  ThreadStatFile stat_;
+  TaskStatFile stat_;
   TargetMemory memory_;
   std::optional<InterpreterReader> interpreter_;
   std::optional<FaultSampler> faults_;

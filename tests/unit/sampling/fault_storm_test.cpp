@@ -27,7 +27,10 @@ class FaultStormTest : public testing::Test {
     }
     all_faults += faults;
     now += 1ms;
-    if (storm.watched()) storm.add_count(all_faults, now);
+    if (storm.watched()) {
+      storm.add_count({now, all_faults, all_faults + faults_of_others,
+                       all_faults + faults_of_others + pages_in_huge_pages});
+    }
   }
 
   void rage(uint64_t faults_in_a_millisecond) {
@@ -38,6 +41,8 @@ class FaultStormTest : public testing::Test {
   FaultStorm storm;
   uint64_t own_faults = 0;
   uint64_t all_faults = 0;
+  uint64_t faults_of_others = 0;  // Threads of the same process.
+  uint64_t pages_in_huge_pages = 0;
   Timestamp now = Timestamp(1h);
 };
 
@@ -76,6 +81,24 @@ TEST_F(FaultStormTest, DoesNotAriseFromTheEndsOfArraysInHugePages) {
       EXPECT_FALSE(storm.is_raging());
     }
   }
+}
+
+TEST_F(FaultStormTest, EndsWhenHugePagesComeBetweenTheSmallOnesWithNoLull) {
+  rage(400);
+  for (int array = 0; array < 100; ++array) {
+    pages_in_huge_pages += 4 * huge_page_bytes() / page_size();
+    for (const uint64_t faults : {400, 400, 200}) {
+      pass(faults);
+      EXPECT_FALSE(storm.is_raging());
+    }
+  }
+}
+
+TEST_F(FaultStormTest, LastsWhileOtherThreadsGetSmallPagesToo) {
+  rage(400);
+  faults_of_others += 100'000;
+  pass(400);
+  EXPECT_TRUE(storm.is_raging());
 }
 
 // Takes the calling thread's own faults, and makes up the time that they take.
