@@ -35,6 +35,8 @@ class SweepSearch {
       divide(trail, sweeps, [&](size_t fault) -> const Holder& {
         if (own.empty()) return holder_of(sample_of_same_code(trail.front()));
         const auto [nearer, other] = samples_around(fault, own);
+        // The nearer one may be of malloc(), which has written the header for another line.
+        if (run_same_loop(other, fault) && !run_same_loop(nearer, fault)) return holder_of(other);
         const bool is_evidence = time_between(nearer, fault) < reach_of_an_estimate ||
                                  holder_of(nearer).is_like(holder_of(other));
         return holder_of(is_evidence ? nearer : fault);
@@ -52,6 +54,10 @@ class SweepSearch {
   const Holder& holder_of(size_t fault) const { return faults_[fault]->holder; }
   Duration time_between(size_t one, size_t other) const {
     return std::chrono::abs(faults_[one]->time - faults_[other]->time);
+  }
+  bool run_same_loop(size_t one, size_t other) const {
+    constexpr uint64_t loop_bytes = 256;
+    return faults_[one]->touch.pc + loop_bytes - faults_[other]->touch.pc < 2 * loop_bytes;
   }
   // In bytes a second.
   double pace_between(size_t from, size_t to) const {
@@ -173,15 +179,13 @@ class SweepSearch {
   // A sample that was taken in the same loop of machine code, if only one line has run that loop
   // around that time. Otherwise the fault itself.
   size_t sample_of_same_code(size_t fault) const {
-    constexpr uint64_t loop_bytes = 256;
     const auto time_of = [](const TouchSample* each) { return each->time; };
     const Timestamp time = faults_[fault]->time;
     const auto first = std::ranges::lower_bound(faults_, time - reach_of_code, {}, time_of);
     const auto end = std::ranges::upper_bound(faults_, time + reach_of_code, {}, time_of);
     Trail same;
     for (auto each = first; each != end; ++each) {
-      if ((*each)->touch.pc + loop_bytes - faults_[fault]->touch.pc < 2 * loop_bytes)
-        same.push_back(each - faults_.begin());
+      if (run_same_loop(each - faults_.begin(), fault)) same.push_back(each - faults_.begin());
     }
     same = samples_of(std::move(same));
     const auto agrees = [&](size_t each) { return holder_of(each).is_like(holder_of(same[0])); };

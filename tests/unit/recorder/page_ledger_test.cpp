@@ -241,6 +241,15 @@ TEST_F(Ledger, LeavesASweepThatWasFreedNoRemnants) {
   EXPECT_THAT(scan({{193, 201}}), testing::ElementsAre(about("kept", 8, 0)));
 }
 
+TEST_F(Ledger, GivesASweepNotToTheLineThatHasWrittenItsHeader) {
+  fault("reserves", 102 * mebibyte - page_size());
+  is_stalled = true;
+  touch_huge_pages("fills", 102, 202);
+  is_stalled = false;
+  touch_huge_pages("fills", 202, 302);
+  EXPECT_THAT(scan({{102, 302}}), testing::Contains(about("fills", 200, 10)));
+}
+
 TEST_F(Ledger, TellsApartTwoLinesThatTakeTurnsAtLessThanASpacedSample) {
   uint64_t faults = 0;
   const auto fill = [&](const std::string& name, uint64_t from, uint64_t to) {
