@@ -87,13 +87,16 @@ const LedgerEntry* growing_neighbour(LedgerEntries entries, LedgerEntries range,
   return next.holder && next.age < LedgerEntry::old && adjoin(end, next) ? &next : nullptr;
 }
 
-// Whether the holder has had a sample since any other was last seen in a system call.
-bool was_seen_last(const Holder& holder, std::span<const TouchSample> samples) {
+// Whether another line may have been in a long system call since the holder's last sample. One that
+// has many more faults than sightings was only seen getting its own memory.
+bool has_system_call_after(const Holder& holder, std::span<const TouchSample> samples) {
+  constexpr int faults_per_sighting = 3;
+  HashMap<uint64_t, int> evidence;  // By Holder::key().
   for (const TouchSample& sample : samples | std::views::reverse) {
-    if (sample.holder.is_like(holder)) return true;
-    if (sample.is_sighting()) return false;
+    if (sample.holder.is_like(holder)) break;
+    evidence[sample.holder.key()] += sample.is_sighting() ? faults_per_sighting : -1;
   }
-  return true;
+  return std::ranges::any_of(evidence, [](const auto& line) { return line.second > 0; });
 }
 
 // Who is filling the memory that follows the range. The scan may have been too early to find that.
@@ -119,7 +122,7 @@ Holder filler_of(LedgerEntries entries, LedgerEntries range, std::span<const Tou
   const uint64_t least_lost =
       std::max(least_filled_by_kernel, range.size() * ResidentPages::chunk_bytes / 4);
   const bool has_moved = moved != lost.end() && moved->second >= least_lost;
-  if (has_moved && was_seen_last(above, samples)) return above;
+  if (has_moved && !has_system_call_after(above, samples)) return above;
   if (Holder caller = holder_in_system_call(entries, range, samples)) return caller;
   const LedgerEntry* const below = growing_neighbour(entries, range, -1);
   return below != nullptr && below->had_no_fault ? below->holder : Holder();  // Its call goes on.

@@ -371,6 +371,14 @@ TEST_F(Ledger, GivesABufferToItsSystemCallThoughItsNeighbourHasFreedMuch) {
   EXPECT_THAT(scan({{500, 620}}), testing::ElementsAre(about("earlier", 21), about("read", 99)));
 }
 
+TEST_F(Ledger, GivesAMovedBlockToNoLaterLineThatIsBusyWithItsOwnFaults) {
+  touch_small_pages("append", 100, 200);
+  touch_small_pages("append", 600, 620);
+  touch_small_pages("objects", 800, 840);
+  sample("objects", {Touch::Kind::SystemCall});
+  EXPECT_EQ(scan({{500, 620}, {800, 840}}), (Sizes{{"append", 120}, {"objects", 40}}));
+}
+
 TEST_F(Ledger, GivesABufferToNoCallFromBeforeItsHeaderOrWithinAFault) {
   sample("free", {Touch::Kind::SystemCall});
   sample("malloc", {Touch::Kind::AnyFault, Address(100 * mebibyte + 8192)});
