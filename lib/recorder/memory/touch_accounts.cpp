@@ -23,7 +23,7 @@ void TouchAccounts::add_touch(Timestamp time, const Holder& holder, uint64_t byt
 
 bool TouchAccounts::may_take(const LedgerEntry& entry, const Holder& holder) {
   const Account& account = accounts_[holder.key()];
-  return !entry.holder || entry.holder.is_like(holder) ||
+  return !entry.holder || entry.age > 0 || entry.holder.is_like(holder) ||
          account.held < account.touched + bytes_swept_before({});
 }
 

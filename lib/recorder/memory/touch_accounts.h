@@ -11,7 +11,8 @@ namespace hotline {
 //
 // A spaced sample stands for 2 MB, but not always for those around it. Where two lines take turns
 // at smaller arrays, the samples of one lie close to the other's again and again, and would take
-// much of its memory. So no line takes from another once it holds all that it has touched.
+// much of its memory. So a line that holds all it has touched takes nothing that another has just
+// got.
 class TouchAccounts {
  public:
   void begin_update(std::span<const LedgerEntry> entries);
