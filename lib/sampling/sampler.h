@@ -102,7 +102,8 @@ enum class FollowFrom {
 };
 
 // Samples the processes that it follows. A thread of its own drains the kernel's rings; one other
-// thread makes all the calls below.
+// thread makes all the calls below. From its first take() until finish(), that thread may have a
+// narrowed affinity, which its children would inherit.
 class Sampler {
  public:
   virtual ~Sampler() = default;

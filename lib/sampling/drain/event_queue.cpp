@@ -85,6 +85,11 @@ void EventQueue::note_change() {
   has_change_ = true;
 }
 
+void EventQueue::note_busy_cpus(const std::vector<int>& cpus) {
+  const MutexLock lock(mutex_);
+  if (!cpus.empty()) busy_cpus_ = cpus;
+}
+
 bool EventQueue::is_repetitive_at(Timestamp time) const {
   return !has_change_ && time - last_running_ < longest_gap_in_a_repetition;
 }
@@ -96,7 +101,8 @@ EventQueue::Batch EventQueue::take(Duration timeout, Duration batch_time, bool e
   ends_at_change_ = ends_at_change;
   bool has_time = timeout > Duration::zero();
   while (has_time && !is_notified_) has_time = lock.wait_until(notification_, now + timeout);
-  Batch batch{std::exchange(events_, {}), is_repetitive_at(Clock::now())};
+  Batch batch{std::exchange(events_, {}), is_repetitive_at(Clock::now()),
+              std::exchange(busy_cpus_, {})};
   is_notified_ = must_end_batch_ = has_change_ = ends_at_change_ = false;
   bytes_ = 0;
   events_.reserve(batch.events.size());  // Events are large, so growing by steps would be slow.

@@ -26,10 +26,12 @@ class EventQueue {
 
   // For a change in the targets that no event shows.
   void note_change();
+  void note_busy_cpus(const std::vector<int>& cpus);
 
   struct Batch {
     std::vector<Event> events;
     bool is_repetitive = false;  // Samples kept coming, and all repeated earlier ones.
+    std::vector<int> busy_cpus;  // Where targets ran last, if they ran during the batch.
   };
   // Starts a batch. Waits at most `timeout` for notify(), and returns all that has been pushed.
   // With `ends_at_change`, the batch lasts only as long as it is repetitive.
@@ -47,6 +49,7 @@ class EventQueue {
 
   mutable Mutex mutex_;
   std::vector<Event> events_ ABSL_GUARDED_BY(mutex_);
+  std::vector<int> busy_cpus_ ABSL_GUARDED_BY(mutex_);
   Timestamp newest_ ABSL_GUARDED_BY(mutex_);
   size_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   uint64_t dropped_ ABSL_GUARDED_BY(mutex_) = 0;

@@ -166,7 +166,6 @@ void RingReader::follow_to_new_cpus(Timestamp now) {
 }
 
 WaitPolicy RingReader::prepare_to_wait() {
-  if (!busy_cpus_.empty()) hopper_.leave(busy_cpus_, drained_until_);
   // The rest of a deep stack must be read at once.
   const Duration longest_batch_time =
       deep_stacks_.is_busy() ? Duration() : factory_.longest_batch_time();

@@ -8,7 +8,6 @@
 #include "sampling/counters/counter_factory.h"
 #include "sampling/cpu_time/cpu_time_tracker.h"
 #include "sampling/cpu_time/stolen_time.h"
-#include "sampling/drain/cpu_hopper.h"
 #include "sampling/drain/deep_stack_reader.h"
 #include "sampling/drain/event_queue.h"
 #include "sampling/drain/record_sorter.h"
@@ -67,6 +66,8 @@ class RingReader final : private RecordSink {
   }
   // For the drain thread, after drain_and_poll().
   WaitPolicy prepare_to_wait();
+  // Where targets have run since the drain before the last. Only rings of CPUs tell.
+  const std::vector<int>& busy_cpus() const { return busy_cpus_; }
 
  private:
   void drain();
@@ -89,12 +90,11 @@ class RingReader final : private RecordSink {
   FollowedThreads threads_;
   ProcRescan rescan_{threads_, std::bind_front(&EventQueue::push, &queue_)};
   SampleSignals signals_{threads_};
-  CpuHopper hopper_;
   Timestamp next_cgroup_check_;
   Timestamp next_affinity_check_;
 
   StackBounds stack_bounds_;
-  std::vector<int> busy_cpus_;  // At the last drain.
+  std::vector<int> busy_cpus_;
   InterpreterReaders interpreters_;
   DeepStackReader deep_stacks_;
   RecordSorter sorter_;

@@ -107,6 +107,7 @@ std::vector<Event> ThreadedSampler::take_repetitions(Duration timeout, Duration 
 }
 
 std::vector<Event> ThreadedSampler::hand_over(EventQueue::Batch batch) {
+  avoider_.avoid(batch.busy_cpus, Clock::now());
   sleepers_.clear();
   // With a long latency, all batches are long anyway.
   is_repetitive_ = batch.is_repetitive && latency_ < calm_latency;
@@ -146,8 +147,10 @@ void ThreadedSampler::drain_until_stopped() {
     const MutexLock lock(mutex_);
     reader_.prepare_drain_thread();
   }
+  CpuAvoider avoider;
   bool is_urgent = false;
   while (const std::optional<Wait> wait = drain_once(is_urgent)) {
+    avoider.avoid(wait->busy_cpus, Clock::now());
     const bool was_signalled = wait->policy.heeds_rings ? poller_.wait_for_rings(wait->deadline)
                                                         : poller_.sleep(wait->deadline);
     is_urgent = was_signalled && wait->policy.signal_is_urgent;
@@ -159,6 +162,7 @@ std::optional<ThreadedSampler::Wait> ThreadedSampler::drain_once(bool is_urgent)
   if (stopping_) return std::nullopt;
   const Timestamp now = reader_.drain_and_poll();
   const WaitPolicy policy = reader_.prepare_to_wait();
+  queue_.note_busy_cpus(reader_.busy_cpus());
   is_urgent |= is_news_urgent_ && queue_.has_news();
   if (now >= next_notification_ || is_urgent) {
     // Whatever has just happened may well be followed by more.
@@ -170,11 +174,13 @@ std::optional<ThreadedSampler::Wait> ThreadedSampler::drain_once(bool is_urgent)
     next_notification_ = now + interval;
   }
   const Timestamp next_read = policy.next_read.value_or(Timestamp::max());
-  return Wait{policy, std::min({next_notification_, reader_.next_poll(), next_read})};
+  return Wait{policy, std::min({next_notification_, reader_.next_poll(), next_read}),
+              reader_.busy_cpus()};
 }
 
 void ThreadedSampler::stop_drain_thread() {
   if (!drain_thread_.joinable()) return;
+  avoider_.release();
   {
     const MutexLock lock(mutex_);
     stopping_ = true;

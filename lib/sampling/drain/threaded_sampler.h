@@ -7,6 +7,7 @@
 
 #include "base/mutex.h"
 #include "sampling/backend/backend.h"
+#include "sampling/drain/cpu_avoider.h"
 #include "sampling/drain/event_queue.h"
 #include "sampling/drain/ring_reader.h"
 #include "sampling/rings/ring_poller.h"
@@ -41,6 +42,7 @@ class ThreadedSampler final : public Sampler {
   struct Wait {
     WaitPolicy policy;
     Timestamp deadline;
+    std::vector<int> busy_cpus;
   };
 
   bool add_snapshot(ThreadId id) ABSL_LOCKS_EXCLUDED(mutex_);
@@ -63,6 +65,7 @@ class ThreadedSampler final : public Sampler {
   // Only the recorder's thread uses these.
   const std::unique_ptr<KernelNames> kernel_names_;
   SleepReader snapshots_;
+  CpuAvoider avoider_;
   bool is_repetitive_ = false;
   std::vector<SnapshotRepeater::Sleeper> sleepers_;  // The snapshots since the last take().
 

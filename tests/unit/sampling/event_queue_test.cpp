@@ -18,6 +18,15 @@ TEST(EventQueue, CountsBothCopiesOfAStackTowardsItsLimit) {
   EXPECT_EQ(queue.dropped(), 2000 - 255);
 }
 
+TEST(EventQueue, TellsWhereTargetsRanLastInABatch) {
+  EventQueue queue(SamplerOptions().queue_bytes);
+  queue.note_busy_cpus({0, 1});
+  queue.note_busy_cpus({2});
+  queue.note_busy_cpus({});
+  EXPECT_EQ(queue.take({}, {}).busy_cpus, std::vector{2});
+  EXPECT_TRUE(queue.take({}, {}).busy_cpus.empty());
+}
+
 TEST(EventQueue, HasNewsFromAMappingUntilThatIsTaken) {
   EventQueue queue(SamplerOptions().queue_bytes);
   queue.push({.what = Sample()});

@@ -1,4 +1,4 @@
-// How the drain thread learns that a sample has come, and where it wakes.
+// How the drain thread learns that a sample has come.
 
 #include <linux/perf_event.h>
 #include <pthread.h>
@@ -10,7 +10,6 @@
 
 #include "access/direct_access.h"
 #include "sampling/counters/counter_set.h"
-#include "sampling/drain/cpu_hopper.h"
 #include "sampling/perf/beat.h"
 #include "sampling/perf/perf_backend.h"
 #include "sampling/rings/ring_poller.h"
@@ -96,22 +95,6 @@ TEST_F(PerfWaitPolicy, InterpretersGetASignalForEachSampleExceptInAFlood) {
   EXPECT_FALSE(policy(30ms).wants_each_sample);
   EXPECT_EQ(policy(30ms).next_read, now + 500us);
   EXPECT_TRUE(policy({}).wants_each_sample);  // As for a deep stack.
-}
-
-TEST(CpuHopper, LeavesABusyCpuAndKeepsItsAffinity) {
-  const std::vector<int> cpus = own_cpus();
-  if (cpus.size() < 2) GTEST_SKIP() << "needs two CPUs";
-  // The scheduler may move the thread too, at any moment.
-  int moves = 0;
-  for (int attempt = 0; attempt < 100; ++attempt) {
-    const std::array busy{::sched_getcpu()};
-    CpuHopper([] { return true; }).leave(busy, Clock::now());
-    moves += ::sched_getcpu() != busy[0] ? 1 : 0;
-    EXPECT_FALSE(CpuHopper([] { return false; }).leave(busy, Clock::now()));
-  }
-  EXPECT_GT(moves, 50);
-  EXPECT_EQ(own_cpus(), cpus);
-  EXPECT_FALSE(CpuHopper([] { return true; }).leave(cpus, Clock::now()));
 }
 
 void expect_signals_only_while_wanted(CounterSet& counters) {
