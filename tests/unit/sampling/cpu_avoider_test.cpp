@@ -73,9 +73,7 @@ TEST_F(CpuAvoiderTest, StaysWhereNoCpuIsIdle) {
 TEST_F(CpuAvoiderTest, KeepsAnAffinityThatSomeoneElseHasSet) {
   const int busy = meet_a_target();
   ASSERT_GE(busy, 0);
-  cpu_set_t only{};
-  CPU_SET(busy, &only);
-  ASSERT_EQ(::sched_setaffinity(0, sizeof only, &only), 0);
+  bind_to(busy);
   avoider.release();
   EXPECT_EQ(own_cpus(), std::vector{busy});
 }
