@@ -42,6 +42,7 @@ struct Touch {
     SpacedFault,
     AnyFault,
     BoundaryFault,  // Its stack is markers::unplaced.
+    FaultRun,       // So is this one's. Its time is when it began.
     SystemCall,     // It has no address. An ordinary user sees none of the faults within one.
   };
 
@@ -49,6 +50,7 @@ struct Touch {
   Address address;
   uint64_t dropped_before = 0;
   Address pc;  // Of the instruction that faulted.
+  uint64_t run_bytes = 0;
 };
 
 // One sample after naming: when, who, where and how much.

@@ -61,9 +61,10 @@ Values values_of(uint64_t amount, bool is_one_sample, bool is_on_cpu, const Pipe
 
 Touch touch_of(const SideSample& fault) {
   Touch touch{Touch::Kind::AnyFault, fault.address, fault.dropped_before,
-              fault.sample.registers.pc()};
+              fault.sample.registers.pc(), fault.run_bytes};
   if (fault.kind == SideSample::Kind::SpacedFault) touch.kind = Touch::Kind::SpacedFault;
   if (fault.kind == SideSample::Kind::BoundaryFault) touch.kind = Touch::Kind::BoundaryFault;
+  if (fault.kind == SideSample::Kind::FaultRun) touch.kind = Touch::Kind::FaultRun;
   return touch;
 }
 
@@ -188,9 +189,10 @@ void FollowedProcess::observe(const Event& event, CallStack calls) {
 }
 
 void FollowedProcess::add_side_sample(const Event& event, const SideSample& side) {
-  if (side.kind == SideSample::Kind::BoundaryFault) {
+  if (!SideSample::has_stack(side.kind)) {
     static const SharedCall unplaced = marker_call(markers::unplaced);
-    return pipeline_.memory.add({.time = event.time,
+    const bool is_run = side.kind == SideSample::Kind::FaultRun;
+    return pipeline_.memory.add({.time = is_run ? side.run_began : event.time,
                                  .thread = observed_thread(event.tid),
                                  .stack = interner_.intern({.frames = {{unplaced}}}),
                                  .touch = touch_of(side)});

@@ -113,9 +113,12 @@ struct SideSample {
     // A fault that may be of a huge page, without its stack; see huge_pages.h. These are so small
     // that they show where huge pages were filled even while we had no CPU.
     BoundaryFault,
+    // Small pages from `address` up that one loop has just filled; see FaultRuns. It has no stack.
+    FaultRun,
   };
-  // A prime, so that it does not keep step with arrays whose sizes are powers of two.
-  static constexpr uint32_t faults_between_spaced = 509;
+  // A prime that is near no sum of usual array sizes, such as two of 1 MiB. The samples of a loop
+  // over such arrays would stay with one of them for many turns.
+  static constexpr uint32_t faults_between_spaced = 571;
 
   Kind kind = Kind::Event;
   uint32_t index = 0;  // Of an event: its place in SamplerSetup::further_events.
@@ -124,7 +127,11 @@ struct SideSample {
   Address address;
   uint64_t dropped_before = 0;  // How many samples of its kind its ring has just had no room for.
   bool may_drop_next = false;   // It has filled its ring.
+  // Of a run:
+  uint64_t run_bytes = 0;
+  Timestamp run_began;
 
+  static bool has_stack(Kind kind) { return kind != Kind::BoundaryFault && kind != Kind::FaultRun; }
   bool is_one_of_many_faults() const {
     return kind == Kind::SpacedFault || (kind == Kind::AnyFault && may_drop_next);
   }

@@ -88,8 +88,8 @@ void serialize(auto& archive, KernelTime& kernel) {
 }
 void serialize(auto& archive, CpuTimeUsed& used) { archive(used.time); }
 void serialize(auto& archive, SideSample& side) {
-  archive(side.kind, side.index, side.sample, side.address, side.dropped_before,
-          side.may_drop_next);
+  archive(side.kind, side.index, side.sample, side.address, side.dropped_before, side.may_drop_next,
+          side.run_bytes, side.run_began);
 }
 void serialize(auto& archive, Event& event) {
   archive(event.time, event.pid, event.tid, event.what);

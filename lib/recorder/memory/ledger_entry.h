@@ -18,10 +18,11 @@ struct LedgerEntry {
   uint8_t age = 0;            // How many updates ago it got its holder, up to `old`.
   bool had_no_fault = false;  // It is part of a large range that was filled without any.
   Timestamp swept;            // If a Sweep gave it its holder, the end of that.
+  Timestamp ran;              // If a run of small pages did, the time of that.
 
-  void give_to(const Holder& next, Timestamp end_of_sweep = {}) {
+  void give_to(const Holder& next) {
     holder = next;
-    swept = end_of_sweep;
+    swept = ran = {};
     age = 0;
     had_no_fault = false;
   }
@@ -39,6 +40,18 @@ inline bool is_small(std::span<const LedgerEntry> range) {
 
 inline uint64_t distance_between(uint64_t one, uint64_t other) {
   return std::max(one, other) - std::min(one, other);
+}
+
+// Calls `visit` for each run of entries in which `key_of` gives the same.
+template <class Entry>
+void for_each_run(std::span<Entry> entries, const auto& key_of, const auto& visit) {
+  while (!entries.empty()) {
+    const auto key = key_of(entries.front());
+    const auto end = std::ranges::find_if(entries, [&](auto& each) { return key_of(each) != key; });
+    const auto size = static_cast<size_t>(end - entries.begin());
+    visit(entries.first(size));
+    entries = entries.subspan(size);
+  }
 }
 
 // Null if nothing is resident there.

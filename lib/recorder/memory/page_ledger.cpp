@@ -5,6 +5,7 @@
 #include <map>
 #include <ranges>
 
+#include "recorder/memory/even_shares.h"
 #include "recorder/memory/sampled_ranges.h"
 #include "recorder/memory/small_arrays.h"
 #include "recorder/memory/unsampled_ranges.h"
@@ -48,18 +49,18 @@ void fill_in_callers(LedgerEntries entries, std::span<TouchSample> samples) {
   }
 }
 
-// The samples with stacks. One that lies in a sweep no longer counts as spaced, as the sweep shows
-// better what it stands for.
+// The samples with stacks. One that lies in a sweep or a run no longer counts as spaced, as that
+// shows better what it stands for.
 std::vector<TouchSample> beside_sweeps(std::span<const TouchSample> all,
-                                       std::span<const Sweep> sweeps) {
+                                       std::span<const Sweep> sweeps, std::span<const Sweep> runs) {
   std::vector<TouchSample> samples(all.begin(), all.end());
-  for (const Sweep& sweep : sweeps) {
+  for (const Sweep& sweep : std::array{sweeps, runs} | std::views::join) {
     for (const TouchSample* const fault : sweep.faults) {
       Touch& touch = samples[fault - all.data()].touch;
       if (touch.kind == Touch::Kind::SpacedFault) touch.kind = Touch::Kind::AnyFault;
     }
   }
-  std::erase_if(samples, std::mem_fn(&TouchSample::is_boundary_fault));
+  std::erase_if(samples, std::not_fn(&TouchSample::has_stack));
   return samples;
 }
 
@@ -120,7 +121,8 @@ void PageLedger::keep_for_next_update(std::vector<TouchSample>& samples, Timesta
     return find_chunk(entries(), chunk_at(fault.touch.address));
   };
   std::erase_if(samples, [&](const TouchSample& sample) {
-    return sample.time < scanned - (entry_at(sample) != nullptr ? kept_time : Duration());
+    const bool is_kept_longer = !sample.is_run() && entry_at(sample) != nullptr;
+    return sample.time < scanned - (is_kept_longer ? kept_time : Duration());
   });
   for (TouchSample& sample : samples) {
     if (!sample.is_boundary_fault() || sample.time >= scanned) continue;
@@ -148,6 +150,7 @@ void PageLedger::update(const ResidentPages& pages, std::span<const TouchSample>
     if (!is_known || chunk.bytes > 2 * known->chunk.bytes) continue;
     entry.holder = std::exchange(known->holder, {});
     entry.swept = known->swept;
+    entry.ran = known->ran;
     entry.had_no_fault = known->had_no_fault;
     entry.age = std::min<uint8_t>(known->age + 1, LedgerEntry::old);
   }
@@ -157,12 +160,15 @@ void PageLedger::update(const ResidentPages& pages, std::span<const TouchSample>
     if (left.holder) lost[left.holder.key()] += left.chunk.bytes;
   }
   const std::vector<Sweep> sweeps = find_sweeps(as_sampled);
-  std::vector<TouchSample> samples = beside_sweeps(as_sampled, sweeps);
+  const std::vector<Sweep> runs = run_finder_.find(as_sampled);
+  std::vector<TouchSample> samples = beside_sweeps(as_sampled, sweeps, runs);
   add_what_no_scan_found(entries_, samples, sweeps, lost);
+  add_what_no_scan_found(entries_, {}, runs, lost);
 
   fill_in_callers(entries_, samples);
   drop_sightings_in_faults(samples);
-  give_swept_ranges(entries_, samples, sweeps, accounts_);
+  give_swept_ranges(entries_, samples, sweeps, runs);
+  give_even_shares(entries_, samples);
   all_sweeps.insert(all_sweeps.end(), sweeps.begin(), sweeps.end());
   forget_remnants(entries_, all_sweeps, as_sampled, samples);
   give_to_nearest_samples(entries_, samples);

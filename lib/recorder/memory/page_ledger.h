@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "recorder/memory/ledger_entry.h"
-#include "recorder/memory/touch_accounts.h"
+#include "recorder/memory/run_finder.h"
 
 namespace hotline {
 
@@ -12,16 +12,17 @@ namespace hotline {
 //
 // Only some page faults are sampled, so the rest is inferred from their addresses. In this order:
 //
-// 1. A spaced sample takes the 2 MB around it, and a Sweep of huge pages its range, whoever had
-//    that before. Later ones override earlier ones, as far as TouchAccounts lets them. A sweep that
-//    has no sample is [unplaced].
+// 1. A Sweep of huge pages and a run of small ones take their ranges, whoever had those before.
+//    Any other spaced sample takes 2 MB around or near it. Later ones override earlier ones. A
+//    sweep that has no sample is [unplaced].
 // 2. What was resident in the last snapshot stays with its holder, but for the small remnants of a
 //    sweep that has been freed.
 // 3. New memory goes to the nearest sample in its mapping, if that is close, or one of many that
 //    lie scattered, or if the mapping is small.
 // 4. In a forked child, it goes to the holder of that address in the parent.
 // 5. A large range without faults goes to a line whose block realloc() has moved there, or to the
-//    one that was in a system call, as for read(). A small one goes to a neighbour that is growing.
+//    one that was in a system call, as for read(), or to one that has faults on both sides of it.
+//    A small one goes to a neighbour that is growing.
 // 6. A small mapping without any sample goes to the holder of the nearest one of the same size.
 class PageLedger {
  public:
@@ -38,7 +39,7 @@ class PageLedger {
 
  private:
   std::vector<LedgerEntry> entries_;
-  TouchAccounts accounts_;
+  RunFinder run_finder_;
 };
 
 }  // namespace hotline

@@ -11,6 +11,8 @@ namespace {
 
 // Huge pages that are touched in no order form no sweep, and only a few of them have samples.
 constexpr uint64_t reach_of_scattered_faults = uint64_t{128} << 20;
+// So soon after a run, a thread that filled the same pages again would have left another.
+constexpr Duration time_that_a_run_is_safe = std::chrono::milliseconds(20);
 
 // Visits the entries on one side of `start` that are in its mapping and at most `reach` bytes away,
 // for as long as `visit` returns true. `step` is 1 or -1.
@@ -38,14 +40,17 @@ struct Claim {
   Holder holder;
   End low;
   End high;
-  uint64_t bytes = 0;   // What it stands for.
   uint64_t margin = 0;  // So much on each side certainly belongs to it too.
-  bool is_sweep = false;
+  Timestamp swept;      // These two are for the LedgerEntry.
+  Timestamp ran;
+  // What a run has got after this time stays with that run.
+  Timestamp spares_runs_after = time - time_that_a_run_is_safe;
 
-  void take(LedgerEntry& entry, TouchAccounts& accounts) const {
-    if (!is_sweep && !accounts.may_take(entry, holder)) return;
-    accounts.book(entry, holder);
-    entry.give_to(holder, is_sweep ? time : Timestamp());
+  void take(LedgerEntry& entry) const {
+    if (entry.ran > spares_runs_after) return;
+    entry.give_to(holder);
+    entry.swept = swept;
+    entry.ran = ran;
   }
 };
 
@@ -73,12 +78,8 @@ std::vector<Claim> claims_of_spaced(LedgerEntries entries, std::span<const Touch
     LedgerEntry* const entry = entry_of(entries, touch);
     if (touch.kind != Touch::Kind::SpacedFault || entry == nullptr) continue;
     const Last last = std::exchange(threads[sample.holder.thread->tid()], {&sample, claims.size()});
-    Claim& claim = claims.emplace_back(Claim{sample.time,
-                                             sample.holder,
-                                             {entry, -1, stride},
-                                             {entry, 1, stride},
-                                             bytes_swept_before(touch),
-                                             margin});
+    Claim& claim = claims.emplace_back(
+        Claim{sample.time, sample.holder, {entry, -1, stride}, {entry, 1, stride}, margin});
     if (touch.dropped_before == 0) continue;
 
     LedgerEntry* const from =
@@ -104,23 +105,7 @@ Holder displaced_at(const Claim& claim, const Claim::End& end) {
   return inside->holder.is_like(end.entry->holder) ? end.entry->holder : Holder();
 }
 
-// Spaced samples lie unevenly where arrays are filled upwards but placed downwards. The holes
-// between their claims are closed at once, so that the accounts have them before the next claim.
-void take_hole_beside(LedgerEntries entries, const Claim& claim, const Claim::End& end,
-                      TouchAccounts& accounts) {
-  std::vector<LedgerEntry*> hole;
-  bool ends_at_claim = false;
-  walk_from(entries, *end.entry, end.outwards, 2 * claim.margin, [&](LedgerEntry& entry, uint64_t) {
-    if (!entry.holder) hole.push_back(&entry);
-    ends_at_claim = entry.holder && entry.age == 0;
-    return !entry.holder;
-  });
-  if (!ends_at_claim) return;
-  for (LedgerEntry* const entry : hole) claim.take(*entry, accounts);
-}
-
-void take_what_is_certain(LedgerEntries entries, Claim& claim, TouchAccounts& accounts) {
-  accounts.add_touch(claim.time, claim.holder, claim.bytes);
+void take_what_is_certain(LedgerEntries entries, Claim& claim) {
   for (Claim::End* const end : {&claim.low, &claim.high})
     end->displaced = displaced_at(claim, *end);
   for (Claim::End* const end : {&claim.low, &claim.high}) {
@@ -129,28 +114,24 @@ void take_what_is_certain(LedgerEntries entries, Claim& claim, TouchAccounts& ac
       return true;
     });
   }
-  for (LedgerEntry& entry : std::span(claim.low.entry, claim.high.entry + 1))
-    claim.take(entry, accounts);
-  for (const Claim::End& end : {claim.low, claim.high})
-    take_hole_beside(entries, claim, end, accounts);
+  for (LedgerEntry& entry : std::span(claim.low.entry, claim.high.entry + 1)) claim.take(entry);
 }
 
 // What the claim has displaced at its end had been freed, most likely with what lies just beyond.
-void take_what_was_freed(LedgerEntries entries, const Claim& claim, const Claim::End& end,
-                         TouchAccounts& accounts) {
+void take_what_was_freed(LedgerEntries entries, const Claim& claim, const Claim::End& end) {
   walk_from(entries, *end.entry, end.outwards, end.unseen, [&](LedgerEntry& entry, uint64_t) {
-    const bool is_taken = entry.holder.is_like(end.displaced);
-    if (is_taken) claim.take(entry, accounts);
+    const bool is_taken =
+        entry.holder.is_like(end.displaced) && entry.ran < claim.time - time_that_a_run_is_safe;
+    if (is_taken) claim.take(entry);
     return is_taken;
   });
 }
 
 // Unless there is more than the claim can have filled unseen. A loop over several arrays can keep
 // step with the boundary faults, and leave longer holes.
-void take_what_is_new(LedgerEntries entries, const Claim& claim, const Claim::End& end,
-                      TouchAccounts& accounts) {
+void take_what_is_new(LedgerEntries entries, const Claim& claim, const Claim::End& end) {
   constexpr uint64_t longest_hole = uint64_t{64} << 20;
-  if (end.unseen <= huge_page_bytes()) return;
+  if (end.unseen <= std::max(huge_page_bytes(), bytes_swept_before({}))) return;
   std::vector<LedgerEntry*> open;
   uint64_t most = end.unseen + huge_page_bytes();  // With the small pages at an array's end.
   walk_from(entries, *end.entry, end.outwards, most + longest_hole,
@@ -161,7 +142,7 @@ void take_what_is_new(LedgerEntries entries, const Claim& claim, const Claim::En
               return !entry.holder;
             });
   if (open.size() * ResidentPages::chunk_bytes > most) return;
-  for (LedgerEntry* const entry : open) claim.take(*entry, accounts);
+  for (LedgerEntry* const entry : open) claim.take(*entry);
 }
 
 // The mappings that may be one small array, and have a spaced sample. Any other sample could be of
@@ -182,26 +163,33 @@ HashSet<uint32_t> small_arrays_with_faults(LedgerEntries entries,
 }  // namespace
 
 void give_swept_ranges(LedgerEntries entries, std::span<const TouchSample> samples,
-                       std::span<const Sweep> sweeps, TouchAccounts& accounts) {
-  accounts.begin_update(entries);
+                       std::span<const Sweep> sweeps, std::span<const Sweep> runs) {
   std::vector<Claim> claims = claims_of_spaced(entries, samples);
+  const auto add_claim = [&](const Sweep& sweep, LedgerEntries swept, Claim claim) {
+    if (swept.empty()) return;
+    claim.time = sweep.end;
+    claim.holder = sweep.holder;
+    claim.low = {&swept.front(), -1, sweep.unseen_below};
+    claim.high = {&swept.back(), 1, sweep.unseen_above};
+    claims.push_back(std::move(claim));
+  };
   for (const Sweep& sweep : sweeps) {
-    const LedgerEntries swept = entries_in(entries, sweep.range);
-    if (swept.empty()) continue;
-    claims.push_back({.time = sweep.end,
-                      .holder = sweep.holder,
-                      .low = {&swept.front(), -1, sweep.unseen_below},
-                      .high = {&swept.back(), 1, sweep.unseen_above},
-                      .bytes = sweep.range.size(),
-                      .is_sweep = true});
+    add_claim(sweep, entries_in(entries, sweep.range),
+              {.swept = sweep.end, .spares_runs_after = sweep.faults.front()->time});
+  }
+  for (const Sweep& run : runs) {
+    // Its ends are known only to a few pages, so it takes the chunks whose middle it covers.
+    constexpr uint64_t half = ResidentPages::chunk_bytes / 2;
+    add_claim(run, entries_in(entries, {run.range.start + half, run.range.end + half}),
+              {.ran = run.end, .spares_runs_after = run.end});
   }
   std::ranges::stable_sort(claims, {}, &Claim::time);
-  for (Claim& claim : claims) take_what_is_certain(entries, claim, accounts);
+  for (Claim& claim : claims) take_what_is_certain(entries, claim);
   for (const Claim& claim : claims | std::views::reverse) {
     for (const Claim::End& end : {claim.low, claim.high}) {
       if (!end.entry->holder.is_like(claim.holder)) continue;  // A later claim has it.
-      take_what_was_freed(entries, claim, end, accounts);
-      take_what_is_new(entries, claim, end, accounts);
+      take_what_was_freed(entries, claim, end);
+      take_what_is_new(entries, claim, end);
     }
   }
 }

@@ -10,18 +10,6 @@
 namespace hotline {
 namespace {
 
-// Calls `visit` for each run of entries in which `key_of` gives the same.
-template <class Entry>
-void for_each_run(std::span<Entry> entries, const auto& key_of, const auto& visit) {
-  while (!entries.empty()) {
-    const auto key = key_of(entries.front());
-    const auto end = std::ranges::find_if(entries, [&](auto& each) { return key_of(each) != key; });
-    const auto size = static_cast<size_t>(end - entries.begin());
-    visit(entries.first(size));
-    entries = entries.subspan(size);
-  }
-}
-
 Address start_of(const LedgerEntry& entry) {
   return Address(entry.chunk.number * ResidentPages::chunk_bytes);
 }
@@ -91,7 +79,7 @@ void forget_remnants(LedgerEntries entries, std::span<const Sweep> sweeps,
                      std::span<const TouchSample> faults, std::vector<TouchSample>& samples) {
   std::vector<const TouchSample*> by_address;
   for (const TouchSample& fault : faults) {
-    if (!fault.is_sighting()) by_address.push_back(&fault);
+    if (!fault.is_sighting() && !fault.is_run()) by_address.push_back(&fault);
   }
   std::ranges::sort(by_address, {}, [](const TouchSample* fault) { return fault->touch.address; });
   std::set<Timestamp> freed;

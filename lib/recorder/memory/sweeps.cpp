@@ -8,6 +8,7 @@
 
 #include "base/hash_map.h"
 #include "base/memory_map.h"
+#include "sampling/counters/fault_runs.h"
 
 namespace hotline {
 namespace {
@@ -56,8 +57,7 @@ class SweepSearch {
     return std::chrono::abs(faults_[one]->time - faults_[other]->time);
   }
   bool run_same_loop(size_t one, size_t other) const {
-    constexpr uint64_t loop_bytes = 256;
-    return faults_[one]->touch.pc + loop_bytes - faults_[other]->touch.pc < 2 * loop_bytes;
+    return are_in_one_loop(faults_[one]->touch.pc, faults_[other]->touch.pc);
   }
   // In bytes a second.
   double pace_between(size_t from, size_t to) const {
@@ -114,13 +114,14 @@ class SweepSearch {
   }
 
   // Faults that lie all over a heap make short trails too, but seldom in the very first small page.
-  // And spaced samples of small pages are about a huge page apart.
+  // And a spaced sample of small pages lies near a boundary now and then.
   bool may_be_chance(const Trail& trail) const {
     const auto is_exact = [&](size_t fault) { return at(fault) % huge_ < page_size(); };
     const auto is_spaced = [&](size_t fault) {
       return faults_[fault]->touch.kind == Touch::Kind::SpacedFault;
     };
-    const bool is_short = trail.size() < 3 && std::ranges::none_of(trail, is_exact) &&
+    const bool is_short = std::ranges::count_if(trail, std::not_fn(is_spaced)) < 3 &&
+                          std::ranges::none_of(trail, is_exact) &&
                           !are_two_ends(trail.front(), trail.back());
     return boundary_near(trail.back()) == boundary_near(trail.front()) || is_short ||
            std::ranges::all_of(trail, is_spaced);
@@ -201,11 +202,24 @@ class SweepSearch {
     return {before, after};
   }
 
+  // Other faults have come between its huge pages, so chance has chosen which of those were seen.
+  bool is_uneven(const Trail& trail) const {
+    auto seen = trail | std::views::filter([&](size_t fault) {
+                  return faults_[fault]->is_boundary_fault() && is_huge(fault);
+                });
+    return std::ranges::adjacent_find(seen, [&](size_t one, size_t next) {
+             return boundary_near(next) - boundary_near(one) !=
+                    faults_between_boundary_faults * huge_;
+           }) != seen.end();
+  }
+
   // How far a trail may have gone on beyond its first fault, or its last.
   uint64_t unseen_beyond(const Trail& trail, bool is_start) const {
     const size_t end = is_start ? trail.front() : trail.back();
     if (!is_huge(end)) return is_start ? at(end) % huge_ : huge_ - at(end) % huge_;
-    const uint64_t skipped = most_faults_between_boundary_faults * huge_;
+    // Beyond three times the usual, only one uneven trail in 400 has gone on unseen.
+    const uint64_t skipped =
+        (is_uneven(trail) ? 3 : 1) * most_faults_between_boundary_faults * huge_;
 
     const size_t outside = is_start ? end - 1 : end + 1;
     if (outside >= faults_.size()) return skipped;
@@ -250,7 +264,8 @@ class SweepSearch {
 std::vector<Sweep> find_sweeps(std::span<const TouchSample> samples) {
   std::map<pid_t, std::vector<const TouchSample*>> by_thread;
   for (const TouchSample& sample : samples) {
-    if (!sample.is_sighting()) by_thread[sample.holder.thread->tid()].push_back(&sample);
+    if (!sample.is_sighting() && !sample.is_run())
+      by_thread[sample.holder.thread->tid()].push_back(&sample);
   }
   std::vector<Sweep> sweeps;
   for (auto& faults : by_thread | std::views::values) {

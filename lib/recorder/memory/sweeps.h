@@ -8,7 +8,7 @@
 namespace hotline {
 
 // Huge pages that one line has faulted in one after another, as in filling an array, with the small
-// pages at both ends.
+// pages at both ends. RunFinder describes runs of small pages in the same way.
 struct Sweep {
   Timestamp end;
   Holder holder;

@@ -30,6 +30,8 @@ struct TouchSample {
   // The thread was seen in a system call, not at a fault.
   bool is_sighting() const { return touch.kind == Touch::Kind::SystemCall; }
   bool is_boundary_fault() const { return touch.kind == Touch::Kind::BoundaryFault; }
+  bool is_run() const { return touch.kind == Touch::Kind::FaultRun; }
+  bool has_stack() const { return !is_boundary_fault() && !is_run(); }
   // Boundary faults were paused or dropped until this one.
   bool follows_gap() const { return is_boundary_fault() && touch.dropped_before > 0; }
 };

@@ -112,6 +112,21 @@ Holder holder_above(LedgerEntries entries, LedgerEntries range,
   return {};
 }
 
+// The kernel puts a new block next to the last. So a range that lies amid one line's faults was
+// filled no earlier than the first of those, and most likely by that line.
+std::optional<size_t> first_fault_around(LedgerEntries range,
+                                         std::span<const TouchSample> samples) {
+  const uint64_t start = range.front().chunk.number * ResidentPages::chunk_bytes;
+  const auto below = std::ranges::find_if(samples, [&](const TouchSample& each) {
+    return start - each.touch.address.value() < 2 * huge_page_bytes();
+  });
+  const auto above = std::ranges::find_if(
+      samples, [&](const TouchSample& each) { return is_just_above(each.touch, range); });
+  if (below == samples.end() || above == samples.end() || !below->holder.is_like(above->holder))
+    return std::nullopt;
+  return std::min(below, above) - samples.begin();
+}
+
 // Null if nothing shows who has filled a large range that has no samples.
 Holder filler_of(LedgerEntries entries, LedgerEntries range, std::span<const TouchSample> samples,
                  const LostBytes& lost) {
@@ -123,7 +138,10 @@ Holder filler_of(LedgerEntries entries, LedgerEntries range, std::span<const Tou
       std::max(least_filled_by_kernel, range.size() * ResidentPages::chunk_bytes / 4);
   const bool has_moved = moved != lost.end() && moved->second >= least_lost;
   if (has_moved && !has_system_call_after(above, samples)) return above;
-  if (Holder caller = holder_in_system_call(entries, range, samples)) return caller;
+  const std::optional<size_t> around = first_fault_around(range, samples);
+  if (Holder caller = holder_in_system_call(entries, range, samples.subspan(around.value_or(0))))
+    return caller;
+  if (around) return samples[*around].holder;
   const LedgerEntry* const below = growing_neighbour(entries, range, -1);
   return below != nullptr && below->had_no_fault ? below->holder : Holder();  // Its call goes on.
 }

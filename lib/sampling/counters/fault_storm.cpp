@@ -33,12 +33,16 @@ bool has_got_huge_page(const FaultStorm::Count& before, const FaultStorm::Count&
 
 void FaultStorm::add_spaced_sample(ThreadId thread) {
   if (!watched_ || watched_->tid != thread.tid) last_count_.reset();
+  if (std::exchange(process_, thread.pid) != thread.pid) growth_.reset();
   watched_ = thread;
   unsampled_faults_ = 0;
   strength_ = std::min(strength_ + 1, greatest_strength);
 }
 
 void FaultStorm::add_count(const Count& count) {
+  if (!growth_) growth_.emplace(count.faults_of_process, count.resident_pages);
+  growth_->add_count(count.faults_of_process, count.resident_pages);
+
   const std::optional<Count> before = std::exchange(last_count_, count);
   if (!before) return;
   if (has_got_huge_page(*before, count)) strength_ = 0;

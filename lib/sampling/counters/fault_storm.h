@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/clock.h"
+#include "sampling/counters/growth_watch.h"
 #include "sampling/rings/record.h"
 
 namespace hotline {
@@ -27,12 +28,15 @@ class FaultStorm {
   void add_count(const Count& count);
 
   bool is_raging() const;
+  bool grows_amid_temporaries() const { return growth_ && growth_->grows_amid_temporaries(); }
 
  private:
   std::optional<ThreadId> watched_;
   std::optional<Count> last_count_;
   uint64_t unsampled_faults_ = 0;  // Since the last spaced sample.
   int strength_ = 0;               // Spaced samples, of which each lull leaves half.
+  pid_t process_ = 0;              // That of the last thread to be watched.
+  std::optional<GrowthWatch> growth_;
 };
 
 }  // namespace hotline

@@ -166,14 +166,12 @@ void SideCounters::watch_storms(Timestamp now) {
     const std::shared_ptr<SideRing> ring = each.lock();
     if (!ring || !ring->watches_storm()) continue;
     if (is_due) ring->watch_storm(now);
-    if (ring->storm()->watched()) ++watched;
+    if (ring->storm().watched()) ++watched;
   }
   for (const auto& each : all_rings_) {
     const std::shared_ptr<SideRing> ring = each.lock();
-    const FaultStorm* const storm = ring ? ring->storm() : nullptr;
-    if (storm == nullptr) continue;
-    if (storm->is_raging() && !ring->is_paused()) pause_unless_too_costly(*ring, now);
-    if (!storm->is_raging() && ring->is_paused()) ring->set_paused(false);
+    if (!ring || ring->should_pause() == ring->is_paused()) continue;
+    ring->is_paused() ? ring->set_paused(false) : pause_unless_too_costly(*ring, now);
   }
   if (!is_due) return;
   const auto interval =

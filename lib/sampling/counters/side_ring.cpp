@@ -45,6 +45,13 @@ Result<void> SideRing::connect(Result<UniqueFd> counter, const std::shared_ptr<C
 uint64_t SideRing::read(const Visitor& visit, StackBounds& bounds, Timestamp now) {
   const bool is_fault = contents_.kind != SideSample::Kind::Event;
   uint64_t lost_samples = 0;
+  const auto visit_run = [&](std::optional<FaultRuns::Run> run) {
+    if (!run) return;
+    visit(std::move(run->last), {.kind = SideSample::Kind::FaultRun,
+                                 .address = run->pages.start,
+                                 .run_bytes = run->pages.size(),
+                                 .run_began = run->began});
+  };
   ring_.read([&](Bytes bytes, size_t room) {
     SideSample side{.kind = contents_.kind, .index = contents_.index};
     PerfRecord decoded = is_fault ? decode_fault_record(bytes, side.address, &bounds)
@@ -56,6 +63,7 @@ uint64_t SideRing::read(const Visitor& visit, StackBounds& bounds, Timestamp now
       (is_fault ? dropped_ : lost_samples) += lost->count;
     }
     if (!std::holds_alternative<Sample>(event.what)) return;
+    if (!contents_.has_stacks()) visit_run(runs_.add(*record, side.address));
     // The first one after a gap is wanted wherever it lies, as it shows when that ended.
     if (!contents_.has_stacks() && dropped_ == 0 && !is_near_huge_page_boundary(side.address))
       return;
@@ -69,6 +77,7 @@ uint64_t SideRing::read(const Visitor& visit, StackBounds& bounds, Timestamp now
     const bool wants_timer = is_fault && can_wait && gap < longest_gap_for_a_timer;
     can_wait_until_ = wants_timer ? last_sample_ + longest_gap_for_a_timer : Timestamp();
   });
+  visit_run(runs_.take());
   if (const bool is_polled = now >= can_wait_until_;
       std::exchange(is_polled_, is_polled) != is_polled) {
     is_polled ? poller_.add(owner_.get()) : poller_.remove(owner_.get());
@@ -83,8 +92,9 @@ bool SideRing::release(double seconds) {
       static_cast<size_t>(contents_.most_per_second > 0 ? std::min(earned, all) : all));
 }
 
-const FaultStorm* SideRing::storm() const {
-  return watches_storm() || !contents_.has_stacks() ? storm_.get() : nullptr;
+bool SideRing::should_pause() const {
+  if (!storm_->is_raging()) return false;
+  return contents_.has_stacks() ? watches_storm() : !storm_->grows_amid_temporaries();
 }
 
 void SideRing::watch_storm(Timestamp now) {

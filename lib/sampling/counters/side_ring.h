@@ -7,6 +7,7 @@
 
 #include "access/task_stat.h"
 #include "sampling/counters/counter_set.h"
+#include "sampling/counters/fault_runs.h"
 #include "sampling/counters/fault_storm.h"
 #include "sampling/rings/perf_ring.h"
 #include "sampling/rings/record.h"
@@ -29,7 +30,7 @@ class SideRing {
     uint32_t index = 0;          // See SideSample.
     double most_per_second = 0;  // 0 for no limit.
 
-    bool has_stacks() const { return kind != SideSample::Kind::BoundaryFault; }
+    bool has_stacks() const { return SideSample::has_stack(kind); }
   };
   // `record` holds a Sample, which belongs in `side`. Returns whether the thread's next samples may
   // wait a few milliseconds to be read.
@@ -52,9 +53,10 @@ class SideRing {
   // Gives back the room that it has earned in that time. Returns whether it has all of it again.
   bool release(double seconds);
 
-  // Null unless this ring pauses during a storm.
-  const FaultStorm* storm() const;
-  // One of those rings tells the storm the count of the thread that it watches.
+  const FaultStorm& storm() const { return *storm_; }
+  // Whether its samples are not worth their cost in the present storm.
+  bool should_pause() const;
+  // One ring tells the storm the count of the thread that it watches.
   bool watches_storm() const { return contents_.kind == SideSample::Kind::AnyFault; }
   void watch_storm(Timestamp now);
   bool is_paused() const { return is_paused_; }
@@ -78,6 +80,7 @@ class SideRing {
   std::vector<std::weak_ptr<CounterSet>> writers_;
 
   std::optional<Watched> watched_;
+  FaultRuns runs_;
   uint64_t dropped_ = 0;  // Since its last sample.
   Timestamp last_sample_;
   Timestamp can_wait_until_;

@@ -225,7 +225,7 @@ void RingReader::receive(const Switch& change) {
 
 // See SideRing::Visitor.
 bool RingReader::receive_side_sample(Record record, SideSample side) {
-  const bool has_stack = side.kind != SideSample::Kind::BoundaryFault;
+  const bool has_stack = SideSample::has_stack(side.kind);
   if (has_stack) add_reads(record.event);
   const bool can_wait =
       has_stack && !deep_stacks_.is_busy() && interpreters_.is_steady(record.event);

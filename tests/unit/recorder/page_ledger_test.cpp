@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "base/memory_map.h"
+#include "sampling/counters/fault_runs.h"
 
 namespace hotline {
 namespace {
@@ -62,6 +63,31 @@ class Ledger : public testing::Test {
     }
   }
 
+  // Small pages, as the spaced counter sees them and, unless it is paused, the one for runs.
+  void fill(const std::string& name, double from, double to) {
+    const Address pc(std::hash<std::string>()(runs_one_loop ? "" : name));
+    const auto add_run = [&](const std::optional<FaultRuns::Run>& run) {
+      if (!run) return;
+      const Touch touch{Touch::Kind::FaultRun, run->pages.start, 0, pc, run->pages.size()};
+      const auto place = std::ranges::upper_bound(samples_, run->began, {}, &TouchSample::time);
+      samples_.insert(place, {run->began, touch, line(std::string(markers::unplaced))});
+    };
+    Sample sample;
+    sample.registers.set(arch::program_counter, pc.value());
+    FaultRuns runs;
+    const Address end(static_cast<uint64_t>(to * mebibyte));
+    for (Address at(static_cast<uint64_t>(from * mebibyte)); at < end; at += page_size()) {
+      now_ += std::chrono::microseconds(2);
+      if (++faults_ % SideSample::faults_between_spaced == 0) {
+        samples_.push_back({now_, {Touch::Kind::SpacedFault, at, 0, pc}, line(name)});
+      }
+      if (is_paused || faults_ % faults_between_boundary_faults != 0) continue;
+      add_run(runs.add({.event = {.time = now_, .what = sample}}, at));
+      if (faults_ % 200 == 0) add_run(runs.take());
+    }
+    add_run(runs.take());
+  }
+
   void wait(Duration time) { now_ += time; }
 
   ResidentPages pages_of(const Mappings& mappings) const {
@@ -103,7 +129,7 @@ class Ledger : public testing::Test {
   std::map<std::string, SharedFrame> frames_;
   std::shared_ptr<const ObservedThread> thread_ = std::make_shared<ObservedThread>();
   std::vector<TouchSample> samples_;
-  Timestamp now_;
+  Timestamp now_{std::chrono::hours(1)};
   Timestamp has_room_from_;
   uint64_t faults_ = 0;
   uint64_t gap_ = 0;
@@ -181,6 +207,26 @@ TEST_F(Ledger, EndsASweepWhereOtherCodeGoesOnAfterAPause) {
               testing::ElementsAre(about("[unplaced]", 100, 10), about("back", 100, 10)));
 }
 
+TEST_F(Ledger, GivesASweepWhatChanceHasHiddenOfItAmidOtherFaults) {
+  for (const uint64_t at : {128, 132, 138, 152, 160, 170, 182, 192, 198}) {
+    sample(std::string(markers::unplaced), {Touch::Kind::BoundaryFault, Address(at * mebibyte)});
+    sample("objects", {Touch::Kind::AnyFault, Address(at * mebibyte)});
+  }
+  EXPECT_EQ(scan({{100, 200}}), (Sizes{{"objects", 100}}));
+}
+
+TEST_F(Ledger, TakesNoSpacedSamplesNearBoundariesForASweep) {
+  touch_small_pages("old", 100, 200);
+  scan({{100, 200}});
+  wait(std::chrono::milliseconds(20));
+  sample(std::string(markers::unplaced),
+         {Touch::Kind::BoundaryFault, Address(160 * mebibyte + 24'000)});
+  for (const uint64_t at : {142, 132}) {
+    sample("holes", {Touch::Kind::SpacedFault, Address(at * mebibyte - 24'000)});
+  }
+  EXPECT_GT(scan({{100, 200}})["old"], 85);
+}
+
 TEST_F(Ledger, FollowsASweepThroughItsPauses) {
   touch_huge_pages("array", 100, 200);
   is_stalled = true;
@@ -251,19 +297,49 @@ TEST_F(Ledger, GivesASweepNotToTheLineThatHasWrittenItsHeader) {
 }
 
 TEST_F(Ledger, TellsApartTwoLinesThatTakeTurnsAtLessThanASpacedSample) {
-  uint64_t faults = 0;
-  const auto fill = [&](const std::string& name, uint64_t from, uint64_t to) {
-    for (uint64_t at = from * mebibyte; at < to * mebibyte; at += page_size()) {
-      if (++faults % SideSample::faults_between_spaced == 0)
-        sample(name, {Touch::Kind::SpacedFault, Address(at)});
-    }
-  };
-  for (uint64_t at = 697; at >= 100; at -= 3) {
-    fill("large", at + 1, at + 3);
-    fill("small", at, at + 1);
+  is_paused = true;
+  for (double at = 698.5; at >= 100; at -= 1.5) {
+    fill("large", at + 0.5, at + 1.5);
+    fill("small", at, at + 0.5);
   }
   EXPECT_THAT(scan({{100, 700}}),
-              testing::ElementsAre(about("large", 400, 20), about("small", 200, 20)));
+              testing::ElementsAre(about("large", 400, 6), about("small", 200, 6)));
+}
+
+struct Turn {
+  double temporary = 0;
+  double kept = 0;
+  bool runs_one_loop = false;
+};
+class LedgerWithTurns : public Ledger, public testing::WithParamInterface<Turn> {};
+
+TEST_P(LedgerWithTurns, GivesNothingToATemporaryWhosePlaceAKeptArrayTakes) {
+  const Turn turn = GetParam();
+  runs_one_loop = turn.runs_one_loop;
+  double top = 400;
+  Sizes sizes;
+  for (uint64_t bottom = 390; bottom >= 100; bottom -= 10) {
+    for (; top > static_cast<double>(bottom); top -= turn.kept) {
+      fill("temporary", top - turn.temporary, top);
+      fill("kept", top - turn.kept, top);
+    }
+    sizes = scan({{bottom, 400}});
+  }
+  EXPECT_NEAR(sizes["kept"], 300, 6);
+  EXPECT_LT(sizes["temporary"], 2);
+}
+
+INSTANTIATE_TEST_SUITE_P(Sizes, LedgerWithTurns,
+                         testing::Values(Turn{8, 1}, Turn{2, 0.25}, Turn{0.5, 0.5}, Turn{1, 2.5},
+                                         Turn{3, 1, true}, Turn{0.5, 0.5, true}));
+
+TEST_F(Ledger, LetsASpacedSampleTakeARunThatWasFreedLongBefore) {
+  fill("old", 100, 140);
+  scan({{100, 140}});
+  wait(std::chrono::milliseconds(30));
+  is_paused = true;
+  fill("new", 100, 140);
+  EXPECT_NEAR(scan({{100, 140}})["new"], 40, 1);
 }
 
 TEST_F(Ledger, GivesASpacedSampleItsWholeSmallArray) {
@@ -354,6 +430,21 @@ TEST_F(Ledger, GivesAMovedBlockToNoEarlierSystemCall) {
   touch_small_pages("append", 100, 200);
   touch_small_pages("append", 600, 620);
   EXPECT_EQ(scan({{500, 620}, {700, 800}}), (Sizes{{"append", 120}, {"read", 100}}));
+}
+
+TEST_F(Ledger, GivesAHoleAmidOneLinesFaultsToNoEarlierSystemCall) {
+  sample("read", {Touch::Kind::SystemCall});
+  touch_small_pages("objects", 162, 200);
+  touch_small_pages("objects", 100, 150);
+  EXPECT_EQ(scan({{100, 150}, {150, 162}, {162, 200}, {200, 300}}),
+            (Sizes{{"objects", 100}, {"read", 100}}));
+}
+
+TEST_F(Ledger, GivesABufferAmidOneLinesFaultsToTheSystemCallBetweenThem) {
+  touch_small_pages("objects", 162, 200);
+  sample("read", {Touch::Kind::SystemCall});
+  touch_small_pages("objects", 100, 150);
+  EXPECT_EQ(scan({{100, 150}, {150, 162}, {162, 200}}), (Sizes{{"objects", 88}, {"read", 12}}));
 }
 
 TEST_F(Ledger, FollowsAMovedBlockWhoseOwnLineWasLastSeenInTheKernel) {

@@ -29,7 +29,7 @@ class FaultStormTest : public testing::Test {
     now += 1ms;
     if (storm.watched()) {
       storm.add_count({now, all_faults, all_faults + faults_of_others,
-                       all_faults + faults_of_others + pages_in_huge_pages});
+                       all_faults + faults_of_others + pages_in_huge_pages - returned_pages});
     }
   }
 
@@ -38,11 +38,23 @@ class FaultStormTest : public testing::Test {
     ASSERT_TRUE(storm.is_raging());
   }
 
+  // Returns in how many of the turns the storm has seen growth amid temporaries.
+  int take_turns(int turns, uint64_t temporary_pages, uint64_t kept_pages) {
+    int seen = 0;
+    for (int turn = 0; turn < turns; ++turn) {
+      for (uint64_t page = 0; page < temporary_pages + kept_pages; page += 100) pass(100);
+      returned_pages += temporary_pages;
+      seen += storm.grows_amid_temporaries() ? 1 : 0;
+    }
+    return seen;
+  }
+
   FaultStorm storm;
   uint64_t own_faults = 0;
   uint64_t all_faults = 0;
   uint64_t faults_of_others = 0;  // Threads of the same process.
   uint64_t pages_in_huge_pages = 0;
+  uint64_t returned_pages = 0;
   Timestamp now = Timestamp(1h);
 };
 
@@ -99,6 +111,25 @@ TEST_F(FaultStormTest, LastsWhileOtherThreadsGetSmallPagesToo) {
   faults_of_others += 100'000;
   pass(400);
   EXPECT_TRUE(storm.is_raging());
+}
+
+TEST_F(FaultStormTest, SeesGrowthAmidSmallTemporariesUntilItEnds) {
+  EXPECT_GE(take_turns(100, 500, 100), 95);
+  take_turns(200, 500, 0);
+  EXPECT_EQ(take_turns(100, 500, 0), 0);
+}
+
+TEST_F(FaultStormTest, TakesNoOldMemoryAndNoOtherProcessForGrowth) {
+  pages_in_huge_pages = 100'000;
+  EXPECT_EQ(take_turns(100, 500, 0), 0);
+  storm.add_spaced_sample({8, 8});
+  storm.add_count({now += 1ms, 1'000'000, 1'000'000, 102'000});
+  EXPECT_FALSE(storm.grows_amid_temporaries());
+}
+
+TEST_F(FaultStormTest, SeesNoGrowthAmidTemporariesIfAllIsKeptOrTheyAreLarge) {
+  EXPECT_EQ(take_turns(100, 0, 500), 0);
+  EXPECT_EQ(take_turns(10, 20'000, 500), 0);
 }
 
 // Takes the calling thread's own faults, and makes up the time that they take.
@@ -168,6 +199,18 @@ TEST_F(FaultCountersTest, AllButTheSpacedOnePauseDuringAStorm) {
   const Address first(reinterpret_cast<uint64_t>(memory.bytes().data()));
   ASSERT_THAT(samples, testing::Contains(testing::Field(&SideSample::address, first)));
   EXPECT_GT(samples.front().dropped_before, 0);
+}
+
+TEST_F(FaultCountersTest, ReportARunOfSmallPages) {
+  touch(pages);
+  const Address first(reinterpret_cast<uint64_t>(memory.bytes().data()));
+  const AddressRange touched{first, first + pages * page_size()};
+  uint64_t bytes = 0;
+  for (const SideSample& run : let_pass(1ms, SideSample::Kind::FaultRun)) {
+    if (touched.contains(run.address)) bytes += run.run_bytes;
+  }
+  EXPECT_LT(bytes / page_size(), pages);
+  EXPECT_GE(bytes / page_size(), pages - 2 * faults_between_boundary_faults);
 }
 
 TEST_F(FaultCountersTest, ReportTheBoundariesOfHugePagesWithoutBeingRead) {

@@ -38,13 +38,17 @@ def with_numpy():
     for _ in range(100):
         large.append(first[:1_900_000 // 8] * 2)  # line: nearly 2 MB
         small.append(first[:MB // 8] + 2)  # line: 1 MB
+    for _ in range(300):
+        (first[:2 * MB // 8] * 2).sum()  # line: freed in each turn
+        small.append(first[:500_000 // 8] + 2)  # line: kept in each turn
     for _ in range(15):
         large.append(first[:12 * MB // 8] * 2)  # line: 12 MB
         small.append(first[:8 * MB // 8] + 2)  # line: 8 MB
     return (first, second, reserved, data, words, large, small), {
         "temporary": 0, "first": 300, "second": 100, "reserved": 0, "filled": 120, "only read": 0,
         "read": 200, "objects": objects, "large turns": 180, "small turns": 60,
-        "nearly 2 MB": 190, "1 MB": 100, "12 MB": 180, "8 MB": 120}
+        "nearly 2 MB": 190, "1 MB": 100, "freed in each turn": 0, "kept in each turn": 150,
+        "12 MB": 180, "8 MB": 120}
 
 
 def with_numba():

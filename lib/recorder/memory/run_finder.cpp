@@ -1,0 +1,166 @@
+#include "recorder/memory/run_finder.h"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+
+#include "base/hash_map.h"
+#include "recorder/memory/ledger_entry.h"
+#include "sampling/counters/fault_runs.h"
+
+namespace hotline {
+namespace {
+
+// A line that takes a hundredth of the faults is most likely among so many examples.
+constexpr ptrdiff_t examples_in_reach = 128;
+// All lines share memset(), so an example serves only for as long as its line goes on.
+constexpr Duration longest_pause_of_a_line = std::chrono::milliseconds(50);
+
+// The pieces that the sampler has cut it into, joined again.
+struct WholeRun {
+  const TouchSample* first = nullptr;
+  AddressRange range;
+  RunFinder::Traits traits;
+  bool replaces_a_run = false;
+  std::vector<const TouchSample*> faults;  // Those with a stack.
+};
+
+AddressRange range_of(const TouchSample& piece) {
+  return {piece.touch.address, piece.touch.address + piece.touch.run_bytes};
+}
+
+// On average, so much of a run lies beyond the sampled fault at each end.
+uint64_t unseen_end() { return (faults_between_boundary_faults + 1) / 2 * page_size(); }
+
+// A fault at either end can lie just outside the pages that are known.
+bool add_if_within(WholeRun& run, const TouchSample* fault) {
+  const uint64_t margin = most_faults_between_boundary_faults * page_size();
+  const AddressRange near{run.range.start - margin, run.range.end + margin};
+  const bool is_within = fault != nullptr && near.contains(fault->touch.address);
+  if (is_within) run.faults.push_back(fault);
+  return is_within;
+}
+
+bool extend(WholeRun& run, const TouchSample& piece) {
+  const AddressRange range = range_of(piece);
+  if (!are_in_one_loop(piece.touch.pc, run.traits.pc)) return false;
+  if (range.start != run.range.end && range.end != run.range.start) return false;
+  run.range = {std::min(run.range.start, range.start), std::max(run.range.end, range.end)};
+  return true;
+}
+
+std::vector<WholeRun> join_pieces(std::span<const TouchSample> samples) {
+  struct Thread {
+    std::optional<size_t> run;
+    const TouchSample* stray = nullptr;  // Its last fault, unless that was in a run.
+  };
+  std::vector<WholeRun> runs;
+  HashMap<pid_t, Thread> threads;
+  for (const TouchSample& sample : samples) {
+    if (sample.is_sighting() || sample.is_boundary_fault()) continue;
+    auto& [run, stray] = threads[sample.holder.thread->tid()];
+    if (!sample.is_run()) {
+      stray = run && add_if_within(runs[*run], &sample) ? nullptr : &sample;
+    } else if (!run || !extend(runs[*run], sample)) {
+      run = runs.size();
+      runs.push_back({&sample, range_of(sample), {sample.time, sample.touch.pc}});
+      add_if_within(runs.back(), std::exchange(stray, nullptr));
+    }
+  }
+  return runs;
+}
+
+// Compares the runs at a few places each, of which even the shortest has one.
+void find_overlaps(std::span<WholeRun> runs) {
+  const uint64_t step = 16 * page_size();
+  HashMap<uint64_t, WholeRun*> owners;
+  for (WholeRun& run : runs) {
+    for (uint64_t place = (run.range.start.value() + step - 1) / step;
+         place * step < run.range.end.value(); ++place) {
+      WholeRun* const earlier = std::exchange(owners[place], &run);
+      if (earlier != nullptr) earlier->traits.is_temporary = run.replaces_a_run = true;
+    }
+  }
+}
+
+// In the order of their addresses. Spaced samples are the fairer ones. One of other code may be of
+// malloc(), which has written the header for another line.
+std::vector<const TouchSample*> best_samples_of(const WholeRun& run) {
+  const auto is_spaced = [](const TouchSample* each) {
+    return each->touch.kind == Touch::Kind::SpacedFault;
+  };
+  std::vector<const TouchSample*> best = run.faults;
+  std::erase_if(best, [&](auto* each) { return !are_in_one_loop(each->touch.pc, run.traits.pc); });
+  if (std::ranges::any_of(best, is_spaced)) std::erase_if(best, std::not_fn(is_spaced));
+  std::ranges::sort(best, {}, [](const TouchSample* each) { return each->touch.address; });
+  return best;
+}
+
+// Each sample gets the part that is nearest to it.
+void divide_run(const WholeRun& run, std::span<const TouchSample* const> samples,
+                std::vector<Sweep>& parts) {
+  Address start = run.range.start;
+  for (auto each = samples.begin(); each != samples.end(); ++each) {
+    const Address at = (*each)->touch.address;
+    const Address end =
+        each + 1 != samples.end() ? at + (each[1]->touch.address - at) / 2 : run.range.end;
+    parts.push_back({(*each)->time, (*each)->holder, {std::exchange(start, end), end}});
+  }
+}
+
+}  // namespace
+
+std::vector<Sweep> RunFinder::find(std::span<const TouchSample> samples) {
+  std::vector<WholeRun> runs = join_pieces(samples);
+  find_overlaps(runs);
+  while (std::ssize(examples_) > examples_in_reach) examples_.pop_front();
+  for (WholeRun& run : runs) {
+    run.range = {run.range.start - unseen_end(), run.range.end + unseen_end()};
+    run.traits.bytes = run.range.size();
+    const std::vector<const TouchSample*> own = best_samples_of(run);
+    if (!own.empty()) examples_.push_back({run.traits, own.front()->holder});
+  }
+
+  std::vector<Sweep> parts;
+  for (WholeRun& run : runs) {
+    if (const std::vector<const TouchSample*> own = best_samples_of(run); !own.empty()) {
+      divide_run(run, own, parts);
+    } else if (const Holder* const like = holder_of_like_run(run.traits)) {
+      parts.push_back({run.traits.time, *like, run.range});
+    } else if (run.replaces_a_run) {
+      parts.push_back({run.traits.time, run.first->holder, run.range});
+    } else {
+      continue;
+    }
+    parts.back().faults = std::move(run.faults);
+  }
+  return parts;
+}
+
+const Holder* RunFinder::holder_of_like_run(const Traits& run) {
+  const auto next = std::ranges::partition_point(
+      examples_, [&](const Example& each) { return each.traits.time < run.time; });
+  const std::ranges::subrange near(std::ranges::prev(next, examples_in_reach, examples_.begin()),
+                                   std::ranges::next(next, examples_in_reach, examples_.end()));
+  const auto differs_in_size = [&](const Example& each) {
+    return distance_between(each.traits.bytes, run.bytes) > 4 * unseen_end();
+  };
+  const auto differs_in_fate = [&](const Example& each) {
+    return each.traits.is_temporary != run.is_temporary;
+  };
+  auto candidates =
+      near | std::views::filter([&](const Example& each) {
+        return are_in_one_loop(each.traits.pc, run.pc) &&
+               std::chrono::abs(each.last_like_run - run.time) < longest_pause_of_a_line &&
+               !(differs_in_size(each) && differs_in_fate(each));
+      });
+  const auto best = std::ranges::min_element(candidates, {}, [&](const Example& each) {
+    return std::tuple(differs_in_size(each), differs_in_fate(each),
+                      std::chrono::abs(each.traits.time - run.time));
+  });
+  if (best == candidates.end()) return nullptr;
+  if (!differs_in_size(*best)) best->last_like_run = std::max(best->last_like_run, run.time);
+  return &best->holder;
+}
+
+}  // namespace hotline

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include "sampling/rings/record.h"
+
+namespace hotline {
+
+// Whether two instructions are near enough for that.
+inline bool are_in_one_loop(Address one, Address other) {
+  constexpr uint64_t loop_bytes = 256;
+  return one + loop_bytes - other < 2 * loop_bytes;
+}
+
+// Joins the frequent samples of one ring of faults into runs: small pages that one loop of machine
+// code has faulted in one after another, upwards or downwards.
+class FaultRuns {
+ public:
+  struct Run {
+    Record last;  // Its last sample.
+    // All these pages have faulted after `began`. So the page of its first sample is left out.
+    AddressRange pages;
+    Timestamp began;
+  };
+
+  // Returns the run that `fault` shows to have ended.
+  std::optional<Run> add(const Record& fault, Address address);
+  // The run so far, unless that is too short to matter. What follows it comes as a further piece.
+  std::optional<Run> take();
+
+ private:
+  std::optional<Record> last_;
+  Address first_page_;
+  Address last_page_;
+  Timestamp began_;
+  bool is_rest_ = false;  // Its start has been taken.
+};
+
+}  // namespace hotline
