@@ -69,7 +69,7 @@ inline LedgerEntries entries_in(LedgerEntries entries, AddressRange range) {
     return std::ranges::lower_bound(entries, chunk_at(address), {},
                                     [](const LedgerEntry& entry) { return entry.chunk.number; });
   };
-  return {from(range.start), from(range.end)};
+  return {from(range.start), from(std::max(range.start, range.end))};
 }
 
 // Null if the fault's memory is gone, even if the next block begins in the same chunk.

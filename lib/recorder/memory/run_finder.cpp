@@ -102,8 +102,9 @@ void divide_run(const WholeRun& run, std::span<const TouchSample* const> samples
   Address start = run.range.start;
   for (auto each = samples.begin(); each != samples.end(); ++each) {
     const Address at = (*each)->touch.address;
-    const Address end =
+    const Address middle =
         each + 1 != samples.end() ? at + (each[1]->touch.address - at) / 2 : run.range.end;
+    const Address end = std::clamp(middle, start, run.range.end);  // Samples can lie just outside.
     parts.push_back({(*each)->time, (*each)->holder, {std::exchange(start, end), end}});
   }
 }
@@ -123,7 +124,9 @@ std::vector<Sweep> RunFinder::find(std::span<const TouchSample> samples) {
 
   std::vector<Sweep> parts;
   for (WholeRun& run : runs) {
-    if (const std::vector<const TouchSample*> own = best_samples_of(run); !own.empty()) {
+    // A sample that we read late lacks its Python callers, which a like run may have.
+    const std::vector<const TouchSample*> own = best_samples_of(run);
+    if (own.size() > 1 || (own.size() == 1 && !own[0]->holder.stack->has_unknown_caller)) {
       divide_run(run, own, parts);
     } else if (const Holder* const like = holder_of_like_run(run.traits)) {
       parts.push_back({run.traits.time, *like, run.range});
@@ -156,6 +159,7 @@ const Holder* RunFinder::holder_of_like_run(const Traits& run) {
       });
   const auto best = std::ranges::min_element(candidates, {}, [&](const Example& each) {
     return std::tuple(differs_in_size(each), differs_in_fate(each),
+                      each.holder.stack->has_unknown_caller,
                       std::chrono::abs(each.traits.time - run.time));
   });
   if (best == candidates.end()) return nullptr;

@@ -2,6 +2,8 @@
 
 #include "recorder/memory/page_ledger.h"
 
+#include <random>
+
 #include <gmock/gmock.h>
 
 #include "base/memory_map.h"
@@ -537,6 +539,24 @@ TEST_F(Ledger, FollowsABlockOfHugePagesThatMovesBeforeAnyScan) {
   touch_huge_pages("append", 100, 400);
   touch_small_pages("append", 800, 820);
   EXPECT_EQ(scan({{500, 820}}), (Sizes{{"append", 320}}));
+}
+
+// A target can fault anywhere, and in any order.
+TEST_F(Ledger, AccountsForAllMemoryWhateverTheSamples) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 300; ++round) {
+    const uint64_t start = round % 2 == 0 ? 0 : 100 * mebibyte;
+    const uint64_t pages = uint64_t{16} << (round % 9);
+    for (int i = 0; i < 100; ++i) {
+      Touch touch{static_cast<Touch::Kind>(random() % 5),
+                  Address(start + random() % pages * page_size()), random() % 8 / 7,
+                  Address(random() % 2 * 1000), random() % pages * page_size()};
+      sample(std::to_string(random() % 3), touch);
+    }
+    double total = 0;
+    for (const auto& [name, size] : scan({{0, 3}, {100, 103}, {103, 120}})) total += size;
+    ASSERT_EQ(total, 23);
+  }
 }
 
 TEST_F(Ledger, NamesNobodyWithoutEvidence) {
