@@ -7,6 +7,9 @@
 namespace hotline {
 namespace {
 
+// Short enough that what was freed in one place does not spoil the sums elsewhere.
+constexpr uint64_t most_chunks_in_a_range = 256;
+
 // Only spaced samples tell whose it is, if anything does.
 bool is_new_estimate(const LedgerEntry& entry) {
   return entry.age == 0 && entry.swept == Timestamp() && entry.ran == Timestamp();
@@ -41,7 +44,7 @@ void give_even_shares(LedgerEntries entries, std::span<const TouchSample> sample
   }
   const auto range_of = [&](const LedgerEntry& entry) {
     const uint64_t chunks_missing_below = entry.chunk.number - (&entry - entries.data());
-    return std::tuple(is_new_estimate(entry), entry.chunk.mapping, chunks_missing_below);
+    return std::tuple(is_new_estimate(entry), entry.chunk.mapping, chunks_missing_below, entry.chunk.number / most_chunks_in_a_range);
   };
   for_each_run(entries, range_of, [&](LedgerEntries range) {
     if (!is_new_estimate(range.front())) return;

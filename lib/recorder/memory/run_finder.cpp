@@ -29,13 +29,17 @@ AddressRange range_of(const TouchSample& piece) {
   return {piece.touch.address, piece.touch.address + piece.touch.run_bytes};
 }
 
+AddressRange widened(AddressRange range, uint64_t margin) {
+  return {range.start - std::min(margin, range.start.value()), range.end + margin};
+}
+
 // On average, so much of a run lies beyond the sampled fault at each end.
 uint64_t unseen_end() { return (faults_between_boundary_faults + 1) / 2 * page_size(); }
 
 // A fault at either end can lie just outside the pages that are known.
 bool add_if_within(WholeRun& run, const TouchSample* fault) {
   const uint64_t margin = most_faults_between_boundary_faults * page_size();
-  const AddressRange near{run.range.start - margin, run.range.end + margin};
+  const AddressRange near = widened(run.range, margin);
   const bool is_within = fault != nullptr && near.contains(fault->touch.address);
   if (is_within) run.faults.push_back(fault);
   return is_within;
@@ -116,7 +120,7 @@ std::vector<Sweep> RunFinder::find(std::span<const TouchSample> samples) {
   find_overlaps(runs);
   while (std::ssize(examples_) > examples_in_reach) examples_.pop_front();
   for (WholeRun& run : runs) {
-    run.range = {run.range.start - unseen_end(), run.range.end + unseen_end()};
+    run.range = widened(run.range, unseen_end());
     run.traits.bytes = run.range.size();
     const std::vector<const TouchSample*> own = best_samples_of(run);
     if (!own.empty()) examples_.push_back({run.traits, own.front()->holder});

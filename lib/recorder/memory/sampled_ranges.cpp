@@ -145,6 +145,18 @@ void take_what_is_new(LedgerEntries entries, const Claim& claim, const Claim::En
   for (LedgerEntry* const entry : open) claim.take(*entry);
 }
 
+// Whether no claim explains a sample: its chunk has no holder, and is no hole in its line's memory.
+bool is_stray(LedgerEntries entries, const LedgerEntry& entry, const Holder& holder) {
+  bool is_explained = static_cast<bool>(entry.holder);
+  for (const int step : {-1, 1}) {
+    walk_from(entries, entry, step, bytes_swept_before({}), [&](LedgerEntry& near, uint64_t) {
+      is_explained |= near.holder.is_like(holder);
+      return !is_explained;
+    });
+  }
+  return !is_explained;
+}
+
 // The mappings that may be one small array, and have a spaced sample. Any other sample could be of
 // the only page that the thread has touched there, before read() filled the rest.
 HashSet<uint32_t> small_arrays_with_faults(LedgerEntries entries,
@@ -201,10 +213,12 @@ void give_to_nearest_samples(LedgerEntries entries, std::span<const TouchSample>
     const LedgerEntry* const entry = entry_of(entries, sample.touch);
     if (!sample.is_sighting() && entry != nullptr) latest[entry] = &sample;
   }
-  // By mapping and holder: the samples that no claim has explained.
-  std::map<std::pair<uint32_t, uint64_t>, int> strays;
+  HashSet<const LedgerEntry*> strays;
+  std::map<std::pair<uint32_t, uint64_t>, int> stray_counts;  // By mapping and holder.
   for (const auto& [entry, sample] : latest) {
-    if (!entry->holder) ++strays[{entry->chunk.mapping, sample->holder.key()}];
+    if (!is_stray(entries, *entry, sample->holder)) continue;
+    strays.insert(entry);
+    ++stray_counts[{entry->chunk.mapping, sample->holder.key()}];
   }
   const HashSet<uint32_t> small_arrays = small_arrays_with_faults(entries, samples);
   std::vector<uint64_t> best(entries.size());  // The distance to beat.
@@ -217,8 +231,7 @@ void give_to_nearest_samples(LedgerEntries entries, std::span<const TouchSample>
       to_beat = std::min(to_beat, distance);
       return !latest.contains(&entry);
     };
-    const bool is_stray = best[static_cast<size_t>(start - entries.data())] != 0;
-    const bool is_scattered = is_stray && strays[{start->chunk.mapping, holder.key()}] >= 3;
+    const bool is_scattered = strays.contains(start) && stray_counts[{start->chunk.mapping, holder.key()}] >= 3;
     offer(entries[static_cast<size_t>(start - entries.data())], 0);
     const bool reaches_far = is_scattered || small_arrays.contains(start->chunk.mapping);
     const uint64_t reach = reaches_far ? reach_of_scattered_faults : huge_page_bytes();

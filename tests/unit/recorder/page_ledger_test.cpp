@@ -434,6 +434,15 @@ TEST_F(Ledger, GivesAMovedBlockToNoEarlierSystemCall) {
   EXPECT_EQ(scan({{500, 620}, {700, 800}}), (Sizes{{"append", 120}, {"read", 100}}));
 }
 
+TEST_F(Ledger, TakesNoHolesBetweenRunsForScatteredFaultsThatReachIntoABuffer) {
+  sample("read", {Touch::Kind::SystemCall});
+  for (uint64_t at = 198; at >= 150; at -= 2) {
+    sample("objects", {Touch::Kind::AnyFault, Address((at + 1) * mebibyte + mebibyte / 2)});
+    fill("objects", static_cast<double>(at), static_cast<double>(at + 1));
+  }
+  EXPECT_THAT(scan({{150, 300}}), testing::ElementsAre(about("objects", 51), about("read", 99)));
+}
+
 TEST_F(Ledger, GivesAHoleAmidOneLinesFaultsToNoEarlierSystemCall) {
   sample("read", {Touch::Kind::SystemCall});
   touch_small_pages("objects", 162, 200);
