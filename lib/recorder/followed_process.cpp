@@ -129,6 +129,7 @@ void FollowedProcess::map_code(const Mapping& mapping) {
   }
   if (is_known) return;
 
+  repeats_.clear();
   jit_.mapped(process_, region);
   if (!region.image) return;
   for (const auto& runtime : pipeline_.runtimes) {
@@ -138,7 +139,9 @@ void FollowedProcess::map_code(const Mapping& mapping) {
 
 void FollowedProcess::rename_thread(pid_t tid, const std::string& name) {
   threads_[tid] = name;
-  if (tid == process_.pid) process_.name = name;
+  if (tid != process_.pid) return;
+  process_.name = name;
+  repeats_.clear();
 }
 
 void FollowedProcess::end_thread(pid_t tid, Timestamp time) {
@@ -146,6 +149,7 @@ void FollowedProcess::end_thread(pid_t tid, Timestamp time) {
   threads_.erase(tid);
   observed_threads_.erase(tid);
   walker_.forget_thread(tid);
+  repeats_.forget_thread(tid);
   pipeline_.attribution.thread_ended(any_thread_.process, tid, time);
 }
 
@@ -154,11 +158,15 @@ void FollowedProcess::add_sample(const Event& event) {
   add_main_task_snapshots_before(event.time);
   has_new_samples_ = true;
   const auto& sample = std::get<Sample>(event.what);
+  advance_to(event.time);
+  if (const RepeatedSamples::Known* const known = find_repeated(event)) {
+    pipeline_.markers.count({}, /*outran_copy=*/false, sample.weight);
+    return observe(event, *known);
+  }
   // A sample may lack registers. Its user stack is then unknown, unless there is none.
   CallStack calls{.truncated = sample.registers.empty() && !has_no_user_stack(sample, pipeline_)};
 
   // Registers and stack bytes become return addresses.
-  advance_to(event.time);
   std::optional<UnwoundSample> unwound = walker_.unwind(event);
   if (unwound) {
     unwound->stands_for_time = sample.off_cpu || pipeline_.event.tracks_time();
@@ -168,22 +176,42 @@ void FollowedProcess::add_sample(const Event& event) {
     for (const auto& runtime : pipeline_.runtimes) runtime->weave(process_, *unwound, calls);
   }
   pipeline_.markers.count(calls, unwound && unwound->outran_its_copy(), sample.weight);
-  if (calls.awaiting_tasks.empty()) return observe(event, std::move(calls));
-  for (auto& [share, task] : task_shares_.divide(event, calls)) observe(share, std::move(task));
+  if (!calls.awaiting_tasks.empty()) {
+    for (auto& [share, task] : task_shares_.divide(event, calls)) {
+      observe(share, intern(share, std::move(task)));
+    }
+    return;
+  }
+  const Address suspended = calls.suspended_from;
+  RepeatedSamples::Known known = intern(event, std::move(calls));
+  observe(event, known);
+  if (suspended) repeats_.add(event, unwound->walk, suspended, std::move(known));
 }
 
-void FollowedProcess::observe(const Event& event, CallStack calls) {
+const RepeatedSamples::Known* FollowedProcess::find_repeated(const Event& event) {
+  const std::optional<Bytes> inner = repeats_.stack_within_call(event);
+  if (!inner) return nullptr;
+  const Registers& registers = std::get<Sample>(event.what).registers;
+  return repeats_.find(event, pipeline_.unwinder.walk(process_, registers, *inner));
+}
+
+RepeatedSamples::Known FollowedProcess::intern(const Event& event, CallStack calls) {
   const auto& sample = std::get<Sample>(event.what);
   add_kernel_frames(sample, calls);
-  Stack stack = interner_.intern(calls);
-  if (!sample.off_cpu)
-    pipeline_.loops.count(process_, sample.registers, calls, stack, pipeline_.profile.loops());
+  RepeatedSamples::Known known{interner_.intern(calls)};
+  if (!sample.off_cpu) known.loops = HotLoops::places_of(calls, known.stack);
+  return known;
+}
+
+void FollowedProcess::observe(const Event& event, const RepeatedSamples::Known& known) {
+  const auto& sample = std::get<Sample>(event.what);
+  pipeline_.loops.count(process_, sample.registers, known.loops, pipeline_.profile.loops());
   // Attribution may put the stack under another thread's. Then it hands the observation to
   // `pipeline_.profile`, which counts it by stack, thread and time.
   pipeline_.attribution.add(
       {.time = event.time,
        .thread = observed_thread(event.tid),
-       .stack = std::move(stack),
+       .stack = known.stack,
        .values = values_of(sample.weight, !sample.off_cpu, !sample.off_cpu, pipeline_),
        .kind = kind_of(sample)});
 }
@@ -343,6 +371,7 @@ void FollowedProcess::add_main_task_snapshots_before(Timestamp time) {
 void FollowedProcess::give_late_names() {
   jit_.catch_up(process_);
   interner_.give_late_names(pipeline_.symbolizer);
+  repeats_.clear();
 }
 
 void FollowedProcess::end() {

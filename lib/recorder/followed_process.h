@@ -14,6 +14,7 @@
 #include "process/proc_directory.h"
 #include "recorder/naming/stack_interner.h"
 #include "recorder/pipeline.h"
+#include "recorder/repeated_samples.h"
 #include "recorder/stack_walker.h"
 #include "recorder/task_shares.h"
 #include "recorder/usage_meter.h"
@@ -58,7 +59,9 @@ class FollowedProcess {
     jit_.advance(process_, time);
   }
   void add_sample(const Event& event);
-  void add_sample_of_unknown_program(const Event& event) { observe(event, {.truncated = true}); }
+  void add_sample_of_unknown_program(const Event& event) {
+    observe(event, intern(event, {.truncated = true}));
+  }
   void add_side_sample(const Event& event, const SideSample& side);
   void add_kernel_time(const Event& event, const KernelTime& kernel);
   void add_cpu_time(Timestamp time, Duration used);
@@ -74,7 +77,9 @@ class FollowedProcess {
   CallStack name_frames(const NativeStack& native);
   CallStack stack_of(const Event& event, Sample sample, bool stands_for_time);
   CallStack whole_stack_of(const Event& event, Sample sample);
-  void observe(const Event& event, CallStack calls);
+  const RepeatedSamples::Known* find_repeated(const Event& event);
+  RepeatedSamples::Known intern(const Event& event, CallStack calls);
+  void observe(const Event& event, const RepeatedSamples::Known& known);
   void add_kernel_frames(const Sample& sample, CallStack& calls);
   void add_main_task_snapshots_before(Timestamp time);
   std::string thread_name(pid_t tid, const std::string& in_kernel) const;
@@ -92,6 +97,7 @@ class FollowedProcess {
   bool predates_recording_ = false;
 
   StackWalker walker_{pipeline_, process_, jit_};
+  RepeatedSamples repeats_;
   bool has_new_samples_ = false;  // In this batch.
   std::deque<Event> main_task_snapshots_;
   TaskShares task_shares_{pipeline_.period};

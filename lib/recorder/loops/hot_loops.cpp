@@ -41,12 +41,7 @@ class MappedFunction final : public FunctionCode {
 
 }  // namespace
 
-void HotLoops::count(const Process& process, const Registers& sampled, const CallStack& calls,
-                     const Stack& stack, LoopTable& table) {
-  struct Place {
-    Address pc;
-    const Frame* frame = nullptr;
-  };
+HotLoops::Places HotLoops::places_of(const CallStack& calls, const Stack& stack) {
   Place innermost;
   Place own;
   const StackNode* node = stack.get();
@@ -59,10 +54,16 @@ void HotLoops::count(const Process& process, const Registers& sampled, const Cal
     if (frame.mine) own = place;
     if (frame.mine || node->user_frames == 0) break;
   }
-  if (own.pc != Address()) count_at(process, sampled, own.pc, *own.frame, table);
   // A library's loop can be shown only beside a line. If it is inlined, that line is the user's.
-  if (innermost.pc != Address() && innermost.pc != own.pc && innermost.frame->shows_line()) {
-    count_at(process, sampled, innermost.pc, *innermost.frame, table);
+  const bool shows_library =
+      innermost.pc && innermost.pc != own.pc && innermost.frame->shows_line();
+  return {own, shows_library ? innermost : Place()};
+}
+
+void HotLoops::count(const Process& process, const Registers& sampled, const Places& places,
+                     LoopTable& table) {
+  for (const auto& [pc, frame] : places) {
+    if (pc) count_at(process, sampled, pc, *frame, table);
   }
 }
 

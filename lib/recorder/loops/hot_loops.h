@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -16,10 +17,18 @@ namespace hotline {
 // processes.
 class HotLoops {
  public:
-  // Counts a sample for the user's innermost line, even while that line calls something, and for
-  // the innermost line of a library. `stack` is what `calls` was interned as.
-  void count(const Process& process, const Registers& sampled, const CallStack& calls,
-             const Stack& stack, LoopTable& table);
+  struct Place {
+    Address pc;  // Zero if there is nothing to count.
+    const Frame* frame = nullptr;
+  };
+  // The user's innermost line, even while that line calls something, and the innermost line of a
+  // library.
+  using Places = std::array<Place, 2>;
+
+  // `stack` is what `calls` was interned as, and must outlive the result.
+  static Places places_of(const CallStack& calls, const Stack& stack);
+  void count(const Process& process, const Registers& sampled, const Places& places,
+             LoopTable& table);
 
  private:
   struct SampledFunction {

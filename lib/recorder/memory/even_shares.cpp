@@ -44,7 +44,8 @@ void give_even_shares(LedgerEntries entries, std::span<const TouchSample> sample
   }
   const auto range_of = [&](const LedgerEntry& entry) {
     const uint64_t chunks_missing_below = entry.chunk.number - (&entry - entries.data());
-    return std::tuple(is_new_estimate(entry), entry.chunk.mapping, chunks_missing_below, entry.chunk.number / most_chunks_in_a_range);
+    return std::tuple(is_new_estimate(entry), entry.chunk.mapping, chunks_missing_below,
+                      entry.chunk.number / most_chunks_in_a_range);
   };
   for_each_run(entries, range_of, [&](LedgerEntries range) {
     if (!is_new_estimate(range.front())) return;

@@ -231,7 +231,8 @@ void give_to_nearest_samples(LedgerEntries entries, std::span<const TouchSample>
       to_beat = std::min(to_beat, distance);
       return !latest.contains(&entry);
     };
-    const bool is_scattered = strays.contains(start) && stray_counts[{start->chunk.mapping, holder.key()}] >= 3;
+    const bool is_scattered =
+        strays.contains(start) && stray_counts[{start->chunk.mapping, holder.key()}] >= 3;
     offer(entries[static_cast<size_t>(start - entries.data())], 0);
     const bool reaches_far = is_scattered || small_arrays.contains(start->chunk.mapping);
     const uint64_t reach = reaches_far ? reach_of_scattered_faults : huge_page_bytes();

@@ -105,6 +105,13 @@ bool NativeOutline::is_interpreting(size_t from) const {
   return end > from && !has_external(from, end);
 }
 
+Address NativeOutline::caller_of_external_code() const {
+  if (loops_.empty() || is_interpreting(loops_.back().frame)) return {};
+  size_t frame = loops_.back().frame;
+  while (frame < size() && !is_external(frame)) ++frame;
+  return frame < size() ? frames_[frame].stack.end : Address();
+}
+
 bool NativeOutline::has_overhead_marker(size_t from) const {
   return std::ranges::any_of(frames_.subspan(from), is_overhead_marker);
 }

@@ -50,6 +50,9 @@ class NativeOutline {
   // Whether frames from `from` on are the interpreter at its own work, which includes the C
   // library's allocating and copying for it.
   bool is_interpreting(size_t from) const;
+  // The stack pointer of the interpreter's frame through which the innermost loop has called
+  // external code. Zero if it has not.
+  Address caller_of_external_code() const;
   // Whether [gc] or [gil] is among those frames.
   bool has_overhead_marker(size_t from) const;
 

@@ -5,7 +5,6 @@
 #include "base/advice_list.h"
 #include "base/bounded_cache.h"
 #include "runtimes/cpython/late_read/placement.h"
-#include "runtimes/cpython/late_read/repeated_calls.h"
 #include "runtimes/cpython/late_read/sampled_instructions.h"
 #include "runtimes/cpython/late_read/sampled_sites.h"
 #include "runtimes/cpython/marker_causes.h"
@@ -34,7 +33,6 @@ struct PythonProcess {
   SampledSites sampled_sites;
   CallTree tree;
   SubstitutionQuota substitutions;
-  RepeatedCalls repeated_calls;
   // Frames that BPF reads are exact, so the tree is kept only once a chain has been found broken.
   bool needs_tree = false;
 };
@@ -100,11 +98,6 @@ class PythonRuntime final : public Runtime {
     }
     mark_python_overheads(stack, python.code, internal_);
 
-    const auto fingerprint = RepeatedCalls::fingerprint_of(sample, stack, python.code);
-    if (const auto* placed = python.repeated_calls.find(sample.event, fingerprint)) {
-      return insert_python_frames(*placed, stack);
-    }
-
     const InterpreterStack& read = sample.sample().interpreter;
     std::vector<PythonFrame> frames = python.sites->frames_of(read);
     const bool lacks_callees =
@@ -118,11 +111,9 @@ class PythonRuntime final : public Runtime {
       return python.sampled_sites.site_of(*python.sites, instructions_.find(process, layout, loop),
                                           loop, frames, sample.event.time);
     };
-    std::vector<PlacedCalls> placed = weave_python_frames(
+    weave_python_frames(
         {sample, python.code, layout.has_one_frame_a_loop(), frames, sampled_site, lacks_callees},
         {python.tree, python.substitutions, contexts}, stack);
-    if (fingerprint)
-      python.repeated_calls.add(sample.event, *fingerprint, frames, std::move(placed));
     if (stack.marker_cause != nullptr && !process.memory) {
       stack.marker_cause = &python_memory_is_closed;
     }

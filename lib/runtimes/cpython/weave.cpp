@@ -1,6 +1,7 @@
 #include "runtimes/cpython/weave.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "runtimes/cpython/late_read/placement.h"
@@ -65,8 +66,6 @@ const MarkerCause& cause_of_marker(const PythonSample& sample) {
   return sample.was_read_late() ? python_was_read_late : python_chain_is_broken;
 }
 
-}  // namespace
-
 void insert_python_frames(std::span<const PlacedCalls> placed, CallStack& stack) {
   static const SharedCall marker = marker_call(markers::unknown_python_caller);
   std::vector<StackFrame> native = std::exchange(stack.frames, {});
@@ -91,13 +90,21 @@ void insert_python_frames(std::span<const PlacedCalls> placed, CallStack& stack)
   add_native_up_to(native.size());
 }
 
-std::vector<PlacedCalls> weave_python_frames(const PythonSample& sample, const ReadHistory& history,
-                                             CallStack& stack) {
+bool has_placed_whole_read(const PythonSample& sample, std::span<const PlacedCalls> placed) {
+  auto calls = placed | std::views::transform(&PlacedCalls::calls) | std::views::join;
+  const auto call_of = [](const PythonFrame& frame) { return frame.site.call; };
+  return sample.frames.size() == sample.read().frames.size() &&
+         std::ranges::equal(calls, sample.frames, is_same_line, {}, call_of);
+}
+
+}  // namespace
+
+void weave_python_frames(const PythonSample& sample, const ReadHistory& history, CallStack& stack) {
   if (sample.unwound.last_sampled_frame && !confirms_later_stack(Pairing(sample, stack))) {
     remove_later_stack(sample.unwound.last_sampled_frame, stack);
   }
   const Pairing pairing(sample, stack);
-  if (pairing.loops().empty() && (!stack.truncated || pairing.runs().empty())) return {};
+  if (pairing.loops().empty() && (!stack.truncated || pairing.runs().empty())) return;
 
   Placement placement = sample.was_read_late() ? place_late_read(pairing, history)
                                                : place_exact_read(pairing, history);
@@ -108,9 +115,12 @@ std::vector<PlacedCalls> weave_python_frames(const PythonSample& sample, const R
   }
   if (!std::ranges::all_of(placed, &PlacedCalls::is_whole))
     stack.marker_cause = &cause_of_marker(sample);
+  const bool is_as_sampled = !stack.truncated && !sample.unwound.last_sampled_frame &&
+                             placement.native_kept == stack.frames.size();
+  const Address caller = is_as_sampled ? pairing.native().caller_of_external_code() : Address();
+  if (caller && has_placed_whole_read(sample, placed)) stack.suspended_from = caller;
   stack.frames.resize(placement.native_kept);
   insert_python_frames(placed, stack);
-  return std::move(placed);
 }
 
 }  // namespace hotline

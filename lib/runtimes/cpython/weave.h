@@ -10,11 +10,7 @@ namespace hotline {
 struct ReadHistory;
 
 // Puts each Python frame into `stack`, under the call of the evaluation loop that runs it.
-// [python?] stands for those that are not established. Returns what it has put where.
-std::vector<PlacedCalls> weave_python_frames(const PythonSample& sample, const ReadHistory& history,
-                                             CallStack& stack);
-
-// The last step of that alone.
-void insert_python_frames(std::span<const PlacedCalls> placed, CallStack& stack);
+// [python?] stands for those that are not established.
+void weave_python_frames(const PythonSample& sample, const ReadHistory& history, CallStack& stack);
 
 }  // namespace hotline

@@ -59,6 +59,7 @@ class JuliaRuntime : public Runtime {
     const auto found = julias_.find(process.pid);
     if (found == julias_.end()) return;
     Julia& state = found->second;
+    stack.suspended_from = {};  // Julia's statements are read from within Python's native call.
     state.statements.weave(process, state.share_folder, sample, stack);
     julia::hide_plumbing(stack, internal_);
     julia::mark_overheads(stack, sample.sample().off_cpu, internal_);

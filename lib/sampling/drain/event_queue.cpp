@@ -86,8 +86,9 @@ void EventQueue::note_change() {
 }
 
 void EventQueue::note_busy_cpus(const std::vector<int>& cpus) {
+  if (cpus.empty()) return;
   const MutexLock lock(mutex_);
-  if (!cpus.empty()) busy_cpus_ = cpus;
+  busy_cpus_ = cpus;
 }
 
 bool EventQueue::is_repetitive_at(Timestamp time) const {

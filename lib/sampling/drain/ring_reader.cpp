@@ -186,7 +186,6 @@ WaitPolicy RingReader::prepare_to_wait() {
 void RingReader::drain() {
   start_timing_attached_threads();
   const Timestamp start = Clock::now();
-  busy_cpus_ = factory_.busy_cpus();
   const bool had_room =
       threads_.drain_rings([this](Bytes bytes) { receive_from_perf_ring(bytes); });
   if (!had_room) backend_->on_full_perf_ring(start, *this);

@@ -66,8 +66,8 @@ class RingReader final : private RecordSink {
   }
   // For the drain thread, after drain_and_poll().
   WaitPolicy prepare_to_wait();
-  // Where targets have run since the drain before the last. Only rings of CPUs tell.
-  const std::vector<int>& busy_cpus() const { return busy_cpus_; }
+  // Where targets have run since the last drain. Only rings of CPUs tell.
+  std::vector<int> busy_cpus() const { return factory_.busy_cpus(); }
 
  private:
   void drain();
@@ -94,7 +94,6 @@ class RingReader final : private RecordSink {
   Timestamp next_affinity_check_;
 
   StackBounds stack_bounds_;
-  std::vector<int> busy_cpus_;
   InterpreterReaders interpreters_;
   DeepStackReader deep_stacks_;
   RecordSorter sorter_;

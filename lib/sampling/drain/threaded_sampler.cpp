@@ -160,9 +160,10 @@ void ThreadedSampler::drain_until_stopped() {
 std::optional<ThreadedSampler::Wait> ThreadedSampler::drain_once(bool is_urgent) {
   const MutexLock lock(mutex_);
   if (stopping_) return std::nullopt;
+  std::vector<int> busy_cpus = reader_.busy_cpus();
   const Timestamp now = reader_.drain_and_poll();
   const WaitPolicy policy = reader_.prepare_to_wait();
-  queue_.note_busy_cpus(reader_.busy_cpus());
+  queue_.note_busy_cpus(busy_cpus);
   is_urgent |= is_news_urgent_ && queue_.has_news();
   if (now >= next_notification_ || is_urgent) {
     // Whatever has just happened may well be followed by more.
@@ -175,7 +176,7 @@ std::optional<ThreadedSampler::Wait> ThreadedSampler::drain_once(bool is_urgent)
   }
   const Timestamp next_read = policy.next_read.value_or(Timestamp::max());
   return Wait{policy, std::min({next_notification_, reader_.next_poll(), next_read}),
-              reader_.busy_cpus()};
+              std::move(busy_cpus)};
 }
 
 void ThreadedSampler::stop_drain_thread() {

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "runtimes/cpython/late_read/placement.h"
-#include "runtimes/cpython/late_read/repeated_calls.h"
 #include "runtimes/cpython/marker_causes.h"
 #include "runtimes/cpython/weave.h"
 
@@ -29,7 +28,6 @@ struct Scene {
   std::optional<size_t> last_sampled_frame;
   Duration until_second_read = 10us;  // Zero for a read that has served another sample.
   bool lacks_callees = false;
-  bool is_shared = false;
 };
 
 class PythonWeave : public testing::Test {
@@ -53,10 +51,6 @@ class PythonWeave : public testing::Test {
               .later_stack = std::make_shared<StackBytes>(std::move(later)),
               .until_second_read = scene.until_second_read};
     python.frames.resize(scene.cut ? size_t{max_interpreter_frames} : frames.size());
-    for (size_t index = 0; index < frames.size(); ++index) {
-      python.frames[index].instruction = frames[index].site.line_hash();
-    }
-    python.is_shared = scene.is_shared;
     python.unchanged_frames = scene.unchanged_frames.value_or(frames.size());
     python.coherent_frames = frames.size();
     python.stood_still = !scene.unchanged_frames;
@@ -70,17 +64,9 @@ class PythonWeave : public testing::Test {
     const auto sampled_site = [&](const NativeOutline::Loop& loop) {
       return site(std::string_view(stack_.frames[loop.frame].call->name).substr(1));
     };
-    const auto fingerprint = RepeatedCalls::fingerprint_of(whole, stack_, interpreter);
-    const std::vector<PlacedCalls>* const repeated = repeated_calls_.find(event_, fingerprint);
-    was_repeated_ = repeated != nullptr;
-    if (was_repeated_) {
-      insert_python_frames(*repeated, stack_);
-    } else {
-      auto placed = weave_python_frames(
-          {whole, interpreter, one_frame_a_loop_, frames, sampled_site, scene.lacks_callees},
-          {tree_, substitutions_, contexts}, stack_);
-      if (fingerprint) repeated_calls_.add(event_, *fingerprint, frames, std::move(placed));
-    }
+    weave_python_frames(
+        {whole, interpreter, one_frame_a_loop_, frames, sampled_site, scene.lacks_callees},
+        {tree_, substitutions_, contexts}, stack_);
 
     std::string text = stack_.truncated ? " [truncated]" : "";
     for (const StackFrame& frame : stack_.frames) {
@@ -98,12 +84,12 @@ class PythonWeave : public testing::Test {
   bool one_frame_a_loop_ = false;
   bool stands_for_time_ = true;
   CallStack stack_;
-  bool was_repeated_ = false;
 
- private:
   static Address start_of(size_t native_frame) {
     return stack_top - frame_size * (native_frame + 1);
   }
+
+ private:
   static Address frame_of(const PythonSite& site) { return site.code.address + 1; }
 
   static PythonSite site(std::string_view word) {
@@ -158,7 +144,6 @@ class PythonWeave : public testing::Test {
   Event event_;
   CallTree tree_;
   SubstitutionQuota substitutions_;
-  RepeatedCalls repeated_calls_;
 };
 
 TEST_F(PythonWeave, PlacesFramesByAddressThoughALoopHasNoneYet) {
@@ -211,31 +196,19 @@ TEST_F(PythonWeave, TakesTheLineFromTheSampleHoweverLateTheRead) {
   EXPECT_EQ(woven({"@other:13 glue norm2", "0=other:12", 1s}), "[python?] other:13 norm2");
 }
 
-TEST_F(PythonWeave, RepeatsTheFramesOfANativeCallOnlyWhileNothingHasChanged) {
-  const auto shared = [](std::string native, std::string read = "0=main:1 fit:5") {
-    return Scene{.native = std::move(native),
-                 .read = std::move(read),
-                 .call_has_ended = false,
-                 .is_shared = true};
+TEST_F(PythonWeave, CallsOnlyCertainFramesSuspendedThatWaitForExternalCode) {
+  const auto suspended_from = [&](std::string native, bool truncated = false) {
+    woven({.native = std::move(native),
+           .read = "0=main:1 fit:5",
+           .call_has_ended = false,
+           .truncated = truncated});
+    return stack_.suspended_from;
   };
-  const Scene usual = shared("@fit:5 gemm pack");
-  Scene unshared = usual;
-  unshared.is_shared = false;
-  for (const Scene& other :
-       {unshared, shared("@fit:5 axpy pack"), shared("@fit:5 gemm other_bytes"),
-        shared("@load:9 gemm pack"), shared("@fit:5 gemm pack", "0=main:2 fit:5")}) {
-    repeat(2, {usual});
-    EXPECT_EQ(woven(shared("@fit:5 gemm copy")), "main:1 fit:5 gemm copy");
-    EXPECT_TRUE(was_repeated_);
-    woven(other);
-    EXPECT_FALSE(was_repeated_) << other.native << ", " << other.read;
-  }
-  woven(usual);
-  EXPECT_FALSE(was_repeated_);  // The last read had other callers.
-
-  for (const Scene& unproven : {shared("@fit:5 glue"), shared("@load:9 gemm")}) {
-    repeat(3, {unproven});
-    EXPECT_FALSE(was_repeated_) << unproven.native;
+  EXPECT_EQ(suspended_from("@fit:5 glue gemm pack"), start_of(1));
+  EXPECT_EQ(suspended_from("@fit:5 gemm"), start_of(0));
+  EXPECT_EQ(suspended_from("@fit:5 gemm", /*truncated=*/true), Address());
+  for (const char* native : {"@fit:5", "@fit:5 glue", "@fit:5 glue malloc", "@load:9 gemm"}) {
+    EXPECT_EQ(suspended_from(native), Address()) << native;
   }
 }
 
