@@ -17,6 +17,7 @@ PYTHON = conda_program("memory-peers")
 RECORD_MEMORY = [HOTLINE, "record", "--memory", "-o", "memory.pb.gz"]
 MOST_IN_A_STEP = 400 << 20
 SMALL_PAGES = "NUMPY_MADVISE_HUGEPAGE=0"
+BYSTANDER = "beside a counter of page faults"
 
 
 class JobFailed(Exception):
@@ -33,6 +34,16 @@ def warm_free_memory():
     with mmap.mmap(-1, MOST_IN_A_STEP, mmap.MAP_PRIVATE) as block:
         block.madvise(mmap.MADV_HUGEPAGE)
         block[::mmap.PAGESIZE] = bytes(MOST_IN_A_STEP // mmap.PAGESIZE)
+
+
+@contextlib.contextmanager
+def counter_on_another_process():
+    command = ["perf", "stat", "-e", "page-faults:u", "--", "sh", "-c", "echo; cat"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          stderr=subprocess.DEVNULL) as counting:
+        if not counting.stdout.readline():
+            sys.exit("perf cannot count page faults")
+        yield
 
 
 def time_steps_in_turns(commands):
@@ -53,9 +64,11 @@ def time_steps_in_turns(commands):
         steps = {name: [] for name in jobs}
         while True:
             for name in random.sample(list(jobs), len(jobs)):
-                warm_free_memory()
-                print(file=jobs[name].stdin)
-                if not (answer := answer_of(name)):
+                with counter_on_another_process() if name == BYSTANDER else contextlib.nullcontext():
+                    warm_free_memory()
+                    print(file=jobs[name].stdin)
+                    answer = answer_of(name)
+                if not answer:
                     return steps
                 steps[name].append(float(answer))
 
@@ -97,6 +110,16 @@ def slowdown(title, kind, *settings):
     rounds = [one_round(commands) for _ in range(ROUNDS)]
     took = {name: paired_time(rounds, name) for name in ways}
     alone = took.pop("nothing")
+
+    # While any such counter is open, Linux looks for counters at each fault of every process. So
+    # Hotline has slowed the plain job too, by as much as a second set of rounds shows.
+    plain = dict.fromkeys(["nothing", BYSTANDER], commands["nothing"])
+    rounds = [one_round(plain) for _ in range(ROUNDS)]
+    hidden = paired_time(rounds, BYSTANDER) / paired_time(rounds, "nothing")
+    took[BYSTANDER] = alone * hidden
+    for name in "record", "record --memory":
+        took[name] *= hidden
+
     for name, seconds in took.items():
         compare(f"{title}, {name}", seconds, alone, "s", "no profiler",
                 1.05 if name == "record --memory" else None)
@@ -121,4 +144,5 @@ with users_directory():
     slowdown("Small objects", "objects")
     slowdown("Temporary arrays in huge pages", "arrays")
     slowdown("Temporary arrays in small pages", "arrays", SMALL_PAGES)
+    slowdown("Kept arrays amid temporaries", "growth", "MALLOC_MMAP_THRESHOLD_=131072")
     own_cost()

@@ -13,7 +13,8 @@ namespace {
 
 // A line that takes a hundredth of the faults is most likely among so many examples.
 constexpr ptrdiff_t examples_in_reach = 128;
-// All lines share memset(), so an example serves only for as long as its line goes on.
+constexpr size_t most_makers = 1024;
+// All lines share memset(), so an example goes before others only for as long as its line goes on.
 constexpr Duration longest_pause_of_a_line = std::chrono::milliseconds(50);
 
 // The pieces that the sampler has cut it into, joined again.
@@ -35,6 +36,10 @@ AddressRange widened(AddressRange range, uint64_t margin) {
 
 // On average, so much of a run lies beyond the sampled fault at each end.
 uint64_t unseen_end() { return (faults_between_boundary_faults + 1) / 2 * page_size(); }
+
+bool are_of_one_size(const RunFinder::Traits& one, const RunFinder::Traits& other) {
+  return distance_between(one.bytes, other.bytes) <= 4 * unseen_end();
+}
 
 // A fault at either end can lie just outside the pages that are known.
 bool add_if_within(WholeRun& run, const TouchSample* fault) {
@@ -123,7 +128,7 @@ std::vector<Sweep> RunFinder::find(std::span<const TouchSample> samples) {
     run.range = widened(run.range, unseen_end());
     run.traits.bytes = run.range.size();
     const std::vector<const TouchSample*> own = best_samples_of(run);
-    if (!own.empty()) examples_.push_back({run.traits, own.front()->holder});
+    if (!own.empty()) add_example({run.traits, own.front()->holder});
   }
 
   std::vector<Sweep> parts;
@@ -144,13 +149,39 @@ std::vector<Sweep> RunFinder::find(std::span<const TouchSample> samples) {
   return parts;
 }
 
+void RunFinder::add_example(const Example& example) {
+  examples_.push_back(example);
+  if (example.holder.stack->has_unknown_caller) return;
+  const auto [first, end] = makers_.equal_range(example.traits.pc);
+  const bool is_known = std::any_of(first, end, [&](const auto& each) {
+    return each.second.holder.is_like(example.holder) &&
+           are_of_one_size(each.second.traits, example.traits);
+  });
+  if (is_known) return;
+  if (makers_.size() == most_makers) makers_.clear();
+  makers_.emplace(example.traits.pc, example);
+}
+
+const Holder* RunFinder::only_maker_of(const Traits& run) const {
+  const Holder* only = nullptr;
+  const AddressRange loop = widened({run.pc, run.pc}, loop_bytes);
+  const auto end = makers_.lower_bound(loop.end);
+  for (auto each = makers_.lower_bound(loop.start); each != end; ++each) {
+    const auto& [traits, holder, last] = each->second;
+    if (!are_of_one_size(traits, run)) continue;
+    if (only != nullptr && !only->is_like(holder)) return nullptr;
+    only = &holder;
+  }
+  return only;
+}
+
 const Holder* RunFinder::holder_of_like_run(const Traits& run) {
   const auto next = std::ranges::partition_point(
       examples_, [&](const Example& each) { return each.traits.time < run.time; });
   const std::ranges::subrange near(std::ranges::prev(next, examples_in_reach, examples_.begin()),
                                    std::ranges::next(next, examples_in_reach, examples_.end()));
   const auto differs_in_size = [&](const Example& each) {
-    return distance_between(each.traits.bytes, run.bytes) > 4 * unseen_end();
+    return !are_of_one_size(each.traits, run);
   };
   const auto differs_in_fate = [&](const Example& each) {
     return each.traits.is_temporary != run.is_temporary;
@@ -166,7 +197,7 @@ const Holder* RunFinder::holder_of_like_run(const Traits& run) {
                       each.holder.stack->has_unknown_caller,
                       std::chrono::abs(each.traits.time - run.time));
   });
-  if (best == candidates.end()) return nullptr;
+  if (best == candidates.end()) return only_maker_of(run);
   if (!differs_in_size(*best)) best->last_like_run = std::max(best->last_like_run, run.time);
   return &best->holder;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -9,8 +10,8 @@
 namespace hotline {
 
 // Finds whose each run of small pages is; see FaultRuns. A run without a sample goes to a line that
-// has lately made a like one with the same machine code. Failing that, it is [unplaced] if it has
-// replaced another run, and is otherwise left out.
+// has lately made a like one with the same machine code, or to the only one that ever has. Failing
+// that, it is [unplaced] if it has replaced another run, and is otherwise left out.
 class RunFinder {
  public:
   // `samples` are those of one update, in time order. A long run is divided among its samples.
@@ -31,9 +32,12 @@ class RunFinder {
     Timestamp last_like_run = traits.time;
   };
 
+  void add_example(const Example& example);
   const Holder* holder_of_like_run(const Traits& run);
+  const Holder* only_maker_of(const Traits& run) const;
 
-  std::deque<Example> examples_;  // The runs that have had a sample, in time order.
+  std::deque<Example> examples_;            // The runs that have had a sample, in time order.
+  std::multimap<Address, Example> makers_;  // By code, one example of each line and size.
 };
 
 }  // namespace hotline

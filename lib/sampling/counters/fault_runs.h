@@ -6,9 +6,10 @@
 
 namespace hotline {
 
-// Whether two instructions are near enough for that.
+// Two instructions that are nearer than this are taken to be in one loop.
+inline constexpr uint64_t loop_bytes = 256;
+
 inline bool are_in_one_loop(Address one, Address other) {
-  constexpr uint64_t loop_bytes = 256;
   return one + loop_bytes - other < 2 * loop_bytes;
 }
 

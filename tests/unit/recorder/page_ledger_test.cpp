@@ -335,6 +335,20 @@ INSTANTIATE_TEST_SUITE_P(Sizes, LedgerWithTurns,
                          testing::Values(Turn{8, 1}, Turn{2, 0.25}, Turn{0.5, 0.5}, Turn{1, 2.5},
                                          Turn{3, 1, true}, Turn{0.5, 0.5, true}));
 
+TEST_F(Ledger, KnowsTheRunsOfALineThatSeldomHasASample) {
+  Sizes sizes;
+  for (uint64_t bottom = 399; bottom >= 300; --bottom) {
+    const auto low = static_cast<double>(bottom);
+    wait(std::chrono::milliseconds(100));
+    fill("temporary", low - 7, low + 1);
+    fill("large", low + 0.25, low + 1);
+    fill("small", low, low + 0.25);
+    sizes = scan({{bottom, 400}});
+  }
+  EXPECT_NEAR(sizes["large"], 75, 4);
+  EXPECT_NEAR(sizes["small"], 25, 4);
+}
+
 TEST_F(Ledger, LetsASpacedSampleTakeARunThatWasFreedLongBefore) {
   fill("old", 100, 140);
   scan({{100, 140}});

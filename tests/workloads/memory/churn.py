@@ -24,6 +24,15 @@ def arrays():
         yield
 
 
+def growth():
+    values, kept = np.ones(250_000), []
+    for _ in range(15):
+        for _ in range(40):
+            total = (values * 0.5).sum()
+            kept.append(values[:62_500] + total)
+        yield
+
+
 def hold():
     kept = [np.ones(125_000_000) for _ in range(10)]
     time.sleep(3)
@@ -31,7 +40,7 @@ def hold():
     yield
 
 
-steps = {"objects": objects, "arrays": arrays, "hold": hold}[sys.argv[1]]()
+steps = {"objects": objects, "arrays": arrays, "growth": growth, "hold": hold}[sys.argv[1]]()
 print("ready", flush=True)
 for _ in sys.stdin:
     began = time.perf_counter()
