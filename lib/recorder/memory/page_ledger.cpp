@@ -121,8 +121,11 @@ void PageLedger::keep_for_next_update(std::vector<TouchSample>& samples, Timesta
     return find_chunk(entries(), chunk_at(fault.touch.address));
   };
   std::erase_if(samples, [&](const TouchSample& sample) {
-    const bool is_kept_longer = !sample.is_run() && entry_at(sample) != nullptr;
-    return sample.time < scanned - (is_kept_longer ? kept_time : Duration());
+    if (sample.time >= scanned) return false;
+    const LedgerEntry* const entry = entry_at(sample);
+    if (entry == nullptr || sample.is_run() || sample.time < scanned - kept_time) return true;
+    // Without its run, it would take the memory around it.
+    return sample.touch.kind == Touch::Kind::SpacedFault && entry->ran != Timestamp();
   });
   for (TouchSample& sample : samples) {
     if (!sample.is_boundary_fault() || sample.time >= scanned) continue;
