@@ -64,7 +64,8 @@ def time_steps_in_turns(commands):
         steps = {name: [] for name in jobs}
         while True:
             for name in random.sample(list(jobs), len(jobs)):
-                with counter_on_another_process() if name == BYSTANDER else contextlib.nullcontext():
+                beside = counter_on_another_process if name == BYSTANDER else contextlib.nullcontext
+                with beside():
                     warm_free_memory()
                     print(file=jobs[name].stdin)
                     answer = answer_of(name)
