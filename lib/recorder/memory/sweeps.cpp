@@ -219,7 +219,7 @@ class SweepSearch {
     if (!is_huge(end)) return is_start ? at(end) % huge_ : huge_ - at(end) % huge_;
     // Beyond three times the usual, only one uneven trail in 400 has gone on unseen.
     const uint64_t skipped =
-        (is_uneven(trail) ? 3 : 1) * most_faults_between_boundary_faults * huge_;
+        huge_ * most_faults_between_boundary_faults * (is_uneven(trail) ? 3 : 1);
 
     const size_t outside = is_start ? end - 1 : end + 1;
     if (outside >= faults_.size()) return skipped;

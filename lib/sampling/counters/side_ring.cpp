@@ -14,6 +14,14 @@ constexpr size_t room_beside_stack_copy = 512;
 // For samples that are further apart, a timer would wake us too often in vain.
 constexpr Duration longest_gap_for_a_timer = std::chrono::milliseconds(6);
 
+void visit_run(std::optional<FaultRuns::Run> run, const SideRing::Visitor& visit) {
+  if (!run) return;
+  visit(std::move(run->last), {.kind = SideSample::Kind::FaultRun,
+                               .address = run->pages.start,
+                               .run_bytes = run->pages.size(),
+                               .run_began = run->began});
+}
+
 }  // namespace
 
 SideRing::SideRing(UniqueFd owner, PerfRing ring, Contents contents,
@@ -45,13 +53,6 @@ Result<void> SideRing::connect(Result<UniqueFd> counter, const std::shared_ptr<C
 uint64_t SideRing::read(const Visitor& visit, StackBounds& bounds, Timestamp now) {
   const bool is_fault = contents_.kind != SideSample::Kind::Event;
   uint64_t lost_samples = 0;
-  const auto visit_run = [&](std::optional<FaultRuns::Run> run) {
-    if (!run) return;
-    visit(std::move(run->last), {.kind = SideSample::Kind::FaultRun,
-                                 .address = run->pages.start,
-                                 .run_bytes = run->pages.size(),
-                                 .run_began = run->began});
-  };
   ring_.read([&](Bytes bytes, size_t room) {
     SideSample side{.kind = contents_.kind, .index = contents_.index};
     PerfRecord decoded = is_fault ? decode_fault_record(bytes, side.address, &bounds)
@@ -63,7 +64,7 @@ uint64_t SideRing::read(const Visitor& visit, StackBounds& bounds, Timestamp now
       (is_fault ? dropped_ : lost_samples) += lost->count;
     }
     if (!std::holds_alternative<Sample>(event.what)) return;
-    if (!contents_.has_stacks()) visit_run(runs_.add(*record, side.address));
+    if (!contents_.has_stacks()) visit_run(runs_.add(*record, side.address), visit);
     // The first one after a gap is wanted wherever it lies, as it shows when that ended.
     if (!contents_.has_stacks() && dropped_ == 0 && !is_near_huge_page_boundary(side.address))
       return;
@@ -77,7 +78,7 @@ uint64_t SideRing::read(const Visitor& visit, StackBounds& bounds, Timestamp now
     const bool wants_timer = is_fault && can_wait && gap < longest_gap_for_a_timer;
     can_wait_until_ = wants_timer ? last_sample_ + longest_gap_for_a_timer : Timestamp();
   });
-  visit_run(runs_.take());
+  visit_run(runs_.take(), visit);
   if (const bool is_polled = now >= can_wait_until_;
       std::exchange(is_polled_, is_polled) != is_polled) {
     is_polled ? poller_.add(owner_.get()) : poller_.remove(owner_.get());

@@ -210,7 +210,7 @@ TEST_F(FaultCountersTest, ReportARunOfSmallPages) {
     if (touched.contains(run.address)) bytes += run.run_bytes;
   }
   EXPECT_LT(bytes / page_size(), pages);
-  EXPECT_GE(bytes / page_size(), pages - 2 * faults_between_boundary_faults);
+  EXPECT_GE(bytes / page_size(), pages - most_faults_between_boundary_faults);
 }
 
 TEST_F(FaultCountersTest, ReportTheBoundariesOfHugePagesWithoutBeingRead) {
