@@ -49,6 +49,10 @@ class CodeImage {
   virtual std::optional<Function> function_at(ImageAddress address) = 0;
   // A defined function or variable, local ones included. Builds no index.
   virtual std::optional<Symbol> find_symbol(std::string_view /*name*/) { return std::nullopt; }
+  // The same for a variable of a known size. It is much quicker in a large library.
+  virtual std::optional<Symbol> find_variable(std::string_view /*name*/, uint64_t /*size*/) {
+    return std::nullopt;
+  }
   // Outermost first. Empty without debug info.
   virtual std::vector<SourceLocation> locations_at(ImageAddress address) = 0;
   // How to reach the caller from an instruction, if the image says so. Not cached.

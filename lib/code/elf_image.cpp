@@ -105,10 +105,11 @@ class LazyElfImage final : public ElfImage {
   }
 
   std::optional<Symbol> find_symbol(std::string_view name) override {
-    if (!is_intact()) return std::nullopt;
-    if (auto symbol = find_symbol_in(file_, name)) return symbol;
-    const ElfFile& full = file_with_all_symbols();
-    return &full != &file_ ? find_symbol_in(full, name) : std::nullopt;
+    return search_files([&](const ElfFile& file) { return find_symbol_in(file, name); });
+  }
+
+  std::optional<Symbol> find_variable(std::string_view name, uint64_t size) override {
+    return search_files([&](const ElfFile& file) { return find_variable_in(file, name, size); });
   }
 
   bool is_intact() override {
@@ -123,6 +124,13 @@ class LazyElfImage final : public ElfImage {
   }
 
  private:
+  std::optional<Symbol> search_files(const auto& search) {
+    if (!is_intact()) return std::nullopt;
+    if (auto symbol = search(file_)) return symbol;
+    const ElfFile& full = file_with_all_symbols();
+    return &full != &file_ ? search(full) : std::nullopt;
+  }
+
   // The dynamic linker's _start has no CFI, nor has musl's. A plain library's entry point is a
   // linker's default and means nothing.
   bool is_entry_code(ImageAddress address) {

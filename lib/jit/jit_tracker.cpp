@@ -84,7 +84,8 @@ void JitTracker::find_sources(const Process& process) {
       unsearched_modules_.insert(start);  // Its image is valid only from a later time.
       continue;
     }
-    const auto symbol = module->image->find_symbol(GdbJitList::descriptor_symbol);
+    const auto symbol =
+        module->image->find_variable(GdbJitList::descriptor_symbol, sizeof(GdbJitList::Descriptor));
     if (!symbol) continue;
     const Address descriptor = module->from_image(symbol->range.start);
     if (gdb_descriptors_.insert(descriptor).second) add(std::make_unique<GdbJitList>(descriptor));

@@ -45,18 +45,31 @@ std::vector<uint32_t> offsets_of(std::string_view name, Bytes strings) {
   return offsets;
 }
 
-std::optional<Symbol> find_in_table(const ElfFile& file, const Section& symbols,
-                                    const Section& names, std::string_view name) {
-  const std::vector<uint32_t> offsets = offsets_of(name, names.bytes);
-  if (offsets.empty()) return std::nullopt;
+std::optional<Elf64_Sym> first_defined(const Section& symbols, const auto& is_wanted) {
   for (size_t i = 0; i < symbols.count<Elf64_Sym>(); ++i) {
     const auto symbol = symbols.entry<Elf64_Sym>(i);
-    if (symbol.st_shndx == SHN_UNDEF || ELF64_ST_TYPE(symbol.st_info) == STT_FILE) continue;
-    if (!std::ranges::binary_search(offsets, symbol.st_name)) continue;
-    const ImageAddress start = file.address_of(symbol);
-    return Symbol{names.string_at(symbol.st_name), {start, start + symbol.st_size}};
+    if (symbol.st_shndx != SHN_UNDEF && is_wanted(symbol)) return symbol;
   }
   return std::nullopt;
+}
+
+// `search` takes a symbol table and its names.
+std::optional<Symbol> search_tables(const ElfFile& file, const auto& search) {
+  for (const uint32_t type : {SHT_DYNSYM, SHT_SYMTAB}) {
+    const Section& symbols = file.section_of_type(type);
+    const Section& names = file.section(symbols.header.sh_link);
+    const std::optional<Elf64_Sym> found = search(symbols, names);
+    file.evict(symbols.bytes);
+    file.evict(names.bytes);
+    if (!found) continue;
+    const ImageAddress start = file.address_of(*found);
+    return Symbol{names.string_at(found->st_name), {start, start + found->st_size}};
+  }
+  return std::nullopt;
+}
+
+bool stays_writable(const Section& section) {
+  return (section.header.sh_flags & SHF_WRITE) != 0 && section.name != ".data.rel.ro";
 }
 
 }  // namespace
@@ -128,15 +141,23 @@ std::string_view SymbolTable::best_alias(Iterator last) const {
 
 std::optional<Symbol> find_symbol_in(const ElfFile& file, std::string_view name) {
   if (name.empty()) return std::nullopt;
-  for (const uint32_t type : {SHT_DYNSYM, SHT_SYMTAB}) {
-    const Section& symbols = file.section_of_type(type);
-    const Section& names = file.section(symbols.header.sh_link);
-    const auto found = find_in_table(file, symbols, names, name);
-    file.evict(symbols.bytes);
-    file.evict(names.bytes);
-    if (found) return found;
-  }
-  return std::nullopt;
+  return search_tables(file, [&](const Section& symbols, const Section& names) {
+    const std::vector<uint32_t> offsets = offsets_of(name, names.bytes);
+    const auto has_name = [&](const Elf64_Sym& symbol) {
+      return ELF64_ST_TYPE(symbol.st_info) != STT_FILE &&
+             std::ranges::binary_search(offsets, symbol.st_name);
+    };
+    return offsets.empty() ? std::nullopt : first_defined(symbols, has_name);
+  });
+}
+
+std::optional<Symbol> find_variable_in(const ElfFile& file, std::string_view name, uint64_t size) {
+  return search_tables(file, [&](const Section& symbols, const Section& names) {
+    return first_defined(symbols, [&](const Elf64_Sym& symbol) {
+      return symbol.st_size == size && stays_writable(file.section(symbol.st_shndx)) &&
+             names.string_at(symbol.st_name) == name;
+    });
+  });
 }
 
 }  // namespace hotline

@@ -50,5 +50,8 @@ class SymbolTable {
 
 // Looks through the file's .dynsym and .symtab without indexing them.
 std::optional<Symbol> find_symbol_in(const ElfFile& file, std::string_view name);
+// The same, but reads only the names of writable variables of this size. All names together can
+// take hundreds of MB.
+std::optional<Symbol> find_variable_in(const ElfFile& file, std::string_view name, uint64_t size);
 
 }  // namespace hotline

@@ -21,6 +21,7 @@ bool run_elf_image(Bytes input) {
   const auto image = ElfImage::from_bytes(copy_of(input), "jit").value_or(nullptr);
   if (!image) return false;
   image->find_symbol("main");
+  image->find_variable("environ", sizeof(char**));
   image->address_of_mapping(FileOffset(0), input.size());
   bool is_named = false;
   for (const ImageRange range : image->code_ranges()) is_named |= explore(*image, range);

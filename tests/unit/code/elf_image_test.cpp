@@ -96,6 +96,16 @@ TEST(ElfImageTest, FindsOnlyWholeNamesOfDefinedSymbols) {
     EXPECT_FALSE(image->find_symbol(name));
 }
 
+TEST(ElfImageTest, FindsAVariableByItsNameAndSize) {
+  [[gnu::used]] static std::array<char, 24> variable __asm__("variable_to_find");
+  const auto image = open_image("/proc/self/exe");
+  EXPECT_EQ(image->find_variable("variable_to_find", sizeof variable).value().range,
+            image->find_symbol("variable_to_find").value().range);
+  EXPECT_FALSE(image->find_variable("variable_to_find", sizeof variable - 1));
+  EXPECT_FALSE(image->find_variable("variable_to", sizeof variable));
+  EXPECT_FALSE(image->find_variable("main", image->find_symbol("main").value().range.size()));
+}
+
 std::set<std::string> function_names(ElfImage& image) {
   std::set<std::string> names;
   for (const ImageRange range : image.code_ranges()) {
