@@ -1,6 +1,8 @@
 #include "process/target_files.h"
 
+#include <linux/openat2.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <climits>
@@ -22,8 +24,14 @@ bool may_read(uid_t user, const UniqueFd& file) {
          (status.st_uid == user || (status.st_mode & S_IROTH) != 0);
 }
 
-// Takes one name at a time, since the kernel would resolve an absolute link, or "..", in our own
-// root. openat2() can prevent that, but only from Linux 5.6 on. Errors hold only their code.
+// The usual case in one system call, which Linux has from 5.6 on.
+UniqueFd open_without_links(int root, const std::string& path) {
+  open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS};
+  return UniqueFd(static_cast<int>(::syscall(SYS_openat2, root, path.c_str(), &how, sizeof how)));
+}
+
+// Takes one name at a time, since openat() would resolve an absolute link, or "..", in our own
+// root. Errors hold only their code.
 class PathWalk {
  public:
   PathWalk(int root, std::string path) : root_(root), rest_(std::move(path)) {}
@@ -86,6 +94,7 @@ TargetFiles::TargetFiles(UniqueFd root, UniqueFd mount_namespace)
     : root_(std::move(root)), mount_namespace_(std::move(mount_namespace)) {}
 
 Result<UniqueFd> TargetFiles::resolve(const std::string& path, Links links) const {
+  if (UniqueFd file = open_without_links(root_.get(), path)) return file;
   auto file = PathWalk(root_.get(), path).finish(links);
   if (!file) return failure("cannot open {}", path).caused_by(file.error().system_code);
   return file;

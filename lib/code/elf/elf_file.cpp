@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <functional>
 #include <utility>
 
 #include "code/machine.h"
@@ -46,7 +45,7 @@ Result<ElfFile> ElfFile::map(int fd) {
   file.mapping_ = std::move(*mapping);
   file.bytes_ = file.mapping_.bytes();
   if (const auto read = file.read_headers(); !read) return read.error();
-  file.fingerprint_ = file.fingerprint();
+  std::ranges::copy(file.mapped_headers(), file.first_headers_.begin());
   return file;
 }
 
@@ -117,12 +116,14 @@ void ElfFile::relocate(const Section& relocations) {
   }
 }
 
-size_t ElfFile::fingerprint() const {
+std::array<std::string_view, 2> ElfFile::mapped_headers() const {
   const Bytes file = mapping_.bytes();
-  if (file.empty()) return 0;
-  const std::hash<std::string_view> hash;
-  return hash(text_of(file).substr(0, leading_bytes)) ^
-         hash(text_of(slice(file, header_.e_shoff, header_.e_shnum * sizeof(Elf64_Shdr))));
+  return {text_of(file).substr(0, leading_bytes),
+          text_of(slice(file, header_.e_shoff, header_.e_shnum * sizeof(Elf64_Shdr)))};
+}
+
+bool ElfFile::has_changed() const {
+  return mapping_.was_truncated() || !std::ranges::equal(mapped_headers(), first_headers_);
 }
 
 const Section& ElfFile::section(size_t index) const {

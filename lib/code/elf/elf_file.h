@@ -2,10 +2,12 @@
 
 #include <elf.h>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -67,7 +69,7 @@ class ElfFile {
   // Whether its headers name sections that it does not hold.
   bool is_damaged() const { return damaged_; }
   // Whether it was truncated or overwritten in place since we mapped it.
-  bool has_changed() const { return mapping_.was_truncated() || fingerprint() != fingerprint_; }
+  bool has_changed() const;
   // To be called after a scan of a large part that will not be needed again soon.
   void evict(Bytes part) const { mapping_.evict(part); }
 
@@ -76,7 +78,7 @@ class ElfFile {
   Result<void> read_headers();
   void read_sections();
   void relocate(const Section& relocations);
-  size_t fingerprint() const;
+  std::array<std::string_view, 2> mapped_headers() const;
 
   FileMapping mapping_;
   std::vector<std::byte> owned_;
@@ -85,7 +87,7 @@ class ElfFile {
   Elf64_Ehdr header_{};
   std::vector<Elf64_Phdr> segments_;
   std::vector<Section> sections_;
-  size_t fingerprint_ = 0;
+  std::array<std::string, 2> first_headers_;  // As mapped_headers() were at first.
   bool damaged_ = false;
 };
 

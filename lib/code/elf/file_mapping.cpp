@@ -116,7 +116,9 @@ bool FileMapping::was_truncated() const {
 }
 
 void FileMapping::evict(Bytes part) const {
-  if (bytes().empty() || part.empty()) return;
+  // The kernel maps this much around each page that is touched, so less would soon be back.
+  constexpr size_t fault_around_bytes = 64 << 10;
+  if (bytes().empty() || part.size() < fault_around_bytes) return;
   const uintptr_t start = page_of(part.data());
   ::madvise(reinterpret_cast<void*>(start), page_of(&part.back()) + page_size() - start,
             MADV_DONTNEED);
