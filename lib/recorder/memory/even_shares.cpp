@@ -47,7 +47,7 @@ void give_even_shares(LedgerEntries entries, std::span<const TouchSample> sample
     return std::tuple(is_new_estimate(entry), entry.chunk.mapping, chunks_missing_below,
                       entry.chunk.number / most_chunks_in_a_range);
   };
-  for_each_run(entries, range_of, [&](LedgerEntries range) {
+  for_each_stretch(entries, range_of, [&](LedgerEntries range) {
     if (!is_new_estimate(range.front())) return;
     deal_out(range, std::ranges::subrange(spaced.lower_bound(&range.front()),
                                           spaced.upper_bound(&range.back())) |

@@ -42,9 +42,9 @@ inline uint64_t distance_between(uint64_t one, uint64_t other) {
   return std::max(one, other) - std::min(one, other);
 }
 
-// Calls `visit` for each run of entries in which `key_of` gives the same.
+// Calls `visit` for each stretch of entries in which `key_of` gives the same.
 template <class Entry>
-void for_each_run(std::span<Entry> entries, const auto& key_of, const auto& visit) {
+void for_each_stretch(std::span<Entry> entries, const auto& key_of, const auto& visit) {
   while (!entries.empty()) {
     const auto key = key_of(entries.front());
     const auto end = std::ranges::find_if(entries, [&](auto& each) { return key_of(each) != key; });

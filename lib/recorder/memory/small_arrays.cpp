@@ -66,12 +66,14 @@ void give_to_nearest_arrays(std::vector<Array>& arrays) {
 
 std::vector<Sweep> sweeps_in(std::span<const LedgerEntry> entries) {
   std::vector<Sweep> sweeps;
-  for_each_run(entries, std::mem_fn(&LedgerEntry::swept), [&](std::span<const LedgerEntry> run) {
-    if (run.front().swept == Timestamp()) return;
-    sweeps.push_back({run.front().swept,
-                      run.front().holder,
-                      {start_of(run.front()), start_of(run.back()) + ResidentPages::chunk_bytes}});
-  });
+  for_each_stretch(
+      entries, std::mem_fn(&LedgerEntry::swept), [&](std::span<const LedgerEntry> run) {
+        if (run.front().swept == Timestamp()) return;
+        sweeps.push_back(
+            {run.front().swept,
+             run.front().holder,
+             {start_of(run.front()), start_of(run.back()) + ResidentPages::chunk_bytes}});
+      });
   return sweeps;
 }
 
@@ -88,7 +90,7 @@ void forget_remnants(LedgerEntries entries, std::span<const Sweep> sweeps,
   }
 
   HashMap<const LedgerEntry*, Timestamp> forgotten;
-  for_each_run(entries, std::mem_fn(&LedgerEntry::swept), [&](LedgerEntries run) {
+  for_each_stretch(entries, std::mem_fn(&LedgerEntry::swept), [&](LedgerEntries run) {
     const Timestamp swept = run.front().swept;
     if (!freed.contains(swept) || !is_small(run)) return;
     for (LedgerEntry& entry : run) {
@@ -105,7 +107,7 @@ void forget_remnants(LedgerEntries entries, std::span<const Sweep> sweeps,
 void give_to_arrays_of_like_size(LedgerEntries entries) {
   std::multimap<size_t, Array> by_size;
   const auto mapping_of = [](const LedgerEntry& entry) { return entry.chunk.mapping; };
-  for_each_run(entries, mapping_of, [&](LedgerEntries run) {
+  for_each_stretch(entries, mapping_of, [&](LedgerEntries run) {
     const bool has_huge_page = run.size() * ResidentPages::chunk_bytes > huge_page_bytes();
     if (has_huge_page && is_small(run)) by_size.emplace(run.size(), Array{run});
   });
