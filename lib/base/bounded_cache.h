@@ -24,6 +24,13 @@ class BoundedCache {
     return recent_.emplace(key, std::move(value)).first->second;
   }
 
+  // Null if it is not there. Unlike get(), it does not make the value last longer.
+  const Value* find(const Key& key) const {
+    if (const auto hit = recent_.find(key); hit != recent_.end()) return &hit->second;
+    const auto old = older_.find(key);
+    return old != older_.end() ? &old->second : nullptr;
+  }
+
   void erase(const Key& key) {
     recent_.erase(key);
     older_.erase(key);

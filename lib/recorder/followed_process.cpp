@@ -139,6 +139,7 @@ void FollowedProcess::map_code(const Mapping& mapping) {
 
 void FollowedProcess::rename_thread(pid_t tid, const std::string& name) {
   threads_[tid] = name;
+  ++names_version_;
   if (tid != process_.pid) return;
   process_.name = name;
   repeats_.clear();
@@ -329,23 +330,29 @@ std::string FollowedProcess::thread_name(pid_t tid, const std::string& in_kernel
 }
 
 std::shared_ptr<const ObservedThread> FollowedProcess::observed_thread(pid_t tid) {
+  const auto known = observed_threads_.find(tid);
+  if (known != observed_threads_.end() && known->second.names_version == names_version_) {
+    return known->second.thread;
+  }
   const auto live = threads_.find(tid);
   if (live == threads_.end() && last_ended_thread_ && last_ended_thread_->tid() == tid) {
     return last_ended_thread_;
   }
   const std::string name = thread_name(tid, live != threads_.end() ? live->second : process_.name);
-  const auto known = observed_threads_.find(tid);
-  if (known != observed_threads_.end() && known->second->labels.thread == name)
-    return known->second;
+  if (known != observed_threads_.end() && known->second.thread->labels.thread == name) {
+    known->second.names_version = names_version_;
+    return known->second.thread;
+  }
 
   auto thread = std::make_shared<ObservedThread>(any_thread_);
   thread->labels.tid = tid;
   thread->labels.thread = name;
-  if (live != threads_.end()) observed_threads_[tid] = thread;
+  if (live != threads_.end()) observed_threads_[tid] = {thread, names_version_};
   return thread;
 }
 
 void FollowedProcess::end_batch() {
+  ++names_version_;
   if (jit_version_ != jit_.version()) pipeline_.last_change = pipeline_.host.now();
   jit_version_ = jit_.version();
 

@@ -74,6 +74,11 @@ class FollowedProcess {
   void end();
 
  private:
+  struct NamedThread {
+    std::shared_ptr<const ObservedThread> thread;
+    uint64_t names_version = 0;
+  };
+
   CallStack name_frames(const NativeStack& native);
   CallStack stack_of(const Event& event, Sample sample, bool stands_for_time);
   CallStack whole_stack_of(const Event& event, Sample sample);
@@ -104,7 +109,9 @@ class FollowedProcess {
 
   StackInterner interner_;
   ObservedThread any_thread_;  // What its threads have in common.
-  HashMap<pid_t, std::shared_ptr<const ObservedThread>> observed_threads_;
+  HashMap<pid_t, NamedThread> observed_threads_;
+  // Runtimes read names ahead of the events, so it is enough to ask them once in each batch.
+  uint64_t names_version_ = 0;
   // Its last time in the kernel is reported after its exit.
   std::shared_ptr<const ObservedThread> last_ended_thread_;
 };

@@ -9,11 +9,11 @@
 namespace hotline {
 namespace {
 
-// A late read of its own is new evidence of the thread's callers, and must be weighed.
+// Any other late read is new evidence of the thread's callers, and must be weighed.
 bool may_repeat(const Sample& sample) {
   const InterpreterStack& read = sample.interpreter;
-  return !sample.off_cpu && sample.kernel_frames.empty() &&
-         (read.is_shared || read.delay == Duration());
+  return sample.kernel_frames.empty() && read.tasks.empty() &&
+         (read.is_repeated() || read.delay == Duration());
 }
 
 // Other code may get its name later.
@@ -43,17 +43,17 @@ size_t RepeatedSamples::fingerprint_of(const Event& event, const NativeStack& wa
       serial,
       text_of(slice(sample.stack, suspended.start - sample.registers.sp(), suspended.size())));
   for (const NativeFrame& frame : walk.frames) {
+    if (frame.stack.start > suspended.start) break;
     hash = absl::HashOf(hash, frame.pc, frame.stack.start,
                         has_image(frame) ? frame.region->image->id() : 0);
-    if (frame.stack.start == suspended.start) return absl::HashOf(hash, frame.preserved);
+    // On Arm, a function without a frame has the stack pointer of its caller.
+    if (frame.stack.start == suspended.start) hash = absl::HashOf(hash, frame.preserved);
+  }
+  // With no frame below the suspended ones, a return address may be in a register.
+  for (unsigned number = 0; sample.off_cpu && number < arch::register_count; ++number) {
+    hash = absl::HashOf(hash, sample.registers.get(number));
   }
   return hash;
-}
-
-const RepeatedSamples::Known* RepeatedSamples::find(const Event& event, const NativeStack& walk) {
-  const std::optional<Known>& known =
-      known_.get(fingerprint_of(event, walk), [] { return std::nullopt; });
-  return known ? &*known : nullptr;
 }
 
 void RepeatedSamples::add(const Event& event, const NativeStack& walk, Address suspended,
@@ -64,7 +64,7 @@ void RepeatedSamples::add(const Event& event, const NativeStack& walk, Address s
   if (range.empty() || suspended < sample.registers.sp()) return;  // As on a signal's stack.
   Thread& thread = threads_[event.tid];
   if (thread.suspended != range) thread = {sample.interpreter.frames, range, ++serials_};
-  known_.get(fingerprint_of(event, walk), [] { return std::nullopt; }) = std::move(known);
+  known_.get(fingerprint_of(event, walk), [&] { return std::move(known); });
 }
 
 }  // namespace hotline

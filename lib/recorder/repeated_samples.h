@@ -13,8 +13,8 @@
 namespace hotline {
 
 // Saves unwinding and naming the same stack again and again for a thread whose interpreter waits
-// for a native call. A sample repeats an earlier one if it has the same interpreter frames, is at
-// the same instructions within that call, and has not changed by a byte outside it.
+// for a native call, or sleeps. A sample repeats an earlier one if it has the same interpreter
+// frames, is at the same instructions within that call, and has not changed by a byte outside it.
 class RepeatedSamples {
  public:
   struct Known {
@@ -26,7 +26,9 @@ class RepeatedSamples {
   // another.
   std::optional<Bytes> stack_within_call(const Event& event);
   // Null unless it does. `walk` is of that part.
-  const Known* find(const Event& event, const NativeStack& walk);
+  const Known* find(const Event& event, const NativeStack& walk) const {
+    return known_.find(fingerprint_of(event, walk));
+  }
   // `walk` is the whole one, and `suspended` is CallStack::suspended_from.
   void add(const Event& event, const NativeStack& walk, Address suspended, Known known);
 
@@ -45,7 +47,7 @@ class RepeatedSamples {
 
   HashMap<pid_t, Thread> threads_;
   uint64_t serials_ = 0;
-  BoundedCache<size_t, std::optional<Known>> known_{size_t{1} << 13};
+  BoundedCache<size_t, Known> known_{size_t{1} << 13};
 };
 
 }  // namespace hotline

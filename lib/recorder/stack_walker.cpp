@@ -2,16 +2,30 @@
 
 #include <algorithm>
 
+#include "profile/known_libraries.h"
+
 namespace hotline {
 namespace {
 
 // Room above the stack pointer of a thread's outermost frame for that frame itself.
 constexpr size_t entry_frame_size = 1024;
+constexpr size_t clone_frame_size = 64;
 
 bool meets_unclaimed_code(const NativeStack& stack) {
   return std::ranges::any_of(stack.frames, [](const NativeFrame& frame) {
     return frame.region == nullptr || frame.region->origin == CodeRegion::Origin::Anonymous;
   });
+}
+
+// A coroutine's stack has at most one frame of the C library at its root. A thread's has two: that
+// of clone(), and the one that calls the thread's function.
+bool reaches_start_of_thread(const NativeStack& stack) {
+  const auto is_of_c_library = [](const NativeFrame& frame) {
+    return frame.region != nullptr && frame.region->image &&
+           is_c_library(frame.region->image->module());
+  };
+  return stack.end == NativeStack::End::EntryPoint && stack.frames.size() >= 2 &&
+         std::ranges::all_of(std::span(stack.frames).last(2), is_of_c_library);
 }
 
 }  // namespace
@@ -33,7 +47,7 @@ std::optional<UnwoundSample> StackWalker::unwind(const Event& event) {
   has_met_code_ |= native.frames.front().region != nullptr;
   if (!has_met_code_ && !sample.kernel_frames.empty()) return std::nullopt;
 
-  if (event.tid == process_.pid) watch_main_stack(event);
+  event.tid == process_.pid ? watch_main_stack(event) : note_stack_top(event, native);
   UnwoundSample unwound{event, native, sample.stack};
   if (native.end != NativeStack::End::StackCut) return unwound;
   if (sample.has_deeper_read()) {
@@ -94,6 +108,22 @@ size_t StackWalker::hash_of(std::span<const NativeFrame> frames) {
     }
   }
   return hash;
+}
+
+// If the top turns out to be too low, it is withdrawn for good.
+void StackWalker::note_stack_top(const Event& event, const NativeStack& walk) {
+  const auto told = stack_tops_.find(event.tid);
+  if (told == stack_tops_.end()) {
+    if (!reaches_start_of_thread(walk)) return;
+    const Address top = stack_tops_[event.tid] = walk.frames.back().stack.start + clone_frame_size;
+    pipeline_.sampler->set_stack_top(event.tid, top);
+    return;
+  }
+  const auto& sample = std::get<Sample>(event.what);
+  if (walk.end == NativeStack::End::StackCut &&
+      sample.registers.sp() + sample.stack.size() == told->second) {
+    pipeline_.sampler->set_stack_top(event.tid, told->second = {});
+  }
 }
 
 // We may be far behind the sampler when a stack first gets deep, as that often means a new library.

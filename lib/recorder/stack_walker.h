@@ -23,7 +23,10 @@ class StackWalker {
   // Nothing if the sample shows no user-space code of this program. The result holds until the next
   // walk in any process.
   std::optional<UnwoundSample> unwind(const Event& event);
-  void forget_thread(pid_t tid) { deep_threads_.erase(tid); }
+  void forget_thread(pid_t tid) {
+    deep_threads_.erase(tid);
+    stack_tops_.erase(tid);
+  }
 
  private:
   struct DeepThread {
@@ -38,6 +41,7 @@ class StackWalker {
   void continue_for_interpreter(UnwoundSample& unwound);
   void continue_if_unchanged(UnwoundSample& unwound);
   size_t hash_of(std::span<const NativeFrame> frames);
+  void note_stack_top(const Event& event, const NativeStack& walk);
   void watch_main_stack(const Event& event);
   void watch_deep_stack(const Event& event, Address top);
 
@@ -46,6 +50,7 @@ class StackWalker {
   JitTracker& jit_;
   bool has_met_code_ = false;  // Whether any sample so far lay in known code.
   HashMap<pid_t, DeepThread> deep_threads_;
+  HashMap<pid_t, Address> stack_tops_;  // As told to Sampler::set_stack_top().
 };
 
 }  // namespace hotline

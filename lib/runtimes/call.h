@@ -77,8 +77,8 @@ struct CallStack {
   bool truncated = false;          // Its outer end is missing.
   // Of the first marker that a runtime has put among the frames.
   const MarkerCause* marker_cause = nullptr;
-  // Set by an interpreter's runtime if its frames are certain and wait for a native call. They
-  // follow from their read, and from the stack from this address up.
+  // Set by an interpreter's runtime if its frames are certain and wait for a native call, or sleep.
+  // They follow from their read, and from the stack from this address up.
   Address suspended_from;
   // For an event loop that sleeps: the frames of each task that it waits for, outermost first. They
   // continue `frames`, and the tasks share the sample's time.

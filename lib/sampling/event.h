@@ -30,11 +30,12 @@ struct Sample {
   std::vector<Address> kernel_frames;  // Innermost first.
   InterpreterStack interpreter;
   bool off_cpu = false;  // It stands for `weight` nanoseconds of sleep, which are whole periods.
+  bool has_whole_stack = false;  // `stack` is known to reach the top.
   RestOfStack rest_of_stack;
 
   // Whether the read of its interpreter frames has copied more of the native stack than it holds.
   bool has_deeper_read() const {
-    return interpreter.later_stack &&
+    return !has_whole_stack && interpreter.later_stack &&
            interpreter.later_stack->range().end > registers.sp() + stack.size();
   }
 };

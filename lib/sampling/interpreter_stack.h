@@ -45,7 +45,7 @@ struct InterpreterStack {
   std::vector<std::vector<InterpreterFrame>> tasks;
   Timestamp tasks_read_at;  // They are of this sleep only if it lasted until then.
 
-  // It is shared, or its second read has failed. Either way it is no further evidence.
+  // It is shared, or had no second read. Either way it is no further evidence.
   bool is_repeated() const { return delay != Duration() && until_second_read == Duration(); }
 };
 

@@ -122,6 +122,8 @@ class Sampler {
 
   // For `deep_stack_watch_time`, gives the thread's samples the rest of their stack up to `top`.
   virtual void watch_deep_stack(pid_t /*tid*/, const TargetMemory& /*memory*/, Address /*top*/) {}
+  // The thread's frames end at `top`, so its samples need no bytes from there on. Null undoes that.
+  virtual void set_stack_top(pid_t /*tid*/, Address /*top*/) {}
 
   // If the thread is asleep, adds an off-CPU sample of it without weight to the events.
   virtual void request_snapshot(pid_t pid, pid_t tid) = 0;

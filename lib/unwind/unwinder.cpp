@@ -161,8 +161,8 @@ class Walk {
   }
 
   const CodeRegion* region_at(Address address) const {
-    // Most callers are in their callee's file. Other regions can have JIT code laid over them.
-    const bool is_same = region_->origin == CodeRegion::Origin::File && region_->image &&
+    // Most callers are in their callee's ELF image. Other regions can have JIT code laid over them.
+    const bool is_same = region_->image && region_->detail == CodeRegion::Detail::Object &&
                          region_->range.contains(address);
     return is_same ? region_ : process_.code.find(address);
   }

@@ -94,9 +94,13 @@ std::optional<size_t> NativeOutline::depth_of(Address address) const {
   return holder == frames_.begin() ? std::optional<size_t>(0) : std::nullopt;
 }
 
-bool NativeOutline::has_external(size_t from, size_t to) const {
+size_t NativeOutline::first_external(size_t from, size_t to) const {
   while (from < to && !is_external(from)) ++from;
-  return from < to;
+  return from;
+}
+
+bool NativeOutline::has_external(size_t from, size_t to) const {
+  return first_external(from, to) < to;
 }
 
 bool NativeOutline::is_interpreting(size_t from) const {
@@ -107,8 +111,7 @@ bool NativeOutline::is_interpreting(size_t from) const {
 
 Address NativeOutline::caller_of_external_code() const {
   if (loops_.empty() || is_interpreting(loops_.back().frame)) return {};
-  size_t frame = loops_.back().frame;
-  while (frame < size() && !is_external(frame)) ++frame;
+  const size_t frame = first_external(loops_.back().frame, size());
   return frame < size() ? frames_[frame].stack.end : Address();
 }
 
@@ -150,8 +153,7 @@ std::string NativeOutline::suspended_bytes(size_t loop, Address start, Bytes cop
     return text_of(slice(copy, range.start - start, range.size()));
   };
   const size_t next = loop + 1 < loops_.size() ? loops_[loop + 1].frame : size();
-  size_t index = loops_[loop].frame + 1;
-  while (index < next && !is_external(index)) ++index;
+  size_t index = first_external(loops_[loop].frame + 1, next);
   if (index == next) return std::string(bytes_of_range(loops_[loop].stack));
 
   const AddressRange external = frames_[index].stack;

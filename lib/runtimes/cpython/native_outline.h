@@ -70,6 +70,7 @@ class NativeOutline {
 
  private:
   bool is_external(size_t frame) const;
+  size_t first_external(size_t from, size_t to) const;  // `to` if there is none.
   AddressRange return_address_of(size_t frame) const;
 
   std::span<const StackFrame> frames_;

@@ -90,6 +90,11 @@ void insert_python_frames(std::span<const PlacedCalls> placed, CallStack& stack)
   add_native_up_to(native.size());
 }
 
+Address start_of_suspended_frames(const Pairing& pairing) {
+  const Sample& sample = pairing.sample().unwound.sample();
+  return sample.off_cpu ? sample.registers.sp() : pairing.native().caller_of_external_code();
+}
+
 bool has_placed_whole_read(const PythonSample& sample, std::span<const PlacedCalls> placed) {
   auto calls = placed | std::views::transform(&PlacedCalls::calls) | std::views::join;
   const auto call_of = [](const PythonFrame& frame) { return frame.site.call; };
@@ -117,8 +122,8 @@ void weave_python_frames(const PythonSample& sample, const ReadHistory& history,
     stack.marker_cause = &cause_of_marker(sample);
   const bool is_as_sampled = !stack.truncated && !sample.unwound.last_sampled_frame &&
                              placement.native_kept == stack.frames.size();
-  const Address caller = is_as_sampled ? pairing.native().caller_of_external_code() : Address();
-  if (caller && has_placed_whole_read(sample, placed)) stack.suspended_from = caller;
+  const Address suspended = is_as_sampled ? start_of_suspended_frames(pairing) : Address();
+  if (suspended && has_placed_whole_read(sample, placed)) stack.suspended_from = suspended;
   stack.frames.resize(placement.native_kept);
   insert_python_frames(placed, stack);
 }

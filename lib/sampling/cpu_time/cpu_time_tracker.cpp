@@ -207,7 +207,7 @@ void CpuTimeTracker::count_faults(Watched& watched, Timestamp now) {
 void CpuTimeTracker::poll(Timestamp now) {
   if (now >= next_watch()) count_faults(*watched_, now);
   if (now < next_poll_) return;
-  const Duration cpu_time_before = thread_cpu_time();
+  const Timestamp start = Clock::now();
   for (auto& [pid, process] : processes_) {
     std::erase_if(process.threads, [&](const auto& entry) { return !is_followed_(entry.first); });
     if (process.threads.empty()) continue;
@@ -216,7 +216,9 @@ void CpuTimeTracker::poll(Timestamp now) {
     report_overdue(pid, process, now);
   }
   std::erase_if(processes_, [](const auto& entry) { return entry.second.threads.empty(); });
-  const Duration cost = thread_cpu_time() - cpu_time_before;
+  // If it has taken longer than this, we have lost the CPU meanwhile.
+  const Duration cost =
+      std::min(Clock::now() - start, std::ssize(processes_) * longest_read_of_threads);
   next_poll_ = now + std::max(poll_interval, interval_per_time_spent_in_a_poll * cost);
   choose_probe_target(now);
 }

@@ -35,7 +35,7 @@ void DeepStackReader::add_rest(Event& event) {
   auto* const sample = std::get_if<Sample>(&event.what);
   const auto watched = threads_.find(event.tid);
   if (watched == threads_.end() || sample == nullptr || sample->registers.empty()) return;
-  if (sample->has_deeper_read()) return;  // It is read already.
+  if (sample->has_whole_stack || sample->has_deeper_read()) return;  // We have it all.
 
   Watch& watch = watched->second;
   const Address end_of_copy = sample->registers.sp() + sample->stack.size();

@@ -146,7 +146,7 @@ Timestamp RingReader::drain_and_poll() {
     next_sleep_read_ = now + sleeps_->read_interval();
   }
   if (cpu_time_) cpu_time_->poll(now);
-  if (now >= next_affinity_check_) follow_to_new_cpus(now);
+  if (now >= next_affinity_check_ && threads_.may_move_out_of_sight()) follow_to_new_cpus(now);
   if (now >= next_cgroup_check_ && threads_.samples_cgroups()) {
     threads_.check_cgroups();
     next_cgroup_check_ = now + cgroup_check_interval;

@@ -44,6 +44,9 @@ class RingReader final : private RecordSink {
   void watch_deep_stack(pid_t tid, const TargetMemory& memory, Address top) {
     if (threads_.contains(tid)) deep_stacks_.watch(tid, memory, top);  // It may have ended.
   }
+  void set_stack_top(pid_t tid, Address top) {
+    top ? stack_bounds_.lower(tid, top) : stack_bounds_.forget(tid);
+  }
   // Adds what this class knows how to read to a sample that no back end has seen.
   void add_reads(Event& event);
   void add_snapshot(Event event) { sorter_.add({.event = std::move(event)}); }

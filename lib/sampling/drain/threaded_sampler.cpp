@@ -66,6 +66,11 @@ void ThreadedSampler::watch_deep_stack(pid_t tid, const TargetMemory& memory, Ad
   poller_.interrupt();  // Samples that have queued up may need that read.
 }
 
+void ThreadedSampler::set_stack_top(pid_t tid, Address top) {
+  const MutexLock lock(mutex_);
+  reader_.set_stack_top(tid, top);
+}
+
 // A thread that runs may start to wait at any moment, and no sample would show that.
 void ThreadedSampler::request_snapshot(pid_t pid, pid_t tid) {
   if (!add_snapshot({pid, tid})) is_repetitive_ = false;

@@ -28,6 +28,7 @@ class ThreadedSampler final : public Sampler {
   void watch_interpreter(pid_t pid, const InterpreterWatch& watch) override;
   void forget_interpreter(pid_t pid) override;
   void watch_deep_stack(pid_t tid, const TargetMemory& memory, Address top) override;
+  void set_stack_top(pid_t tid, Address top) override;
   void request_snapshot(pid_t pid, pid_t tid) override;
   std::vector<Event> take(Duration timeout, Duration batch_time) override;
   bool is_repetitive() const override { return is_repetitive_; }

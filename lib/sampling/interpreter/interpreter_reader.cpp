@@ -4,6 +4,8 @@
 #include <chrono>
 #include <ranges>
 
+#include <absl/container/fixed_array.h>
+
 namespace hotline {
 namespace {
 
@@ -50,6 +52,12 @@ size_t with_same_page_and_loop(size_t count, const InterpreterStack& stack) {
   const auto first =
       std::min(outermost + std::max<ptrdiff_t>(static_cast<ptrdiff_t>(count), 1), end);
   return std::find_if(first, end, [](const auto& frame) { return frame.anchor != 0; }) - outermost;
+}
+
+// A steady thread that has not moved since a read that stood still is in a long native call. A
+// second read would add nothing.
+bool renews(const InterpreterStack& last, const InterpreterStack& read) {
+  return last.stood_still && last.frames == read.frames && last.addresses == read.addresses;
 }
 
 }  // namespace
@@ -133,15 +141,20 @@ void InterpreterReader::read_frames(Sample& sample, Timestamp sampled, pid_t tid
   // SleepReader checks that a sleeping thread has not moved, so no second read is needed.
   if (sample.off_cpu) return;
   stack.delay = std::max(Duration(1), walked_ - sampled);
-  copy_native_stack(*thread, sp, stack);
+  copy_native_stack(sp, sample.has_whole_stack ? sp + sample.stack.size() : thread->stack.end,
+                    stack);
+  if (history.path.patience() > 0 && history.last_read && renews(history.last_read->stack, stack)) {
+    stack.unchanged_frames = stack.coherent_frames = stack.frames.size();
+    stack.stood_still = true;
+    return;
+  }
   read_again(*thread, Blocks(history.blocks).first(std::min(blocks_of_walk, history.blocks.size())),
              stack);
 }
 
-void InterpreterReader::copy_native_stack(const InterpreterThread& thread, Address sp,
-                                          InterpreterStack& stack) {
-  thread_local std::vector<std::byte> buffer(max_later_stack);
-  const Address top = thread.stack.end;
+// `top` is null if it is not known.
+void InterpreterReader::copy_native_stack(Address sp, Address top, InterpreterStack& stack) {
+  thread_local absl::FixedArray<std::byte> buffer(max_later_stack);
   const AddressRange wanted{sp, sp + (top ? std::min(top - sp, max_later_stack) : max_later_stack)};
   const auto copied = std::span(buffer).first(scatter_.read({&wanted, 1}, buffer));
   stack.later_stack =

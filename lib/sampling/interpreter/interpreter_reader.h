@@ -73,7 +73,7 @@ class InterpreterReader {
   bool read_thread(const InterpreterThread& thread, const Expected& expected,
                    InterpreterStack& stack);
   bool walk(Address state, InterpreterStack& stack);
-  void copy_native_stack(const InterpreterThread& thread, Address sp, InterpreterStack& stack);
+  void copy_native_stack(Address sp, Address top, InterpreterStack& stack);
   void read_again(const InterpreterThread& thread, Blocks expected, InterpreterStack& stack);
   void list_threads(Timestamp now);
 

@@ -55,9 +55,10 @@ void read_user_context(ByteReader& reader, pid_t tid, StackBounds* bounds, Sampl
   if (reader.rest().empty()) return;
   const Bytes room = reader.take(reader.read<uint64_t>());
   if (room.empty()) return;
-  Bytes stack = room.first(std::min<uint64_t>(reader.read<uint64_t>(), room.size()));
-  if (bounds != nullptr) stack = bounds->cut(tid, sample.registers.sp(), stack);
+  const Bytes copy = room.first(std::min<uint64_t>(reader.read<uint64_t>(), room.size()));
+  const Bytes stack = bounds != nullptr ? bounds->cut(tid, sample.registers.sp(), copy) : copy;
   sample.stack.assign(stack.begin(), stack.end());
+  sample.has_whole_stack = stack.size() < copy.size();
 }
 
 Sample read_sample(ByteReader& reader, pid_t tid, StackBounds* bounds) {

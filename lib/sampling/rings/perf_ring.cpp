@@ -6,7 +6,8 @@
 #include <atomic>
 #include <climits>
 #include <utility>
-#include <vector>
+
+#include <absl/container/fixed_array.h>
 
 namespace hotline {
 
@@ -16,7 +17,7 @@ void visit_ring_record(Bytes ring, uint64_t position, size_t size, const RecordV
     visit(rest.first(size));
     return;
   }
-  std::vector<std::byte> joined(size);
+  absl::FixedArray<std::byte> joined(size);
   std::memcpy(joined.data(), rest.data(), rest.size());
   std::memcpy(joined.data() + rest.size(), ring.data(), size - rest.size());
   visit(joined);

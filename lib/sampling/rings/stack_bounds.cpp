@@ -12,8 +12,19 @@ Address address_in_descriptor_of(pid_t tid) {
   return ::syscall(SYS_get_robust_list, tid, &head, &size) == 0 ? Address(head) : Address();
 }
 
+Address& StackBounds::bound_of(pid_t tid) {
+  return bounds_.get(tid, [tid] { return address_in_descriptor_of(tid); });
+}
+
+void StackBounds::lower(pid_t tid, Address top) {
+  // With more, the id has passed to a thread with another stack.
+  constexpr uint64_t most_thread_local_bytes = 256 << 10;
+  Address& bound = bound_of(tid);
+  if (bound - top <= most_thread_local_bytes) bound = top;
+}
+
 Bytes StackBounds::cut(pid_t tid, Address sp, Bytes copy) {
-  const Address bound = bounds_.get(tid, [tid] { return address_in_descriptor_of(tid); });
+  const Address bound = bound_of(tid);
   return bound > sp && bound - sp < copy.size() ? copy.first(bound - sp) : copy;
 }
 

@@ -18,10 +18,14 @@ class StackBounds {
  public:
   // The part of a copy from `sp` up that can hold frames of the thread.
   Bytes cut(pid_t tid, Address sp, Bytes copy);
+  // Thread-local variables lie between the frames and the descriptor. OpenBLAS has 60 KB of them.
+  void lower(pid_t tid, Address top);
   // For when the id may have passed to another thread or program.
   void forget(pid_t tid) { bounds_.erase(tid); }
 
  private:
+  Address& bound_of(pid_t tid);
+
   BoundedCache<pid_t, Address> bounds_{size_t{1} << 12};
 };
 

@@ -124,19 +124,23 @@ void FollowedThreads::check_cgroups() {
   }
 }
 
+bool FollowedThreads::lacks_cpus(const Source& source) const {
+  const CounterPlan& plan = source.attachment.plan;
+  return plan.is_inherited() && plan.cpus.size() < factory_.machine().cpus.size();
+}
+
+bool FollowedThreads::may_move_out_of_sight() const {
+  return !stopped_ &&
+         std::ranges::any_of(sources_, [this](const Source& each) { return lacks_cpus(each); });
+}
+
 bool FollowedThreads::follow_to_new_cpus() {
   const Machine& machine = factory_.machine();
-  const auto is_partial = [&](const Source& source) {
-    const CounterPlan& plan = source.attachment.plan;
-    return plan.is_inherited() && plan.cpus.size() < machine.cpus.size();
-  };
-  if (stopped_ || std::ranges::none_of(sources_, is_partial)) return false;
-
   const size_t gaps_before = gaps_.size();
   for (const auto& [pid, tids] : threads_by_process()) {
     const Source& source = *threads_.at(tids.front()).source;
     const auto& [root, plan] = source.attachment;
-    if (!is_partial(source) || std::ranges::includes(plan.cpus, machine.cpus_allowed_for(tids))) {
+    if (!lacks_cpus(source) || std::ranges::includes(plan.cpus, machine.cpus_allowed_for(tids))) {
       continue;
     }
     auto wider = plan_for(pid, tids, plan.cpus);

@@ -49,6 +49,8 @@ class FollowedThreads {
   std::optional<Attachment> attachment_for_child(pid_t pid, const Attachment& of_parent);
   // Gives their own counters to the processes that have moved out of a sampled cgroup.
   void check_cgroups();
+  // Whether some process has counters on only some CPUs.
+  bool may_move_out_of_sight() const;
   // Gives new counters to the processes that may now run on CPUs where they have none. Says whether
   // there were any. They may have run there already, and written no records.
   bool follow_to_new_cpus();
@@ -102,6 +104,7 @@ class FollowedThreads {
 
   Result<CounterPlan> plan_for(pid_t pid, const std::vector<pid_t>& threads,
                                const std::vector<int>& also_on = {});
+  bool lacks_cpus(const Source& source) const;
   void close_replaced();
   bool is_duplicate_or_foreign(const Record& record) const;
   std::map<pid_t, std::vector<pid_t>> threads_by_process() const;

@@ -1,5 +1,7 @@
 // Threads, forks and execs, when no record is lost.
 
+#include <ranges>
+
 #include <gmock/gmock.h>
 
 #include "tests/replay/support/edits.h"
@@ -50,6 +52,40 @@ TEST(Family, HasTheStackOfAMainThreadWatchedBeforeItIsDeep) {
   const Address sp = std::get<Sample>(shallow.what).registers.sp();
   EXPECT_LT(recording.watched_stacks().at(run.parent) - sp, 4096);
   EXPECT_FALSE(recording.watched_stacks().contains(run.thread));
+}
+
+std::map<pid_t, Address> stack_tops_of(const Capture& capture) {
+  Replay recording(capture);
+  recording.launch();
+  recording.finish();
+  return recording.stack_tops();
+}
+
+TEST(Family, LosesNoFrameIfAThreadsCopiesEndAtTheTopThatWasFound) {
+  FamilyRun run;
+  const std::string whole = Stacks(replay(run.capture)).text();
+  const std::map<pid_t, Address> tops = stack_tops_of(run.capture);
+  ASSERT_THAT(tops, ElementsAre(Pair(run.thread, testing::Ne(Address()))));
+  for (Event& event : run.capture.events) {
+    auto* const sample = std::get_if<Sample>(&event.what);
+    if (sample == nullptr || event.tid != run.thread) continue;
+    sample->stack.resize(tops.at(run.thread) - sample->registers.sp());
+  }
+  EXPECT_EQ(Stacks(replay(run.capture)).text(), whole);
+  EXPECT_EQ(stack_tops_of(run.capture), tops);
+}
+
+TEST(Family, WithdrawsTheTopOfAStackThatHasFramesBeyondIt) {
+  FamilyRun run;
+  const Address top = stack_tops_of(run.capture).at(run.thread);
+  auto samples = run.capture.events | std::views::filter([&](const Event& event) {
+                   return event.tid == run.thread && std::holds_alternative<Sample>(event.what);
+                 });
+  auto& last = std::get<Sample>(samples.back().what);
+  last.stack.clear();
+  last.registers.set(arch::stack_pointer, top.value());
+  last.registers.set(arch::frame_pointer, top.value());
+  EXPECT_EQ(stack_tops_of(run.capture).at(run.thread), Address());
 }
 
 TEST(Family, ASampleHasTheNameThatItsThreadHadThen) {

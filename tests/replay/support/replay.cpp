@@ -30,6 +30,7 @@ class Replay::CapturedSampler final : public Sampler {
 
   const std::set<pid_t>& followed() const { return followed_; }
   const std::map<pid_t, Address>& watched_stacks() const { return watched_stacks_; }
+  const std::map<pid_t, Address>& stack_tops() const { return stack_tops_; }
 
   Result<pid_t> follow(pid_t pid, FollowFrom /*from*/) override {
     followed_.insert(pid);
@@ -44,6 +45,7 @@ class Replay::CapturedSampler final : public Sampler {
   void watch_deep_stack(pid_t tid, const TargetMemory& /*memory*/, Address top) override {
     watched_stacks_[tid] = top;
   }
+  void set_stack_top(pid_t tid, Address top) override { stack_tops_[tid] = top; }
 
   void request_snapshot(pid_t /*pid*/, pid_t tid) override {
     if (moments_.empty()) return;
@@ -132,6 +134,7 @@ class Replay::CapturedSampler final : public Sampler {
   std::set<const Event*> requested_;
   std::set<pid_t> followed_;
   std::map<pid_t, Address> watched_stacks_;
+  std::map<pid_t, Address> stack_tops_;
   std::map<pid_t, InterpreterWatch> interpreters_;
   SamplerTotals totals_;
 };
@@ -174,6 +177,8 @@ Profile Replay::finish() {
 const std::map<pid_t, Address>& Replay::watched_stacks() const {
   return sampler_->watched_stacks();
 }
+
+const std::map<pid_t, Address>& Replay::stack_tops() const { return sampler_->stack_tops(); }
 
 const std::set<pid_t>& Replay::followed() const { return sampler_->followed(); }
 

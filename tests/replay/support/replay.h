@@ -42,6 +42,8 @@ class Replay {
   const std::set<pid_t>& followed() const;
   // The latest top that the recorder has given Sampler::watch_deep_stack(), by thread.
   const std::map<pid_t, Address>& watched_stacks() const;
+  // The same for Sampler::set_stack_top().
+  const std::map<pid_t, Address>& stack_tops() const;
   // Whether any of the recorder's advice has this text in it.
   bool advises(std::string_view text) const;
 

@@ -16,5 +16,14 @@ TEST(BoundedCache, KeepsWhatIsInUseAndDropsTheRest) {
   EXPECT_EQ(cache.get(1, count), 102);
 }
 
+TEST(BoundedCache, FindsWithoutAddingInEitherGeneration) {
+  BoundedCache<int, int> cache(2);
+  for (int key = 1; key <= 5; ++key) cache.get(key, [&] { return -key; });
+  EXPECT_EQ(cache.find(1), nullptr);
+  EXPECT_EQ(*cache.find(3), -3);
+  EXPECT_EQ(*cache.find(5), -5);
+  EXPECT_EQ(cache.get(1, [] { return 7; }), 7);
+}
+
 }  // namespace
 }  // namespace hotline

@@ -29,7 +29,7 @@ class RepeatedSamplesTest : public testing::Test {
     Sample& sample = taken.sample();
     sample.registers.set(arch::stack_pointer, sp.value());
     sample.stack.resize(5 * frame_size);
-    sample.interpreter = {.frames = {{.code = 1}}, .delay = Duration(1), .is_shared = true};
+    sample.interpreter = {.frames = {{.code = 1}}, .delay = Duration(1)};
     for (uint64_t index = 0; index < 5; ++index) {
       const Address start = sp + index * frame_size;
       taken.walk.frames.push_back({Address(100 + index), {start, start + frame_size}, &region});
@@ -74,7 +74,7 @@ TEST_F(RepeatedSamplesTest, DifferInNothingElse) {
       [](Taken& taken) { taken.sample().stack.resize(3 * frame_size); },
       [](Taken& taken) { taken.sample().kernel_frames.emplace_back(1); },
       [](Taken& taken) { taken.sample().off_cpu = true; },
-      [](Taken& taken) { taken.sample().interpreter.is_shared = false; }};
+      [](Taken& taken) { taken.sample().interpreter.until_second_read = Duration(1); }};
   add(usual());
   for (const auto& change : changes) {
     Taken other = usual();
@@ -96,6 +96,33 @@ TEST_F(RepeatedSamplesTest, MustBeShownAnewAfterOtherCallers) {
   add(elsewhere);
   EXPECT_TRUE(is_repeated(elsewhere));
   EXPECT_FALSE(is_repeated(usual()));
+}
+
+TEST_F(RepeatedSamplesTest, OfASleepHaveTheSameRegistersAndNoTasks) {
+  Taken asleep = usual();
+  asleep.sample().off_cpu = true;
+  repeats.add(asleep.event, asleep.walk, sp, {stack});
+  EXPECT_TRUE(is_repeated(asleep));
+  EXPECT_FALSE(is_repeated(usual()));
+
+  Taken other = asleep;
+  other.sample().registers.set(0, 1);
+  EXPECT_FALSE(is_repeated(other));
+  other = asleep;
+  other.sample().stack[0] = std::byte(1);
+  EXPECT_FALSE(is_repeated(other));
+  other = asleep;
+  other.sample().interpreter.tasks.emplace_back();
+  EXPECT_FALSE(is_repeated(other));
+}
+
+TEST_F(RepeatedSamplesTest, DifferInTheCallerOfAFunctionWithoutAFrame) {
+  Taken leaf = usual();
+  leaf.walk.frames.insert(leaf.walk.frames.begin(), {Address(99), {sp, sp}, &region});
+  repeats.add(leaf.event, leaf.walk, sp, {stack});
+  EXPECT_NE(repeats.find(leaf.event, leaf.walk), nullptr);
+  leaf.walk.frames[1].pc += 4;
+  EXPECT_EQ(repeats.find(leaf.event, leaf.walk), nullptr);
 }
 
 TEST_F(RepeatedSamplesTest, HaveNoCodeThatAwaitsItsName) {

@@ -183,6 +183,22 @@ TEST_F(FakeInterpreter, AThreadNeedsPromptReadsUntilItIsSteadyOrIdle) {
   EXPECT_EQ(readers.demand(sampled + std::chrono::seconds(1)).threads, 0U);
 }
 
+TEST_F(FakeInterpreter, ASteadyThreadIsReadTwiceOnlyIfItHasMoved) {
+  InterpreterReaders readers = make_readers();
+  call(2);
+  Timestamp sampled = Clock::now() + std::chrono::hours(1);
+  for (int sample = 0; sample < 192; ++sample) {
+    ASSERT_FALSE(read_with(readers, sampled += period).is_repeated()) << sample;
+  }
+  read_with(readers, sampled += period);
+  const InterpreterStack unmoved = read_with(readers, sampled += period);
+  EXPECT_TRUE(unmoved.is_repeated() && unmoved.stood_still && !unmoved.is_shared);
+  EXPECT_EQ(unmoved.unchanged_frames, 2U);
+
+  ++frames_[2].instruction;
+  EXPECT_FALSE(read_with(readers, sampled += period).is_repeated());
+}
+
 TEST_F(FakeInterpreter, BesideAnotherBusyThreadAReadServesAFewLaterSamples) {
   InterpreterReaders readers = make_readers();
   call(2);

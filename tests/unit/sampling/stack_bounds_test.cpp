@@ -36,6 +36,21 @@ TEST(StackBounds, CutACopyBetweenTheLastFrameAndTheEndOfTheStack) {
   EXPECT_LE(run.kept.size(), run.block.size() / 2);
 }
 
+TEST(StackBounds, TakeALowerTopOnlyIfItIsNearTheDescriptor) {
+  const std::vector<std::byte> copy(4 << 20);
+  const Address descriptor = address_in_descriptor_of(::gettid());
+  const Address sp = descriptor - (2 << 20);
+  StackBounds bounds;
+  for (const Address elsewhere : {descriptor + 64, descriptor - (1 << 20)}) {
+    bounds.lower(::gettid(), elsewhere);
+    EXPECT_EQ(bounds.cut(::gettid(), sp, copy).size(), descriptor - sp);
+  }
+  bounds.lower(::gettid(), descriptor - 60'000);
+  EXPECT_EQ(bounds.cut(::gettid(), sp, copy).size(), descriptor - sp - 60'000);
+  bounds.forget(::gettid());
+  EXPECT_EQ(bounds.cut(::gettid(), sp, copy).size(), descriptor - sp);
+}
+
 TEST(StackBounds, LeaveOtherCopiesWhole) {
   const std::vector<std::byte> copy(4096);
   const Address sp(reinterpret_cast<uint64_t>(__builtin_frame_address(0)));
