@@ -126,7 +126,7 @@ class Runner:
     def profile_julia(self, program: Path, log: Path) -> None:
         julia, script = self.command(program)
         command: Words = ["timeout", "--signal=KILL", "90", julia, JULIA_TRACER, script]
-        # Julia's own profiler deadlocks now and then.
+        # The tracer avoids one deadlock of Julia's own profiler, but it may have others.
         for tries_left in reversed(range(3)):
             try:
                 self.run(command, REFERENCE_SECONDS, ACCURACY_CALLS=str(log))

@@ -1,7 +1,14 @@
 # Runs the script ARGS[1] under Julia's own profiler, and logs its stacks to ACCURACY_CALLS.
 # A line of the log has, between tabs, a stack's samples and each frame's name, file and line.
 
-using Profile
+using Libdl, Profile
+
+# The profiler waits for ever if it stops a thread that holds the lock of libunwind's cache, as one
+# does while it throws. So there must be no cache.
+const unwind = Libdl.dlopen("libunwind.so.8")
+unwind_symbol(name) = Libdl.dlsym(unwind, "_UL$(Sys.ARCH)_$name")
+const address_space = unsafe_load(Ptr{Ptr{Cvoid}}(unwind_symbol("local_addr_space")))
+ccall(unwind_symbol("set_caching_policy"), Cint, (Ptr{Cvoid}, Cint), address_space, 0)
 
 Profile.init(n = 20_000_000, delay = 0.0002)
 @profile include(abspath(ARGS[1]))
