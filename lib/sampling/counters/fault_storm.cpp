@@ -18,6 +18,8 @@ constexpr int least_strength = 5;
 constexpr int greatest_strength = 2 * (least_strength - 1);
 // With more, the faults are in a system call or on another CPU.
 constexpr uint64_t most_unsampled_faults = uint64_t{3} * SideSample::faults_between_spaced;
+// A growing process must find the counters on when it gets its CPU back.
+constexpr Duration longest_wait_for_a_turn = std::chrono::milliseconds(50);
 
 uint64_t growth_of(uint64_t before, uint64_t after) { return after - std::min(after, before); }
 
@@ -33,15 +35,19 @@ bool has_got_huge_page(const FaultStorm::Count& before, const FaultStorm::Count&
 
 void FaultStorm::add_spaced_sample(ThreadId thread) {
   if (!watched_ || watched_->tid != thread.tid) last_count_.reset();
-  if (std::exchange(process_, thread.pid) != thread.pid) growth_.reset();
   watched_ = thread;
   unsampled_faults_ = 0;
   strength_ = std::min(strength_ + 1, greatest_strength);
 }
 
 void FaultStorm::add_count(const Count& count) {
-  if (!growth_) growth_.emplace(count.faults_of_process, count.resident_pages);
-  growth_->add_count(count.faults_of_process, count.resident_pages);
+  if (!watched_) return;
+  GrowthWatch& growth_of_process = growths_.get(
+      watched_->pid, [&] { return GrowthWatch(count.faults_of_process, count.resident_pages); });
+  growth_of_process.add_count(count.faults_of_process, count.resident_pages);
+  counted_ = count.time;
+  if (growth_of_process.grows_amid_temporaries())
+    grows_until_ = count.time + longest_wait_for_a_turn;
 
   const std::optional<Count> before = std::exchange(last_count_, count);
   if (!before) return;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "base/bounded_cache.h"
 #include "base/clock.h"
 #include "sampling/counters/growth_watch.h"
 #include "sampling/rings/record.h"
@@ -28,15 +29,17 @@ class FaultStorm {
   void add_count(const Count& count);
 
   bool is_raging() const;
-  bool grows_amid_temporaries() const { return growth_ && growth_->grows_amid_temporaries(); }
+  // Whether any of the processes that take turns on the CPU does; see GrowthWatch.
+  bool grows_amid_temporaries() const { return counted_ < grows_until_; }
 
  private:
   std::optional<ThreadId> watched_;
   std::optional<Count> last_count_;
   uint64_t unsampled_faults_ = 0;  // Since the last spaced sample.
   int strength_ = 0;               // Spaced samples, of which each lull leaves half.
-  pid_t process_ = 0;              // That of the last thread to be watched.
-  std::optional<GrowthWatch> growth_;
+  BoundedCache<pid_t, GrowthWatch> growths_{32};
+  Timestamp counted_;
+  Timestamp grows_until_;
 };
 
 }  // namespace hotline

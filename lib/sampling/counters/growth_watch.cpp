@@ -18,7 +18,10 @@ constexpr uint64_t faults_until_the_end = 8 * largest_temporary;
 
 void GrowthWatch::add_count(uint64_t faults, uint64_t resident_pages) {
   const uint64_t if_all_were_kept = resident_ + returned_ + (faults - std::min(faults, faults_));
-  returned_ = if_all_were_kept - std::min(if_all_were_kept, resident_pages);
+  // A huge page takes only one fault, so it would cancel what has been returned before it.
+  if (returned_ < least_change) {
+    returned_ = if_all_were_kept - std::min(if_all_were_kept, resident_pages);
+  }
   faults_ = faults;
   resident_ = resident_pages;
   if (resident_ + largest_temporary < height_) {

@@ -20,7 +20,7 @@ class GrowthWatch {
   uint64_t faults_;
   uint64_t resident_;
   uint64_t height_;
-  uint64_t returned_ = 0;  // Pages, since such growth was last seen.
+  uint64_t returned_ = 0;  // Pages since such growth was last seen, until they are enough.
   uint64_t faults_at_the_end_ = 0;
 };
 

@@ -127,6 +127,30 @@ TEST_F(FaultStormTest, TakesNoOldMemoryAndNoOtherProcessForGrowth) {
   EXPECT_FALSE(storm.grows_amid_temporaries());
 }
 
+TEST_F(FaultStormTest, SeesGrowthInHugePagesAmidTemporariesInSmallOnes) {
+  int seen = 0;
+  for (int turn = 0; turn < 100; ++turn) {
+    seen += take_turns(1, 1200, 0);
+    pass(100);
+    for (int huge_page = 0; huge_page < 3; ++huge_page) {
+      pages_in_huge_pages += 512;
+      pass(100);
+    }
+  }
+  EXPECT_GE(seen, 95);
+}
+
+TEST_F(FaultStormTest, SeesGrowthInAProcessThatSharesItsCpu) {
+  int seen = 0;
+  for (uint64_t turn = 0; turn < 100; ++turn) {
+    take_turns(1, 500, 100);
+    storm.add_spaced_sample({8, 8});
+    storm.add_count({now += 1ms, turn * 600, turn * 600, 1000});
+    seen += storm.grows_amid_temporaries() ? 1 : 0;
+  }
+  EXPECT_GE(seen, 90);
+}
+
 TEST_F(FaultStormTest, SeesNoGrowthAmidTemporariesIfAllIsKeptOrTheyAreLarge) {
   EXPECT_EQ(take_turns(100, 0, 500), 0);
   EXPECT_EQ(take_turns(10, 20'000, 500), 0);
