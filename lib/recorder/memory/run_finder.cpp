@@ -24,6 +24,7 @@ struct WholeRun {
   RunFinder::Traits traits;
   bool replaces_a_run = false;
   std::vector<const TouchSample*> faults;  // Those with a stack.
+  std::vector<const TouchSample*> best;    // Those that tell whose it is.
 };
 
 AddressRange range_of(const TouchSample& piece) {
@@ -50,10 +51,21 @@ bool add_if_within(WholeRun& run, const TouchSample* fault) {
   return is_within;
 }
 
+// An array of a few huge pages has small ones at both ends, and the faults between those are too
+// few to be sampled. Aligned blocks of small pages end at boundaries too, but are longer.
+bool are_ends_of_one_array(AddressRange lower, AddressRange upper) {
+  const uint64_t gap = upper.start - lower.end;
+  return lower.size() < huge_page_bytes() - margin_of_a_boundary() &&
+         is_near_huge_page_boundary(lower.end) && is_near_huge_page_boundary(upper.start) &&
+         gap > huge_page_bytes() / 2 &&
+         gap < most_faults_between_boundary_faults * huge_page_bytes();
+}
+
 bool extend(WholeRun& run, const TouchSample& piece) {
   const AddressRange range = range_of(piece);
   if (!are_in_one_loop(piece.touch.pc, run.traits.pc)) return false;
-  if (range.start != run.range.end && range.end != run.range.start) return false;
+  const bool adjoins = range.start == run.range.end || range.end == run.range.start;
+  if (!adjoins && !are_ends_of_one_array(run.range, range)) return false;
   run.range = {std::min(run.range.start, range.start), std::max(run.range.end, range.end)};
   return true;
 }
@@ -70,16 +82,18 @@ std::vector<WholeRun> join_pieces(std::span<const TouchSample> samples) {
     auto& [run, stray] = threads[sample.holder.thread->tid()];
     if (!sample.is_run()) {
       stray = run && add_if_within(runs[*run], &sample) ? nullptr : &sample;
-    } else if (!run || !extend(runs[*run], sample)) {
+      continue;
+    }
+    if (!run || !extend(runs[*run], sample)) {
       run = runs.size();
       runs.push_back({&sample, range_of(sample), {sample.time, sample.touch.pc}});
-      add_if_within(runs.back(), std::exchange(stray, nullptr));
     }
+    add_if_within(runs[*run], std::exchange(stray, nullptr));
   }
   return runs;
 }
 
-// Compares the runs at a few places each, of which even the shortest has one.
+// Compares the runs at a few places each, of which all but the very shortest have one.
 void find_overlaps(std::span<WholeRun> runs) {
   const uint64_t step = 16 * page_size();
   HashMap<uint64_t, WholeRun*> owners;
@@ -92,6 +106,9 @@ void find_overlaps(std::span<WholeRun> runs) {
   }
 }
 
+// A sample that we read late lacks its Python callers.
+bool has_callers(const TouchSample* sample) { return !sample->holder.stack->has_unknown_caller; }
+
 // In the order of their addresses. Spaced samples are the fairer ones. One of other code may be of
 // malloc(), which has written the header for another line.
 std::vector<const TouchSample*> best_samples_of(const WholeRun& run) {
@@ -100,6 +117,7 @@ std::vector<const TouchSample*> best_samples_of(const WholeRun& run) {
   };
   std::vector<const TouchSample*> best = run.faults;
   std::erase_if(best, [&](auto* each) { return !are_in_one_loop(each->touch.pc, run.traits.pc); });
+  if (std::ranges::any_of(best, has_callers)) std::erase_if(best, std::not_fn(has_callers));
   if (std::ranges::any_of(best, is_spaced)) std::erase_if(best, std::not_fn(is_spaced));
   std::ranges::sort(best, {}, [](const TouchSample* each) { return each->touch.address; });
   return best;
@@ -127,16 +145,15 @@ std::vector<Sweep> RunFinder::find(std::span<const TouchSample> samples) {
   for (WholeRun& run : runs) {
     run.range = widened(run.range, unseen_end());
     run.traits.bytes = run.range.size();
-    const std::vector<const TouchSample*> own = best_samples_of(run);
-    if (!own.empty()) add_example({run.traits, own.front()->holder});
+    run.best = best_samples_of(run);
+    if (!run.best.empty()) add_example({run.traits, run.best.front()->holder});
   }
 
   std::vector<Sweep> parts;
   for (WholeRun& run : runs) {
-    // A sample that we read late lacks its Python callers, which a like run may have.
-    const std::vector<const TouchSample*> own = best_samples_of(run);
-    if (own.size() > 1 || (own.size() == 1 && !own[0]->holder.stack->has_unknown_caller)) {
-      divide_run(run, own, parts);
+    // If its own samples lack their callers, a like run may have them. Else it is its own example.
+    if (!run.best.empty() && has_callers(run.best.front())) {
+      divide_run(run, run.best, parts);
     } else if (const Holder* const like = holder_of_like_run(run.traits)) {
       parts.push_back({run.traits.time, *like, run.range});
     } else if (run.replaces_a_run) {

@@ -36,7 +36,10 @@ std::optional<FaultRuns::Run> FaultRuns::add(const Record& fault, Address addres
 }
 
 std::optional<FaultRuns::Run> FaultRuns::take() {
-  if (!last_ || pages_between(first_page_, last_page_) < (is_rest_ ? 1 : fewest_pages_in_a_run))
+  // At a boundary it may be the end of an array of huge pages.
+  const bool may_be_short =
+      is_rest_ || is_near_huge_page_boundary(first_page_) || is_near_huge_page_boundary(last_page_);
+  if (!last_ || pages_between(first_page_, last_page_) < (may_be_short ? 1 : fewest_pages_in_a_run))
     return std::nullopt;
   const AddressRange pages = first_page_ < last_page_
                                  ? AddressRange{first_page_ + page_size(), last_page_ + page_size()}

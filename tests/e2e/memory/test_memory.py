@@ -65,6 +65,21 @@ def test_python(user, workspace, pages, library):
     assert_lines_hold(user, "holders.py", user.launch(*command, options=RECORD, **pages).stdout)
 
 
+@pytest.mark.parametrize("processes", [1, 2])
+def test_temporaries_get_nothing_of_what_takes_their_place(user, workspace, processes):
+    """The processes share a CPU. NumPy asks for huge pages only for the large arrays."""
+    script = workspace.copy("memory/holders.py")
+    jobs = f'{conda_program("numba")} {script} temporaries & ' * processes + "wait"
+    printed = user.launch("taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c", jobs,
+                          options=RECORD).stdout
+    truth, _ = json.JSONDecoder().raw_decode(printed)
+    report = memory_report(user.run, "out.pb.gz")
+    found = {mark: megabytes_at(report, "holders.py", mark) / processes for mark in truth["lines"]}
+    print(found)
+    assert found == {mark: pytest.approx(true, rel=0.1, abs=20)
+                     for mark, true in truth["lines"].items()}
+
+
 def test_julia(user, workspace, pages):
     command = conda_program("julia", "julia"), workspace.copy("memory/holders.jl")
     assert_lines_hold(user, "holders.jl", user.launch(*command, options=RECORD, **pages).stdout)

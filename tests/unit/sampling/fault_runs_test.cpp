@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 
 #include "base/memory_map.h"
+#include "sampling/huge_pages.h"
 
 namespace hotline {
 namespace {
@@ -65,6 +66,15 @@ TEST_F(FaultRunsTest, ComeInPiecesWithoutGaps) {
   fault(300, 310);
   EXPECT_EQ(found, (Pages{{101, 151}, {151, 156}}));
   EXPECT_EQ(began, Timestamp(Duration(150)));
+}
+
+TEST_F(FaultRunsTest, MayBeShortAtTheBoundaryOfAHugePage) {
+  const auto boundary = static_cast<int64_t>(huge_page_bytes() / page_size());
+  fault(boundary - 12, boundary - 2);
+  fault(3 * boundary + 2, 3 * boundary + 7);
+  fault(5 * boundary, 5 * boundary);
+  note(runs.take());
+  EXPECT_EQ(found, (Pages{{boundary - 11, boundary - 1}, {3 * boundary + 3, 3 * boundary + 8}}));
 }
 
 }  // namespace

@@ -16,6 +16,11 @@ def resident():
         return int(counts.read().split()[1]) * 4096 / MB
 
 
+def map_each_array():
+    """In the heap they would share huge pages, and chance would decide who touches each first."""
+    ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 128 << 10)
+
+
 def with_numpy():
     for _ in range(5):
         np.ones(150 * MB // 8).sum()  # line: temporary
@@ -29,8 +34,7 @@ def with_numpy():
     before = resident()
     words = [str(number) * 8 for number in range(1_500_000)]  # line: objects
     objects = resident() - before
-    # In the heap these would share huge pages, and chance would decide who touches each first.
-    ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 128 << 10)
+    map_each_array()
     large, small = [], []
     for _ in range(300):
         large.append(first[:600_000 // 8] * 2)  # line: large turns
@@ -49,6 +53,19 @@ def with_numpy():
         "read": 200, "objects": objects, "large turns": 180, "small turns": 60,
         "nearly 2 MB": 190, "1 MB": 100, "freed in each turn": 0, "kept in each turn": 150,
         "12 MB": 180, "8 MB": 120}
+
+
+def amid_temporaries():
+    map_each_array()
+    source, kept = np.ones(MB), []
+    for _ in range(300):
+        (source[:2 * MB // 8] * 2).sum()  # line: freed before a small array
+        kept.append(source[:500_000 // 8] + 2)  # line: small array
+    for _ in range(50):
+        (source[:3 * MB // 8] / 2).sum()  # line: freed before a large array
+        kept.append(source[:6 * MB // 8] - 2)  # line: large array
+    return (source, kept), {"freed before a small array": 0, "small array": 150,
+                            "freed before a large array": 0, "large array": 300}
 
 
 def with_numba():
@@ -82,6 +99,7 @@ def with_numba():
         "compiled filled": 120, "compiled objects": objects, "parallel": 200}
 
 
-kept, truth = {"numpy": with_numpy, "numba": with_numba}[sys.argv[1]]()
+ways = {"numpy": with_numpy, "numba": with_numba, "temporaries": amid_temporaries}
+kept, truth = ways[sys.argv[1]]()
 time.sleep(1)
 print(json.dumps({"resident": resident(), "lines": truth}))

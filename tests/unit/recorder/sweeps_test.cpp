@@ -1,0 +1,145 @@
+// Arrays in huge pages.
+
+#include "tests/unit/recorder/made_up_faults.h"
+
+namespace hotline {
+namespace {
+
+TEST_F(Ledger, TakesNothingFromTheArraysOnBothSidesOfASweep) {
+  touch_huge_pages("above", 301, 401);
+  touch_huge_pages("temporary", 201, 301);
+  touch_huge_pages("below", 101, 201);
+  scan({{101, 401}});
+  touch_huge_pages("new", 201, 301);
+  EXPECT_THAT(scan({{101, 401}}),
+              testing::ElementsAre(about("above", 100), about("below", 100), about("new", 100)));
+}
+
+TEST_F(Ledger, FollowsASweepThroughAStallAndAScan) {
+  touch_huge_pages("temporary", 201, 401);
+  scan({{201, 401}});
+  touch_huge_pages("new", 101, 150);
+  is_stalled = true;
+  touch_huge_pages("new", 150, 350);
+  scan({{101, 350}});
+  touch_huge_pages("new", 350, 401);
+  EXPECT_EQ(scan({{101, 401}}), (Sizes{{"new", 300}}));
+}
+
+TEST_F(Ledger, GivesASweepWithoutSamplesToNoEarlierLineAndNoSystemCall) {
+  touch_huge_pages("temporary", 200, 400);
+  scan({{200, 400}});
+  wait(std::chrono::milliseconds(20));
+  is_stalled = true;
+  touch_huge_pages("new", 100, 400);
+  sample("read", {Touch::Kind::SystemCall});
+  EXPECT_EQ(scan({{100, 400}}), (Sizes{{"[unplaced]", 300}}));
+}
+
+TEST_F(Ledger, LeavesTheBufferBesideASweepToItsSystemCall) {
+  touch_huge_pages("fill", 301, 401);
+  sample("read", {Touch::Kind::SystemCall});
+  EXPECT_THAT(scan({{101, 401}}), testing::ElementsAre(about("fill", 101), about("read", 199)));
+}
+
+TEST_F(Ledger, EndsASweepWhereOtherCodeGoesOnAfterAPause) {
+  is_stalled = true;
+  touch_huge_pages("front", 100, 200);
+  wait(std::chrono::milliseconds(10));
+  is_stalled = false;
+  touch_huge_pages("back", 200, 300);
+  EXPECT_THAT(scan({{100, 300}}),
+              testing::ElementsAre(about("[unplaced]", 100, 10), about("back", 100, 10)));
+}
+
+TEST_F(Ledger, GivesASweepWhatChanceHasHiddenOfItAmidOtherFaults) {
+  for (const uint64_t at : {128, 132, 138, 152, 160, 170, 182, 192, 198}) {
+    sample(std::string(markers::unplaced), {Touch::Kind::BoundaryFault, Address(at * mebibyte)});
+    sample("objects", {Touch::Kind::AnyFault, Address(at * mebibyte)});
+  }
+  EXPECT_EQ(scan({{100, 200}}), (Sizes{{"objects", 100}}));
+}
+
+TEST_F(Ledger, TakesNoSpacedSamplesNearBoundariesForASweep) {
+  touch_small_pages("old", 100, 200);
+  scan({{100, 200}});
+  wait(std::chrono::milliseconds(20));
+  sample(std::string(markers::unplaced),
+         {Touch::Kind::BoundaryFault, Address(160 * mebibyte + 24'000)});
+  for (const uint64_t at : {142, 132}) {
+    sample("holes", {Touch::Kind::SpacedFault, Address(at * mebibyte - 24'000)});
+  }
+  EXPECT_GT(scan({{100, 200}})["old"], 85);
+}
+
+TEST_F(Ledger, FollowsASweepThroughItsPauses) {
+  touch_huge_pages("array", 100, 200);
+  is_stalled = true;
+  for (uint64_t at = 200; at < 300; at += 2)
+    fault("array", at * mebibyte, std::chrono::milliseconds(4));
+  EXPECT_EQ(scan({{100, 300}}), (Sizes{{"array", 200}}));
+}
+
+TEST_F(Ledger, GivesASweepWhatItHasFilledWhileTheCountersWerePaused) {
+  touch_small_pages("objects", 500, 520);
+  is_paused = true;
+  touch_huge_pages("array", 100, 140);
+  is_paused = false;
+  touch_huge_pages("array", 140, 300);
+  EXPECT_EQ(scan({{100, 300}, {500, 520}}), (Sizes{{"array", 200}, {"objects", 20}}));
+}
+
+TEST_F(Ledger, FollowsSweepsThatGoDownOrSideBySideOrByColumns) {
+  touch_huge_pages("temporary", 100, 900);
+  scan({{100, 900}});
+  for (uint64_t at = 300; at > 100; at -= 2) fault("down", at * mebibyte - 8);
+  for (uint64_t at = 300; at < 400; at += 2) {
+    for (const uint64_t array : {0, 100, 200}) fault("three", (at + array) * mebibyte);
+  }
+  for (uint64_t at = 600; at < 900; at += 2) fault("columns", at * mebibyte + 5000 + at % 7 * 4096);
+  EXPECT_THAT(scan({{100, 900}}),
+              testing::IsSupersetOf(
+                  {about("columns", 300, 10), about("down", 200, 10), about("three", 300, 10)}));
+}
+
+// Each takes less time than lies between two samples, and has fewer huge pages than lie between two
+// boundary faults. Linux puts each below the last.
+TEST_F(Ledger, TellsApartTwoLinesThatTakeTurnsAtSmallArrays) {
+  for (uint64_t at = 881; at > 100; at -= 20) {
+    touch_huge_pages("large", at + 8, at + 20);
+    touch_huge_pages("small", at, at + 8);
+  }
+  EXPECT_THAT(scan({{101, 901}}),
+              testing::ElementsAre(about("large", 480, 20), about("small", 320, 20)));
+}
+
+TEST_F(Ledger, GivesASmallArrayToNoLineIfSeveralRunItsCode) {
+  runs_one_loop = true;
+  touch_huge_pages("before", 301, 401);
+  is_stalled = true;
+  touch_huge_pages("unseen", 201, 213);
+  is_stalled = false;
+  touch_huge_pages("after", 51, 151);
+  EXPECT_THAT(scan({{51, 151}, {201, 213}, {301, 401}}),
+              testing::Contains(about("[unplaced]", 12)));
+}
+
+TEST_F(Ledger, LeavesASweepThatWasFreedNoRemnants) {
+  touch_huge_pages("temporary", 101, 201);
+  ASSERT_EQ(scan({{101, 201}}), (Sizes{{"temporary", 100}}));
+  wait(std::chrono::milliseconds(20));
+  fault("kept", 196 * mebibyte);
+  EXPECT_THAT(scan({{193, 201}}), testing::ElementsAre(about("kept", 8, 0)));
+}
+
+TEST_F(Ledger, GivesASweepNotToTheLineThatHasWrittenItsHeader) {
+  fault("reserves", 102 * mebibyte - page_size());
+  is_stalled = true;
+  touch_huge_pages("fills", 102, 202);
+  is_stalled = false;
+  touch_huge_pages("fills", 202, 302);
+  EXPECT_THAT(scan({{102, 302}}), testing::Contains(about("fills", 200, 10)));
+}
+
+}  // namespace
+}  // namespace hotline
