@@ -52,10 +52,12 @@ bool add_if_within(WholeRun& run, const TouchSample* fault) {
 }
 
 // An array of a few huge pages has small ones at both ends, and the faults between those are too
-// few to be sampled. Aligned blocks of small pages end at boundaries too, but are longer.
-bool are_ends_of_one_array(AddressRange lower, AddressRange upper) {
+// few to be sampled. memcpy() often starts at the top. Aligned blocks of small pages end at
+// boundaries too, but are longer.
+bool are_ends_of_one_array(AddressRange first, AddressRange second) {
+  const auto [lower, upper] = std::ranges::minmax(first, second, {}, &AddressRange::start);
   const uint64_t gap = upper.start - lower.end;
-  return lower.size() < huge_page_bytes() - margin_of_a_boundary() &&
+  return first.size() < huge_page_bytes() - margin_of_a_boundary() &&
          is_near_huge_page_boundary(lower.end) && is_near_huge_page_boundary(upper.start) &&
          gap > huge_page_bytes() / 2 &&
          gap < most_faults_between_boundary_faults * huge_page_bytes();

@@ -62,6 +62,18 @@ class Ledger : public testing::Test {
     }
   }
 
+  static std::vector<Address> pages_in_order(double from, double to, bool has_huge_pages) {
+    const uint64_t huge = huge_page_bytes();
+    const Address end(static_cast<uint64_t>(std::max(from, to) * mebibyte));
+    std::vector<Address> pages;
+    for (Address at(static_cast<uint64_t>(std::min(from, to) * mebibyte)); at < end;) {
+      pages.push_back(at);
+      at += has_huge_pages && at.value() % huge == 0 && at + huge <= end ? huge : page_size();
+    }
+    if (from > to) std::ranges::reverse(pages);
+    return pages;
+  }
+
   // An array, as the spaced counter sees it and, unless it is paused, the one for runs.
   void fill(const std::string& name, double from, double to, bool has_huge_pages = false) {
     const Address pc(std::hash<std::string>()(runs_one_loop ? "" : name));
@@ -74,12 +86,7 @@ class Ledger : public testing::Test {
     Sample sample;
     sample.registers.set(arch::program_counter, pc.value());
     FaultRuns runs;
-    const Address end(static_cast<uint64_t>(to * mebibyte));
-    const auto size_of_page = [&](Address at) {
-      const uint64_t huge = huge_page_bytes();
-      return has_huge_pages && at.value() % huge == 0 && at + huge <= end ? huge : page_size();
-    };
-    for (Address at(static_cast<uint64_t>(from * mebibyte)); at < end; at += size_of_page(at)) {
+    for (const Address at : pages_in_order(from, to, has_huge_pages)) {
       now_ += std::chrono::microseconds(2);
       if (++faults_ % SideSample::faults_between_spaced == 0) {
         samples_.push_back({now_, {Touch::Kind::SpacedFault, at, 0, pc}, line(name)});

@@ -76,6 +76,14 @@ TEST_F(Ledger, GivesNothingToATemporaryWhosePlaceAnArrayOfAFewHugePagesTakes) {
   }
 }
 
+TEST_F(Ledger, JoinsTheEndsOfAnArrayThatIsFilledDownwards) {
+  for (double top = 399.875; top > 100; top -= 6.25) {
+    fill("temporary", top - 3, top);
+    fill("copy", top, top - 6.25, /*has_huge_pages=*/true);
+  }
+  EXPECT_NEAR(scan({{100, 400}})["copy"], 300, 6);
+}
+
 TEST_F(Ledger, TakesNoAlignedBlocksOfSmallPagesForTheEndsOfOneArray) {
   fill("old", 100, 200);
   scan({{100, 200}});
