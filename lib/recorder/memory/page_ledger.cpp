@@ -163,7 +163,7 @@ void PageLedger::update(const ResidentPages& pages, std::span<const TouchSample>
     if (left.holder) lost[left.holder.key()] += left.chunk.bytes;
   }
   const std::vector<Sweep> sweeps = find_sweeps(as_sampled);
-  const std::vector<Sweep> runs = run_finder_.find(as_sampled);
+  const std::vector<Sweep> runs = run_finder_.find(as_sampled, entries_);
   std::vector<TouchSample> samples = beside_sweeps(as_sampled, sweeps, runs);
   add_what_no_scan_found(entries_, samples, sweeps, lost);
   add_what_no_scan_found(entries_, {}, runs, lost);

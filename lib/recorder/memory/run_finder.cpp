@@ -5,7 +5,6 @@
 #include <ranges>
 
 #include "base/hash_map.h"
-#include "recorder/memory/ledger_entry.h"
 #include "sampling/counters/fault_runs.h"
 
 namespace hotline {
@@ -23,6 +22,7 @@ struct WholeRun {
   AddressRange range;
   RunFinder::Traits traits;
   bool replaces_a_run = false;
+  AddressRange refaulted;  // From the lowest to the highest page that a later run has.
   std::vector<const TouchSample*> faults;  // Those with a stack.
   std::vector<const TouchSample*> best;    // Those that tell whose it is.
 };
@@ -35,8 +35,14 @@ AddressRange widened(AddressRange range, uint64_t margin) {
   return {range.start - std::min(margin, range.start.value()), range.end + margin};
 }
 
+AddressRange hull_of(AddressRange one, AddressRange other) {
+  return {std::min(one.start, other.start), std::max(one.end, other.end)};
+}
+
 // On average, so much of a run lies beyond the sampled fault at each end.
 uint64_t unseen_end() { return (faults_between_boundary_faults + 1) / 2 * page_size(); }
+
+uint64_t shortest_run() { return 16 * page_size(); }
 
 bool are_of_one_size(const RunFinder::Traits& one, const RunFinder::Traits& other) {
   return distance_between(one.bytes, other.bytes) <= 4 * unseen_end();
@@ -68,7 +74,7 @@ bool extend(WholeRun& run, const TouchSample& piece) {
   if (!are_in_one_loop(piece.touch.pc, run.traits.pc)) return false;
   const bool adjoins = range.start == run.range.end || range.end == run.range.start;
   if (!adjoins && !are_ends_of_one_array(run.range, range)) return false;
-  run.range = {std::min(run.range.start, range.start), std::max(run.range.end, range.end)};
+  run.range = hull_of(run.range, range);
   return true;
 }
 
@@ -97,15 +103,40 @@ std::vector<WholeRun> join_pieces(std::span<const TouchSample> samples) {
 
 // Compares the runs at a few places each, of which all but the very shortest have one.
 void find_overlaps(std::span<WholeRun> runs) {
-  const uint64_t step = 16 * page_size();
+  const uint64_t step = shortest_run();
   HashMap<uint64_t, WholeRun*> owners;
   for (WholeRun& run : runs) {
     for (uint64_t place = (run.range.start.value() + step - 1) / step;
          place * step < run.range.end.value(); ++place) {
       WholeRun* const earlier = std::exchange(owners[place], &run);
-      if (earlier != nullptr) earlier->traits.is_temporary = run.replaces_a_run = true;
+      if (earlier == nullptr) continue;
+      earlier->refaulted =
+          earlier->traits.is_temporary ? hull_of(earlier->refaulted, run.range) : run.range;
+      earlier->traits.is_temporary = run.replaces_a_run = true;
     }
   }
+}
+
+// One loop can go straight on from an array that is kept to a temporary beside it. What has faulted
+// again is of another array than what is still there, so that becomes a run of its own.
+std::vector<WholeRun> split_by_fate(std::vector<WholeRun> runs, LedgerEntries resident) {
+  std::vector<WholeRun> parts;
+  for (WholeRun& run : runs) {
+    for (const AddressRange rest : {AddressRange{run.range.start, run.refaulted.start},
+                                    AddressRange{run.refaulted.end, run.range.end}}) {
+      if (!run.traits.is_temporary || rest.end < rest.start + shortest_run()) continue;
+      if (find_chunk(resident, chunk_at(rest.start + rest.size() / 2)) == nullptr) continue;
+      WholeRun& kept = parts.emplace_back(run);
+      kept.range = rest;
+      kept.traits.is_temporary = false;
+      const auto is_in_rest = [&](auto* fault) { return rest.contains(fault->touch.address); };
+      std::erase_if(kept.faults, std::not_fn(is_in_rest));
+      std::erase_if(run.faults, is_in_rest);
+      rest.start == run.range.start ? run.range.start = rest.end : run.range.end = rest.start;
+    }
+    parts.push_back(std::move(run));
+  }
+  return parts;
 }
 
 // A sample that we read late lacks its Python callers.
@@ -140,9 +171,10 @@ void divide_run(const WholeRun& run, std::span<const TouchSample* const> samples
 
 }  // namespace
 
-std::vector<Sweep> RunFinder::find(std::span<const TouchSample> samples) {
+std::vector<Sweep> RunFinder::find(std::span<const TouchSample> samples, LedgerEntries resident) {
   std::vector<WholeRun> runs = join_pieces(samples);
   find_overlaps(runs);
+  runs = split_by_fate(std::move(runs), resident);
   while (std::ssize(examples_) > examples_in_reach) examples_.pop_front();
   for (WholeRun& run : runs) {
     run.range = widened(run.range, unseen_end());

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "recorder/memory/ledger_entry.h"
 #include "recorder/memory/sweeps.h"
 
 namespace hotline {
@@ -15,7 +16,7 @@ namespace hotline {
 class RunFinder {
  public:
   // `samples` are those of one update, in time order. A long run is divided among its samples.
-  std::vector<Sweep> find(std::span<const TouchSample> samples);
+  std::vector<Sweep> find(std::span<const TouchSample> samples, LedgerEntries resident);
 
   // What tells the runs of different lines apart.
   struct Traits {

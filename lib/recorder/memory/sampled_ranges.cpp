@@ -172,6 +172,17 @@ HashSet<uint32_t> small_arrays_with_faults(LedgerEntries entries,
   return mappings;
 }
 
+using RunsByTime = std::map<Timestamp, const Sweep*>;
+
+// The last faults of one array and the first of the next can look like one sweep, back across the
+// first array. So a sweep spares not only later runs of its thread, but also one that it begins in.
+Timestamp runs_spared_after(const TouchSample& first_fault, const RunsByTime& runs) {
+  const auto later = runs.upper_bound(first_fault.time);
+  if (later == runs.begin()) return first_fault.time;
+  const Sweep& last = *std::prev(later)->second;
+  return last.range.contains(first_fault.touch.address) ? last.end - Duration(1) : first_fault.time;
+}
+
 }  // namespace
 
 void give_swept_ranges(LedgerEntries entries, std::span<const TouchSample> samples,
@@ -185,9 +196,13 @@ void give_swept_ranges(LedgerEntries entries, std::span<const TouchSample> sampl
     claim.high = {&swept.back(), 1, sweep.unseen_above};
     claims.push_back(std::move(claim));
   };
+  std::map<pid_t, RunsByTime> runs_of_threads;
+  for (const Sweep& run : runs) runs_of_threads[run.holder.thread->tid()][run.end] = &run;
   for (const Sweep& sweep : sweeps) {
+    const Timestamp spared =
+        runs_spared_after(*sweep.faults.front(), runs_of_threads[sweep.holder.thread->tid()]);
     add_claim(sweep, entries_in(entries, sweep.range),
-              {.swept = sweep.end, .spares_runs_after = sweep.faults.front()->time});
+              {.swept = sweep.end, .spares_runs_after = spared});
   }
   for (const Sweep& run : runs) {
     // Its ends are known only to a few pages, so it takes the chunks whose middle it covers.

@@ -85,17 +85,16 @@ class Ledger : public testing::Test {
     };
     Sample sample;
     sample.registers.set(arch::program_counter, pc.value());
-    FaultRuns runs;
     for (const Address at : pages_in_order(from, to, has_huge_pages)) {
       now_ += std::chrono::microseconds(2);
       if (++faults_ % SideSample::faults_between_spaced == 0) {
         samples_.push_back({now_, {Touch::Kind::SpacedFault, at, 0, pc}, line(name)});
       }
       if (is_paused || faults_ % faults_between_boundary_faults != 0) continue;
-      add_run(runs.add({.event = {.time = now_, .what = sample}}, at));
-      if (faults_ % 200 == 0) add_run(runs.take());
+      add_run(runs_.add({.event = {.time = now_, .what = sample}}, at));
+      if (faults_ % 200 == 0) add_run(runs_.take());
     }
-    add_run(runs.take());
+    add_run(runs_.take());
   }
 
   void wait(Duration time) { now_ += time; }
@@ -135,6 +134,7 @@ class Ledger : public testing::Test {
   bool is_paused = false;      // The counters for huge pages are off, as in a storm.
 
  private:
+  FaultRuns runs_;
   StackTable stacks_;
   std::map<std::string, SharedFrame> frames_;
   std::shared_ptr<const ObservedThread> thread_ = std::make_shared<ObservedThread>();

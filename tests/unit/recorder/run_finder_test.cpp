@@ -84,6 +84,27 @@ TEST_F(Ledger, JoinsTheEndsOfAnArrayThatIsFilledDownwards) {
   EXPECT_NEAR(scan({{100, 400}})["copy"], 300, 6);
 }
 
+TEST_F(Ledger, TellsAKeptArrayFromTheTemporaryThatTheSameLoopGoesOnTo) {
+  runs_one_loop = true;
+  for (double top = 300; top > 200; top -= 0.5) {
+    fill("kept", top, top - 0.5);
+    fill("temporary", top - 0.5, top - 4);
+  }
+  EXPECT_NEAR(scan({{200, 300}})["kept"], 100, 6);
+}
+
+TEST_F(Ledger, LetsNoSweepLeadBackAcrossTheArrayThatItBeginsIn) {
+  fill("kept", 100.5, 110.5, /*has_huge_pages=*/true);
+  fault("kept", 101 * mebibyte);
+  sample(std::string(markers::unplaced),
+         {Touch::Kind::BoundaryFault, Address(110 * mebibyte + page_size())});
+  wait(std::chrono::milliseconds(1));
+  for (const uint64_t top : {100, 98, 96}) {
+    sample("temporary", {Touch::Kind::AnyFault, Address(top * mebibyte - 1)});
+  }
+  EXPECT_EQ(scan({{101, 110}}), (Sizes{{"kept", 9}}));
+}
+
 TEST_F(Ledger, TakesNoAlignedBlocksOfSmallPagesForTheEndsOfOneArray) {
   fill("old", 100, 200);
   scan({{100, 200}});
