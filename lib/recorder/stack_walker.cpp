@@ -122,7 +122,8 @@ void StackWalker::note_stack_top(const Event& event, const NativeStack& walk) {
   const auto& sample = std::get<Sample>(event.what);
   if (walk.end == NativeStack::End::StackCut &&
       sample.registers.sp() + sample.stack.size() == told->second) {
-    pipeline_.sampler->set_stack_top(event.tid, told->second = {});
+    told->second = {};
+    pipeline_.sampler->set_stack_top(event.tid, {});
   }
 }
 

@@ -42,8 +42,6 @@ AddressRange hull_of(AddressRange one, AddressRange other) {
 // On average, so much of a run lies beyond the sampled fault at each end.
 uint64_t unseen_end() { return (faults_between_boundary_faults + 1) / 2 * page_size(); }
 
-uint64_t shortest_run() { return 16 * page_size(); }
-
 bool are_of_one_size(const RunFinder::Traits& one, const RunFinder::Traits& other) {
   return distance_between(one.bytes, other.bytes) <= 4 * unseen_end();
 }
@@ -103,7 +101,7 @@ std::vector<WholeRun> join_pieces(std::span<const TouchSample> samples) {
 
 // Compares the runs at a few places each, of which all but the very shortest have one.
 void find_overlaps(std::span<WholeRun> runs) {
-  const uint64_t step = shortest_run();
+  const uint64_t step = fewest_pages_in_a_run * page_size();
   HashMap<uint64_t, WholeRun*> owners;
   for (WholeRun& run : runs) {
     for (uint64_t place = (run.range.start.value() + step - 1) / step;
@@ -117,22 +115,31 @@ void find_overlaps(std::span<WholeRun> runs) {
   }
 }
 
+// `rest` is at one end of the run.
+WholeRun split_off(WholeRun& run, AddressRange rest) {
+  WholeRun part = run;
+  part.range = rest;
+  part.traits.is_temporary = false;
+  const auto is_in_rest = [&](auto* fault) { return rest.contains(fault->touch.address); };
+  std::erase_if(part.faults, std::not_fn(is_in_rest));
+  std::erase_if(run.faults, is_in_rest);
+  run.range = rest.start == run.range.start ? AddressRange{rest.end, run.range.end}
+                                            : AddressRange{run.range.start, rest.start};
+  return part;
+}
+
 // One loop can go straight on from an array that is kept to a temporary beside it. What has faulted
 // again is of another array than what is still there, so that becomes a run of its own.
 std::vector<WholeRun> split_by_fate(std::vector<WholeRun> runs, LedgerEntries resident) {
+  const auto is_kept = [&](AddressRange rest) {
+    return rest.end >= rest.start + fewest_pages_in_a_run * page_size() &&
+           find_chunk(resident, chunk_at(rest.start + rest.size() / 2)) != nullptr;
+  };
   std::vector<WholeRun> parts;
   for (WholeRun& run : runs) {
     for (const AddressRange rest : {AddressRange{run.range.start, run.refaulted.start},
                                     AddressRange{run.refaulted.end, run.range.end}}) {
-      if (!run.traits.is_temporary || rest.end < rest.start + shortest_run()) continue;
-      if (find_chunk(resident, chunk_at(rest.start + rest.size() / 2)) == nullptr) continue;
-      WholeRun& kept = parts.emplace_back(run);
-      kept.range = rest;
-      kept.traits.is_temporary = false;
-      const auto is_in_rest = [&](auto* fault) { return rest.contains(fault->touch.address); };
-      std::erase_if(kept.faults, std::not_fn(is_in_rest));
-      std::erase_if(run.faults, is_in_rest);
-      rest.start == run.range.start ? run.range.start = rest.end : run.range.end = rest.start;
+      if (run.traits.is_temporary && is_kept(rest)) parts.push_back(split_off(run, rest));
     }
     parts.push_back(std::move(run));
   }
@@ -150,7 +157,10 @@ std::vector<const TouchSample*> best_samples_of(const WholeRun& run) {
   };
   std::vector<const TouchSample*> best = run.faults;
   std::erase_if(best, [&](auto* each) { return !are_in_one_loop(each->touch.pc, run.traits.pc); });
-  if (std::ranges::any_of(best, has_callers)) std::erase_if(best, std::not_fn(has_callers));
+  // If only a few have their callers, the others may be of another line's array.
+  if (4 * std::ranges::count_if(best, has_callers) >= std::ssize(best)) {
+    std::erase_if(best, std::not_fn(has_callers));
+  }
   if (std::ranges::any_of(best, is_spaced)) std::erase_if(best, std::not_fn(is_spaced));
   std::ranges::sort(best, {}, [](const TouchSample* each) { return each->touch.address; });
   return best;
@@ -186,7 +196,7 @@ std::vector<Sweep> RunFinder::find(std::span<const TouchSample> samples, LedgerE
   std::vector<Sweep> parts;
   for (WholeRun& run : runs) {
     // If its own samples lack their callers, a like run may have them. Else it is its own example.
-    if (!run.best.empty() && has_callers(run.best.front())) {
+    if (std::ranges::any_of(run.best, has_callers)) {
       divide_run(run, run.best, parts);
     } else if (const Holder* const like = holder_of_like_run(run.traits)) {
       parts.push_back({run.traits.time, *like, run.range});

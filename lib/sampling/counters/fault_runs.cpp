@@ -7,9 +7,6 @@
 namespace hotline {
 namespace {
 
-// Faults that lie all over a heap make shorter ones by chance.
-constexpr uint64_t fewest_pages_in_a_run = 16;
-
 uint64_t pages_between(Address one, Address other) {
   return (std::max(one, other) - std::min(one, other)) / page_size();
 }

@@ -13,6 +13,9 @@ inline bool are_in_one_loop(Address one, Address other) {
   return one + loop_bytes - other < 2 * loop_bytes;
 }
 
+// Faults that lie all over a heap make shorter ones by chance.
+inline constexpr uint64_t fewest_pages_in_a_run = 16;
+
 // Joins the frequent samples of one ring of faults into runs: small pages that one loop of machine
 // code has faulted in one after another, upwards or downwards.
 class FaultRuns {
