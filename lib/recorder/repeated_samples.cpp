@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <absl/hash/hash.h>
+#include <absl/strings/string_view.h>
 
 #include "base/text.h"
 
@@ -39,9 +40,10 @@ std::optional<Bytes> RepeatedSamples::stack_within_call(const Event& event) {
 size_t RepeatedSamples::fingerprint_of(const Event& event, const NativeStack& walk) const {
   const auto& sample = std::get<Sample>(event.what);
   const auto& [read, suspended, serial] = threads_.at(event.tid);
-  size_t hash = absl::HashOf(
-      serial,
-      text_of(slice(sample.stack, suspended.start - sample.registers.sp(), suspended.size())));
+  const std::string_view outer =
+      text_of(slice(sample.stack, suspended.start - sample.registers.sp(), suspended.size()));
+  // Debian's Abseil would hand a std::string_view to std::hash, which is slower.
+  size_t hash = absl::HashOf(serial, absl::string_view(outer.data(), outer.size()));
   for (const NativeFrame& frame : walk.frames) {
     if (frame.stack.start > suspended.start) break;
     hash = absl::HashOf(hash, frame.pc, frame.stack.start,

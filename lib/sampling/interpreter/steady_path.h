@@ -38,13 +38,14 @@ class SteadyPath {
 
  private:
   static constexpr uint64_t samples_per_skipped_read = 64;
+  static constexpr uint64_t shortest_probation = 128;
   static constexpr uint64_t longest_probation = 8192;
 
   bool is_on_path(std::span<const InterpreterFrame> frames, const LineOfFrame& line_of) const;
 
   std::vector<InterpreterFrame> path_;  // The read that found the last change.
   uint64_t samples_on_path_ = 0;
-  uint64_t probation_ = 128;  // So many samples earn no patience.
+  uint64_t probation_ = 0;  // So many samples earn no patience. None, until the first surprise.
   Timestamp probation_ended_;
 };
 

@@ -30,8 +30,9 @@ void read_ring(Bytes ring, uint64_t tail, uint64_t head, const RecordVisitor& vi
         load<perf_event_header>(ring, tail % ring.size()).value_or(perf_event_header{}).size;
     if (size < sizeof(perf_event_header) || size > head - tail || size > ring.size()) return;
     // Another CPU wrote the records, and their stack copies put them pages apart.
-    constexpr size_t start_of_a_sample = 512;
-    if (tail + size < head) prefetch(slice(ring, (tail + size) % ring.size(), start_of_a_sample));
+    constexpr size_t start_of_a_sample = 2048;
+    if (tail + size < head)
+      prefetch(slice(ring, (tail + size) % ring.size(), std::min(size, start_of_a_sample)));
     visit_ring_record(ring, tail, size, visit);
     tail += size;
   }

@@ -170,9 +170,9 @@ TEST_F(FakeInterpreter, AThreadNeedsPromptReadsUntilItIsSteadyOrIdle) {
   call(2);
   // The samples lie ahead, so that the speed of this test has no effect.
   Timestamp sampled = Clock::now() + std::chrono::hours(1);
-  for (int sample = 0; sample < 192 + 640; ++sample) {
+  for (int sample = 0; sample < 64 + 640; ++sample) {
     read_with(readers, sampled += period);
-    ASSERT_EQ(readers.demand(sampled).longest_batch_time > period, sample >= 192) << sample;
+    ASSERT_EQ(readers.demand(sampled).longest_batch_time > period, sample >= 64) << sample;
   }
   EXPECT_NEAR(seconds_in(readers.demand(sampled).longest_batch_time), 0.012, 0.0001);
 
@@ -187,7 +187,7 @@ TEST_F(FakeInterpreter, ASteadyThreadIsReadTwiceOnlyIfItHasMoved) {
   InterpreterReaders readers = make_readers();
   call(2);
   Timestamp sampled = Clock::now() + std::chrono::hours(1);
-  for (int sample = 0; sample < 192; ++sample) {
+  for (int sample = 0; sample < 64; ++sample) {
     ASSERT_FALSE(read_with(readers, sampled += period).is_repeated()) << sample;
   }
   read_with(readers, sampled += period);
@@ -203,7 +203,7 @@ TEST_F(FakeInterpreter, BesideAnotherBusyThreadAReadServesAFewLaterSamples) {
   InterpreterReaders readers = make_readers();
   call(2);
   Timestamp sampled = Clock::now() + std::chrono::hours(1);
-  for (int sample = 0; sample < 192 + 640; ++sample) read_with(readers, sampled += period);
+  for (int sample = 0; sample < 64 + 640; ++sample) read_with(readers, sampled += period);
   std::thread([&] { read_with(readers, sampled); }).join();
   ASSERT_EQ(readers.demand(sampled).threads, 2U);
 

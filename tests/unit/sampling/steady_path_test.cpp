@@ -37,14 +37,14 @@ class SteadyPathTest : public testing::Test {
 };
 
 TEST_F(SteadyPathTest, TheInnermostFunctionMayMoveFromLineToLine) {
-  EXPECT_EQ(reads_until_steady({{110, 210}, {110, 220}, {110, 230}}), 193);
+  EXPECT_EQ(reads_until_steady({{110, 210}, {110, 220}, {110, 230}}), 65);
 }
 
 TEST_F(SteadyPathTest, ACallerMayMoveWithinItsLine) {
-  EXPECT_EQ(reads_until_steady({{110, 210}, {115, 210}}), 193);
+  EXPECT_EQ(reads_until_steady({{110, 210}, {115, 210}}), 65);
 }
 
-TEST_F(SteadyPathTest, AThreadWithoutFramesIsSteady) { EXPECT_EQ(reads_until_steady({{}}), 192); }
+TEST_F(SteadyPathTest, AThreadWithoutFramesIsSteady) { EXPECT_EQ(reads_until_steady({{}}), 64); }
 
 TEST_F(SteadyPathTest, CallersThatTakeTurnsAreNot) {
   EXPECT_EQ(reads_until_steady({{110, 210}, {120, 210}}), never) << "one helper, two lines";
@@ -55,7 +55,7 @@ TEST_F(SteadyPathTest, CallersThatTakeTurnsAreNot) {
 }
 
 TEST_F(SteadyPathTest, EachSurpriseMakesTheProofLongerUpToALimit) {
-  for (const int reads : {128, 512, 2048, 8192, 8192}) {
+  for (const int reads : {0, 128, 512, 2048, 8192, 8192}) {
     EXPECT_EQ(reads_until_steady({{110, 210}}), reads + 65);
     add({120, 210});
     EXPECT_EQ(path.patience(), 0U);
@@ -64,7 +64,7 @@ TEST_F(SteadyPathTest, EachSurpriseMakesTheProofLongerUpToALimit) {
 }
 
 TEST_F(SteadyPathTest, PatienceIsASmallShareOfTheStayOnThePath) {
-  for (int read = 0; read <= 128 + 640; ++read) add({110, 210});
+  for (int read = 0; read <= 640; ++read) add({110, 210});
   EXPECT_EQ(path.patience(), 10U);
   EXPECT_EQ(path.time_to_spare(now), Duration(639ms) / 64);
 }

@@ -90,8 +90,9 @@ TEST_F(PerfWaitPolicy, InterpretersGetASignalForEachSampleExceptInAFlood) {
   add(100, 500us);
   EXPECT_TRUE(policy(30ms).wants_each_sample);
 
-  interpreters.watch(1, {});
-  add(250, 10us);
+  add(200, 10us);
+  interpreters.watch(1, {});  // So that the threads are not yet steady.
+  add(50, 10us);
   EXPECT_FALSE(policy(30ms).wants_each_sample);
   EXPECT_EQ(policy(30ms).next_read, now + 500us);
   EXPECT_TRUE(policy({}).wants_each_sample);  // As for a deep stack.
