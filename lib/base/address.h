@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <cstdint>
 #include <utility>
@@ -49,6 +50,12 @@ struct Range {
   constexpr bool contains(P position) const { return start <= position && position < end; }
   constexpr bool operator==(const Range&) const = default;
 };
+
+// The smallest range that holds both.
+template <class P>
+constexpr Range<P> hull_of(Range<P> one, Range<P> other) {
+  return {std::min(one.start, other.start), std::max(one.end, other.end)};
+}
 
 using AddressRange = Range<Address>;
 using ImageRange = Range<ImageAddress>;

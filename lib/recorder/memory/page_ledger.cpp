@@ -129,7 +129,9 @@ void PageLedger::keep_for_next_update(std::vector<TouchSample>& samples, Timesta
   });
   for (TouchSample& sample : samples) {
     if (!sample.is_boundary_fault() || sample.time >= scanned) continue;
-    if (const Holder& holder = entry_at(sample)->holder) sample.holder.stack = holder.stack;
+    // At a sweep's end, the chunk may have gone to the next array.
+    const LedgerEntry& entry = *entry_at(sample);
+    if (entry.swept != Timestamp()) sample.holder.stack = entry.holder.stack;
   }
 }
 

@@ -21,6 +21,7 @@ struct WholeRun {
   const TouchSample* first = nullptr;
   AddressRange range;
   RunFinder::Traits traits;
+  std::vector<AddressRange> huge_parts;  // Where it has gone on in huge pages.
   bool replaces_a_run = false;
   AddressRange refaulted;  // From the lowest to the highest page that a later run has.
   std::vector<const TouchSample*> faults;  // Those with a stack.
@@ -35,8 +36,8 @@ AddressRange widened(AddressRange range, uint64_t margin) {
   return {range.start - std::min(margin, range.start.value()), range.end + margin};
 }
 
-AddressRange hull_of(AddressRange one, AddressRange other) {
-  return {std::min(one.start, other.start), std::max(one.end, other.end)};
+AddressRange gap_between(AddressRange one, AddressRange other) {
+  return {std::min(one.end, other.end), std::max(one.start, other.start)};
 }
 
 // On average, so much of a run lies beyond the sampled fault at each end.
@@ -59,12 +60,11 @@ bool add_if_within(WholeRun& run, const TouchSample* fault) {
 // few to be sampled. memcpy() often starts at the top. Aligned blocks of small pages end at
 // boundaries too, but are longer.
 bool are_ends_of_one_array(AddressRange first, AddressRange second) {
-  const auto [lower, upper] = std::ranges::minmax(first, second, {}, &AddressRange::start);
-  const uint64_t gap = upper.start - lower.end;
+  const AddressRange gap = gap_between(first, second);
   return first.size() < huge_page_bytes() - margin_of_a_boundary() &&
-         is_near_huge_page_boundary(lower.end) && is_near_huge_page_boundary(upper.start) &&
-         gap > huge_page_bytes() / 2 &&
-         gap < most_faults_between_boundary_faults * huge_page_bytes();
+         is_near_huge_page_boundary(gap.start) && is_near_huge_page_boundary(gap.end) &&
+         gap.size() > huge_page_bytes() / 2 &&
+         gap.size() < most_faults_between_boundary_faults * huge_page_bytes();
 }
 
 bool extend(WholeRun& run, const TouchSample& piece) {
@@ -72,7 +72,9 @@ bool extend(WholeRun& run, const TouchSample& piece) {
   if (!are_in_one_loop(piece.touch.pc, run.traits.pc)) return false;
   const bool adjoins = range.start == run.range.end || range.end == run.range.start;
   if (!adjoins && !are_ends_of_one_array(run.range, range)) return false;
+  if (!adjoins) run.huge_parts.push_back(gap_between(run.range, range));
   run.range = hull_of(run.range, range);
+  run.traits.bytes = run.range.size();
   return true;
 }
 
@@ -92,7 +94,8 @@ std::vector<WholeRun> join_pieces(std::span<const TouchSample> samples) {
     }
     if (!run || !extend(runs[*run], sample)) {
       run = runs.size();
-      runs.push_back({&sample, range_of(sample), {sample.time, sample.touch.pc}});
+      runs.push_back(
+          {&sample, range_of(sample), {sample.time, sample.touch.pc, sample.touch.run_bytes}});
     }
     add_if_within(runs[*run], std::exchange(stray, nullptr));
   }
@@ -115,10 +118,12 @@ void find_overlaps(std::span<WholeRun> runs) {
   }
 }
 
-// `rest` is at one end of the run.
+// `rest` is at one end of the run. What is left keeps the size in its traits, or it would look just
+// like the run that has replaced it.
 WholeRun split_off(WholeRun& run, AddressRange rest) {
   WholeRun part = run;
   part.range = rest;
+  part.traits.bytes = rest.size();
   part.traits.is_temporary = false;
   const auto is_in_rest = [&](auto* fault) { return rest.contains(fault->touch.address); };
   std::erase_if(part.faults, std::not_fn(is_in_rest));
@@ -146,24 +151,32 @@ std::vector<WholeRun> split_by_fate(std::vector<WholeRun> runs, LedgerEntries re
   return parts;
 }
 
-// A sample that we read late lacks its Python callers.
-bool has_callers(const TouchSample* sample) { return !sample->holder.stack->has_unknown_caller; }
-
-// In the order of their addresses. Spaced samples are the fairer ones. One of other code may be of
-// malloc(), which has written the header for another line.
+// In the order of their addresses. One of other code may be of malloc(), which has written the
+// header for another line.
 std::vector<const TouchSample*> best_samples_of(const WholeRun& run) {
-  const auto is_spaced = [](const TouchSample* each) {
-    return each->touch.kind == Touch::Kind::SpacedFault;
-  };
   std::vector<const TouchSample*> best = run.faults;
   std::erase_if(best, [&](auto* each) { return !are_in_one_loop(each->touch.pc, run.traits.pc); });
-  // If only a few have their callers, the others may be of another line's array.
-  if (4 * std::ranges::count_if(best, has_callers) >= std::ssize(best)) {
-    std::erase_if(best, std::not_fn(has_callers));
-  }
-  if (std::ranges::any_of(best, is_spaced)) std::erase_if(best, std::not_fn(is_spaced));
+  prefer_known_callers(best, std::mem_fn(&TouchSample::has_callers));
   std::ranges::sort(best, {}, [](const TouchSample* each) { return each->touch.address; });
   return best;
+}
+
+// Huge pages in a row are of one array, so they all go to the sample that is nearer to them.
+Address border_between(Address lower, Address upper, const WholeRun& run) {
+  const Address middle = lower + (upper - lower) / 2;
+  for (const AddressRange& part : run.huge_parts) {
+    if (!part.contains(middle)) continue;
+    const Address start = std::max(part.start, lower);
+    const Address end = std::min(part.end, upper);
+    return start - lower <= upper - end ? end : start;
+  }
+  return middle;
+}
+
+// A run that stops at a boundary may have gone on in huge pages, too few to be seen.
+uint64_t unseen_beyond(Address end) {
+  return is_near_huge_page_boundary(end) ? (faults_between_boundary_faults - 1) * huge_page_bytes()
+                                         : 0;
 }
 
 // Each sample gets the part that is nearest to it.
@@ -171,10 +184,10 @@ void divide_run(const WholeRun& run, std::span<const TouchSample* const> samples
                 std::vector<Sweep>& parts) {
   Address start = run.range.start;
   for (auto each = samples.begin(); each != samples.end(); ++each) {
-    const Address at = (*each)->touch.address;
-    const Address middle =
-        each + 1 != samples.end() ? at + (each[1]->touch.address - at) / 2 : run.range.end;
-    const Address end = std::clamp(middle, start, run.range.end);  // Samples can lie just outside.
+    const Address border = each + 1 != samples.end()
+                               ? border_between(each[0]->touch.address, each[1]->touch.address, run)
+                               : run.range.end;
+    const Address end = std::clamp(border, start, run.range.end);  // Samples can lie just outside.
     parts.push_back({(*each)->time, (*each)->holder, {std::exchange(start, end), end}});
   }
 }
@@ -188,15 +201,15 @@ std::vector<Sweep> RunFinder::find(std::span<const TouchSample> samples, LedgerE
   while (std::ssize(examples_) > examples_in_reach) examples_.pop_front();
   for (WholeRun& run : runs) {
     run.range = widened(run.range, unseen_end());
-    run.traits.bytes = run.range.size();
     run.best = best_samples_of(run);
     if (!run.best.empty()) add_example({run.traits, run.best.front()->holder});
   }
 
   std::vector<Sweep> parts;
   for (WholeRun& run : runs) {
+    const size_t first_part = parts.size();
     // If its own samples lack their callers, a like run may have them. Else it is its own example.
-    if (std::ranges::any_of(run.best, has_callers)) {
+    if (std::ranges::any_of(run.best, &TouchSample::has_callers)) {
       divide_run(run, run.best, parts);
     } else if (const Holder* const like = holder_of_like_run(run.traits)) {
       parts.push_back({run.traits.time, *like, run.range});
@@ -205,6 +218,8 @@ std::vector<Sweep> RunFinder::find(std::span<const TouchSample> samples, LedgerE
     } else {
       continue;
     }
+    parts[first_part].unseen_below = unseen_beyond(run.range.start);
+    parts.back().unseen_above = unseen_beyond(run.range.end);
     parts.back().faults = std::move(run.faults);
   }
   return parts;

@@ -215,7 +215,8 @@ void give_swept_ranges(LedgerEntries entries, std::span<const TouchSample> sampl
   for (const Claim& claim : claims | std::views::reverse) {
     for (const Claim::End& end : {claim.low, claim.high}) {
       if (!end.entry->holder.is_like(claim.holder)) continue;  // A later claim has it.
-      take_what_was_freed(entries, claim, end);
+      // Aligned blocks of small pages stop at boundaries too, so a run takes only what is new.
+      if (claim.ran == Timestamp()) take_what_was_freed(entries, claim, end);
       take_what_is_new(entries, claim, end);
     }
   }

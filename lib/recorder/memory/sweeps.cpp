@@ -65,11 +65,12 @@ class SweepSearch {
            seconds_in(time_between(from, to) + Duration(1));
   }
 
-  // It is just past a boundary, and no other fault shows that the pages there are small.
+  // It is just past a boundary, and no other fault of its loop shows that the pages there are
+  // small. Those of another loop may be of a temporary that lay there before.
   bool is_huge(size_t fault) const {
     const auto is_beside = [&](size_t other) {
       return at(other) / huge_ == at(fault) / huge_ &&
-             at(other) / page_size() != at(fault) / page_size();
+             at(other) / page_size() != at(fault) / page_size() && run_same_loop(other, fault);
     };
     const auto around = std::views::iota(fault - std::min(fault, most_sweeps_at_once),
                                          std::min(fault + 1 + most_sweeps_at_once, faults_.size()));
@@ -164,16 +165,9 @@ class SweepSearch {
     }
   }
 
-  // Those with a stack. Samples that we read late lack their Python callers, and come in bursts.
-  // They are left out if a quarter or more have theirs.
   Trail samples_of(Trail trail) const {
     std::erase_if(trail, [&](size_t fault) { return holder_of(fault).is_unplaced(); });
-    const auto lacks_callers = [&](size_t fault) {
-      return holder_of(fault).stack->has_unknown_caller;
-    };
-    if (4 * std::ranges::count_if(trail, lacks_callers) <= 3 * std::ssize(trail)) {
-      std::erase_if(trail, lacks_callers);
-    }
+    prefer_known_callers(trail, [&](size_t fault) { return faults_[fault]->has_callers(); });
     return trail;
   }
 
@@ -231,6 +225,17 @@ class SweepSearch {
     return skipped + static_cast<uint64_t>(2 * pace * seconds_in(gap));
   }
 
+  uint64_t end_of(size_t fault) const {
+    return is_huge(fault) ? boundary_near(fault) + huge_ : at(fault);
+  }
+
+  // The huge pages that follow one line's are of its array, if small ones come before the next
+  // line.
+  uint64_t border_between(size_t last, size_t next) const {
+    const bool goes_on = is_huge(last) && !is_huge(next);
+    return std::max(end_of(last), goes_on ? at(next) / huge_ * huge_ : 0);
+  }
+
   // Adds a sweep for each line that the trail passes through.
   void divide(const Trail& trail, std::vector<Sweep>& sweeps, const auto& holder_at) const {
     uint64_t start = at(trail.front());
@@ -242,7 +247,7 @@ class SweepSearch {
       }
       if (fault == trail.end()) sweep.unseen_above = unseen_beyond(trail, /*is_start=*/false);
       const size_t last = *std::prev(fault);
-      const uint64_t end = is_huge(last) ? boundary_near(last) + huge_ : at(last);
+      const uint64_t end = fault == trail.end() ? end_of(last) : border_between(last, *fault);
       if (end <= start) continue;
 
       sweep.end = faults_[last]->time;

@@ -44,9 +44,8 @@ class PythonRuntime final : public Runtime {
     const PythonImage* const image = python_in(process, region);
     if (image == nullptr) return;
     if (const auto known = processes_.find(process.pid); known != processes_.end()) {
-      AddressRange& code = known->second.code;
-      if (known->second.image_id != region.image->id()) return;
-      code = {std::min(code.start, region.range.start), std::max(code.end, region.range.end)};
+      auto& python = known->second;
+      if (python.image_id == region.image->id()) python.code = hull_of(python.code, region.range);
       return;
     }
     InterpreterLayout walk = image->layout.walk;

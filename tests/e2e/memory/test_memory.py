@@ -47,13 +47,16 @@ def megabytes_at(report, workload, mark):
                 and row["line"] == marked(workload, mark)), default=0) / MB
 
 
+def assert_within_tolerance(report, workload, lines):
+    found = {mark: megabytes_at(report, workload, mark) for mark in lines}
+    print({mark: (round(found[mark]), round(true)) for mark, true in lines.items()})
+    assert found == {mark: pytest.approx(true, rel=0.1, abs=20) for mark, true in lines.items()}
+
+
 def assert_lines_hold(hotline, workload, stdout):
     truth = json.loads(stdout)
     report = memory_report(hotline.run, "out.pb.gz")
-    found = {mark: megabytes_at(report, workload, mark) for mark in truth["lines"]}
-    print({mark: (round(found[mark]), round(true)) for mark, true in truth["lines"].items()})
-    assert found == {mark: pytest.approx(true, rel=0.1, abs=20)
-                     for mark, true in truth["lines"].items()}
+    assert_within_tolerance(report, workload, truth["lines"])
     assert sum(row["own"] for row in report["rows"]) == report["samples"]
     assert report["samples"] / MB == pytest.approx(truth["resident"], rel=0.03)
     return report
@@ -73,11 +76,8 @@ def test_temporaries_get_nothing_of_what_takes_their_place(user, workspace, proc
     printed = user.launch("taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c", jobs,
                           options=RECORD).stdout
     truth, _ = json.JSONDecoder().raw_decode(printed)
-    report = memory_report(user.run, "out.pb.gz")
-    found = {mark: megabytes_at(report, "holders.py", mark) / processes for mark in truth["lines"]}
-    print(found)
-    assert found == {mark: pytest.approx(true, rel=0.1, abs=20)
-                     for mark, true in truth["lines"].items()}
+    assert_within_tolerance(memory_report(user.run, "out.pb.gz"), "holders.py",
+                            {mark: processes * each for mark, each in truth["lines"].items()})
 
 
 def test_julia(user, workspace, pages):

@@ -93,6 +93,38 @@ TEST_F(Ledger, TellsAKeptArrayFromTheTemporaryThatTheSameLoopGoesOnTo) {
   EXPECT_NEAR(scan({{200, 300}})["kept"], 100, 6);
 }
 
+TEST_F(Ledger, GivesTheHugePagesOfAnArrayToNoNeighbourThatTheSameLoopFills) {
+  runs_one_loop = true;
+  const auto sample_at = [&](const std::string& name, double at) {
+    fault(name, static_cast<uint64_t>(at * mebibyte), std::chrono::milliseconds(2));
+  };
+  fill("below", 100.25, 100.75);
+  sample_at("below", 100.5);
+  fill("array", 100.75, 116.25, /*has_huge_pages=*/true);
+  sample_at("array", 116.125);
+  EXPECT_NEAR(scan({{101, 116}})["array"], 15, 1.5);
+}
+
+TEST_F(Ledger, LetsARunGoOnInTheHugePagesThatEndItsArray) {
+  fill("temporary", 105, 106);
+  fill("temporary", 105, 106);
+  fill("temporary", 105, 106);
+  fault("temporary", 105 * mebibyte + mebibyte / 2);
+  fill("kept", 100.125, 106, /*has_huge_pages=*/true);
+  fault("kept", 101 * mebibyte, std::chrono::milliseconds(2));
+  EXPECT_GE(scan({{100, 106}})["kept"], 5);
+}
+
+TEST_F(Ledger, TakesNoReplacedPartOfATemporaryForAnExampleOfItsSize) {
+  runs_one_loop = true;
+  fill("kept", 200, 206.25);
+  wait(std::chrono::milliseconds(5));
+  fill("temporary", 100, 120.125);
+  fill("unsampled", 113.875, 120.125, /*has_huge_pages=*/true);
+  fill("later", 203, 204);  // So the first example is a temporary too.
+  EXPECT_NEAR(scan({{100, 120}})["kept"], 6, 0.5);
+}
+
 TEST_F(Ledger, LetsNoSweepLeadBackAcrossTheArrayThatItBeginsIn) {
   fill("kept", 100.5, 110.5, /*has_huge_pages=*/true);
   fault("kept", 101 * mebibyte);

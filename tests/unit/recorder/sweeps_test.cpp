@@ -132,6 +132,36 @@ TEST_F(Ledger, LeavesASweepThatWasFreedNoRemnants) {
   EXPECT_THAT(scan({{193, 201}}), testing::ElementsAre(about("kept", 8, 0)));
 }
 
+TEST_F(Ledger, SeesAHugePageWhereATemporaryHasJustHadSmallOnes) {
+  const auto fault_at = [&](const std::string& name, uint64_t address, uint64_t pc) {
+    sample(name, {Touch::Kind::AnyFault, Address(address), 0, Address(pc)});
+  };
+  fault_at("temporary", 105 * mebibyte, 0x1000);
+  fault_at("kept", 102 * mebibyte - page_size(), 0x2000);
+  fault_at("kept", 104 * mebibyte, 0x2000);
+  EXPECT_EQ(scan({{102, 106}}), (Sizes{{"kept", 4}}));
+}
+
+TEST_F(Ledger, GivesTheLastHugePagesOfASweepNotToTheLineThatGoesOnInSmallOnes) {
+  for (const uint64_t at : {100, 102}) {
+    sample("array", {Touch::Kind::AnyFault, Address(at * mebibyte)});
+  }
+  for (const uint64_t page : {1, 6, 200}) {
+    sample("next", {Touch::Kind::AnyFault, Address(112 * mebibyte + page * page_size())});
+  }
+  EXPECT_EQ(scan({{100, 113}}), (Sizes{{"array", 12}, {"next", 1}}));
+}
+
+TEST_F(Ledger, LetsNoNeighbourThatHasTakenTheEndOfASweepHaveItAllAtTheNextScan) {
+  const std::string unplaced(markers::unplaced);
+  for (const uint64_t at : {102 * mebibyte - page_size(), 110 * mebibyte, 120 * mebibyte}) {
+    sample(unplaced, {Touch::Kind::BoundaryFault, Address(at)});
+  }
+  fill("neighbour", 99, 102);
+  ASSERT_NEAR(scan({{99, 122}})["neighbour"], 3, 0.5);
+  EXPECT_NEAR(scan({{99, 122}})["neighbour"], 3, 0.5);
+}
+
 TEST_F(Ledger, GivesASweepNotToTheLineThatHasWrittenItsHeader) {
   fault("reserves", 102 * mebibyte - page_size());
   is_stalled = true;
