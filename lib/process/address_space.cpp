@@ -42,6 +42,7 @@ void clear_range(Regions& regions, AddressRange range) {
 void AddressSpace::add(CodeRegion region) {
   const AddressRange range = region.range;
   if (range.empty()) return;
+  ++version_;
   // The kernel does not report munmap(). But once a file is mapped here, any JIT code is gone.
   if (region.origin == CodeRegion::Origin::File && region.image) {
     for (Regions& layer : jit_layers_) clear_range(layer, range);
@@ -67,6 +68,7 @@ void AddressSpace::add_from(Timestamp time, CodeRegion region, FileOffset offset
 void AddressSpace::advance_to(Timestamp time) {
   for (; !pending_images_.empty() && pending_images_.begin()->first <= time;
        pending_images_.erase(pending_images_.begin())) {
+    ++version_;
     // add() trims a pending region and its placeholder alike, so their ranges still match.
     for (auto& [start, region] : pending_images_.begin()->second)
       mappings_[start] = std::move(region);
@@ -83,6 +85,7 @@ bool AddressSpace::has_mapping(const CodeRegion& region) const {
 }
 
 void AddressSpace::remove_jit_code(AddressRange range, const CodeImage& image) {
+  ++version_;
   for (Regions& layer : jit_layers_) {
     auto next = first_ending_above(layer, range.start);
     while (next != layer.end() && next->first < range.end) {

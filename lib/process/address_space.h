@@ -32,6 +32,9 @@ class AddressSpace {
   // Null outside executable memory. The pointer holds until the next change.
   const CodeRegion* find(Address address) const;
 
+  // Grows with each change.
+  uint64_t version() const { return version_; }
+
   // By start address.
   using Regions = std::map<Address, CodeRegion>;
   const Regions& mappings() const { return mappings_; }
@@ -43,6 +46,7 @@ class AddressSpace {
   Regions mappings_;
   std::map<Timestamp, Regions> pending_images_;  // By the time from which their images are valid.
   std::array<Regions, 3> jit_layers_;            // By CodeRegion::Detail.
+  uint64_t version_ = 0;
 };
 
 }  // namespace hotline

@@ -190,10 +190,10 @@ void FollowedProcess::add_sample(const Event& event) {
 }
 
 const RepeatedSamples::Known* FollowedProcess::find_repeated(const Event& event) {
-  const std::optional<Bytes> inner = repeats_.stack_within_call(event);
-  if (!inner) return nullptr;
-  const Registers& registers = std::get<Sample>(event.what).registers;
-  return repeats_.find(event, pipeline_.unwinder.walk(process_, registers, *inner));
+  const auto walk = [this](const Registers& registers, Bytes stack) -> const NativeStack& {
+    return pipeline_.unwinder.walk(process_, registers, stack);
+  };
+  return repeats_.find(event, process_.code.version(), walk);
 }
 
 RepeatedSamples::Known FollowedProcess::intern(const Event& event, CallStack calls) {

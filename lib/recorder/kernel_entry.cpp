@@ -33,8 +33,7 @@ CallStack stack_that_entered_kernel(Pipeline& pipeline, const Process& process,
                      find_innermost_call(pipeline.unwinder, process, {start, bytes},
                                          evidence.earlier->registers, evidence.earlier->stack)};
     if (!found.registers.empty()) {
-      found.stack.assign(bytes.begin() + static_cast<ptrdiff_t>(found.registers.sp() - start),
-                         bytes.end());
+      found.stack = SharedArray(Bytes(bytes).subspan(found.registers.sp() - start));
       seen = whole_stack_of(std::move(found));
     }
   }

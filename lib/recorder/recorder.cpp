@@ -18,7 +18,7 @@ constexpr Duration image_release_interval = std::chrono::seconds(20);
 // larger batches.
 constexpr Duration quiet_time = std::chrono::milliseconds(500);
 // While they only repeat themselves, batches are larger still.
-constexpr Duration repetitive_batch_time = std::chrono::milliseconds(250);
+constexpr Duration repetitive_batch_time = std::chrono::milliseconds(500);
 // A job that is about to be killed for its memory must be scanned as late as possible.
 constexpr Duration wait_while_memory_rises = std::chrono::milliseconds(10);
 

@@ -2,8 +2,7 @@
 
 #include <sys/types.h>
 
-#include <optional>
-#include <vector>
+#include <absl/functional/function_ref.h>
 
 #include "base/bounded_cache.h"
 #include "recorder/loops/hot_loops.h"
@@ -22,13 +21,11 @@ class RepeatedSamples {
     HotLoops::Places loops;
   };
 
-  // Must see every sample. The part of its stack that is within the native call, if it may repeat
-  // another.
-  std::optional<Bytes> stack_within_call(const Event& event);
-  // Null unless it does. `walk` is of that part.
-  const Known* find(const Event& event, const NativeStack& walk) const {
-    return known_.find(fingerprint_of(event, walk));
-  }
+  using Walker = absl::FunctionRef<const NativeStack&(const Registers&, Bytes stack)>;
+
+  // Must see every sample. Null unless it repeats another. `walk` gets only the part of the stack
+  // that is within the native call, and its results hold until `code_version` changes.
+  const Known* find(const Event& event, uint64_t code_version, Walker walk);
   // `walk` is the whole one, and `suspended` is CallStack::suspended_from.
   void add(const Event& event, const NativeStack& walk, Address suspended, Known known);
 
@@ -38,16 +35,18 @@ class RepeatedSamples {
 
  private:
   struct Thread {
-    std::vector<InterpreterFrame> read;
+    SharedArray<InterpreterFrame> read;
     AddressRange suspended;
     uint64_t serial = 0;
   };
 
-  size_t fingerprint_of(const Event& event, const NativeStack& walk) const;
+  const Thread* thread_that_may_repeat(const Event& event);
 
   HashMap<pid_t, Thread> threads_;
   uint64_t serials_ = 0;
-  BoundedCache<size_t, Known> known_{size_t{1} << 13};
+  BoundedCache<size_t, Known> known_{size_t{1} << 13};  // By fingerprint.
+  // By a hash of a sample's place and whole stack, which stay the same during a long loop.
+  BoundedCache<size_t, size_t> fingerprints_{size_t{1} << 10};
 };
 
 }  // namespace hotline

@@ -65,7 +65,7 @@ void StackWalker::continue_for_interpreter(UnwoundSample& unwound) {
   const StackBytes& later = *sample.interpreter.later_stack;
   const Address end_of_copy = sample.registers.sp() + sample.stack.size();
   const Bytes rest = slice(later.bytes, end_of_copy - later.start, later.range().end - end_of_copy);
-  joined = sample.stack;
+  joined.assign(sample.stack.begin(), sample.stack.end());
   joined.insert(joined.end(), rest.begin(), rest.end());
   unwound.stack = joined;
   unwound.last_sampled_frame = unwound.walk.frames.back().stack.start;
@@ -82,7 +82,7 @@ void StackWalker::continue_if_unchanged(UnwoundSample& unwound) {
   }
 
   std::vector<std::byte>& joined = pipeline_.joined_stack;
-  joined = sample.stack;
+  joined.assign(sample.stack.begin(), sample.stack.end());
   joined.insert(joined.end(), rest.begin(), rest.end());
   const size_t last_sampled = unwound.walk.frames.size() - 1;
   const NativeStack& whole = walk(sample, joined);

@@ -13,6 +13,7 @@
 #include "base/address.h"
 #include "base/clock.h"
 #include "base/registers.h"
+#include "base/shared_array.h"
 #include "sampling/interpreter_stack.h"
 
 namespace hotline {
@@ -26,7 +27,7 @@ struct RestOfStack {
 struct Sample {
   uint64_t weight = 0;           // How much of the sampled event it stands for.
   Registers registers;           // Empty when the thread has no user context, as late in exit().
-  std::vector<std::byte> stack;  // The valid bytes from the stack pointer up.
+  SharedArray<std::byte> stack;  // The valid bytes from the stack pointer up.
   std::vector<Address> kernel_frames;  // Innermost first.
   InterpreterStack interpreter;
   bool off_cpu = false;  // It stands for `weight` nanoseconds of sleep, which are whole periods.

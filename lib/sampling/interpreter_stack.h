@@ -6,6 +6,7 @@
 
 #include "base/address.h"
 #include "base/clock.h"
+#include "base/shared_array.h"
 #include "sampling/interpreter_layout.h"
 
 namespace hotline {
@@ -20,7 +21,7 @@ struct StackBytes {
 
 // The interpreter's frames of a sampled thread.
 struct InterpreterStack {
-  std::vector<InterpreterFrame> frames;  // Innermost first. Empty if none could be read.
+  SharedArray<InterpreterFrame> frames;  // Innermost first. Empty if none could be read.
   bool cut = false;                      // The outer ones are missing.
   bool was_changing = false;  // There are no frames, as they changed during each attempt to read.
   // The memory of code objects that no earlier sample showed, copied at the sample.
@@ -29,7 +30,7 @@ struct InterpreterStack {
   // How long after the sample they were read. Zero if the thread cannot have moved in between.
   // Otherwise the rest of the fields help to check the frames against the sample.
   Duration delay{};
-  std::vector<Address> addresses;  // Where each frame lies in the target's memory.
+  SharedArray<Address> addresses;  // Where each frame lies in the target's memory.
   // The native stack just after the frames were read, from the stack pointer of their first sample
   // up.
   std::shared_ptr<const StackBytes> later_stack;

@@ -38,6 +38,18 @@ void serialize_stack(auto& archive, std::vector<std::byte>& stack) {
   archive(cereal::binary_data(stack.data(), size));
 }
 
+void serialize_stack(auto& archive, SharedArray<std::byte>& stack) {
+  std::vector bytes(stack.begin(), stack.end());
+  serialize_stack(archive, bytes);
+  stack = bytes;
+}
+
+template <class T>
+void serialize(auto& archive, SharedArray<T>& array) {
+  std::vector items(array.begin(), array.end());
+  archive(items);
+  array = items;
+}
 template <class Space>
 void serialize(auto& archive, Position<Space>& position) {
   serialize_bytes(archive, position);

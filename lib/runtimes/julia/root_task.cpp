@@ -110,7 +110,8 @@ std::optional<Sample> RootTask::read(const Process& process) {
   // The task may have been resumed while we read.
   const bool stood_still =
       pointer_at(memory, gc_roots_) == roots &&
-      copy_task_stack(memory, registers->sp(), sample.stack.size()) == sample.stack;
+      std::ranges::equal(copy_task_stack(memory, registers->sp(), sample.stack.size()),
+                         sample.stack);
   return stood_still ? std::optional(std::move(sample)) : std::nullopt;
 }
 

@@ -137,10 +137,11 @@ std::optional<Record> decode_bpf_sample(Bytes bytes) {
       sample.registers.set(number, header.registers[number]);
     }
     const Bytes used = pieces.subspan(sample.registers.sp().value() % stack_piece_bytes);
-    sample.stack.assign(used.begin(), used.end());
+    sample.stack = SharedArray(used);
   }
-  sample.interpreter.frames.resize(header.interpreter_frame_count);
-  for (InterpreterFrame& frame : sample.interpreter.frames) frame = frames.read<InterpreterFrame>();
+  std::vector<InterpreterFrame> calls(header.interpreter_frame_count);
+  for (InterpreterFrame& call : calls) call = frames.read<InterpreterFrame>();
+  sample.interpreter.frames = calls;
   sample.interpreter.copies.resize(header.copied_block_count);
   for (CopiedBlock& block : sample.interpreter.copies) block = blocks.read<CopiedBlock>();
   sample.interpreter.cut = header.interpreter_is_cut != 0;

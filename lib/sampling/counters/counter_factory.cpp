@@ -114,7 +114,7 @@ Result<RingLayout> CounterFactory::choose_layout(size_t threads, const std::vect
 }
 
 void CounterFactory::note_ring_size(size_t bytes) {
-  longest_batch_time_ = std::min(longest_batch_time_, traffic_.longest_batch_time(bytes));
+  time_until_full_ = std::min(time_until_full_, traffic_.time_until_full(bytes));
   if (!traffic_.copies_stacks() || !fix_for_short_copies_.empty()) return;
   const uint32_t copy = traffic_.stack_copy_bytes(bytes);
   if (bytes < ring_for_whole_copies) {

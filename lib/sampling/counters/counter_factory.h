@@ -95,8 +95,8 @@ class CounterFactory {
   bool drain_cpu_rings(const RecordVisitor& visit);
   // Those with unread records in any ring, the side rings included. A CPU may come more than once.
   std::vector<int> busy_cpus() const;
-  // How long the smallest ring may be left unread.
-  Duration longest_batch_time() const { return longest_batch_time_; }
+  // Of the smallest ring.
+  Duration time_until_full() const { return time_until_full_; }
   const std::string& fix_for_short_copies() const { return fix_for_short_copies_; }
   bool has_thread_rings() const { return thread_ring_bytes_ != 0; }
   const std::vector<Advice>& advice() const { return advice_.points(); }
@@ -133,7 +133,7 @@ class CounterFactory {
   std::map<int, CpuRing> cpu_rings_;  // By CPU. Each is opened at its first use.
   size_t thread_ring_bytes_ = 0;
   size_t expected_thread_rings_ = 1;
-  Duration longest_batch_time_ = Duration::max();
+  Duration time_until_full_ = Duration::max();
   std::string fix_for_short_copies_;
   AdviceList advice_;
 };

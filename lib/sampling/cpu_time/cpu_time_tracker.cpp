@@ -223,6 +223,13 @@ void CpuTimeTracker::poll(Timestamp now) {
   choose_probe_target(now);
 }
 
+// A stay in the kernel that ends within a pause gets no stack. So the pauses grow only with the
+// time that has passed without any, of which they are a small share.
+Duration CpuTimeTracker::longest_pause(Timestamp now) const {
+  constexpr int time_waited_per_pause = 64;
+  return std::max<Duration>(30ms, (now - last_probed_) / time_waited_per_pause);
+}
+
 void CpuTimeTracker::finish(Timestamp now) {
   probe_.reset();
   watched_.reset();
@@ -347,7 +354,7 @@ void CpuTimeTracker::choose_probe_target(Timestamp now) {
 
   Process& process = processes_.at(chosen->pid);
   Thread& thread = process.threads.at(chosen->tid);
-  thread.last_turn = now;
+  last_probed_ = thread.last_turn = now;
   // The others may have a twentieth of the ticks that are taken for this thread's.
   double others = process.ended_threads.recent_share(now);
   for (const Thread& each : process.threads | std::views::values) {

@@ -26,9 +26,6 @@ namespace hotline {
 // Its only cost for a process that stays out of the kernel is to read two clocks now and then.
 class CpuTimeTracker {
  public:
-  // Between two calls of poll(). With longer ones, brief stays in the kernel would get no stack.
-  static constexpr Duration longest_pause = std::chrono::milliseconds(30);
-
   static bool is_needed(const SamplerSetup& setup);
 
   CpuTimeTracker(Access& access, const SamplerSetup& setup, std::function<bool(pid_t)> is_followed,
@@ -59,6 +56,8 @@ class CpuTimeTracker {
   bool accept(Event& event);
   // Reads the accounts if that is due.
   void poll(Timestamp now);
+  // Between two calls of poll().
+  Duration longest_pause(Timestamp now) const;
   // Reports all that is left.
   void finish(Timestamp now);
 
@@ -124,6 +123,7 @@ class CpuTimeTracker {
   Timestamp next_poll_;
   std::optional<ProbeThread> probe_;  // Started when it is first needed.
   size_t probed_threads_ = 0;         // How many take turns.
+  Timestamp last_probed_ = started_;
   bool watches_for_filling_ = false;
   std::optional<Watched> watched_;  // The probe's target.
 

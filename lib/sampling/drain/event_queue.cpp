@@ -41,7 +41,7 @@ size_t memory_of(const Event& event) {
 
 }  // namespace
 
-void EventQueue::push(Event event) {
+void EventQueue::push(Event&& event) {
   const bool is_sample = event.is_measurement();
   const size_t reserve = is_sample ? 0 : capacity_ / 4;
   const size_t bytes = memory_of(event);

@@ -19,7 +19,7 @@ class EventQueue {
 
   // When the queue is full, samples are dropped. Later samples depend on the other events, so those
   // have extra room; if that fills too, a RecordsLost takes their place.
-  void push(Event event);
+  void push(Event&& event);
   // Wakes take(), unless only a few samples are queued and its batch lasts beyond `time`. This is
   // separate from push(), so that one wake-up serves many events.
   void notify(Timestamp time);

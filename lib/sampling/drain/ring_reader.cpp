@@ -139,6 +139,7 @@ Timestamp RingReader::drain_and_poll() {
   drain();
   if (!snapshots_.repeat(Clock::now(), sleep_reader_, sorter_)) queue_.note_change();
   const Timestamp now = drained_until_;
+  if (planned_read_) stalls_.note_wake_up(*planned_read_, now);
   factory_.side_counters().watch_storms(now);
   deep_stacks_.expire(now);
   if (now >= next_sleep_read_) {
@@ -168,8 +169,11 @@ void RingReader::follow_to_new_cpus(Timestamp now) {
 WaitPolicy RingReader::prepare_to_wait() {
   // The rest of a deep stack must be read at once.
   const Duration longest_batch_time =
-      deep_stacks_.is_busy() ? Duration() : factory_.longest_batch_time();
+      deep_stacks_.is_busy()
+          ? Duration()
+          : stalls_.longest_batch_time(factory_.time_until_full(), drained_until_);
   WaitPolicy policy = backend_->wait_policy({interpreters_, drained_until_, longest_batch_time});
+  planned_read_ = policy.next_read;
   // A sample may have come just before its signal was turned on, so look once more.
   if (signals_.request(policy.wants_each_sample)) policy.next_read = Timestamp();
   // Side samples need prompt reads with either back end.
@@ -177,7 +181,7 @@ WaitPolicy RingReader::prepare_to_wait() {
   // Where counters are not inherited, a new thread goes unsampled until we read of its start.
   if (factory_.has_thread_rings()) policy.calm_interval = {};
   if (setup_.infers_kernel_time()) {
-    policy.calm_interval = std::min(policy.calm_interval, CpuTimeTracker::longest_pause);
+    policy.calm_interval = std::min(policy.calm_interval, cpu_time_->longest_pause(drained_until_));
   }
   return policy;
 }

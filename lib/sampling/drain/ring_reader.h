@@ -13,6 +13,7 @@
 #include "sampling/drain/record_sorter.h"
 #include "sampling/drain/sample_signals.h"
 #include "sampling/drain/snapshot_repeater.h"
+#include "sampling/drain/stall_watch.h"
 #include "sampling/interpreter/interpreter_reader.h"
 #include "sampling/rings/ring_poller.h"
 #include "sampling/rings/stack_bounds.h"
@@ -101,6 +102,8 @@ class RingReader final : private RecordSink {
   DeepStackReader deep_stacks_;
   RecordSorter sorter_;
   Timestamp drained_until_;
+  std::optional<Timestamp> planned_read_;
+  StallWatch stalls_{Clock::now()};
   uint64_t reported_lost_ = 0;
   uint64_t throttles_ = 0;
   const StolenTime stolen_before_ = StolenTime::read();

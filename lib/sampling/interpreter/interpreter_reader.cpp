@@ -36,7 +36,7 @@ constexpr size_t max_later_stack = 512 << 10;
 // each other. Extends a count of outer frames by the further frames in the last one's page.
 size_t with_same_page(size_t count, const InterpreterStack& stack) {
   const auto page_at = [&](size_t depth) {
-    return stack.addresses.rbegin()[static_cast<ptrdiff_t>(depth)].value() /
+    return stack.addresses[stack.addresses.size() - 1 - depth].value() /
            InterpreterMemory::block_size;
   };
   count = std::clamp<size_t>(count, 1, stack.frames.size());
@@ -47,7 +47,7 @@ size_t with_same_page(size_t count, const InterpreterStack& stack) {
 // The same, but only up to a frame with an anchor. Its link to its caller leads through the native
 // stack, which is copied at another moment.
 size_t with_same_page_and_loop(size_t count, const InterpreterStack& stack) {
-  const auto outermost = stack.frames.rbegin();
+  const auto outermost = std::span(stack.frames).rbegin();
   const auto end = outermost + static_cast<ptrdiff_t>(with_same_page(count, stack));
   const auto first =
       std::min(outermost + std::max<ptrdiff_t>(static_cast<ptrdiff_t>(count), 1), end);
@@ -133,9 +133,10 @@ void InterpreterReader::read_frames(Sample& sample, Timestamp sampled, pid_t tid
     return;
   }
   const size_t blocks_of_walk = memory_.used_blocks().size();
-  for (InterpreterFrame& frame : stack.frames) {
+  for (InterpreterFrame& frame : walked_frames_) {
     frame.code_identity = interpreter_code_identity(&memory_, &watch_.layout, frame.code);
   }
+  stack.frames = walked_frames_;
   history.blocks = memory_.used_blocks();
   history.root = stack.frames.back();
   // SleepReader checks that a sleeping thread has not moved, so no second read is needed.
@@ -167,26 +168,27 @@ void InterpreterReader::read_again(const InterpreterThread& thread, Blocks expec
   InterpreterStack second;
   if (read_thread(thread, {expected, stack.frames.back()}, second))
     stack.until_second_read = walked_ - walked;
-  const auto [then, now] =
-      std::ranges::mismatch(stack.frames | std::views::reverse, second.frames | std::views::reverse,
-                            [](const InterpreterFrame& one, const InterpreterFrame& other) {
-                              return one.code == other.code && one.instruction == other.instruction;
-                            });
-  stack.unchanged_frames = then - stack.frames.rbegin();
-  stack.stood_still = then == stack.frames.rend() && now == second.frames.rend();
+  const auto before = std::span(stack.frames) | std::views::reverse;
+  const auto after = std::span(second.frames) | std::views::reverse;
+  const auto [then, now] = std::ranges::mismatch(
+      before, after, [](const InterpreterFrame& one, const InterpreterFrame& other) {
+        return one.code == other.code && one.instruction == other.instruction;
+      });
+  stack.unchanged_frames = then - before.begin();
+  stack.stood_still = then == before.end() && now == after.end();
   // The first changed frame may be the same call at a later instruction. Not so if it has an
   // anchor: that may be a generator, which its caller resumes again and again.
-  stack.has_only_moved_on = then != stack.frames.rend() && now != second.frames.rend() &&
-                            then->code == now->code && then->anchor == 0;
+  stack.has_only_moved_on =
+      then != before.end() && now != after.end() && then->code == now->code && then->anchor == 0;
   stack.coherent_frames =
       with_same_page_and_loop(stack.unchanged_frames + (stack.has_only_moved_on ? 1 : 0), stack);
 
   // The callee of an unchanged frame is most likely right. Frames deeper than its page cannot be
   // trusted, and are dropped.
-  const auto doubtful = static_cast<ptrdiff_t>(stack.frames.size() -
-                                               with_same_page(stack.unchanged_frames + 1, stack));
-  stack.frames.erase(stack.frames.begin(), stack.frames.begin() + doubtful);
-  stack.addresses.erase(stack.addresses.begin(), stack.addresses.begin() + doubtful);
+  const size_t trusted = with_same_page(stack.unchanged_frames + 1, stack);
+  if (trusted == stack.frames.size()) return;
+  stack.frames = SharedArray(std::span(stack.frames).last(trusted));
+  stack.addresses = SharedArray(std::span(stack.addresses).last(trusted));
 }
 
 const InterpreterThread* InterpreterReader::find_and_read(Address sp, bool is_main, bool is_urgent,
@@ -250,10 +252,9 @@ bool InterpreterReader::read_thread(const InterpreterThread& thread, const Expec
 }
 
 bool InterpreterReader::walk(Address state, InterpreterStack& stack) {
-  constexpr size_t usual_depth = 32;
   stack = {};
-  stack.frames.reserve(usual_depth);
-  stack.addresses.reserve(usual_depth);
+  walked_frames_.clear();
+  walked_addresses_.clear();
   InterpreterWalk walk{};
   begin_interpreter_walk(&memory_, &watch_.layout, state.value(), &walk);
   for (int steps = 0; walk.frame != 0; ++steps) {
@@ -262,14 +263,17 @@ bool InterpreterReader::walk(Address state, InterpreterStack& stack) {
     InterpreterFrame frame{};
     if (step_interpreter_walk(&memory_, &watch_.layout, &walk, &frame) == 0) continue;
     if (frame.code == 0) return false;
-    stack.cut = stack.frames.size() == max_interpreter_frames;
+    stack.cut = walked_frames_.size() == max_interpreter_frames;
     // Frames that are copied at different moments can form a cycle.
-    if (stack.cut) return std::ranges::count(stack.addresses, address) == 0;
-    stack.frames.push_back(frame);
-    stack.addresses.push_back(address);
+    if (stack.cut && std::ranges::count(walked_addresses_, address) > 0) return false;
+    if (stack.cut) break;
+    walked_frames_.push_back(frame);
+    walked_addresses_.push_back(address);
   }
+  stack.frames = walked_frames_;
+  stack.addresses = walked_addresses_;
   // A generator that yields during the walk loses its link to its caller.
-  return stack.frames.empty() || stack.frames.back().anchor != 0;
+  return stack.cut || stack.frames.empty() || stack.frames.back().anchor != 0;
 }
 
 void InterpreterReaders::watch(pid_t pid, const InterpreterWatch& watch) {

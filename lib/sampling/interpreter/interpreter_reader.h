@@ -84,7 +84,10 @@ class InterpreterReader {
   InterpreterMemory memory_;
   std::vector<InterpreterThread> threads_;
   Timestamp listed_;
-  Timestamp walked_;  // When the last walk began.
+  // When the last walk began, and what it found.
+  Timestamp walked_;
+  std::vector<InterpreterFrame> walked_frames_;
+  std::vector<Address> walked_addresses_;
   BoundedCache<pid_t, ThreadHistory> histories_{max_interpreter_threads};
 };
 

@@ -57,15 +57,14 @@ void read_user_context(ByteReader& reader, pid_t tid, StackBounds* bounds, Sampl
   if (room.empty()) return;
   const Bytes copy = room.first(std::min<uint64_t>(reader.read<uint64_t>(), room.size()));
   const Bytes stack = bounds != nullptr ? bounds->cut(tid, sample.registers.sp(), copy) : copy;
-  sample.stack.assign(stack.begin(), stack.end());
+  sample.stack = bounds != nullptr ? bounds->keep(stack) : SharedArray(stack);
   sample.has_whole_stack = stack.size() < copy.size();
 }
 
-Sample read_sample(ByteReader& reader, pid_t tid, StackBounds* bounds) {
-  Sample sample{.weight = reader.read<uint64_t>()};
+void read_sample(ByteReader& reader, pid_t tid, StackBounds* bounds, Sample& sample) {
+  sample.weight = reader.read<uint64_t>();
   read_kernel_frames(reader, sample);
   read_user_context(reader, tid, bounds, sample);
-  return sample;
 }
 
 CodeMapped read_mapping(ByteReader& reader) {
@@ -118,7 +117,7 @@ PerfRecord decode_perf_record(Bytes bytes, StackBounds* bounds) {
                 .counter = origin.counter};
   switch (header.type) {
     case PERF_RECORD_SAMPLE:
-      record.event.what = read_sample(reader, origin.tid, bounds);
+      read_sample(reader, origin.tid, bounds, record.event.what.emplace<Sample>());
       break;
     case PERF_RECORD_MMAP2:
       record.event.what = read_mapping(reader);

@@ -12,9 +12,8 @@ namespace {
 
 // A ring should outlast the longest that a busy machine keeps the drain thread waiting.
 constexpr Duration longest_stall = std::chrono::milliseconds(120);
-// On crowded CPUs it waits one or two scheduler ticks many times a second, and seldom eight.
+// On crowded CPUs it waits one or two scheduler ticks many times a second.
 constexpr Duration frequent_stall = std::chrono::milliseconds(8);
-constexpr Duration rare_stall = std::chrono::milliseconds(32);
 
 constexpr size_t max_ring_bytes = size_t{8} << 20;
 constexpr size_t max_bytes_in_all_rings = size_t{128} << 20;
@@ -49,13 +48,12 @@ uint32_t RingTraffic::stack_copy_bytes(size_t ring_bytes) const {
   return static_cast<uint32_t>(would_overflow ? std::min(longest, short_stack_copy) : longest);
 }
 
-Duration RingTraffic::longest_batch_time(size_t ring_bytes) const {
+Duration RingTraffic::time_until_full(size_t ring_bytes) const {
   // In whole milliseconds, as the drain thread cannot wait for less.
   const size_t bytes_per_millisecond =
       bytes_in(std::chrono::milliseconds(1), stack_copy_bytes(ring_bytes));
   if (bytes_per_millisecond == 0) return Duration::max();
-  const std::chrono::milliseconds until_full(ring_bytes / bytes_per_millisecond);
-  return std::max<Duration>(until_full / 4, until_full - rare_stall);
+  return std::chrono::milliseconds(ring_bytes / bytes_per_millisecond);
 }
 
 size_t RingTraffic::ring_bytes(size_t rings, CpuShare share, size_t lockable) const {

@@ -36,8 +36,7 @@ struct RingTraffic {
   bool copies_stacks() const { return stack_copies_per_second > 0; }
   // How much of the stack each sample copies to a ring of this size.
   uint32_t stack_copy_bytes(size_t ring_bytes) const;
-  // How long such a ring may be left unread, with room to spare for a reader that wakes late.
-  Duration longest_batch_time(size_t ring_bytes) const;
+  Duration time_until_full(size_t ring_bytes) const;
   // The size for each of `rings` rings that may lock `lockable` bytes together. It is a power of
   // two, and is below `min_ring_bytes` if the limit allows no more.
   size_t ring_bytes(size_t rings, CpuShare share, size_t lockable) const;

@@ -3,6 +3,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
+
+#include "base/text.h"
+
 namespace hotline {
 
 // The kernel knows the head of the thread's robust list, which lies there.
@@ -26,6 +30,13 @@ void StackBounds::lower(pid_t tid, Address top) {
 Bytes StackBounds::cut(pid_t tid, Address sp, Bytes copy) {
   const Address bound = bound_of(tid);
   return bound > sp && bound - sp < copy.size() ? copy.first(bound - sp) : copy;
+}
+
+SharedArray<std::byte> StackBounds::keep(Bytes stack) {
+  auto* same = std::ranges::find(recent_, text_of(stack), [](Bytes kept) { return text_of(kept); });
+  if (same == recent_.end()) *--same = SharedArray(stack);
+  std::rotate(recent_.begin(), same, same + 1);
+  return recent_.front();
 }
 
 }  // namespace hotline

@@ -2,9 +2,12 @@
 
 #include <sys/types.h>
 
+#include <array>
+
 #include "base/address.h"
 #include "base/bounded_cache.h"
 #include "base/byte_reader.h"
+#include "base/shared_array.h"
 
 namespace hotline {
 
@@ -18,6 +21,9 @@ class StackBounds {
  public:
   // The part of a copy from `sp` up that can hold frames of the thread.
   Bytes cut(pid_t tid, Address sp, Bytes copy);
+  // Takes such a part out of its ring. In a long loop it stays the same from sample to sample, and
+  // then needs no further memory.
+  SharedArray<std::byte> keep(Bytes stack);
   // Thread-local variables lie between the frames and the descriptor. OpenBLAS has 60 KB of them.
   void lower(pid_t tid, Address top);
   // For when the id may have passed to another thread or program.
@@ -27,6 +33,7 @@ class StackBounds {
   Address& bound_of(pid_t tid);
 
   BoundedCache<pid_t, Address> bounds_{size_t{1} << 12};
+  std::array<SharedArray<std::byte>, 4> recent_;  // The latest first.
 };
 
 }  // namespace hotline

@@ -111,7 +111,7 @@ Event SleepReader::copy_stack(ThreadId id, const TargetMemory& memory, const Reg
   stack_buffer_.resize(max_stack_copy);
   const size_t size = memory.read_some(registers.sp(), stack_buffer_);
   Sample sample{.registers = registers, .off_cpu = true};
-  sample.stack.assign(stack_buffer_.data(), stack_buffer_.data() + size);
+  sample.stack = SharedArray(Bytes(stack_buffer_).first(size));
   return {Clock::now(), id.pid, id.tid, std::move(sample)};
 }
 

@@ -38,8 +38,9 @@ TEST(Meanwhile, OldTimeInTheKernelGoesUnderTheLineThatWaitedWhenItsStackWasSeen)
   const Capture family = capture_named("family");
   const Event working = samples_through(family, {"^in_child "}).front();
   const auto& entered = std::get<Sample>(working.what);
-  const auto evidence = std::make_shared<KernelEvidence>(
-      KernelEvidence{.stack = {entered.registers.sp(), entered.stack}, .earlier = entered});
+  const auto evidence = std::make_shared<KernelEvidence>(KernelEvidence{
+      .stack = {entered.registers.sp(), {entered.stack.begin(), entered.stack.end()}},
+      .earlier = entered});
   const Event earlier_wait = snapshots_through(family, {"^wait_for_thread "}).front();
   const Event later_wait = snapshots_through(family, {"^wait_for_child "}).front();
 

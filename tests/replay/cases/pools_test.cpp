@@ -93,7 +93,7 @@ TEST_F(Pool, ALauncherWhoseWalkEndsInThePoolDoesNotLinkTwoSites) {
   Event cut_off = snapshots_through(capture_, {"^launch_and_sleep "}).back();
   auto& sample = std::get<Sample>(cut_off.what);
   sample.off_cpu = false;
-  sample.stack.clear();
+  sample.stack = {};
   Scene scene(capture_);
   scene.play(20ms, {cut_off}).play(100ms, {sample_of(launcher_, "^for_first "), work});
   const Stacks stacks = Stacks(replay(scene.capture())).of_thread(worker_);

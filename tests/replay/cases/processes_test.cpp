@@ -69,7 +69,8 @@ TEST(Family, LosesNoFrameIfAThreadsCopiesEndAtTheTopThatWasFound) {
   for (Event& event : run.capture.events) {
     auto* const sample = std::get_if<Sample>(&event.what);
     if (sample == nullptr || event.tid != run.thread) continue;
-    sample->stack.resize(tops.at(run.thread) - sample->registers.sp());
+    sample->stack =
+        SharedArray(Bytes(sample->stack).first(tops.at(run.thread) - sample->registers.sp()));
   }
   EXPECT_EQ(Stacks(replay(run.capture)).text(), whole);
   EXPECT_EQ(stack_tops_of(run.capture), tops);
@@ -82,7 +83,7 @@ TEST(Family, WithdrawsTheTopOfAStackThatHasFramesBeyondIt) {
                    return event.tid == run.thread && std::holds_alternative<Sample>(event.what);
                  });
   auto& last = std::get<Sample>(samples.back().what);
-  last.stack.clear();
+  last.stack = {};
   last.registers.set(arch::stack_pointer, top.value());
   last.registers.set(arch::frame_pointer, top.value());
   EXPECT_EQ(stack_tops_of(run.capture).at(run.thread), Address());

@@ -121,7 +121,7 @@ TEST_F(EditedSamples, KernelFramesLieUnderTheUsersStack) {
 }
 
 TEST_F(EditedSamples, AStackThatIsDeeperThanItsCopyIsMarkedAndExplained) {
-  sample().stack.resize(8);
+  sample().stack = SharedArray(Bytes(sample().stack).first(8));
   EXPECT_EQ(play().through({"^family$", R"(^\[truncated\]$)", "^alone "}).samples(), 50);
   EXPECT_TRUE(replay_->advises("stacks have [truncated], because"));
   EXPECT_TRUE(replay_->advises("deeper than its copy"));

@@ -70,8 +70,9 @@ void MadeUpHeap::touch(Block block, const Event& sample, Pages pages) {
 
 void MadeUpHeap::fill_in_kernel(Block block, const Event& sample) {
   const auto& entered = std::get<Sample>(sample.what);
-  const auto evidence = std::make_shared<KernelEvidence>(
-      KernelEvidence{.stack = {entered.registers.sp(), entered.stack}, .earlier = entered});
+  const auto evidence = std::make_shared<KernelEvidence>(KernelEvidence{
+      .stack = {entered.registers.sp(), {entered.stack.begin(), entered.stack.end()}},
+      .earlier = entered});
   constexpr uint64_t in_a_period = 8;
   for (uint64_t done = 0; done < block.size; done += in_a_period) {
     scene_.play(scene_.period());

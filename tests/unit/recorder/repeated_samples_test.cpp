@@ -22,13 +22,18 @@ class RepeatedSamplesTest : public testing::Test {
     NativeStack walk;
 
     Sample& sample() { return std::get<Sample>(event.what); }
+    void change_byte(size_t offset) {
+      std::vector bytes(sample().stack.begin(), sample().stack.end());
+      bytes.at(offset) = std::byte(1);
+      sample().stack = bytes;
+    }
   };
 
   Taken usual() const {
     Taken taken{{.tid = 1, .what = Sample()}};
     Sample& sample = taken.sample();
     sample.registers.set(arch::stack_pointer, sp.value());
-    sample.stack.resize(5 * frame_size);
+    sample.stack = std::vector<std::byte>(5 * frame_size);
     sample.interpreter = {.frames = {{.code = 1}}, .delay = Duration(1)};
     for (uint64_t index = 0; index < 5; ++index) {
       const Address start = sp + index * frame_size;
@@ -39,25 +44,36 @@ class RepeatedSamplesTest : public testing::Test {
 
   void add(const Taken& taken) { repeats.add(taken.event, taken.walk, suspended, {stack}); }
 
-  bool is_repeated(Taken taken) {
-    const std::optional<Bytes> inner = repeats.stack_within_call(taken.event);
-    if (!inner) return false;
-    taken.walk.frames.resize(inner->size() / frame_size + 1);
-    const RepeatedSamples::Known* const known = repeats.find(taken.event, taken.walk);
+  bool is_repeated(Taken taken, uint64_t code_version) {
+    const auto walk = [&](const Registers& registers, Bytes inner) -> const NativeStack& {
+      ++walks;
+      if (needs_frame_pointer && !registers.get(arch::frame_pointer)) return failed_walk;
+      std::erase_if(taken.walk.frames, [&](const NativeFrame& frame) {
+        return frame.stack.start > sp + inner.size();
+      });
+      return taken.walk;
+    };
+    const RepeatedSamples::Known* const known = repeats.find(taken.event, code_version, walk);
     return known != nullptr && known->stack == stack;
   }
+  // The made-up walk need not follow from the sample's bytes.
+  bool is_repeated(const Taken& taken) { return is_repeated(taken, ++versions); }
 
   const CodeRegion region{.image = std::make_shared<AnnouncedImage>("f", ImageRange(), "jit")};
   const CodeRegion other_code{.image = std::make_shared<AnnouncedImage>("g", ImageRange(), "jit")};
   const Stack stack = std::make_shared<StackNode>();
+  const NativeStack failed_walk;
   RepeatedSamples repeats;
+  bool needs_frame_pointer = false;
+  int walks = 0;
+  uint64_t versions = 0;
 };
 
 TEST_F(RepeatedSamplesTest, MayDifferInTheDataOfTheNativeCall) {
   EXPECT_FALSE(is_repeated(usual()));
   add(usual());
   Taken later = usual();
-  later.sample().stack[2 * frame_size - 1] = std::byte(1);
+  later.change_byte(2 * frame_size - 1);
   later.walk.frames[1].preserved[0] = 1;
   EXPECT_TRUE(is_repeated(later));
 }
@@ -69,9 +85,9 @@ TEST_F(RepeatedSamplesTest, DifferInNothingElse) {
       [](Taken& taken) { taken.walk.frames[2].pc += 1; },
       [](Taken& taken) { taken.walk.frames[2].preserved[1] = 1; },
       [&](Taken& taken) { taken.walk.frames[0].region = &other_code; },
-      [](Taken& taken) { taken.sample().stack[2 * frame_size] = std::byte(1); },
-      [](Taken& taken) { taken.sample().stack[4 * frame_size - 1] = std::byte(1); },
-      [](Taken& taken) { taken.sample().stack.resize(3 * frame_size); },
+      [](Taken& taken) { taken.change_byte(2 * frame_size); },
+      [](Taken& taken) { taken.change_byte(4 * frame_size - 1); },
+      [](Taken& taken) { taken.sample().stack = std::vector<std::byte>(3 * frame_size); },
       [](Taken& taken) { taken.sample().kernel_frames.emplace_back(1); },
       [](Taken& taken) { taken.sample().off_cpu = true; },
       [](Taken& taken) { taken.sample().interpreter.until_second_read = Duration(1); }};
@@ -87,7 +103,7 @@ TEST_F(RepeatedSamplesTest, DifferInNothingElse) {
 TEST_F(RepeatedSamplesTest, MustBeShownAnewAfterOtherCallers) {
   add(usual());
   Taken other = usual();
-  other.sample().interpreter.frames[0].instruction = 2;
+  other.sample().interpreter.frames = {{.code = 1, .instruction = 2}};
   EXPECT_FALSE(is_repeated(other));
   EXPECT_FALSE(is_repeated(usual()));
 
@@ -109,7 +125,7 @@ TEST_F(RepeatedSamplesTest, OfASleepHaveTheSameRegistersAndNoTasks) {
   other.sample().registers.set(0, 1);
   EXPECT_FALSE(is_repeated(other));
   other = asleep;
-  other.sample().stack[0] = std::byte(1);
+  other.change_byte(0);
   EXPECT_FALSE(is_repeated(other));
   other = asleep;
   other.sample().interpreter.tasks.emplace_back();
@@ -120,9 +136,38 @@ TEST_F(RepeatedSamplesTest, DifferInTheCallerOfAFunctionWithoutAFrame) {
   Taken leaf = usual();
   leaf.walk.frames.insert(leaf.walk.frames.begin(), {Address(99), {sp, sp}, &region});
   repeats.add(leaf.event, leaf.walk, sp, {stack});
-  EXPECT_NE(repeats.find(leaf.event, leaf.walk), nullptr);
+  EXPECT_TRUE(is_repeated(leaf));
   leaf.walk.frames[1].pc += 4;
-  EXPECT_EQ(repeats.find(leaf.event, leaf.walk), nullptr);
+  EXPECT_FALSE(is_repeated(leaf));
+}
+
+TEST_F(RepeatedSamplesTest, AreWalkedAgainOnlyIfTheirPlaceBytesOrCodeHaveChanged) {
+  add(usual());
+  Taken looping = usual();
+  for (uint64_t counter = 0; counter < 3; ++counter) {
+    looping.sample().registers.set(arch::frame_pointer, counter);
+    EXPECT_TRUE(is_repeated(looping, 1));
+  }
+  EXPECT_EQ(walks, 1);
+
+  Taken other = usual();
+  other.walk.frames[1].pc += 1;
+  EXPECT_FALSE(is_repeated(other, 2));
+  Taken elsewhere = other;
+  elsewhere.sample().registers.set(arch::program_counter, 1);
+  EXPECT_FALSE(is_repeated(elsewhere, 1));
+  other.change_byte(frame_size);
+  EXPECT_FALSE(is_repeated(other, 1));
+}
+
+TEST_F(RepeatedSamplesTest, AreWalkedEachTimeIfThatTakesAnotherRegister) {
+  needs_frame_pointer = true;
+  Taken taken = usual();
+  taken.sample().registers.set(arch::frame_pointer, 1);
+  add(taken);
+  EXPECT_TRUE(is_repeated(taken, 1));
+  taken.walk.frames[1].pc += 1;
+  EXPECT_FALSE(is_repeated(taken, 1));
 }
 
 TEST_F(RepeatedSamplesTest, HaveNoCodeThatAwaitsItsName) {

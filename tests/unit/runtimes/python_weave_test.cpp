@@ -43,14 +43,15 @@ class PythonWeave : public testing::Test {
     NativeStack walk = unwound(scene, sample);
     const std::vector<PythonFrame> frames = frames_in(scene.read);
 
-    StackBytes later{sample.registers.sp(), sample.stack};
+    StackBytes later{sample.registers.sp(), {sample.stack.begin(), sample.stack.end()}};
     if (scene.call_has_ended) std::ranges::fill(later.bytes, std::byte{0});
     InterpreterStack& python = sample.interpreter;
     python = {.cut = scene.cut,
               .delay = scene.delay,
               .later_stack = std::make_shared<StackBytes>(std::move(later)),
               .until_second_read = scene.until_second_read};
-    python.frames.resize(scene.cut ? size_t{max_interpreter_frames} : frames.size());
+    python.frames =
+        std::vector<InterpreterFrame>(scene.cut ? size_t{max_interpreter_frames} : frames.size());
     python.unchanged_frames = scene.unchanged_frames.value_or(frames.size());
     python.coherent_frames = frames.size();
     python.stood_still = !scene.unchanged_frames;
@@ -122,7 +123,8 @@ class PythonWeave : public testing::Test {
     }
     sample.registers.set(arch::stack_pointer, start_of(words.size() - 1).value());
     // The stack tells the innermost functions apart, unless their names are as long.
-    sample.stack.assign(frame_size * words.size(), static_cast<std::byte>(words.back().size()));
+    sample.stack =
+        std::vector(frame_size * words.size(), static_cast<std::byte>(words.back().size()));
     return walk;
   }
 

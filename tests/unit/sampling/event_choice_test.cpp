@@ -192,10 +192,11 @@ TEST(Machine, FindsTheKindsOfCore) {
 
 TEST(RingSizes, ARingIsReadWhileItHasRoomForALongStallOrElseIsAQuarterFull) {
   const RingTraffic traffic{.stack_copies_per_second = 1000};  // 64 KiB in each millisecond.
-  EXPECT_EQ(traffic.longest_batch_time(8 << 20), std::chrono::milliseconds(128 - 32));
-  EXPECT_EQ(traffic.longest_batch_time(2 << 20), std::chrono::milliseconds(32 / 4));
-  EXPECT_EQ(RingTraffic{.stack_copies_per_second = 2000}.longest_batch_time(128 << 10), Duration());
-  EXPECT_EQ(RingTraffic().longest_batch_time(128 << 10), Duration::max());
+  EXPECT_EQ(traffic.time_until_full(8 << 20), std::chrono::milliseconds(128));
+  EXPECT_EQ(traffic.time_until_full(2 << 20), std::chrono::milliseconds(32));
+  EXPECT_EQ(RingTraffic{.stack_copies_per_second = 2000}.time_until_full(128 << 10),
+            std::chrono::milliseconds(2));
+  EXPECT_EQ(RingTraffic().time_until_full(128 << 10), Duration::max());
 }
 
 TEST(RingSizes, CopiesAreShortenedOnlyForTinyRingsAndForHighRatesOnCrowdedCpus) {

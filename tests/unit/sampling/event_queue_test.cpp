@@ -10,7 +10,7 @@ namespace {
 TEST(EventQueue, CountsBothCopiesOfAStackTowardsItsLimit) {
   EventQueue queue(SamplerOptions().queue_bytes);
   Sample sample;
-  sample.stack.resize(64 << 10);
+  sample.stack = std::vector<std::byte>(64 << 10);
   sample.interpreter.later_stack =
       std::make_shared<StackBytes>(StackBytes{.bytes = std::vector<std::byte>(448 << 10)});
   for (int i = 0; i < 2000; ++i) queue.push({.what = sample});

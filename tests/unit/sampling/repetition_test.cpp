@@ -38,7 +38,7 @@ TEST(Repetition, AllowsForAnotherInstructionOfTheSameLoop) {
   EXPECT_TRUE(repeats_after([](Event& event, Sample& sample) {
     event.time += 1500ms;
     sample.registers.set(arch::program_counter, 0x40'1080);
-    sample.interpreter.frames[0].instruction = 12;
+    sample.interpreter.frames = {{.code = 1, .instruction = 12}, sample.interpreter.frames[1]};
   }));
 }
 
@@ -50,8 +50,13 @@ TEST(Repetition, EndsWithAnyOtherChange) {
       [](Event& event, Sample&) { event.what = CodeMapped(); },
       [](Event&, Sample& sample) { sample.registers.set(arch::program_counter, 0x40'2010); },
       [](Event&, Sample& sample) { sample.registers.set(arch::stack_pointer, 0x6ff0); },
-      [](Event&, Sample& sample) { sample.interpreter.frames[0].code_identity = 1; },
-      [](Event&, Sample& sample) { sample.interpreter.frames[1].instruction = 22; },
+      [](Event&, Sample& sample) {
+        sample.interpreter.frames = {{.code = 1, .code_identity = 1, .instruction = 10},
+                                     sample.interpreter.frames[1]};
+      },
+      [](Event&, Sample& sample) {
+        sample.interpreter.frames = {sample.interpreter.frames[0], {.code = 2, .instruction = 22}};
+      },
       [](Event&, Sample& sample) { sample.kernel_frames.emplace_back(1); }};
   for (const auto& change : changes)
     EXPECT_FALSE(repeats_after(change)) << &change - changes.data();

@@ -36,6 +36,25 @@ TEST(StackBounds, CutACopyBetweenTheLastFrameAndTheEndOfTheStack) {
   EXPECT_LE(run.kept.size(), run.block.size() / 2);
 }
 
+TEST(StackBounds, KeepOneCopyOfAStackThatComesAgainSoon) {
+  StackBounds bounds;
+  const auto keep = [&](int last) {
+    std::vector<std::byte> stack(1000);
+    stack.back() = static_cast<std::byte>(last);
+    SharedArray<std::byte> kept = bounds.keep(stack);
+    EXPECT_TRUE(std::ranges::equal(kept, stack));
+    return kept;
+  };
+  const SharedArray<std::byte> first = keep(0);
+  for (int other = 1; other < 10; ++other) {
+    keep(other);
+    EXPECT_EQ(keep(0).data(), first.data());
+  }
+  for (int other = 1; other < 10; ++other) keep(other);
+  EXPECT_NE(keep(0).data(), first.data());
+  EXPECT_TRUE(bounds.keep({}).empty());
+}
+
 TEST(StackBounds, TakeALowerTopOnlyIfItIsNearTheDescriptor) {
   const std::vector<std::byte> copy(4 << 20);
   const Address descriptor = address_in_descriptor_of(::gettid());

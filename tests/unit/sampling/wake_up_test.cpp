@@ -10,6 +10,7 @@
 
 #include "access/direct_access.h"
 #include "sampling/counters/counter_set.h"
+#include "sampling/drain/stall_watch.h"
 #include "sampling/perf/beat.h"
 #include "sampling/perf/perf_backend.h"
 #include "sampling/rings/ring_poller.h"
@@ -56,6 +57,20 @@ TEST_F(BeatTest, PredictsNothingForAThreadThatOftenPauses) {
     EXPECT_FALSE(beat.next());
     add(1, 1500us);
   }
+}
+
+TEST(StallWatch, LetsRingsGetFullerOnlyWhileWakeUpsArePunctual) {
+  Timestamp now = Clock::now();
+  StallWatch stalls(now);
+  EXPECT_EQ(stalls.longest_batch_time(64ms, now), 32ms);
+  now += 1s;
+  stalls.note_wake_up(now - 500us, now);
+  EXPECT_EQ(stalls.longest_batch_time(64ms, now), 52ms);
+  EXPECT_EQ(stalls.longest_batch_time(8ms, now), 2ms);
+
+  stalls.note_wake_up(now - 4ms, now);
+  EXPECT_EQ(stalls.longest_batch_time(64ms, now + 9s), 32ms);
+  EXPECT_EQ(stalls.longest_batch_time(64ms, now + 10s), 52ms);
 }
 
 class PerfWaitPolicy : public testing::Test {
