@@ -190,8 +190,9 @@ void FollowedProcess::add_sample(const Event& event) {
 }
 
 const RepeatedSamples::Known* FollowedProcess::find_repeated(const Event& event) {
-  const auto walk = [this](const Registers& registers, Bytes stack) -> const NativeStack& {
-    return pipeline_.unwinder.walk(process_, registers, stack);
+  const auto walk = [this](const Registers& registers, Bytes stack,
+                           Unwinder::Rules rules) -> const NativeStack& {
+    return pipeline_.unwinder.walk(process_, registers, stack, rules);
   };
   return repeats_.find(event, process_.code.version(), walk);
 }

@@ -70,8 +70,9 @@ const RepeatedSamples::Known* RepeatedSamples::find(const Event& event, uint64_t
   const Address pc = sample.registers.pc();
   const AddressRange inner{sample.registers.sp(), thread->suspended.start};
   const size_t outer = absl::HashOf(thread->serial, hash_of(sample, thread->suspended));
-  const auto fingerprint_with = [&](const Registers& registers) {
-    const NativeStack& frames = walk(registers, Bytes(sample.stack).first(inner.size()));
+  const auto fingerprint_with = [&](const Registers& registers,
+                                    Unwinder::Rules rules = Unwinder::Rules::All) {
+    const NativeStack& frames = walk(registers, Bytes(sample.stack).first(inner.size()), rules);
     return fingerprint_of(sample, frames, inner.end, outer);
   };
   if (sample.off_cpu) return known_.find(fingerprint_with(sample.registers));
@@ -82,7 +83,7 @@ const RepeatedSamples::Known* RepeatedSamples::find(const Event& event, uint64_t
     Registers bare;
     bare.set(arch::program_counter, pc.value());
     bare.set(arch::stack_pointer, inner.start.value());
-    return fingerprint_with(bare);
+    return fingerprint_with(bare, Unwinder::Rules::OnlyCfi);
   }));
   return known != nullptr ? known : known_.find(fingerprint_with(sample.registers));
 }

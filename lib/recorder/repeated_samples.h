@@ -21,7 +21,8 @@ class RepeatedSamples {
     HotLoops::Places loops;
   };
 
-  using Walker = absl::FunctionRef<const NativeStack&(const Registers&, Bytes stack)>;
+  using Walker =
+      absl::FunctionRef<const NativeStack&(const Registers&, Bytes stack, Unwinder::Rules)>;
 
   // Must see every sample. Null unless it repeats another. `walk` gets only the part of the stack
   // that is within the native call, and its results hold until `code_version` changes.

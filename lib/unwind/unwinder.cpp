@@ -25,8 +25,10 @@ bool needs_red_zone(const UnwindRule& rule) {
 // One walk up one stack.
 class Walk {
  public:
-  Walk(RuleCache& rules, const Process& process, const Registers& registers, Bytes stack)
+  Walk(RuleCache& rules, const Process& process, const Registers& registers, Bytes stack,
+       Unwinder::Rules allowed)
       : rules_(rules),
+        has_only_cfi_(allowed == Unwinder::Rules::OnlyCfi),
         process_(process),
         stack_(registers.sp(), stack),
         registers_(registers),
@@ -69,11 +71,11 @@ class Walk {
 
   Outcome step() {
     if (at_planted_return_) return Outcome::Outermost;
-    if (!site_->cfi) return step_without_cfi();
+    if (!site_->cfi) return has_only_cfi_ ? Outcome::Missed : step_without_cfi();
     if (site_->cfi->kind == UnwindRule::Kind::Outermost) return Outcome::Outermost;
     const Outcome outcome = needs_red_zone(*site_->cfi) ? follow_aligned_frame(*site_->cfi)
                                                         : follow(*site_->cfi, Source::Cfi);
-    if (outcome != Outcome::Missed && outcome != Outcome::Null) return outcome;
+    if (has_only_cfi_ || (outcome != Outcome::Missed && outcome != Outcome::Null)) return outcome;
     // Assembly can have CFI that leaves out what it pushes, and CFI can need a register that the
     // sample of a sleeping thread lacks.
     const Outcome derived = follow_machine_code();
@@ -197,6 +199,7 @@ class Walk {
   }
 
   RuleCache& rules_;
+  const bool has_only_cfi_;
   const Process& process_;
   StackCopy stack_;
 
@@ -211,10 +214,12 @@ class Walk {
 
 }  // namespace
 
-const NativeStack& Unwinder::walk(const Process& process, const Registers& registers, Bytes stack) {
+const NativeStack& Unwinder::walk(const Process& process, const Registers& registers, Bytes stack,
+                                  Rules allowed) {
   result_.frames.clear();
-  result_.end = registers.empty() ? NativeStack::End::NoRule
-                                  : Walk(rules_, process, registers, stack).run(result_.frames);
+  result_.end = registers.empty()
+                    ? NativeStack::End::NoRule
+                    : Walk(rules_, process, registers, stack, allowed).run(result_.frames);
   return result_;
 }
 

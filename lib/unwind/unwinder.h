@@ -40,8 +40,12 @@ struct NativeStack {
 // analysis of the machine code, then frame pointers. One instance serves all processes.
 class Unwinder {
  public:
+  // Rules from machine code are slow to derive, so a walk that is only a trial does without them.
+  enum class Rules { All, OnlyCfi };
+
   // `stack` starts at the stack pointer. The result is valid until the next call.
-  const NativeStack& walk(const Process& process, const Registers& registers, Bytes stack);
+  const NativeStack& walk(const Process& process, const Registers& registers, Bytes stack,
+                          Rules allowed = Rules::All);
 
  private:
   RuleCache rules_;

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "sampling/rings/stack_bounds.h"
+#include "sampling/rings/stack_copier.h"
 
 namespace hotline {
 namespace {

@@ -18,8 +18,9 @@ void SteadyPath::add_read(std::span<const InterpreterFrame> frames, Timestamp sa
 void SteadyPath::restart() {
   // A thread that seemed steady may leave its path at intervals, and late reads would miss most of
   // those visits. So it must stay for longer each time before it counts as steady again.
-  if (patience() > 0)
+  if (patience() > 0) {
     probation_ = std::clamp(4 * probation_, shortest_probation, longest_probation);
+  }
   samples_on_path_ = 0;
 }
 

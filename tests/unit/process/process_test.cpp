@@ -13,6 +13,7 @@
 #include "access/direct_access.h"
 #include "access/task_stat.h"
 #include "base/file.h"
+#include "code/announced_image.h"
 #include "process/job_labels.h"
 #include "process/proc_directory.h"
 #include "process/proc_text.h"
@@ -168,6 +169,26 @@ TEST(AddressSpace, ANewMappingSplitsAnOldOne) {
   EXPECT_EQ(space.find(Address(0x2000))->path, "new");
   EXPECT_EQ(space.find(Address(0x3000))->to_image(Address(0x3000)), ImageAddress(0x2100));
   EXPECT_EQ(space.find(Address(0x4000)), nullptr);
+}
+
+TEST(AddressSpace, HasANewVersionAfterEachChange) {
+  const AddressRange range{Address(0x1000), Address(0x2000)};
+  const auto image = std::make_shared<AnnouncedImage>("f", ImageRange(), "jit");
+  const Timestamp rebuilt = Clock::now();
+  AddressSpace space;
+  uint64_t seen = space.version();
+  const auto has_changed = [&] { return std::exchange(seen, space.version()) != space.version(); };
+
+  space.add_from(rebuilt, {.range = range, .image = image}, FileOffset());
+  EXPECT_TRUE(has_changed());
+  space.advance_to(rebuilt - Duration(1));
+  EXPECT_FALSE(has_changed());
+  space.advance_to(rebuilt);
+  EXPECT_TRUE(has_changed());
+  space.add({.range = range, .origin = CodeRegion::Origin::Jit, .image = image});
+  EXPECT_TRUE(has_changed());
+  space.remove_jit_code(range, *image);
+  EXPECT_TRUE(has_changed());
 }
 
 TEST(TargetFiles, LinksStayInsideTheRootAndAFifoIsRefused) {

@@ -45,7 +45,8 @@ class RepeatedSamplesTest : public testing::Test {
   void add(const Taken& taken) { repeats.add(taken.event, taken.walk, suspended, {stack}); }
 
   bool is_repeated(Taken taken, uint64_t code_version) {
-    const auto walk = [&](const Registers& registers, Bytes inner) -> const NativeStack& {
+    const auto walk = [&](const Registers& registers, Bytes inner,
+                          Unwinder::Rules) -> const NativeStack& {
       ++walks;
       if (needs_frame_pointer && !registers.get(arch::frame_pointer)) return failed_walk;
       std::erase_if(taken.walk.frames, [&](const NativeFrame& frame) {

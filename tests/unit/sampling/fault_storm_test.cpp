@@ -189,8 +189,8 @@ class FaultCountersTest : public testing::Test {
       if (sample.kind == kind) samples.push_back(std::move(sample));
       return false;
     };
-    StackBounds bounds;
-    side.drain(keep, bounds);
+    StackCopier copier;
+    side.drain(keep, copier);
     side.watch_storms(now += time);
     return samples;
   }

@@ -116,6 +116,17 @@ TEST_F(UnwinderTest, DerivesRulesForAssembly) {
   EXPECT_EQ(incomplete_walks(routine_without_return().start), 0);
 }
 
+TEST_F(UnwinderTest, DerivesNoRulesInAWalkByCfiAlone) {
+  const auto whole_walks = [&](Stepped function) {
+    return std::ranges::count_if(single_step(function, do_nothing), [&](const Snapshot& each) {
+      return unwinder.walk(process, each.registers, each.stack, Unwinder::Rules::OnlyCfi).end ==
+             End::EntryPoint;
+    });
+  };
+  EXPECT_EQ(whole_walks(call_back), std::ssize(single_step(call_back, do_nothing)));
+  EXPECT_EQ(whole_walks(routines_without_cfi().front().start), 0);
+}
+
 TEST_F(UnwinderTest, SeesThroughCfiThatLeavesOutPushes) {
   EXPECT_EQ(incomplete_walks(routine_with_false_cfi().start), 0);
 }

@@ -15,14 +15,13 @@ namespace hotline {
 // else. Either way no frame lies across it. Null if it is not known.
 Address address_in_descriptor_of(pid_t tid);
 
-// The kernel's copy of a stack runs on into whatever is mapped above it, which can be ten times as
-// much as the frames. This knows where the stacks of threads end.
-class StackBounds {
+// Takes stacks out of a ring, and copies no more than it must. The kernel's copy runs on into
+// whatever is mapped above the stack, which can be ten times as much as the frames.
+class StackCopier {
  public:
   // The part of a copy from `sp` up that can hold frames of the thread.
   Bytes cut(pid_t tid, Address sp, Bytes copy);
-  // Takes such a part out of its ring. In a long loop it stays the same from sample to sample, and
-  // then needs no further memory.
+  // Copies such a part, unless a recent sample has the same bytes, as in a long loop.
   SharedArray<std::byte> keep(Bytes stack);
   // Thread-local variables lie between the frames and the descriptor. OpenBLAS has 60 KB of them.
   void lower(pid_t tid, Address top);

@@ -1,4 +1,4 @@
-#include "sampling/rings/stack_bounds.h"
+#include "sampling/rings/stack_copier.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -11,7 +11,7 @@ namespace hotline {
 namespace {
 
 // Runs a thread on the lower half of a block, so that readable memory follows its stack.
-TEST(StackBounds, CutACopyBetweenTheLastFrameAndTheEndOfTheStack) {
+TEST(StackCopier, CutACopyBetweenTheLastFrameAndTheEndOfTheStack) {
   struct Run {
     std::vector<std::byte> block = std::vector<std::byte>(8 << 20);
     Bytes kept;
@@ -21,7 +21,7 @@ TEST(StackBounds, CutACopyBetweenTheLastFrameAndTheEndOfTheStack) {
     auto& [block, kept, outermost_frame] = *static_cast<Run*>(argument);
     outermost_frame = __builtin_frame_address(0);
     const Address bottom(reinterpret_cast<uint64_t>(block.data()));
-    kept = StackBounds().cut(::gettid(), bottom, block);
+    kept = StackCopier().cut(::gettid(), bottom, block);
     return nullptr;
   };
   pthread_attr_t attributes;
@@ -36,12 +36,12 @@ TEST(StackBounds, CutACopyBetweenTheLastFrameAndTheEndOfTheStack) {
   EXPECT_LE(run.kept.size(), run.block.size() / 2);
 }
 
-TEST(StackBounds, KeepOneCopyOfAStackThatComesAgainSoon) {
-  StackBounds bounds;
+TEST(StackCopier, KeepOneCopyOfAStackThatComesAgainSoon) {
+  StackCopier copier;
   const auto keep = [&](int last) {
     std::vector<std::byte> stack(1000);
     stack.back() = static_cast<std::byte>(last);
-    SharedArray<std::byte> kept = bounds.keep(stack);
+    SharedArray<std::byte> kept = copier.keep(stack);
     EXPECT_TRUE(std::ranges::equal(kept, stack));
     return kept;
   };
@@ -52,29 +52,29 @@ TEST(StackBounds, KeepOneCopyOfAStackThatComesAgainSoon) {
   }
   for (int other = 1; other < 10; ++other) keep(other);
   EXPECT_NE(keep(0).data(), first.data());
-  EXPECT_TRUE(bounds.keep({}).empty());
+  EXPECT_TRUE(copier.keep({}).empty());
 }
 
-TEST(StackBounds, TakeALowerTopOnlyIfItIsNearTheDescriptor) {
+TEST(StackCopier, TakeALowerTopOnlyIfItIsNearTheDescriptor) {
   const std::vector<std::byte> copy(4 << 20);
   const Address descriptor = address_in_descriptor_of(::gettid());
   const Address sp = descriptor - (2 << 20);
-  StackBounds bounds;
+  StackCopier copier;
   for (const Address elsewhere : {descriptor + 64, descriptor - (1 << 20)}) {
-    bounds.lower(::gettid(), elsewhere);
-    EXPECT_EQ(bounds.cut(::gettid(), sp, copy).size(), descriptor - sp);
+    copier.lower(::gettid(), elsewhere);
+    EXPECT_EQ(copier.cut(::gettid(), sp, copy).size(), descriptor - sp);
   }
-  bounds.lower(::gettid(), descriptor - 60'000);
-  EXPECT_EQ(bounds.cut(::gettid(), sp, copy).size(), descriptor - sp - 60'000);
-  bounds.forget(::gettid());
-  EXPECT_EQ(bounds.cut(::gettid(), sp, copy).size(), descriptor - sp);
+  copier.lower(::gettid(), descriptor - 60'000);
+  EXPECT_EQ(copier.cut(::gettid(), sp, copy).size(), descriptor - sp - 60'000);
+  copier.forget(::gettid());
+  EXPECT_EQ(copier.cut(::gettid(), sp, copy).size(), descriptor - sp);
 }
 
-TEST(StackBounds, LeaveOtherCopiesWhole) {
+TEST(StackCopier, LeaveOtherCopiesWhole) {
   const std::vector<std::byte> copy(4096);
   const Address sp(reinterpret_cast<uint64_t>(__builtin_frame_address(0)));
-  EXPECT_EQ(StackBounds().cut(::gettid(), sp, copy).size(), copy.size());
-  EXPECT_EQ(StackBounds().cut(-1, sp, copy).size(), copy.size());
+  EXPECT_EQ(StackCopier().cut(::gettid(), sp, copy).size(), copy.size());
+  EXPECT_EQ(StackCopier().cut(-1, sp, copy).size(), copy.size());
 }
 
 }  // namespace
