@@ -17,6 +17,7 @@ struct LedgerEntry {
   Holder holder;
   uint8_t age = 0;            // How many updates ago it got its holder, up to `old`.
   bool had_no_fault = false;  // It is part of a large range that was filled without any.
+  bool is_huge = false;       // It lies in the huge pages between the two ends of a run.
   Timestamp swept;            // If a Sweep gave it its holder, the end of that.
   Timestamp ran;              // If a run of small pages did, the time of that.
 
@@ -24,7 +25,7 @@ struct LedgerEntry {
     holder = next;
     swept = ran = {};
     age = 0;
-    had_no_fault = false;
+    had_no_fault = is_huge = false;
   }
 };
 using LedgerEntries = std::span<LedgerEntry>;  // In the order of their addresses.

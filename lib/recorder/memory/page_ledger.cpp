@@ -157,6 +157,7 @@ void PageLedger::update(const ResidentPages& pages, std::span<const TouchSample>
     entry.swept = known->swept;
     entry.ran = known->ran;
     entry.had_no_fault = known->had_no_fault;
+    entry.is_huge = known->is_huge;
     entry.age = std::min<uint8_t>(known->age + 1, LedgerEntry::old);
   }
 

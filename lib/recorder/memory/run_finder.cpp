@@ -218,6 +218,7 @@ std::vector<Sweep> RunFinder::find(std::span<const TouchSample> samples, LedgerE
     } else {
       continue;
     }
+    for (Sweep& part : std::span(parts).subspan(first_part)) part.huge_parts = run.huge_parts;
     parts[first_part].unseen_below = unseen_beyond(run.range.start);
     parts.back().unseen_above = unseen_beyond(run.range.end);
     parts.back().faults = std::move(run.faults);
@@ -274,7 +275,11 @@ const Holder* RunFinder::holder_of_like_run(const Traits& run) {
                       std::chrono::abs(each.traits.time - run.time));
   });
   if (best == candidates.end()) return only_maker_of(run);
-  if (!differs_in_size(*best)) best->last_like_run = std::max(best->last_like_run, run.time);
+  if (differs_in_size(*best)) {
+    const Holder* const maker = only_maker_of(run);
+    return maker != nullptr ? maker : &best->holder;
+  }
+  best->last_like_run = std::max(best->last_like_run, run.time);
   return &best->holder;
 }
 

@@ -11,8 +11,9 @@
 namespace hotline {
 
 // Finds whose each run of small pages is; see FaultRuns. A run without a sample goes to a line that
-// has lately made a like one with the same machine code, or to the only one that ever has. Failing
-// that, it is [unplaced] if it has replaced another run, and is otherwise left out.
+// has lately made one of its size with the same machine code, or to the only one that ever has, or
+// to one that has lately run that code. Failing that, it is [unplaced] if it has replaced another
+// run, and is otherwise left out.
 class RunFinder {
  public:
   // `samples` are those of one update, in time order. A long run is divided among its samples.

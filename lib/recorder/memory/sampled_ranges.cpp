@@ -45,12 +45,16 @@ struct Claim {
   Timestamp ran;
   // What a run has got after this time stays with that run.
   Timestamp spares_runs_after = time - time_that_a_run_is_safe;
+  std::span<const AddressRange> huge_parts;
 
   void take(LedgerEntry& entry) const {
     if (entry.ran > spares_runs_after) return;
     entry.give_to(holder);
     entry.swept = swept;
     entry.ran = ran;
+    const Address start(entry.chunk.number * ResidentPages::chunk_bytes);
+    entry.is_huge =
+        std::ranges::any_of(huge_parts, [&](auto& part) { return part.contains(start); });
   }
 };
 
@@ -120,8 +124,10 @@ void take_what_is_certain(LedgerEntries entries, Claim& claim) {
 // What the claim has displaced at its end had been freed, most likely with what lies just beyond.
 void take_what_was_freed(LedgerEntries entries, const Claim& claim, const Claim::End& end) {
   walk_from(entries, *end.entry, end.outwards, end.unseen, [&](LedgerEntry& entry, uint64_t) {
-    const bool is_taken =
-        entry.holder.is_like(end.displaced) && entry.ran < claim.time - time_that_a_run_is_safe;
+    // Small pages that a run has just filled cannot be filled again unseen, but huge ones can.
+    const Timestamp safe_from =
+        entry.is_huge ? claim.spares_runs_after : claim.time - time_that_a_run_is_safe;
+    const bool is_taken = entry.holder.is_like(end.displaced) && entry.ran < safe_from;
     if (is_taken) claim.take(entry);
     return is_taken;
   });
@@ -208,7 +214,7 @@ void give_swept_ranges(LedgerEntries entries, std::span<const TouchSample> sampl
     // Its ends are known only to a few pages, so it takes the chunks whose middle it covers.
     constexpr uint64_t half = ResidentPages::chunk_bytes / 2;
     add_claim(run, entries_in(entries, {run.range.start + half, run.range.end + half}),
-              {.ran = run.end, .spares_runs_after = run.end});
+              {.ran = run.end, .spares_runs_after = run.end, .huge_parts = run.huge_parts});
   }
   std::ranges::stable_sort(claims, {}, &Claim::time);
   for (Claim& claim : claims) take_what_is_certain(entries, claim);

@@ -17,6 +17,7 @@ struct Sweep {
   uint64_t unseen_below = 0;
   uint64_t unseen_above = 0;
   std::vector<const TouchSample*> faults;
+  std::vector<AddressRange> huge_parts;  // Of a run: where it has gone on in huge pages.
 };
 
 // Boundary faults show where a sweep went, and the samples within it show whose it is. `samples`

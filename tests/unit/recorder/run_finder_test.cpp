@@ -125,6 +125,23 @@ TEST_F(Ledger, TakesNoReplacedPartOfATemporaryForAnExampleOfItsSize) {
   EXPECT_NEAR(scan({{100, 120}})["kept"], 6, 0.5);
 }
 
+TEST_F(Ledger, GivesARunToTheOnlyMakerOfItsSizeThoughOthersRunItsCodeMeanwhile) {
+  runs_one_loop = true;
+  fill("kept", 200, 206.25);
+  wait(std::chrono::milliseconds(100));
+  fill("other", 150, 153);
+  fill("unsampled", 113.875, 120.125, /*has_huge_pages=*/true);
+  EXPECT_EQ(scan({{114, 120}}), (Sizes{{"kept", 6}}));
+}
+
+TEST_F(Ledger, LetsASweepGoOnThroughTheHugePagesOfARunThatItHasReplaced) {
+  fill("temporary", 100.5, 115.75, /*has_huge_pages=*/true);
+  for (const uint64_t at : {98, 100, 102, 104}) {
+    sample("kept", {Touch::Kind::AnyFault, Address(at * mebibyte)});
+  }
+  EXPECT_EQ(scan({{98, 114}}), (Sizes{{"kept", 16}}));
+}
+
 TEST_F(Ledger, LetsNoSweepLeadBackAcrossTheArrayThatItBeginsIn) {
   fill("kept", 100.5, 110.5, /*has_huge_pages=*/true);
   fault("kept", 101 * mebibyte);
