@@ -17,7 +17,7 @@ PYTHON = conda_program("memory-peers")
 RECORD_MEMORY = [HOTLINE, "record", "--memory", "-o", "memory.pb.gz"]
 MOST_IN_A_STEP = 400 << 20
 SMALL_PAGES = "NUMPY_MADVISE_HUGEPAGE=0"
-COUNTING = "a counter of page faults that takes no samples"
+FLOOR = "a sampler of page faults that never gets to a sample"
 BYSTANDER = "beside a counter of page faults"
 
 
@@ -101,7 +101,8 @@ def slowdown(title, kind, *settings):
     job = ["churn.py", kind]
     ways = {"nothing": [PYTHON, *job],
             "nothing again": [PYTHON, *job],
-            COUNTING: ["perf", "stat", "-e", "page-faults:u", "-o", os.devnull, "--", PYTHON, *job],
+            FLOOR: ["perf", "record", "-qe", "page-faults:u", "-c", 10**9, "-o", "perf.data", "--",
+                    PYTHON, *job],
             "record": [HOTLINE, "record", "-o", "time.pb.gz", "--", PYTHON, *job],
             "record --memory": [*RECORD_MEMORY, "--", PYTHON, *job],
             "memray": [PYTHON, "-m", "memray", "run", "-qfo", "memray.bin", *job],
@@ -120,7 +121,7 @@ def slowdown(title, kind, *settings):
     rounds = [one_round(plain) for _ in range(ROUNDS)]
     hidden = paired_time(rounds, BYSTANDER) / paired_time(rounds, "nothing")
     took[BYSTANDER] = alone * hidden
-    for name in COUNTING, "record", "record --memory":
+    for name in FLOOR, "record", "record --memory":
         took[name] *= hidden
 
     for name, seconds in took.items():
