@@ -13,8 +13,8 @@
 #include "base/address.h"
 #include "base/clock.h"
 #include "base/registers.h"
-#include "base/shared_array.h"
 #include "sampling/interpreter_stack.h"
+#include "sampling/shared_array.h"
 
 namespace hotline {
 

@@ -6,8 +6,8 @@
 
 #include "base/address.h"
 #include "base/clock.h"
-#include "base/shared_array.h"
 #include "sampling/interpreter_layout.h"
+#include "sampling/shared_array.h"
 
 namespace hotline {
 

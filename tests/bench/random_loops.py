@@ -75,4 +75,4 @@ with users_directory():
     wrong = {seed: lines for seed in range(first, first + LOOPS) if (lines := wrong_lines(seed))}
     for seed, lines in wrong.items():
         print(f"Seed {seed}:", ", ".join(f"{found} MB for {true}" for found, true in lines))
-    compare("Loops with a line that is off by over 10% and 20 MB", len(wrong), LOOPS, "loops", "all")
+    compare("Loops with a line off by over 10% and 20 MB", len(wrong), LOOPS, "loops", "all")

@@ -7,7 +7,7 @@
 #include "base/address.h"
 #include "base/bounded_cache.h"
 #include "base/byte_reader.h"
-#include "base/shared_array.h"
+#include "sampling/shared_array.h"
 
 namespace hotline {
 
