@@ -136,7 +136,7 @@ void SideCounters::find_busy_cpus(std::vector<int>& cpus) const {
   }
 }
 
-void SideCounters::drain(const SideRing::Visitor& visit, StackCopier& copier) {
+void SideCounters::drain(const SideRing::Visitor& visit, StackKeeper& keeper) {
   if (streams_.empty()) return;
   const Timestamp now = Clock::now();
   const double seconds = seconds_in(now - std::exchange(drained_, now));
@@ -145,7 +145,7 @@ void SideCounters::drain(const SideRing::Visitor& visit, StackCopier& copier) {
   std::erase_if(all_rings_, [](const auto& ring) { return ring.expired(); });
   for (const auto& each : all_rings_) {
     const std::shared_ptr<SideRing> ring = each.lock();
-    lost_samples_ += ring->read(visit, copier, now);
+    lost_samples_ += ring->read(visit, keeper, now);
     const bool is_waiting = !ring->release(seconds * share);
     if (is_waiting) ++waiting_rings_;
     if (is_waiting || ring->needs_timer()) next_drain_ = now + side_drain_interval;

@@ -41,7 +41,7 @@ class SideCounters {
 
   // Adds each CPU that has unread records, perhaps more than once.
   void find_busy_cpus(std::vector<int>& cpus) const;
-  void drain(const SideRing::Visitor& visit, StackCopier& copier);
+  void drain(const SideRing::Visitor& visit, StackKeeper& keeper);
   // Pauses the counters that find huge pages where a storm has begun, and resumes them where it has
   // ended.
   void watch_storms(Timestamp now);

@@ -50,13 +50,13 @@ Result<void> SideRing::connect(Result<UniqueFd> counter, const std::shared_ptr<C
   return set->add(std::move(counter), owner_.get());
 }
 
-uint64_t SideRing::read(const Visitor& visit, StackCopier& copier, Timestamp now) {
+uint64_t SideRing::read(const Visitor& visit, StackKeeper& keeper, Timestamp now) {
   const bool is_fault = contents_.kind != SideSample::Kind::Event;
   uint64_t lost_samples = 0;
   ring_.read([&](Bytes bytes, size_t room) {
     SideSample side{.kind = contents_.kind, .index = contents_.index};
-    PerfRecord decoded = is_fault ? decode_fault_record(bytes, side.address, &copier)
-                                  : decode_perf_record(bytes, &copier);
+    PerfRecord decoded = is_fault ? decode_fault_record(bytes, side.address, &keeper)
+                                  : decode_perf_record(bytes, &keeper);
     auto* const record = std::get_if<Record>(&decoded);
     if (record == nullptr) return;
     const Event& event = record->event;

@@ -12,7 +12,7 @@
 #include "sampling/rings/perf_ring.h"
 #include "sampling/rings/record.h"
 #include "sampling/rings/ring_poller.h"
-#include "sampling/rings/stack_copier.h"
+#include "sampling/rings/stack_keeper.h"
 
 namespace hotline {
 
@@ -47,7 +47,7 @@ class SideRing {
   Result<void> connect(Result<UniqueFd> counter, const std::shared_ptr<CounterSet>& set);
 
   // Returns how many samples of a further event were lost. Faults are dropped by design.
-  uint64_t read(const Visitor& visit, StackCopier& copier, Timestamp now);
+  uint64_t read(const Visitor& visit, StackKeeper& keeper, Timestamp now);
   bool has_news() const { return ring_.has_news(); }
   bool needs_timer() const { return !is_polled_; }
   // Gives back the room that it has earned in that time. Returns whether it has all of it again.

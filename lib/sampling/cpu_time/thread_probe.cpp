@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "sampling/rings/stack_copier.h"
+#include "sampling/rings/stack_keeper.h"
 
 namespace hotline {
 namespace {

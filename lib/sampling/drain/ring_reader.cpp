@@ -195,7 +195,7 @@ void RingReader::drain() {
   if (!had_room) backend_->on_full_perf_ring(start, *this);
   backend_->drain(*this);
   factory_.side_counters().drain(std::bind_front(&RingReader::receive_side_sample, this),
-                                 stack_copier_);
+                                 stack_keeper_);
   if (cpu_time_) {
     for (Event& hit : cpu_time_->take_hits()) sorter_.add({.event = std::move(hit)});
   }
@@ -207,7 +207,7 @@ void RingReader::drain() {
 }
 
 void RingReader::receive_from_perf_ring(Bytes bytes) {
-  PerfRecord decoded = decode_perf_record(bytes, &stack_copier_);
+  PerfRecord decoded = decode_perf_record(bytes, &stack_keeper_);
   if (auto* const record = std::get_if<Record>(&decoded)) receive(std::move(*record));
   if (const auto* const change = std::get_if<Switch>(&decoded)) receive(*change);
   if (std::holds_alternative<Throttled>(decoded)) ++throttles_;
@@ -251,7 +251,7 @@ void RingReader::deliver(Record& record) {
   }
   const bool begins_thread = std::holds_alternative<Executed>(event.what) ||
                              std::holds_alternative<ThreadStarted>(event.what);
-  if (begins_thread) stack_copier_.forget(event.tid);
+  if (begins_thread) stack_keeper_.forget(event.tid);
   if (!threads_.accept(record) || (cpu_time_ && !cpu_time_->accept(event))) return;
 
   sleep_reader_.note(event);
@@ -263,7 +263,7 @@ void RingReader::deliver(Record& record) {
   if (std::holds_alternative<ThreadExited>(event.what)) {
     if (sleeps_) sleeps_->end(event.tid, event.time);
     deep_stacks_.forget(event.tid);
-    stack_copier_.forget(event.tid);
+    stack_keeper_.forget(event.tid);
   }
   queue_.push(std::move(event));
   for (const RecordGap& gap : threads_.take_gaps()) rescan_.note(gap);

@@ -16,7 +16,7 @@
 #include "sampling/drain/stall_watch.h"
 #include "sampling/interpreter/interpreter_reader.h"
 #include "sampling/rings/ring_poller.h"
-#include "sampling/rings/stack_copier.h"
+#include "sampling/rings/stack_keeper.h"
 #include "sampling/sampler.h"
 #include "sampling/sleep/sleep_reader.h"
 #include "sampling/sleep/sleep_tracker.h"
@@ -46,7 +46,7 @@ class RingReader final : private RecordSink {
     if (threads_.contains(tid)) deep_stacks_.watch(tid, memory, top);  // It may have ended.
   }
   void set_stack_top(pid_t tid, Address top) {
-    top ? stack_copier_.lower(tid, top) : stack_copier_.forget(tid);
+    top ? stack_keeper_.lower(tid, top) : stack_keeper_.forget(tid);
   }
   // Adds what this class knows how to read to a sample that no back end has seen.
   void add_reads(Event& event);
@@ -97,7 +97,7 @@ class RingReader final : private RecordSink {
   Timestamp next_cgroup_check_;
   Timestamp next_affinity_check_;
 
-  StackCopier stack_copier_;
+  StackKeeper stack_keeper_;
   InterpreterReaders interpreters_;
   DeepStackReader deep_stacks_;
   RecordSorter sorter_;

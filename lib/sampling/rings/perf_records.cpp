@@ -46,7 +46,7 @@ void forget_made_up_values(Registers& registers) {
   for (const unsigned number : arch::registers_lost_in_the_kernel) registers.forget(number);
 }
 
-void read_user_context(ByteReader& reader, pid_t tid, StackCopier* copier, Sample& sample) {
+void read_user_context(ByteReader& reader, pid_t tid, StackKeeper* keeper, Sample& sample) {
   if (reader.read<uint64_t>() == PERF_SAMPLE_REGS_ABI_NONE) return;
   for (const unsigned number : arch::sampled_registers) {
     sample.registers.set(number, reader.read<uint64_t>());
@@ -56,15 +56,15 @@ void read_user_context(ByteReader& reader, pid_t tid, StackCopier* copier, Sampl
   const Bytes room = reader.take(reader.read<uint64_t>());
   if (room.empty()) return;
   const Bytes copy = room.first(std::min<uint64_t>(reader.read<uint64_t>(), room.size()));
-  const Bytes stack = copier != nullptr ? copier->cut(tid, sample.registers.sp(), copy) : copy;
-  sample.stack = copier != nullptr ? copier->keep(stack) : SharedArray(stack);
+  const Bytes stack = keeper != nullptr ? keeper->cut(tid, sample.registers.sp(), copy) : copy;
+  sample.stack = keeper != nullptr ? keeper->keep(stack) : SharedArray(stack);
   sample.has_whole_stack = stack.size() < copy.size();
 }
 
-void read_sample(ByteReader& reader, pid_t tid, StackCopier* copier, Sample& sample) {
+void read_sample(ByteReader& reader, pid_t tid, StackKeeper* keeper, Sample& sample) {
   sample.weight = reader.read<uint64_t>();
   read_kernel_frames(reader, sample);
-  read_user_context(reader, tid, copier, sample);
+  read_user_context(reader, tid, keeper, sample);
 }
 
 CodeMapped read_mapping(ByteReader& reader) {
@@ -100,7 +100,7 @@ void read_task(ByteReader& reader, bool starts, Event& event) {
 
 }  // namespace
 
-PerfRecord decode_perf_record(Bytes bytes, StackCopier* copier) {
+PerfRecord decode_perf_record(Bytes bytes, StackKeeper* keeper) {
   if (bytes.size() < sizeof(perf_event_header) + sizeof(RecordOrigin)) return {};
   ByteReader reader(bytes);
   const auto header = reader.read<perf_event_header>();
@@ -117,7 +117,7 @@ PerfRecord decode_perf_record(Bytes bytes, StackCopier* copier) {
                 .counter = origin.counter};
   switch (header.type) {
     case PERF_RECORD_SAMPLE:
-      read_sample(reader, origin.tid, copier, record.event.what.emplace<Sample>());
+      read_sample(reader, origin.tid, keeper, record.event.what.emplace<Sample>());
       break;
     case PERF_RECORD_MMAP2:
       record.event.what = read_mapping(reader);
@@ -142,7 +142,7 @@ PerfRecord decode_perf_record(Bytes bytes, StackCopier* copier) {
   return record;
 }
 
-PerfRecord decode_fault_record(Bytes bytes, Address& address, StackCopier* copier) {
+PerfRecord decode_fault_record(Bytes bytes, Address& address, StackKeeper* keeper) {
   ByteReader reader(bytes);
   if (reader.read<perf_event_header>().type != PERF_RECORD_SAMPLE) return decode_perf_record(bytes);
   const auto pc = reader.read<uint64_t>();
@@ -154,7 +154,7 @@ PerfRecord decode_fault_record(Bytes bytes, Address& address, StackCopier* copie
   if (reader.rest().empty()) {
     sample.registers.set(arch::program_counter, pc);
   } else {
-    read_user_context(reader, tid, copier, sample);
+    read_user_context(reader, tid, keeper, sample);
   }
   if (!reader.ok()) return {};
   return Record{.event = {time, pid, tid, std::move(sample)}, .writer = tid, .counter = counter};

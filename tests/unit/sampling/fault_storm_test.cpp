@@ -189,8 +189,8 @@ class FaultCountersTest : public testing::Test {
       if (sample.kind == kind) samples.push_back(std::move(sample));
       return false;
     };
-    StackCopier copier;
-    side.drain(keep, copier);
+    StackKeeper keeper;
+    side.drain(keep, keeper);
     side.watch_storms(now += time);
     return samples;
   }

@@ -17,7 +17,7 @@ Address address_in_descriptor_of(pid_t tid);
 
 // Takes stacks out of a ring, and copies no more than it must. The kernel's copy runs on into
 // whatever is mapped above the stack, which can be ten times as much as the frames.
-class StackCopier {
+class StackKeeper {
  public:
   // The part of a copy from `sp` up that can hold frames of the thread.
   Bytes cut(pid_t tid, Address sp, Bytes copy);

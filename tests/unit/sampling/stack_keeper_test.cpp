@@ -1,4 +1,4 @@
-#include "sampling/rings/stack_copier.h"
+#include "sampling/rings/stack_keeper.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -11,7 +11,7 @@ namespace hotline {
 namespace {
 
 // Runs a thread on the lower half of a block, so that readable memory follows its stack.
-TEST(StackCopier, CutACopyBetweenTheLastFrameAndTheEndOfTheStack) {
+TEST(StackKeeper, CutACopyBetweenTheLastFrameAndTheEndOfTheStack) {
   struct Run {
     std::vector<std::byte> block = std::vector<std::byte>(8 << 20);
     Bytes kept;
@@ -21,7 +21,7 @@ TEST(StackCopier, CutACopyBetweenTheLastFrameAndTheEndOfTheStack) {
     auto& [block, kept, outermost_frame] = *static_cast<Run*>(argument);
     outermost_frame = __builtin_frame_address(0);
     const Address bottom(reinterpret_cast<uint64_t>(block.data()));
-    kept = StackCopier().cut(::gettid(), bottom, block);
+    kept = StackKeeper().cut(::gettid(), bottom, block);
     return nullptr;
   };
   pthread_attr_t attributes;
@@ -36,12 +36,12 @@ TEST(StackCopier, CutACopyBetweenTheLastFrameAndTheEndOfTheStack) {
   EXPECT_LE(run.kept.size(), run.block.size() / 2);
 }
 
-TEST(StackCopier, KeepOneCopyOfAStackThatComesAgainSoon) {
-  StackCopier copier;
+TEST(StackKeeper, KeepOneCopyOfAStackThatComesAgainSoon) {
+  StackKeeper keeper;
   const auto keep = [&](int last) {
     std::vector<std::byte> stack(1000);
     stack.back() = static_cast<std::byte>(last);
-    SharedArray<std::byte> kept = copier.keep(stack);
+    SharedArray<std::byte> kept = keeper.keep(stack);
     EXPECT_TRUE(std::ranges::equal(kept, stack));
     return kept;
   };
@@ -52,29 +52,29 @@ TEST(StackCopier, KeepOneCopyOfAStackThatComesAgainSoon) {
   }
   for (int other = 1; other < 10; ++other) keep(other);
   EXPECT_NE(keep(0).data(), first.data());
-  EXPECT_TRUE(copier.keep({}).empty());
+  EXPECT_TRUE(keeper.keep({}).empty());
 }
 
-TEST(StackCopier, TakeALowerTopOnlyIfItIsNearTheDescriptor) {
+TEST(StackKeeper, TakeALowerTopOnlyIfItIsNearTheDescriptor) {
   const std::vector<std::byte> copy(4 << 20);
   const Address descriptor = address_in_descriptor_of(::gettid());
   const Address sp = descriptor - (2 << 20);
-  StackCopier copier;
+  StackKeeper keeper;
   for (const Address elsewhere : {descriptor + 64, descriptor - (1 << 20)}) {
-    copier.lower(::gettid(), elsewhere);
-    EXPECT_EQ(copier.cut(::gettid(), sp, copy).size(), descriptor - sp);
+    keeper.lower(::gettid(), elsewhere);
+    EXPECT_EQ(keeper.cut(::gettid(), sp, copy).size(), descriptor - sp);
   }
-  copier.lower(::gettid(), descriptor - 60'000);
-  EXPECT_EQ(copier.cut(::gettid(), sp, copy).size(), descriptor - sp - 60'000);
-  copier.forget(::gettid());
-  EXPECT_EQ(copier.cut(::gettid(), sp, copy).size(), descriptor - sp);
+  keeper.lower(::gettid(), descriptor - 60'000);
+  EXPECT_EQ(keeper.cut(::gettid(), sp, copy).size(), descriptor - sp - 60'000);
+  keeper.forget(::gettid());
+  EXPECT_EQ(keeper.cut(::gettid(), sp, copy).size(), descriptor - sp);
 }
 
-TEST(StackCopier, LeaveOtherCopiesWhole) {
+TEST(StackKeeper, LeaveOtherCopiesWhole) {
   const std::vector<std::byte> copy(4096);
   const Address sp(reinterpret_cast<uint64_t>(__builtin_frame_address(0)));
-  EXPECT_EQ(StackCopier().cut(::gettid(), sp, copy).size(), copy.size());
-  EXPECT_EQ(StackCopier().cut(-1, sp, copy).size(), copy.size());
+  EXPECT_EQ(StackKeeper().cut(::gettid(), sp, copy).size(), copy.size());
+  EXPECT_EQ(StackKeeper().cut(-1, sp, copy).size(), copy.size());
 }
 
 }  // namespace

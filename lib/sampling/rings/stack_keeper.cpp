@@ -1,4 +1,4 @@
-#include "sampling/rings/stack_copier.h"
+#include "sampling/rings/stack_keeper.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -16,23 +16,23 @@ Address address_in_descriptor_of(pid_t tid) {
   return ::syscall(SYS_get_robust_list, tid, &head, &size) == 0 ? Address(head) : Address();
 }
 
-Address& StackCopier::bound_of(pid_t tid) {
+Address& StackKeeper::bound_of(pid_t tid) {
   return bounds_.get(tid, [tid] { return address_in_descriptor_of(tid); });
 }
 
-void StackCopier::lower(pid_t tid, Address top) {
+void StackKeeper::lower(pid_t tid, Address top) {
   // With more, the id has passed to a thread with another stack.
   constexpr uint64_t most_thread_local_bytes = 256 << 10;
   Address& bound = bound_of(tid);
   if (bound - top <= most_thread_local_bytes) bound = top;
 }
 
-Bytes StackCopier::cut(pid_t tid, Address sp, Bytes copy) {
+Bytes StackKeeper::cut(pid_t tid, Address sp, Bytes copy) {
   const Address bound = bound_of(tid);
   return bound > sp && bound - sp < copy.size() ? copy.first(bound - sp) : copy;
 }
 
-SharedArray<std::byte> StackCopier::keep(Bytes stack) {
+SharedArray<std::byte> StackKeeper::keep(Bytes stack) {
   auto* same = std::ranges::find(recent_, text_of(stack), [](Bytes kept) { return text_of(kept); });
   if (same == recent_.end()) *--same = SharedArray(stack);
   std::rotate(recent_.begin(), same, same + 1);
