@@ -36,10 +36,10 @@ class LocalRecorder final : public Recorder {
   void run_for(Duration timeout) override {
     if (pipeline_.memory_scanner.is_rising()) timeout = std::min(timeout, wait_while_memory_rises);
     Sampler& sampler = *pipeline_.sampler;
+    const Duration spare = time_to_spare();
     const std::vector<Event> events =
-        time_to_spare() > Duration()
-            ? sampler.take_repetitions(std::min(timeout, repetitive_batch_time), batch_time())
-            : sampler.take(timeout, batch_time());
+        spare > Duration() ? sampler.take_repetitions(std::min(timeout, spare), batch_time())
+                           : sampler.take(timeout, batch_time());
     apply(events);
     // Idle targets send no events, but the samples that attribution holds back must still come out.
     const Duration max_ring_delay = calm_latency + 2 * pipeline_.options.sampler.latency;
@@ -56,10 +56,12 @@ class LocalRecorder final : public Recorder {
   }
 
   Duration time_to_spare() const override {
-    const bool reads_after_each_batch =
-        pipeline_.options.sampler.memory || now() - pipeline_.last_fleeting_read <= quiet_time;
-    return pipeline_.sampler->is_repetitive() && !reads_after_each_batch ? repetitive_batch_time
-                                                                         : Duration();
+    const Duration quiet = now() - std::max(pipeline_.last_change, pipeline_.last_fleeting_read);
+    const bool reads_after_each_batch = pipeline_.options.sampler.memory || quiet <= quiet_time;
+    if (reads_after_each_batch || !pipeline_.sampler->is_repetitive()) return {};
+    // New JIT code in an old page looks like a repetition, and can only be named while its process
+    // lives. So a batch must stay a small part of the run.
+    return std::min(quiet / 4, repetitive_batch_time);
   }
 
   void finish() override {
