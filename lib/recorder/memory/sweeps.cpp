@@ -8,6 +8,7 @@
 
 #include "base/hash_map.h"
 #include "base/memory_map.h"
+#include "recorder/memory/ledger_entry.h"
 #include "sampling/counters/fault_runs.h"
 
 namespace hotline {
@@ -31,10 +32,15 @@ class SweepSearch {
       : faults_(faults), is_upward_(is_upward) {}
 
   void add_to(std::vector<Sweep>& sweeps) const {
-    for (const Trail& trail : find_trails()) {
+    const std::vector<Trail> trails = find_trails();
+    std::vector<uint64_t> lengths(faults_.size());  // Of the trail that each fault is in.
+    for (const Trail& trail : trails) {
+      for (const size_t fault : trail) lengths[fault] = at(trail.back()) - at(trail.front());
+    }
+    for (const Trail& trail : trails) {
       const Trail own = samples_of(trail);
       divide(trail, sweeps, [&](size_t fault) -> const Holder& {
-        if (own.empty()) return holder_of(sample_of_same_code(trail.front()));
+        if (own.empty()) return holder_of(sample_of_same_code(trail.front(), lengths));
         const auto [nearer, other] = samples_around(fault, own);
         // The nearer one may be of malloc(), which has written the header for another line.
         if (run_same_loop(other, fault) && !run_same_loop(nearer, fault)) return holder_of(other);
@@ -152,9 +158,10 @@ class SweepSearch {
     return parts;
   }
 
+  // Other code there may be filling the next array.
   void add_small_pages(Trail& trail) const {
     const auto are_in_order = [&](size_t one, size_t next) {
-      return at(one) <= at(next) && at(one) / huge_ == at(next) / huge_;
+      return at(one) <= at(next) && at(one) / huge_ == at(next) / huge_ && run_same_loop(one, next);
     };
     size_t first = trail.front();
     while (first > 0 && are_in_order(first - 1, first)) --first;
@@ -172,15 +179,18 @@ class SweepSearch {
   }
 
   // A sample that was taken in the same loop of machine code, if only one line has run that loop
-  // around that time. Otherwise the fault itself.
-  size_t sample_of_same_code(size_t fault) const {
+  // around that time. Otherwise the fault itself. A large array is seldom without a sample, so it
+  // is not taken for one of a line's small ones.
+  size_t sample_of_same_code(size_t fault, std::span<const uint64_t> lengths) const {
+    const uint64_t shortest =
+        lengths[fault] > largest_small_array() ? largest_small_array() / 2 : 0;
     const auto time_of = [](const TouchSample* each) { return each->time; };
     const Timestamp time = faults_[fault]->time;
     const auto first = std::ranges::lower_bound(faults_, time - reach_of_code, {}, time_of);
     const auto end = std::ranges::upper_bound(faults_, time + reach_of_code, {}, time_of);
     Trail same;
-    for (auto each = first; each != end; ++each) {
-      if (run_same_loop(each - faults_.begin(), fault)) same.push_back(each - faults_.begin());
+    for (const size_t each : std::views::iota(first - faults_.begin(), end - faults_.begin())) {
+      if (run_same_loop(each, fault) && lengths[each] >= shortest) same.push_back(each);
     }
     same = samples_of(std::move(same));
     const auto agrees = [&](size_t each) { return holder_of(each).is_like(holder_of(same[0])); };

@@ -124,6 +124,32 @@ TEST_F(Ledger, GivesASmallArrayToNoLineIfSeveralRunItsCode) {
               testing::Contains(about("[unplaced]", 12)));
 }
 
+TEST_F(Ledger, GivesALargeArrayToNoLineThatRunsItsCodeOnSmallOnes) {
+  runs_one_loop = true;
+  touch_huge_pages("small", 201, 205);
+  is_stalled = true;
+  touch_huge_pages("unseen", 101, 151);
+  EXPECT_THAT(scan({{101, 151}, {201, 205}}), testing::Contains(about("[unplaced]", 50)));
+}
+
+// memcpy() fills an array from the top, and Linux puts the next one right below.
+TEST_F(Ledger, GivesASweepNotToOtherCodeThatGoesOnInItsLastHugePage) {
+  const auto copy = [&](uint32_t from, double to) {
+    for (const Address page : pages_in_order(from, to, /*has_huge_pages=*/true)) {
+      const bool is_huge = page.value() % huge_page_bytes() == 0 &&
+                           page.value() + huge_page_bytes() <= from * mebibyte;
+      const uint64_t top = page.value() + (is_huge ? huge_page_bytes() : page_size());
+      fault("copy", top - 8, std::chrono::microseconds(is_huge ? 150 : 2));
+    }
+  };
+  copy(351, 301);
+  is_stalled = true;
+  copy(125, 101.5);
+  is_stalled = false;
+  fault("next", 101 * mebibyte);
+  EXPECT_THAT(scan({{101, 125}, {301, 351}}), testing::Contains(about("copy", 74, 3)));
+}
+
 TEST_F(Ledger, LeavesASweepThatWasFreedNoRemnants) {
   touch_huge_pages("temporary", 101, 201);
   ASSERT_EQ(scan({{101, 201}}), (Sizes{{"temporary", 100}}));
