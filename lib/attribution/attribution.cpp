@@ -88,15 +88,21 @@ void Attribution::advance_to(Timestamp time) {
   std::erase_if(ended_, [&](const auto& process) { return process.second < oldest_held; });
 }
 
-void Attribution::release_ended_processes() {
-  const auto has_ended = [this](const Held& held) {
-    return ended_.contains(held.observation.thread->process);
-  };
+void Attribution::release_where(const auto& is_due) {
   for (std::deque<Held>& queue : queues_ | std::views::values) {
-    for (Held& held : queue | std::views::filter(has_ended)) release(held);
-    held_ -= std::erase_if(queue, has_ended);
+    for (Held& held : queue | std::views::filter(is_due)) release(held);
+    held_ -= std::erase_if(queue, is_due);
   }
+}
+
+void Attribution::release_ended_processes() {
+  release_where(
+      [this](const Held& held) { return ended_.contains(held.observation.thread->process); });
   ended_.clear();
+}
+
+void Attribution::release_touches() {
+  release_where([](const Held& held) { return held.observation.touch.has_value(); });
 }
 
 SnapshotRequests Attribution::request_snapshots(Timestamp now) {

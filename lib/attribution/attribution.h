@@ -42,6 +42,8 @@ class Attribution {
   Timestamp time_reached() const { return time_; }
   // Passes on what is held of the processes that have ended, for a profile that is due now.
   void release_ended_processes();
+  // The same for the evidence on memory, of every process.
+  void release_touches();
 
   // Shows each observation that is held as it would be judged now. It stays held.
   void preview_held(const Sink& show);
@@ -57,6 +59,7 @@ class Attribution {
   void judge(Held& held);
   void release(Held& held);
   void release_oldest(std::deque<Held>& queue);
+  void release_where(const auto& is_due);
 
   std::vector<std::unique_ptr<AttributionRule>> rules_;
   Sink sink_;

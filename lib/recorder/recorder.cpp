@@ -95,11 +95,9 @@ class LocalRecorder final : public Recorder {
   }
 
   Profile profile_so_far() override {
-    ProfileBuilder copy = pipeline_.profile;
-    pipeline_.attribution.preview_held([&](const Observation& held) {
-      if (!held.touch) copy.add(held);
-    });
     if (pipeline_.options.sampler.memory) settle_memory();
+    ProfileBuilder copy = pipeline_.profile;
+    pipeline_.attribution.preview_held([&](const Observation& held) { copy.add(held); });
     SamplerTotals totals = totals_;
     Profile profile = complete(std::move(copy), now(), totals);
     profile.metadata.is_unfinished = true;
@@ -166,9 +164,7 @@ class LocalRecorder final : public Recorder {
 
   // For a profile that is due now: does not wait for attribution's last word on each fault.
   void settle_memory() {
-    pipeline_.attribution.preview_held([this](const Observation& held) {
-      if (held.touch) pipeline_.memory.add(held);
-    });
+    pipeline_.attribution.release_touches();
     pipeline_.memory.settle_until(finished_ ? Timestamp::max()
                                             : pipeline_.attribution.time_reached());
   }

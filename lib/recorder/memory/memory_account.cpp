@@ -23,11 +23,9 @@ std::vector<TouchSample> MemoryAccount::take_samples(ProcessId process, const Me
   const auto found = samples_.find(process);
   if (found == samples_.end()) return {};
   std::vector<TouchSample>& all = found->second;
-  const auto identity = [](const TouchSample& each) {
+  std::ranges::sort(all, {}, [](const TouchSample& each) {
     return std::tuple(each.time, each.touch.kind, each.touch.address);
-  };
-  std::ranges::sort(all, {}, identity);
-  all.erase(std::ranges::unique(all, {}, identity).begin(), all.end());
+  });
   const auto later = std::ranges::upper_bound(all, scan.end, {}, &TouchSample::time);
   std::vector<TouchSample> taken(all.begin(), later);
   // A system call is first seen some time after it has begun.

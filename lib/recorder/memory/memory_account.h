@@ -34,7 +34,7 @@ class MemoryAccount {
 
   explicit MemoryAccount(StackTable& stacks) : stacks_(stacks) {}
 
-  // Takes an observation with a Touch. They may come in any order, and more than once.
+  // Takes an observation with a Touch. They may come in any order, but each only once.
   void add(const Observation& observation);
   void add(MemoryScan scan) { scans_.push_back(std::move(scan)); }
   // All observations up to `time` have been added.

@@ -114,6 +114,31 @@ TEST_F(MemoryAtThePeak, StaysWithItsLineInLaterWindows) {
   EXPECT_EQ(mebibytes_in(peak_in(recording.finish()), {"^alone "}), 20);
 }
 
+// Attribution holds a child's samples back for a while, and a save cannot wait for that.
+TEST_F(MemoryAtThePeak, DoesNotGoBackToAFreedTemporaryAfterASave) {
+  heap.map({0, 64});
+  stand_still();
+  MadeUpHeap of_child = heap.fork(run.child);
+  const Event in_child = samples_through(run.capture, {"^in_child "}).front();
+  Event temporary = first;
+  temporary.pid = temporary.tid = run.child;
+  of_child.touch({0, 16}, temporary);
+  of_child.free({0, 16});
+  of_child.touch({0, 40}, in_child, MadeUpHeap::Pages::Huge);
+  scene.skip(200ms);
+  const Timestamp saved = scene.now();
+  stand_still();
+  of_child.touch({40, 24}, in_child, MadeUpHeap::Pages::Huge);
+  stand_still();
+
+  Replay recording(scene.capture(), options());
+  recording.launch();
+  recording.run_until(saved);
+  recording.recorder().profile_so_far();
+  const Stacks stacks = peak_in(recording.finish());
+  EXPECT_EQ(mebibytes_in(stacks, {"^in_child "}), 64) << stacks;
+}
+
 TEST_F(MemoryAtThePeak, IsMarkedIfItPredatesTheAttach) {
   heap.map({0, 20});
   heap.touch({0, 20}, first);
