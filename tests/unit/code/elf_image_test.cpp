@@ -97,13 +97,14 @@ TEST(ElfImageTest, FindsOnlyWholeNamesOfDefinedSymbols) {
 }
 
 TEST(ElfImageTest, FindsAVariableByItsNameAndSize) {
-  [[gnu::used]] static std::array<char, 24> variable __asm__("variable_to_find");
+  // AddressSanitizer would add a red zone to its size, but leaves named sections alone.
+  [[gnu::used, gnu::section("to_find")]] static std::array<char, 24> variable __asm__(
+      "variable_to_find");
   const auto image = open_image("/proc/self/exe");
-  const ImageRange range = image->find_symbol("variable_to_find").value().range;
-  ASSERT_GE(range.size(), sizeof variable);  // AddressSanitizer adds a red zone.
-  EXPECT_EQ(image->find_variable("variable_to_find", range.size()).value().range, range);
-  EXPECT_FALSE(image->find_variable("variable_to_find", range.size() - 1));
-  EXPECT_FALSE(image->find_variable("variable_to", range.size()));
+  EXPECT_EQ(image->find_variable("variable_to_find", sizeof variable).value().range,
+            image->find_symbol("variable_to_find").value().range);
+  EXPECT_FALSE(image->find_variable("variable_to_find", sizeof variable - 1));
+  EXPECT_FALSE(image->find_variable("variable_to", sizeof variable));
   EXPECT_FALSE(image->find_variable("main", image->find_symbol("main").value().range.size()));
 }
 
