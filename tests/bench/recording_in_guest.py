@@ -9,12 +9,11 @@ import statistics
 import sys
 from pathlib import Path
 
-from measure import BUILD, ROOT, USER, compare, conda_program
+from measure import BUILD, ROOT, compare, conda_program
 
 sys.path += [str(ROOT / "tests" / "e2e"), str(ROOT / "tests" / "vm")]
-from guest import Platform, boot  # noqa: E402
+from guest import AS_USER, Platform, boot  # noqa: E402
 
-AS_USER = f"/usr/bin/setpriv --reuid={USER} --regid={USER} --clear-groups"
 # The guest lacks the links in /etc/alternatives.
 LIBRARIES = ":".join(str(Path("/usr/lib/x86_64-linux-gnu", name).resolve().parent)
                      for name in ("libblas.so.3", "liblapack.so.3"))

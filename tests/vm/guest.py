@@ -14,13 +14,15 @@ import threading
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import BUILD, ROOT, Recording, Stacks, Workspace, need, program
+from harness import BUILD, ORDINARY_USER, ROOT, Recording, Stacks, Workspace, need, program
 from harness.machine import CACHE
 
 RECORDINGS = BUILD / "vm"
 TIMEOUT = 1200
 # The guest's clock advances 4 ns with each instruction, so that a busy host changes no profile.
 INSTRUCTION_CLOCK = ["-icount", "shift=2"]
+SETPRIV = "/usr/bin/setpriv"  # The shell would prefer that of busybox, which cannot change users.
+AS_USER = f"{SETPRIV} --reuid={ORDINARY_USER} --regid={ORDINARY_USER} --clear-groups"
 
 
 @dataclass

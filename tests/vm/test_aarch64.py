@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from guest import Platform, boot
-from harness import BUILD, DEBIAN_PYTHON, ORDINARY_USER, ROOT, Stacks, program
+from guest import AS_USER, Platform, boot
+from harness import BUILD, DEBIAN_PYTHON, ROOT, Stacks, program
 from harness.machine import CACHE
 from native.test_unwinding import assert_only_path
 from sampling.test_default_event import assert_default_event
@@ -18,7 +18,6 @@ PLATFORM = Platform("arm64", "qemu-system-aarch64 -M virt -cpu max,pauth-impdef=
 WORKLOADS = ROOT / "tests" / "workloads"
 # No package's script has run to choose among the BLAS libraries.
 NUMBA_PYTHON = f"LD_LIBRARY_PATH=/usr/lib/aarch64-linux-gnu/openblas-pthread {DEBIAN_PYTHON}"
-AS_USER = f"/usr/bin/setpriv --reuid={ORDINARY_USER} --regid={ORDINARY_USER} --clear-groups"
 FROM_MAIN = "_start;__libc_start_main;[^;]*;main"  # Its libc has no debug symbols.
 PATHS_TO_HOT = {
     "signal": f"{FROM_MAIN};interrupted;faults_at_once;__kernel_rt_sigreturn;handler;hot",

@@ -6,12 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from guest import Platform, boot
-from harness import BUILD, DEBIAN_PYTHON, ORDINARY_USER, ROOT
+from guest import AS_USER, SETPRIV, Platform, boot
+from harness import BUILD, DEBIAN_PYTHON, ROOT
 
 PLATFORM = Platform("amd64", "qemu-system-x86_64", "ttyS0", Path("/"), BUILD)
-SETPRIV = "/usr/bin/setpriv"  # The shell would prefer that of busybox, which cannot change users.
-AS_USER = f"{SETPRIV} --reuid={ORDINARY_USER} --regid={ORDINARY_USER} --clear-groups"
 SPLIT = {("main", "heavy", "work"): 75, ("main", "light", "work"): 25}
 PARANOID = "kernel.perf_event_paranoid is 3"
 YAMA = "kernel.yama.ptrace_scope is 1"

@@ -13,7 +13,7 @@ dev_bench() {
   conda_environment peers python=3.11 py-spy pyinstrument samply
   conda_environment austin 'austin>=3.7'  # It is built for another Python.
   install_memory_peers
-  debian_packages cpio python3-pytest
+  debian_packages cpio
   prepare_x86_64_guest
   dev_build all
   local name names=("$@")
